@@ -1,0 +1,1 @@
+"""Diachronic word sense induction: which senses a word has, and when each appeared."""

@@ -1,0 +1,32 @@
+"""The `dwsi` command. Commands import the library when they run, so that `--help` is quick."""
+
+import sys
+import warnings
+from typing import Any
+
+import typer
+
+from dwsi_ppl.errors import InputError
+
+app = typer.Typer(
+    help="Find the senses of words in dated text, and when each appeared.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
+    print(f"warning: {message}", file=sys.stderr)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Run a command. Exits 0 when done, 1 if some targets failed, and 2 on bad input."""
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = _show_warning
+            app(arguments, prog_name="dwsi")
+    except (InputError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,1 @@
+"""From files to a table of uses, and from uses to word ids and periods."""

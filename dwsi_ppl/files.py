@@ -1,0 +1,69 @@
+"""Writing files so that a crash leaves no half of one, and users' text stays text."""
+
+import hashlib
+import os
+import re
+import secrets
+import unicodedata
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import polars as pl
+
+PARTIAL = ".partial"
+# A spreadsheet runs a cell that starts like this, unless an apostrophe comes first.
+_FORMULA = r"'*[=+\-@\t\r]"
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a scratch path that takes the place of `path` if the block succeeds."""
+    scratch = path.with_name(f".{secrets.token_hex(8)}{PARTIAL}")
+    try:
+        yield scratch
+        with scratch.open("rb+") as file:
+            os.fsync(file.fileno())
+        scratch.replace(path)
+    except OSError as error:
+        if error.filename in (None, str(scratch)) and error.errno:
+            raise OSError(error.errno, os.strerror(error.errno), str(path)) from error
+        raise
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def write_table(path: Path, parts: Iterable[pl.DataFrame]) -> None:
+    """Write like-shaped frames as one Parquet file, or else as tab-separated text."""
+    with replacing(path) as scratch:
+        (_write_parquet if path.suffix == ".parquet" else _write_tsv)(scratch, parts)
+
+
+def _write_tsv(path: Path, parts: Iterable[pl.DataFrame]) -> None:
+    with path.open("wb") as file:
+        for number, part in enumerate(parts):
+            text = pl.col(pl.String).str.replace(f"^({_FORMULA})", "'${1}").replace("", None)
+            part.with_columns(text).write_csv(file, separator="\t", include_header=number == 0)
+
+
+def _write_parquet(path: Path, parts: Iterable[pl.DataFrame]) -> None:
+    import pyarrow.parquet
+
+    tables = (part.to_arrow() for part in parts)
+    first = next(tables)
+    with pyarrow.parquet.ParquetWriter(path, first.schema, compression="zstd") as writer:
+        writer.write_table(first)
+        for table in tables:
+            writer.write_table(table)
+
+
+def unguarded(text: pl.Expr) -> pl.Expr:
+    """Undo the apostrophe that `write_table` puts before a would-be formula."""
+    return text.str.replace(f"^'({_FORMULA})", "${1}")
+
+
+def safe_name(text: str) -> str:
+    """A short file name that recalls `text`, and is distinct even where case is ignored."""
+    plain = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode().lower()
+    stem = re.sub(r"[^a-z0-9]+", "_", plain).strip("_")[:40] or "target"
+    return f"{stem}-{hashlib.sha256(text.encode()).hexdigest()[:10]}"
