@@ -1,0 +1,1 @@
+"""The paper's measures, as pure functions of arrays."""

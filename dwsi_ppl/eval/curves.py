@@ -1,0 +1,29 @@
+"""Yearly share curves, and distances between them."""
+
+import numpy as np
+
+from dwsi_ppl.eval.matching import ratio
+
+
+def yearly_shares(years: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
+    """P(S|Y) as [senses, calendar years from first to last]. A year without data has zeros."""
+    offsets = years - years.min()
+    totals = np.stack([np.bincount(offsets, weights) for weights in probabilities.T])
+    return ratio(totals, np.bincount(offsets))
+
+
+def euclidean(gold: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+    """What the paper calls Euclidean distance: mean squared error, blind to the last year."""
+    return np.square(gold - predicted)[..., :-1].sum(-1) / gold.shape[-1]
+
+
+def dtw(gold: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+    """Dynamic time warping of curves [..., time]: diagonal steps count twice; divided by 2N."""
+    best = np.abs(gold - predicted[..., :1]).cumsum(-1)
+    for time in range(1, predicted.shape[-1]):
+        cost = np.abs(gold - predicted[..., time, None])
+        arrive = best + cost
+        arrive[..., 1:] = np.minimum(arrive[..., 1:], best[..., :-1] + 2 * cost[..., 1:])
+        along = cost.cumsum(-1)  # turns steps along the row into a running minimum
+        best = along + np.minimum.accumulate(arrive - along, axis=-1)
+    return best[..., -1] / (gold.shape[-1] + predicted.shape[-1])
