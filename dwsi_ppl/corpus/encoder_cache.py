@@ -1,0 +1,63 @@
+"""Encoded texts on disk. Whatever goes wrong here costs time, and never a result."""
+
+import hashlib
+import sqlite3
+import zlib
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
+
+import numpy as np
+
+from dwsi_ppl.cache import cache_folder
+
+_TABLE = "CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, vector BLOB, checksum INTEGER)"
+
+
+class VectorCache:
+    """One model's vectors, filed under a digest of each text. The texts are not kept."""
+
+    def __init__(self, fingerprint: str) -> None:
+        folder = cache_folder("vectors")
+        self._path = folder / f"{fingerprint}.sqlite" if folder else None
+
+    def read(self, texts: Iterable[str]) -> dict[str, np.ndarray]:
+        found = {}
+        with self._surviving(), closing(self._connect()) as database:
+            for text in texts:
+                key = _key(text)
+                query = "SELECT vector, checksum FROM vectors WHERE key = ?"
+                for vector, checksum in database.execute(query, [key]):
+                    if isinstance(vector, bytes) and zlib.crc32(key + vector) == checksum:
+                        found[text] = np.frombuffer(vector, "<f4")
+        return found
+
+    def write(self, vectors: Mapping[str, np.ndarray]) -> None:
+        pairs = ((_key(text), vector.astype("<f4").tobytes()) for text, vector in vectors.items())
+        rows = [(key, vector, zlib.crc32(key + vector)) for key, vector in pairs]
+        with self._surviving(), closing(self._connect()) as database, database:
+            database.executemany("REPLACE INTO vectors VALUES (?, ?, ?)", rows)
+
+    def _connect(self) -> sqlite3.Connection:
+        database = sqlite3.connect(self._path or ":memory:")
+        try:
+            database.execute("PRAGMA synchronous = OFF")  # the checksums catch a torn write
+            database.execute(_TABLE)
+        except sqlite3.Error:
+            database.close()
+            raise
+        return database
+
+    @contextmanager
+    def _surviving(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.OperationalError:  # locked, read-only or full
+            pass
+        except sqlite3.DatabaseError:  # damaged: start it again
+            if self._path:
+                with suppress(OSError):
+                    self._path.unlink()
+
+
+def _key(text: str) -> bytes:
+    return hashlib.blake2b(text.encode(), digest_size=16).digest()
