@@ -1,5 +1,7 @@
 """Words too common to tell senses apart."""
 
+from dwsi_ppl.errors import InputError
+
 # Function words only: public lists also drop terms such as "interest", "system" and "bill".
 _ENGLISH = """
 a about above across after afterwards again against all almost along already also although always am
@@ -20,3 +22,18 @@ wherein wherever whether which while whilst who whoever whom whose why will with
 would wouldn ye yet you your yours yourself yourselves
 """
 ENGLISH = frozenset(_ENGLISH.split())
+
+
+def of_language(code: str) -> frozenset[str]:
+    """The list for a two-letter language code, or the empty one for "none"."""
+    code = code.lower()
+    if code in ("en", "none"):
+        return ENGLISH if code == "en" else frozenset()
+    import stopwordsiso
+
+    if not stopwordsiso.has_lang(code):
+        raise InputError(
+            f"--stop-words takes a file, none, or a language, not {code!r}. "
+            f"The languages are {', '.join(sorted(stopwordsiso.langs()))}"
+        )
+    return frozenset(stopwordsiso.stopwords(code))

@@ -1,0 +1,70 @@
+"""Faults that show only once the whole input is known."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+import numpy as np
+import polars as pl
+
+from dwsi_ppl.corpus.bad_rows import bad_rows
+from dwsi_ppl.corpus.dates import stray_years
+from dwsi_ppl.corpus.schema import BAD_ROWS
+
+_KEY = pl.struct("target", "id")
+_YEAR = pl.col("year")
+
+
+class Audit:
+    """Keeps just enough to tell whether the uses need a second look."""
+
+    def __init__(self) -> None:
+        self._rows_by_year: Counter[int] = Counter()
+        self._first_rows: dict[int, tuple[str, int]] = {}
+        self._keys: list[np.ndarray] = []
+        self._dated: set[str] = set()
+        self._undated: set[str] = set()
+
+    def note_years(self, rows: pl.DataFrame) -> None:
+        years = rows.select("year", "file", "line").drop_nulls().group_by("year")
+        for year, count, file, line in years.agg(pl.len(), pl.first("file", "line")).rows():
+            self._rows_by_year[year] += count
+            self._first_rows.setdefault(year, (file, line))
+
+    def note_uses(self, uses: pl.DataFrame) -> None:
+        self._keys.append(uses.select(_KEY.hash()).to_series().to_numpy())
+        for target, undated in uses.select("target", _YEAR.is_null()).unique().rows():
+            (self._undated if undated else self._dated).add(target)
+
+    def stray_years(self) -> list[int]:
+        return stray_years(self._rows_by_year)
+
+    def faults(self, parts: Iterable[pl.DataFrame]) -> tuple[pl.DataFrame, pl.DataFrame]:
+        """The bad rows, and the `target` and `row` of the uses that go with them."""
+        keys = np.concatenate([np.empty(0, np.uint64), *self._keys])
+        self._keys.clear()
+        keys.sort()
+        repeated = pl.Series(keys[1:][keys[1:] == keys[:-1]]).unique()
+        stray, mixed = self.stray_years(), list(self._dated & self._undated)
+        if not (len(repeated) or stray or mixed):
+            return BAD_ROWS.to_frame(), pl.DataFrame(schema={"target": pl.String, "row": pl.Int64})
+
+        is_undated = _YEAR.is_null() & pl.col("target").is_in(mixed)
+        is_suspect = _YEAR.is_in(stray) | is_undated | _KEY.hash().is_in(repeated.implode())
+        far = pl.format(
+            "the year {} is centuries from the others. If it is right, add AD or BC", _YEAR
+        )
+        first = pl.format("{}, line {}", "file", "line").first().over(_KEY)
+        cause = (
+            pl.when(_YEAR.is_in(stray))
+            .then(far)
+            .when(is_undated)
+            .then(pl.format("no year, though other uses of '{}' have one", "target"))
+            .when(~_KEY.is_first_distinct())
+            .then(pl.format("duplicate id '{}' for '{}', first in {}", "id", "target", first))
+        )
+        firsts = [(year, *self._first_rows[year], "") for year in stray]  # these may hold no use
+        strays = pl.DataFrame(firsts, ["year", "file", "line", "text"], orient="row")
+        suspects = pl.concat(part.filter(is_suspect) for part in parts)
+        faulty = suspects.with_columns(cause=cause).drop_nulls("cause")
+        rows = pl.concat([bad_rows(faulty, pl.col("cause")), bad_rows(strays, far)])
+        return rows.unique(["file", "line"], keep="first"), faulty.select("target", "row")

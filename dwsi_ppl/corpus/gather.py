@@ -1,0 +1,173 @@
+"""Reading any input into uses, target by target."""
+
+import hashlib
+import warnings
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import pandas as pd
+import polars as pl
+
+from dwsi_ppl.corpus import formats
+from dwsi_ppl.corpus.bad_rows import describe
+from dwsi_ppl.corpus.columns import Columns
+from dwsi_ppl.corpus.formats.typed import read_frame
+from dwsi_ppl.corpus.inputs import list_files
+from dwsi_ppl.corpus.intake import Intake
+from dwsi_ppl.corpus.options import FilePath, ReadOptions
+from dwsi_ppl.corpus.schema import FRAME, USES
+from dwsi_ppl.corpus.store import Store
+from dwsi_ppl.corpus.streams import File
+from dwsi_ppl.corpus.targets import TargetList
+from dwsi_ppl.errors import DwsiWarning, InputError
+
+Inputs = FilePath | Sequence[FilePath] | pd.DataFrame
+_ENOUGH_BAD_ROWS = 1000  # to stop reading, when they are not to be skipped
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """The uses of an input. Leaving the `with` block removes any temporary files."""
+
+    sizes: dict[str, int]  # uses by target as first seen, then 0 for each target without hits
+    word_counts: pl.DataFrame | None  # year, word, count; None without whole documents
+    corpus_size: pl.DataFrame | None  # year, words
+    bad_rows: pl.DataFrame  # file, line, cause, text
+    digests: dict[str, str]  # SHA-256 by input file
+    _store: Store
+    _dropped: pl.Series  # rows that proved bad after they were stored
+
+    def uses(self, target: str) -> pl.DataFrame:
+        """One target's uses in input order, with the columns of `USES`. Safe in threads."""
+        return pl.concat([USES.to_frame(), *map(self._sound, self._store.of_target(target))])
+
+    def batches(self) -> Iterator[pl.DataFrame]:
+        """All uses in input order, a stretch at a time."""
+        return map(self._sound, self._store.in_order())
+
+    def _sound(self, uses: pl.DataFrame) -> pl.DataFrame:
+        if len(self._dropped):
+            uses = uses.remove(pl.col("row").is_in(self._dropped.implode()))
+        return uses.drop("file", "line")
+
+    def warn_of_missing_targets(self) -> None:
+        if missing := [target for target, size in self.sizes.items() if not size]:
+            warnings.warn(f"no uses of {', '.join(missing)}", DwsiWarning, stacklevel=3)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._store.close()
+
+
+def gather(inputs: Inputs, options: ReadOptions) -> Corpus:
+    """Read all input once, in batches, so that memory follows the largest target."""
+    if isinstance(inputs, pd.DataFrame):
+        files, batches = [], read_frame(inputs, Columns(options.mapping))
+    else:
+        files = list_files(inputs, options)
+        options, batches = formats.read(files, options)
+    store = Store()
+    try:
+        return _fill(store, batches, files, options)
+    except BaseException:
+        store.close()
+        raise
+
+
+def _fill(
+    store: Store, batches: Iterable[pl.DataFrame], files: list[File], options: ReadOptions
+) -> Corpus:
+    intake = Intake(options)
+    for batch in batches:
+        if (uses := intake.take(batch)) is not None:
+            store.add(uses)
+        if not options.skip_bad_rows and sum(map(len, intake.bad)) > _ENOUGH_BAD_ROWS:
+            raise _refusal(pl.concat(intake.bad), "at least ")
+    store.seal()
+    faults, dropped = intake.audit.faults(store.in_order())
+    bad = pl.concat([*intake.bad, faults]).sort("file", "line")
+    if len(bad) and not options.skip_bad_rows:
+        raise _refusal(bad)
+
+    intake.sizes.subtract(dropped["target"])
+    if not intake.sizes.total():
+        names = ", ".join(file.name for file in files[:3]) + (", ..." if files[3:] else "")
+        wanted = f" of {', '.join(list(options.forms)[:20])}" if options.forms else ""
+        reason = f". Bad rows:{describe(bad)}" if len(bad) else ""
+        raise InputError(f"{names or FRAME}: no uses{wanted}{reason}")
+    sizes = {target: intake.sizes[target] for target in [*intake.sizes, *options.forms]}
+    counts = intake.word_counts.tables(options.tokeniser, intake.audit.stray_years())
+    digests = {file.name: _digest(file) for file in files}
+    return Corpus(sizes, *counts, bad, digests, store, dropped["row"])
+
+
+def _refusal(bad: pl.DataFrame, about: str = "") -> InputError:
+    count = f"{about}{len(bad):,} bad rows" if len(bad) > 1 else "1 bad row"
+    return InputError(
+        f"{count}:{describe(bad.sort('file', 'line'))}\n"
+        "Mend the input, or add --skip-bad-rows to leave bad rows out and list them"
+    )
+
+
+def _digest(file: File) -> str:
+    with file.path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def read_uses(
+    inputs: Inputs,
+    *,
+    targets: TargetList | None = None,
+    format: str | None = None,
+    columns: Mapping[str, str] | str | None = None,
+    metadata: FilePath | None = None,
+    mesh: FilePath | None = None,
+    case_sensitive: bool | None = None,
+    tokenised: bool = False,
+    skip_bad_rows: bool = False,
+    reach: int = ReadOptions.reach,
+) -> pd.DataFrame:
+    """Read files, folders or a data frame into a table of uses, in input order.
+
+    Args:
+        inputs: Uses, or documents to find `targets` in.
+        targets: A list, a comma-separated string or a file. `"bank|banks"` and
+            `{"bank": ["banks"]}` give a target further forms. From a table of uses, selects.
+        format: The files' format, where the guess is wrong.
+        columns: Your names for our columns, such as `{"text": "body"}`.
+        metadata: A table of `file` and `year` that dates text files.
+        mesh: A table of `target`, `sense` and MeSH `descriptor` that labels uses in PubMed XML.
+        case_sensitive: By default case counts only in targets such as "AIDS" or "mRNA".
+        tokenised: The text is already split into words, and only spaces part them.
+        skip_bad_rows: Leave out bad rows, with a warning. They are listed in the result's
+            `attrs["bad_rows"]`, each with its file, line, cause and text.
+        reach: The words kept on each side of a use that is cut from a document.
+
+    Returns:
+        Columns `id target year sense document left word right source start end`.
+
+    Raises:
+        InputError: Naming the file, the line and the cause.
+    """
+    options = ReadOptions(
+        targets=targets,
+        format=format,
+        columns=columns,
+        metadata=metadata,
+        mesh=mesh,
+        case_sensitive=case_sensitive,
+        tokenised=tokenised,
+        skip_bad_rows=skip_bad_rows,
+        reach=reach,
+    )
+    with gather(inputs, options) as corpus:
+        corpus.warn_of_missing_targets()
+        uses = pl.concat(corpus.batches()).drop("row").to_pandas()
+    uses = uses.astype(dict.fromkeys(["year", "start", "end"], "Int64"))
+    if len(bad := corpus.bad_rows):
+        warnings.warn(f"bad rows were left out:{describe(bad)}", DwsiWarning, stacklevel=2)
+        uses.attrs["bad_rows"] = bad.to_dicts()
+    return uses

@@ -1,0 +1,195 @@
+"""From the batches that readers yield to uses, bad rows and word counts."""
+
+import warnings
+from collections import Counter
+
+import polars as pl
+
+from dwsi_ppl.corpus import dates, locate
+from dwsi_ppl.corpus.audit import Audit
+from dwsi_ppl.corpus.bad_rows import bad_rows
+from dwsi_ppl.corpus.columns import NAMES
+from dwsi_ppl.corpus.options import ReadOptions
+from dwsi_ppl.corpus.schema import BAD_ROWS, FRAME, USES
+from dwsi_ppl.corpus.search import Tokens
+from dwsi_ppl.corpus.targets import form_table
+from dwsi_ppl.corpus.tokens import LETTER, composed
+from dwsi_ppl.corpus.word_counts import WordCounts
+from dwsi_ppl.errors import DwsiWarning, InputError
+
+_LABELS = ("id", "target", "sense", "document", "word")
+_CONTEXT = ("left", "word", "right")
+_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}]"
+
+
+class Intake:
+    """Takes batches in input order, and keeps what has to outlast one batch."""
+
+    def __init__(self, options: ReadOptions) -> None:
+        self.options = options
+        self.bad = [BAD_ROWS.to_frame()]
+        self.sizes: Counter[str] = Counter()
+        self.word_counts = WordCounts()
+        self.audit = Audit()
+        self._forms = form_table(options.forms, options.case_sensitive)
+        self._day_numbers: dict[str, bool] = {}
+        self._documents = self._rows = 0
+
+    def take(self, batch: pl.DataFrame) -> pl.DataFrame | None:
+        """The batch's uses, with the `file` and `line` that each came from."""
+        if "cause" in batch:
+            self.bad.append(batch)
+            return None
+        if batch.is_empty():
+            return None
+        is_split = "left" in batch and "right" in batch
+        is_uses = is_split or "target" in batch or "word" in batch
+        _check_segmented(batch, pl.col("left") + " " + pl.col("right") if is_split else "text")
+        named = "target" in batch
+        batch = batch.with_columns(
+            pl.lit(None, pl.String).alias(name) for name in NAMES if name not in batch
+        ).with_columns(_tidy(pl.col(_LABELS)).replace("", None), pl.col("text").fill_null(""))
+        if not is_uses:
+            uses = self._search(self._dated(batch))
+        else:
+            uses = self._dated(self._selected(batch if named else self._with_target(batch)))
+            uses = uses.drop("text") if is_split else self._split(uses)
+        return None if uses.is_empty() else self._finish(uses)
+
+    def _reject(self, batch: pl.DataFrame, cause: pl.Expr) -> pl.DataFrame:
+        """Set aside the rows that have a cause, and return the others."""
+        batch = batch.with_columns(cause=cause)
+        if bad := batch["cause"].count():
+            whole = pl.concat_str(_CONTEXT, separator=" ", ignore_nulls=True)
+            text = pl.col("text").replace("", None).fill_null(whole)
+            self.bad.append(bad_rows(batch.drop_nulls("cause").with_columns(text), pl.col("cause")))
+        return (batch.filter(pl.col("cause").is_null()) if bad else batch).drop("cause")
+
+    def _with_target(self, uses: pl.DataFrame) -> pl.DataFrame:
+        """A concordance names no target: it is the one that the word is a form of."""
+        word = pl.col("word")
+        if not self.options.forms:
+            if not uses["word"].count():
+                raise InputError(
+                    f"{uses['file'][0]}: no 'target' column. "
+                    "Name it with --columns target=NAME, or the one target with --targets"
+                )
+            lower = word if self.options.case_sensitive else word.str.to_lowercase()
+            return uses.with_columns(target=lower)
+        forms = self._forms.rows()
+        exact = {form: target for target, form, _ in forms}
+        loose = {form.lower(): target for target, form, is_exact in forms if not is_exact}
+        only = next(iter(self.options.forms)) if len(self.options.forms) == 1 else None
+        target = word.replace_strict(exact, default=word.str.to_lowercase().replace(loose))
+        return uses.with_columns(target=target.fill_null(pl.lit(only, pl.String)))
+
+    def _selected(self, uses: pl.DataFrame) -> pl.DataFrame:
+        target = pl.col("target")
+        uses = self._reject(uses, pl.when(target.is_null()).then(pl.lit("the target is empty")))
+        return uses.filter(target.is_in(list(self.options.forms))) if self.options.forms else uses
+
+    def _dated(self, batch: pl.DataFrame) -> pl.DataFrame:
+        file = batch["file"].first()
+        if isinstance(file, str) and file not in self._day_numbers:
+            self._day_numbers[file] = dates.are_day_numbers(batch["year"])
+        parsed = dates.parse_years(batch["year"], self._day_numbers.get(str(file), False))
+        batch = self._reject(batch.with_columns(parsed), pl.col("cause"))
+        self.audit.note_years(batch.remove(pl.col("era")))
+        return batch
+
+    def _split(self, uses: pl.DataFrame) -> pl.DataFrame:
+        """Uses that came as one text, perhaps with offsets, which may share a cell: `12:16`."""
+        given, start, end = pl.col("start").str.strip_chars(), pl.col("from"), pl.col("to")
+        word_end = start + pl.coalesce("word", "target").str.len_chars()
+        uses = uses.with_columns(_whole(given.str.extract(r"^(\d+)")).alias("from")).with_columns(
+            to=pl.coalesce(_whole(given.str.extract(r":(\d+)$")), _whole(pl.col("end")), word_end)
+        )
+        fits = (start < end) & (start < pl.col("text").str.len_chars())
+        cause = (
+            pl.when(pl.col("text").str.strip_chars() == "")
+            .then(pl.lit("the text is empty"))
+            .when((given != "") & ~fits.fill_null(False))
+            .then(pl.format("the offset '{}' does not mark a word in the text", given))
+        )
+        uses = self._reject(uses, cause).with_columns(start=start, end=end)
+        uses = locate.with_offsets(uses, self.options)
+        if len(lost := uses.filter(pl.col("start").is_null())):
+            file, line, target = lost.select("file", "line", "target").row(0)
+            warnings.warn(
+                f"{file}: {len(lost):,} texts do not hold their target, so their middle stands for "
+                f"it. The first is line {line}. List its forms, as in --targets '{target}|FORM'",
+                DwsiWarning,
+                stacklevel=2,
+            )
+        return locate.split(uses)
+
+    def _search(self, documents: pl.DataFrame) -> pl.DataFrame:
+        if documents.is_empty():
+            return documents
+        if not self.options.forms:
+            raise InputError(
+                f"{documents['file'][0]} holds documents, as it has no 'target' column. "
+                "Say which words to look for with --targets"
+            )
+        number = pl.int_range(1, pl.len() + 1) + self._documents
+        self._documents += len(documents)
+        tokens = Tokens(documents, self.options.tokenised)
+        words = tokens.table.select("text", "word", "is_word").filter("is_word")
+        self.word_counts.add(words.with_columns(documents["year"][words["text"]]))
+        hits = tokens.cut(tokens.find(self._forms), self.options.reach)
+        # Several rows may share a `document`, as the sentences of a speech do.
+        alone = pl.when(pl.col("document") == pl.col("file")).then("document")
+        about = documents.select(
+            "year",
+            "sense",
+            "file",
+            "line",
+            id=pl.coalesce("id", alone, number.cast(pl.String)),
+            document=pl.coalesce("document", "id", number.cast(pl.String)),
+            source=pl.lit(None, pl.String),
+        )
+        occurrence = pl.int_range(1, pl.len() + 1).over("text", "target")
+        return hits.hstack(about[hits["text"]]).with_columns(
+            id=pl.format("{}:{}", "id", occurrence)
+        )
+
+    def _finish(self, uses: pl.DataFrame) -> pl.DataFrame:
+        target = pl.col("target")
+        if uses["id"].has_nulls():
+            before = target.replace_strict(self.sizes, default=0, return_dtype=pl.Int64)
+            number = pl.int_range(1, pl.len() + 1).over(target) + before
+            uses = uses.with_columns(pl.col("id").fill_null(pl.format("{}#{}", target, number)))
+        uses = uses.with_columns(
+            _tidy(pl.col("left", "right").fill_null("")),
+            _tidy(pl.col("word")).fill_null(target),
+            _whole(pl.col("start", "end")),
+            pl.col("source").replace("", None).fill_null(pl.col("file").replace(FRAME, None)),
+            pl.col("line").cast(pl.Int64),
+            row=pl.int_range(pl.len()) + self._rows,
+        ).select(*USES, "file", "line")
+        self._rows += len(uses)
+        self.sizes.update(dict(uses.group_by(target, maintain_order=True).len().rows()))
+        self.audit.note_uses(uses)
+        return uses
+
+
+def _tidy(text: pl.Expr) -> pl.Expr:
+    """Trimmed text on one line, with single spaces and composed accents."""
+    return composed(text.str.replace_all(r"\s{2,}|[^\S ]", " ").str.strip_chars())
+
+
+def _whole(number: pl.Expr) -> pl.Expr:
+    return number.cast(pl.Float64, strict=False).cast(pl.Int64, strict=False)
+
+
+def _check_segmented(batch: pl.DataFrame, text: pl.Expr | str) -> None:
+    """Chinese and Japanese words average two characters; a clause is much longer."""
+    sample = batch.head(200).select(text).to_series().str.head(2000)
+    letters, characters, runs = (
+        sample.str.count_matches(pattern).sum() for pattern in (LETTER, _UNSPACED, f"{_UNSPACED}+")
+    )
+    if characters > max(letters / 2, 4 * runs):
+        raise InputError(
+            f"{batch['file'][0]}: Chinese or Japanese text without spaces between its words. "
+            "Segment it first, for instance with jieba or MeCab"
+        )

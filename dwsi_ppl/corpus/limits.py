@@ -1,0 +1,26 @@
+"""Sizes far above real use, beyond which a file is refused."""
+
+from dwsi_ppl.errors import InputError
+
+LINE_LENGTH = 64_000_000  # characters in a line, a record or a text file
+NESTING = 100  # levels of JSON or XML
+EXPANSION = 200  # times its own size that a compressed file may grow to,
+FREE_EXPANSION = 200_000_000  # once it is past this many bytes
+
+
+def check_length(length: int, place: str) -> None:
+    if length > LINE_LENGTH:
+        raise InputError(f"{place}: longer than the limit of {LINE_LENGTH:,} characters")
+
+
+def check_nesting(depth: int, place: str) -> None:
+    if depth > NESTING:
+        raise InputError(f"{place}: nested deeper than the limit of {NESTING} levels")
+
+
+def check_expansion(packed: int, unpacked: int, place: str) -> None:
+    if unpacked > max(FREE_EXPANSION, EXPANSION * packed):
+        raise InputError(
+            f"{place}: decompresses to more than the limit of {EXPANSION} times its size. "
+            "If it is sound, decompress it first"
+        )

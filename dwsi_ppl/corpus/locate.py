@@ -1,0 +1,62 @@
+"""Splitting a use that came as one text into `left`, `word` and `right`."""
+
+import polars as pl
+
+from dwsi_ppl.corpus.options import ReadOptions
+from dwsi_ppl.corpus.search import Tokens
+from dwsi_ppl.corpus.targets import form_table
+from dwsi_ppl.corpus.tokens import folded
+
+_TEXT, _START, _END = pl.col("text"), pl.col("start"), pl.col("end")
+_STEM = 3  # letters that a target needs before a longer word may pass for its inflection
+
+
+def with_offsets(uses: pl.DataFrame, options: ReadOptions) -> pl.DataFrame:
+    """Fill `start` and `end` where they are missing and the text holds the word or the target.
+
+    Of several occurrences it takes the one nearest the middle, around which a snippet is cut.
+    """
+    uses = uses.with_row_index("use")
+    unplaced = uses.filter(_START.is_null())
+    if unplaced.is_empty():
+        return uses.drop("use")
+    tokens = Tokens(unplaced, options.tokenised)
+    names = {name: options.forms.get(name, [name]) for name in unplaced["target"].unique()}
+    words = {word: [word] for word in unplaced["word"].drop_nulls().unique()}
+    choices = [_named(tokens, words, unplaced["word"])] if words else []
+    choices += [_named(tokens, names, unplaced["target"]), _inflected(tokens, unplaced["target"])]
+    hits = pl.concat(hits.with_columns(choice=rank) for rank, hits in enumerate(choices))
+    found = tokens.cut(hits, 1).with_columns(
+        hits["choice"],
+        use=unplaced["use"][hits["text"]],
+        length=unplaced["text"].str.len_chars()[hits["text"]],
+    )
+    best = found.sort("choice", (_START + _END - pl.col("length")).abs(), _START)
+    best = best.unique("use", keep="first").select("use", "start", "end")
+    return uses.update(best, on="use").sort("use").drop("use")
+
+
+def _named(tokens: Tokens, forms: dict[str, list[str]], wanted: pl.Series) -> pl.DataFrame:
+    hits = tokens.find(form_table(forms, case_sensitive=False))
+    return hits.filter(hits["target"] == wanted[hits["text"]])
+
+
+def _inflected(tokens: Tokens, targets: pl.Series) -> pl.DataFrame:
+    """Words that start with the target, whose own tag (`plane_nn`) is left aside."""
+    stems = pl.select(folded(pl.lit(targets)).str.replace(r"[_.][a-z]{1,4}$", "")).to_series()
+    stem, texts = pl.col("stem"), tokens.table["text"]
+    return (
+        tokens.table.with_columns(stem=stems[texts], first=pl.int_range(pl.len()))
+        .filter(pl.col("word").str.starts_with(stem), stem.str.len_chars() >= _STEM)
+        .select(stem.alias("target"), "text", "first", last="first")
+    )
+
+
+def split(uses: pl.DataFrame) -> pl.DataFrame:
+    """Cut each text at its offsets, or at a space in its middle where it has none."""
+    half = _TEXT.str.head(_TEXT.str.len_chars() // 2).str.replace(r"\S+$", "").str.len_chars()
+    return uses.with_columns(
+        left=_TEXT.str.head(_START.fill_null(half)),
+        word=pl.when(_START.is_not_null()).then(_TEXT.str.slice(_START, _END - _START)),
+        right=_TEXT.str.slice(_END.fill_null(half)),
+    ).drop("text")

@@ -1,0 +1,70 @@
+"""How to read: the settings that `read_uses`, `fit` and the commands share."""
+
+import os
+import unicodedata
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from dwsi_ppl.corpus.columns import NAMES
+from dwsi_ppl.corpus.stop_words import of_language
+from dwsi_ppl.corpus.streams import File
+from dwsi_ppl.corpus.targets import TargetList, Targets, as_file, parse_targets
+from dwsi_ppl.corpus.tokens import Tokeniser
+from dwsi_ppl.errors import InputError
+
+FilePath = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """The values as a user types them. `read_uses` explains each."""
+
+    targets: TargetList | None = None
+    format: str | None = None
+    columns: Mapping[str, str] | str | None = None
+    metadata: FilePath | None = None
+    mesh: FilePath | None = None
+    case_sensitive: bool | None = None
+    stop_words: FilePath | Iterable[str] | None = "en"
+    tokenised: bool = False
+    skip_bad_rows: bool = False
+    reach: int = 30
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.reach, int) or self.reach < 1:
+            raise InputError(f"reach must be a whole number of words above 0, not {self.reach!r}")
+        _ = self.forms, self.mapping, self.tokeniser  # so that a bad option fails before any work
+
+    @cached_property
+    def forms(self) -> Targets:
+        """Each requested target's forms. Empty when none was requested."""
+        return {} if self.targets is None else parse_targets(self.targets)
+
+    @cached_property
+    def mapping(self) -> dict[str, str]:
+        """Our name for a column, and the user's."""
+        if isinstance(self.columns, str):
+            pairs = [pair.partition("=")[::2] for pair in self.columns.split(",")]
+        else:
+            pairs = list((self.columns or {}).items())
+        mapping = {role.strip().lower(): str(name) for role, name in pairs}
+        for role, name in mapping.items():
+            if role not in NAMES or not name:
+                raise InputError(
+                    f"--columns takes pairs such as text=body, not '{role}={name}'. "
+                    f"The first of a pair is one of {', '.join(NAMES)}"
+                )
+        return mapping
+
+    @cached_property
+    def tokeniser(self) -> Tokeniser:
+        words: Iterable[str]
+        if path := as_file(self.stop_words):
+            words = "".join(File(path, path.name).texts()).replace(",", " ").split()
+        elif isinstance(self.stop_words, Iterable) and not isinstance(self.stop_words, str):
+            words = self.stop_words
+        else:
+            words = of_language(str(self.stop_words))
+        stop_words = frozenset(unicodedata.normalize("NFC", word.lower()) for word in words)
+        return Tokeniser(stop_words, self.tokenised)

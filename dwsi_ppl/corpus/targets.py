@@ -1,0 +1,75 @@
+"""The words to look for, from a list, a comma-separated string or a file."""
+
+import os
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+import polars as pl
+
+from dwsi_ppl.corpus.streams import File
+from dwsi_ppl.errors import InputError
+
+TargetList = str | os.PathLike[str] | Iterable[str] | Mapping[str, Iterable[str]]
+Targets = dict[str, list[str]]  # each target's forms, its own name first
+
+
+def parse_targets(listed: TargetList) -> Targets:
+    """`bank|banks` is the target "bank" with a second form. In a file, so is `bank,banks`."""
+    entries: Iterable[Iterable[str]]
+    if path := as_file(listed):
+        entries = _read_entries(File(path, path.name))
+    elif isinstance(listed, Mapping):
+        entries = [[name, *([f] if isinstance(f, str) else f)] for name, f in listed.items()]
+    else:
+        items = listed.split(",") if isinstance(listed, str) else listed
+        entries = [str(item).split("|") for item in items]  # type: ignore[union-attr]
+    targets: Targets = {}
+    for entry in entries:
+        forms = [unicodedata.normalize("NFC", " ".join(form.split())) for form in entry]
+        if forms := [form for form in forms if form]:
+            targets[forms[0]] = list(dict.fromkeys(targets.get(forms[0], []) + forms))
+    if not targets:
+        raise InputError(f"{path.name if path else '--targets'} lists no target")
+    return targets
+
+
+def as_file(value: object) -> Path | None:
+    """The file that an option names, or None if its value is meant as it stands."""
+    if not isinstance(value, str | os.PathLike):
+        return None
+    if os.path.isfile(value):  # noqa: PTH113, as Path.is_file fails on a long list of targets
+        return Path(value)
+    if isinstance(value, os.PathLike) or value.lower().endswith((".txt", ".tsv", ".csv")):
+        raise InputError(f"{value}: no such file")
+    return None
+
+
+def _read_entries(file: File) -> list[list[str]]:
+    lines = [line for _, block in file.blocks() for line in block.split("\n") if line.strip()]
+    entries = [[form.strip('" ') for form in re.split(r"[\t|,;]", line)] for line in lines]
+    is_table = file.suffix in (".csv", ".tsv") and entries
+    if is_table and entries[0][0].lower() in ("target", "targets", "lemma", "word"):
+        return entries[1:]
+    return entries
+
+
+def form_table(targets: Targets, case_sensitive: bool | None) -> pl.DataFrame:
+    """A row per `target` and `form`, with whether its case must match (`exact`).
+
+    Left to itself, case counts where a capital stands inside a word ("AIDS", "mRNA"), and where
+    it alone tells two listed forms apart.
+    """
+    pairs = [(target, form) for target, forms in targets.items() for form in forms]
+    spellings = Counter(form.lower() for form in {form for _, form in pairs})
+
+    def exact(form: str) -> bool:
+        if case_sensitive is not None:
+            return case_sensitive
+        words = re.findall(r"\w+", form.split("/")[0])
+        return spellings[form.lower()] > 1 or any(w[1:] != w[1:].lower() for w in words)
+
+    rows = [(target, form, exact(form)) for target, form in pairs]
+    return pl.DataFrame(rows, ["target", "form", "exact"], orient="row")
