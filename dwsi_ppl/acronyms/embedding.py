@@ -1,0 +1,83 @@
+"""Where a model's vectors come from, and the check that they are still the same ones."""
+
+import importlib.util
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+from rich.console import Console
+from rich.progress import Progress
+
+from dwsi_ppl.corpus.encoder import Encoder
+from dwsi_ppl.corpus.options import FilePath
+from dwsi_ppl.corpus.vectors import read_vectors
+from dwsi_ppl.errors import InputError
+
+Embed = Callable[[Sequence[str]], np.ndarray]
+
+_CENTRE_DOUBT = 20  # the mean of this many vectors is trusted by half
+
+
+def has_encoder() -> bool:
+    return all(map(importlib.util.find_spec, ("huggingface_hub", "onnxruntime", "tokenizers")))
+
+
+def unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(1e-9)
+
+
+def centre(vectors: np.ndarray, counts: np.ndarray | None = None) -> np.ndarray:
+    """The mean, drawn towards zero where the vectors are too few to show what is common."""
+    counts = np.ones(len(vectors), np.float32) if counts is None else counts
+    return counts @ vectors / (counts.sum() + _CENTRE_DOUBT)
+
+
+def location(name: FilePath) -> str:
+    """A hub name as it is, and a path in the form that holds from any working folder."""
+    path = Path(name).expanduser()
+    return str(path.absolute() if path.exists() else name)
+
+
+@dataclass
+class Embedding:
+    """Vectors from an encoder or a file of word vectors. `probes` are a few seen in training."""
+
+    source: str
+    is_file: bool
+    probes: dict[str, np.ndarray] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self._known: dict[str, np.ndarray] = {}
+
+    def __call__(self, texts: Sequence[str]) -> np.ndarray:
+        """Vectors [texts, dimensions], with zeros for a word that the file lacks."""
+        asked = dict.fromkeys([*self.probes, *texts] or ["word"])  # one at least, for its length
+        if new := [text for text in asked if text not in self._known]:
+            found = read_vectors(self.source, new) if self.is_file else self._encoded(new)
+            self._check(self._known | found)
+            zeros = np.zeros_like(next(iter(self.probes.values())))
+            self._known |= {text: found.get(text, zeros) for text in new}
+        return np.stack([self._known[text] for text in [next(iter(asked)), *texts]])[1:]
+
+    def _check(self, vectors: dict[str, np.ndarray]) -> None:
+        self.probes = self.probes or dict(islice(vectors.items(), 3))
+        if not self.probes:
+            raise InputError(f"{self.source}: it has no vector for any word of the examples")
+        for text, then in self.probes.items():
+            now = vectors.get(text, np.empty(0))
+            if now.shape != then.shape or not np.allclose(now, then, rtol=1e-2, atol=1e-3):
+                raise InputError(f"{self.source}: the model was trained with other vectors")
+
+    @cached_property
+    def _encoder(self) -> Encoder:
+        return Encoder(self.source)
+
+    def _encoded(self, texts: list[str]) -> dict[str, np.ndarray]:
+        encoder, console = self._encoder, Console(stderr=True)
+        with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+            task = bar.add_task("Encoding", total=len(texts))
+            vectors = encoder.encode(texts, lambda done: bar.advance(task, done))
+        return dict(zip(texts, vectors, strict=True))

@@ -1,0 +1,28 @@
+"""The words and stems by which contexts and expansions are compared."""
+
+from collections.abc import Sequence
+
+import polars as pl
+import Stemmer
+
+from dwsi_ppl.corpus.tokens import WORD, Tokeniser
+
+
+def all_words(texts: Sequence[str]) -> list[list[str]]:
+    """Each text's words as written, without special characters."""
+    return pl.Series(texts, dtype=pl.String).str.normalize("NFC").str.extract_all(WORD).to_list()
+
+
+def content_words(texts: Sequence[str]) -> list[list[str]]:
+    """Each text's lower-cased words, without stop words."""
+    frame = pl.DataFrame({"text": texts}, schema={"text": pl.String})
+    return frame.select(Tokeniser().words(pl.col("text"))).to_series().to_list()
+
+
+def stem(words: Sequence[str]) -> list[str]:
+    # Porter's rules are frozen, so a saved model's stems keep their meaning.
+    return list(Stemmer.Stemmer("porter", 0).stemWords(words))
+
+
+def stems(texts: Sequence[str]) -> list[list[str]]:
+    return [stem(words) for words in content_words(texts)]
