@@ -11,7 +11,8 @@ from dwsi_ppl.acronyms.words import stem
 from dwsi_ppl.corpus.stop_words import ENGLISH
 
 _NEAR = 600  # characters looked at on each side of a use
-_SENTENCE_END = re.compile(r"(?<=[^\W\d_]{3}[.!?]|.{2}[)\d][.!?])\s+(?=[A-Z])|\n\s*\n")
+# A blank line, or a stop before a capital, except in the likes of "e.g." and "Dr.".
+_SENTENCE_END = re.compile(r"\n\s*\n|(?<=[.!?])(?<!\b[^\W\d]\.)(?<!\b[A-Z][a-z]\.)\s+(?=[A-Z])")
 _WORD = re.compile(r"[^\W_]+(?:['’]s)?")
 _MOST_SKIPPED = 1  # content words of a long form that give no letter
 
@@ -44,10 +45,9 @@ def find_acronyms(text: str, dictionary: Dictionary) -> list[Example]:
 def _sentence_around(hit: re.Match[str]) -> tuple[str, str]:
     left = hit.string[max(0, hit.start() - _NEAR) : hit.start()]
     right = hit.string[hit.end() : hit.end() + _NEAR]
-    # The acronym itself may be what shows that a sentence starts or ends.
+    # The acronym's own capital may be what shows that a sentence starts.
     left = _SENTENCE_END.split(left + hit[0])[-1].removesuffix(hit[0])
-    right = _SENTENCE_END.split(f"end{right}", maxsplit=1)[0].removeprefix("end")
-    return left, right
+    return left, _SENTENCE_END.split(right, maxsplit=1)[0]
 
 
 def definition(acronym: str, left: str, right: str, expansions: Sequence[str]) -> str | None:

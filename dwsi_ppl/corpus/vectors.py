@@ -119,7 +119,7 @@ def _records(file: Stream) -> tuple[Records, Callable[[int, bytes], np.ndarray]]
                 "spaces, or word2vec's header (the number of words, then of dimensions)"
             )
         lines = enumerate(chain([first], file), number)
-    return _text_records(lines, count), lambda number, line: _parse_line(number, line, size)
+    return _text_records(lines, count, size), lambda number, line: _parse_line(number, line, size)
 
 
 def _is_binary(file: Stream, size: int) -> bool:
@@ -140,22 +140,17 @@ def _is_number(field: bytes) -> bool:
     return True
 
 
-def _text_records(lines: Iterable[tuple[int, bytes]], count: int) -> Records:
+def _text_records(lines: Iterable[tuple[int, bytes]], count: int, size: int) -> Records:
     found = 0
     for number, line in lines:
         if fields := line.split(maxsplit=2):
             found += 1
             # GloVe has a few entries of several words, such as "at name@domain.com".
-            if len(fields) < 3 or _is_number(fields[1]) or not _is_phrase(fields[1]):
+            if len(fields) < 3 or _is_number(fields[1]) or len(line.split()) <= 1 + size:
                 yield fields[0], (number, line)
     if found < count:
         message = f"the vector file holds {found:,} of the {count:,} words that its header counts"
         warnings.warn(message, DwsiWarning, stacklevel=2)
-
-
-def _is_phrase(second_field: bytes) -> bool:
-    """A second word, and not a mistyped number."""
-    return re.match(rb"[-+]?\d+[.,]", second_field) is None
 
 
 def _parse_line(number: int, line: bytes, size: int) -> np.ndarray:

@@ -1,0 +1,63 @@
+import numpy as np
+import polars as pl
+import pytest
+
+from dwsi_ppl.acronyms.naming import headword, name_senses
+from dwsi_ppl.corpus.encoder import Encoder
+from dwsi_ppl.errors import InputError
+from tests.acronyms.toys import DICTIONARY
+
+NEURAL, NEWS, NEVUS = DICTIONARY["CNN"]
+
+
+def named(expansions, senses, encoder=None):
+    """Each sense is a list of texts that hold "CNN"."""
+    rows = [text.partition("CNN") for sense in senses for text in sense]
+    members = np.eye(len(senses)).repeat([len(sense) for sense in senses], axis=0)
+    uses = pl.DataFrame(rows, ["left", "word", "right"], orient="row")
+    return name_senses(expansions, uses, 0.9 * members + 0.01, encoder)
+
+
+def test_shared_words_name_a_sense_but_one_common_word_does_not():
+    neural = ["a CNN is a neural network", "convolutional layers of the CNN network"]
+    news = ["cable channels like CNN", "CNN breaks the news", "the network CNN"]
+    assert named([NEWS, NEURAL], [neural, news, ["a CNN"], []]) == [NEURAL, NEWS, None, None]
+    assert named([NEWS, NEVUS], [neural]) == [None]
+    assert named([], [neural]) == [None]
+
+
+def test_stray_words_in_a_large_sense_name_nothing():
+    assert named([NEWS], [["CNN on cable network news"] + ["a CNN layer"] * 199]) == [None]
+
+
+def test_definitions_settle_a_name_or_show_that_the_dictionary_lacks_it():
+    alike = ["the CNN, a convolutional neural network"] * 5
+    senses = [[*alike, "a cellular neural network (CNN)"], [*alike, "Cable News Network (CNN)"]]
+    assert named([NEURAL, NEWS], senses) == [None, NEWS]
+
+
+def test_a_large_sense_is_sampled_from_end_to_end(toy):
+    encoder, sizes = Encoder(toy.encoder), []
+    encode = encoder.encode
+    encoder.encode = lambda texts: sizes.append(len(texts)) or encode(texts)
+    uses = ["CNN anchor"] * 1000 + ["CNN pixel"] * 4000
+    assert named([NEWS, NEURAL], [uses, ["CNN skin"]], encoder) == [NEURAL, None]
+    assert max(sizes) == 200
+
+
+def test_the_default_encoder_names_senses_that_share_no_word_with_their_expansion():
+    try:
+        encoder = Encoder()
+    except InputError:
+        pytest.skip("the default encoder cannot be downloaded")
+    neural = ["we train a CNN on ImageNet", "the CNN has max pooling", "a CNN classifies images"]
+    news = ["CNN broadcast live from Baghdad", "a CNN anchor spoke", "viewers turned to CNN"]
+    assert named([NEWS, NEURAL, NEVUS], [neural, news], encoder) == [NEURAL, NEWS]
+    assert named([NEWS, NEVUS], [neural], encoder) == [None]
+    assert named([NEURAL, NEVUS], [news], encoder) == [None]
+
+
+def test_headwords():
+    entries = dict.fromkeys(["CNN", "DP", "DPs", "MoS", "MOS"])
+    words = ["cnn", "CNNs", "DPs", "mos", "GP"]
+    assert [headword(entries, word) for word in words] == ["CNN", "CNN", "DPs", None, None]
