@@ -6,7 +6,7 @@ from typing import Any
 
 import typer
 
-from dwsi_ppl.cli import acronyms
+from dwsi_ppl.cli import acronyms, extract
 from dwsi_ppl.errors import InputError
 
 app = typer.Typer(
@@ -16,6 +16,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.command()(extract.extract)
 app.add_typer(acronyms.app, name="acronyms")
 
 

@@ -9,8 +9,8 @@ _SHOWN, _LISTED = 5, 50
 
 def bad_rows(rows: pl.DataFrame, cause: pl.Expr | str) -> pl.DataFrame:
     """Rows of a batch in the shape in which they are reported."""
-    shown = [name for name in ("left", "word", "right") if name in rows]
-    text = pl.col("text") if "text" in rows else pl.concat_str(shown, separator=" ")
+    shown = [name for name in ("left", "word", "right", "text") if name in rows]
+    text = pl.concat_str(shown, separator=" ", ignore_nulls=True).str.strip_chars(" ")
     cause = pl.lit(cause) if isinstance(cause, str) else cause
     return rows.with_columns(cause=cause, text=text).select(BAD_ROWS.names()).cast(BAD_ROWS)
 

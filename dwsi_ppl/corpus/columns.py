@@ -4,6 +4,7 @@ import re
 import unicodedata
 import warnings
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 import polars as pl
 
@@ -34,51 +35,50 @@ def plain(name: str) -> str:
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFC", name).casefold())
 
 
-def recognise(header: Sequence[str], mapping: Mapping[str, str]) -> Layout:
-    """The user's mapping first, then the usual names."""
-    names = [plain(name) for name in header]
-    layout = {role: names.index(plain(n)) for role, n in mapping.items() if plain(n) in names}
-    mapped = {plain(name) for name in mapping.values()}
-    for role, usual in NAMES.items():
-        found = [name for name in usual.split() if name in names and name not in mapped]
-        if found and role not in mapping:
-            layout[role] = names.index(found[0])
-    return layout
-
-
-def has_text(layout: Layout) -> bool:
-    return "text" in layout or {"left", "right"} <= layout.keys()
-
-
+@dataclass(frozen=True)
 class Columns:
     """Finds the columns of a table of uses or documents, or says which one is missing."""
 
-    def __init__(self, mapping: Mapping[str, str]) -> None:
-        self.mapping = mapping
+    mapping: Mapping[str, str]  # the user's names
+    usual: Mapping[str, str] = field(default_factory=lambda: NAMES)
+
+    def recognise(self, header: Sequence[str]) -> Layout:
+        names = [plain(name) for name in header]
+        mapped = {role: plain(name) for role, name in self.mapping.items()}
+        layout = {}
+        for role, usual in self.usual.items():
+            free = [name for name in usual.split() if name not in mapped.values()]
+            if found := [n for n in ([mapped[role]] if role in mapped else free) if n in names]:
+                layout[role] = names.index(found[0])
+        return layout
 
     def find_header(self, rows: Sequence[Sequence[str]]) -> int:
         """The row that names most columns, or failing that the first of the widest."""
-        known = [len(recognise(row, self.mapping)) for row in rows]
+        known = [len(self.recognise(row)) for row in rows]
         scores = known if max(known) else [sum(map(bool, row)) for row in rows]
         return scores.index(max(scores))
 
+    def missing(self, layout: Layout) -> str | None:
+        if "text" in layout or {"left", "right"} <= layout.keys():
+            return None
+        return "right" if "left" in layout else "left" if "right" in layout else "text"
+
     def layout(self, header: Sequence[str], place: str) -> Layout:
-        layout = recognise(header, self.mapping)
+        layout, names = self.recognise(header), [plain(name) for name in header]
         found = ", ".join(repr(name[:30]) for name in header[:20])
         for role, name in self.mapping.items():
-            if role not in layout:
-                raise InputError(f"{place}: no column {name!r} for {role}. It has {found}")
-        names = [plain(name) for name in header]
+            if role in self.usual and role not in layout:
+                raise InputError(f"{place}: no column {name!r} for {role} among {found}")
         for position in layout.values():
             if names.count(names[position]) > 1:
                 raise InputError(f"{place}: two columns are called {header[position]!r}")
         if missing := self.missing(layout):
+            hint = f". If it has another name, add --columns {missing}=NAME"
             raise InputError(
-                f"{place}: no {missing!r} column among {found}. {self.needs}. "
-                f"If it has another name, add --columns {missing}=NAME"
+                f"{place}: no {missing!r} column among {found}{hint if missing in NAMES else ''}"
             )
         unused = [name for i, name in enumerate(header) if name and i not in layout.values()]
-        if "year" not in layout and unused:
+        if unused and "year" in self.usual and "year" not in layout:
             warnings.warn(
                 f"{place}: no year column, so it is read as undated. If one of "
                 f"{', '.join(unused[:20])} holds dates, add --columns year=NAME",
@@ -87,12 +87,12 @@ class Columns:
             )
         return layout
 
-    needs = "A table needs text, or left and right"
+
+class SideColumns(Columns):
+    """The columns of a table that tells about the input, such as its dates. All are needed."""
 
     def missing(self, layout: Layout) -> str | None:
-        if has_text(layout):
-            return None
-        return "right" if "left" in layout else "left" if "right" in layout else "text"
+        return next((role for role in self.usual if role not in layout), None)
 
 
 def as_text(column: pl.Series, place: str) -> pl.Series:

@@ -68,12 +68,6 @@ def are_day_numbers(dates: pl.Series) -> bool:
     return distinct.str.contains(_DAY_NUMBER).sum() > max(1, len(distinct) / 2)
 
 
-def years_in_name(name: str) -> list[str]:
-    """The years in a file or folder name. A span, such as 1990-1999, counts as its first."""
-    dates = r"(?<!\d)(1\d{3}|20\d\d)(?:[01]\d[0-3]\d|[-–](?:1\d{3}|20\d\d))?(?!\d)"
-    return list(dict.fromkeys(re.findall(dates, name)))
-
-
 def stray_years(rows: dict[int, int]) -> list[int]:
     """Of years and their numbers of rows, the rare ones that lie many centuries from the rest."""
     years = pl.Series(sorted(rows), dtype=pl.Int64)

@@ -9,11 +9,12 @@ from typing import Self
 import pandas as pd
 import polars as pl
 
-from dwsi_ppl.corpus import formats
 from dwsi_ppl.corpus.bad_rows import describe
 from dwsi_ppl.corpus.columns import Columns
+from dwsi_ppl.corpus.formats.registry import read_files
 from dwsi_ppl.corpus.formats.typed import read_frame
-from dwsi_ppl.corpus.inputs import list_files
+from dwsi_ppl.corpus.inputs import list_files, side_files
+from dwsi_ppl.corpus.mesh import with_mesh_targets
 from dwsi_ppl.corpus.intake import Intake
 from dwsi_ppl.corpus.options import FilePath, ReadOptions
 from dwsi_ppl.corpus.schema import FRAME, USES
@@ -64,11 +65,12 @@ class Corpus:
 
 def gather(inputs: Inputs, options: ReadOptions) -> Corpus:
     """Read all input once, in batches, so that memory follows the largest target."""
+    options = with_mesh_targets(options)
     if isinstance(inputs, pd.DataFrame):
         files, batches = [], read_frame(inputs, Columns(options.mapping))
     else:
         files = list_files(inputs, options)
-        options, batches = formats.read(files, options)
+        batches = read_files(files, options)
     store = Store()
     try:
         return _fill(store, batches, files, options)
@@ -100,7 +102,7 @@ def _fill(
         raise InputError(f"{names or FRAME}: no uses{wanted}{reason}")
     sizes = {target: intake.sizes[target] for target in [*intake.sizes, *options.forms]}
     counts = intake.word_counts.tables(options.tokeniser, intake.audit.stray_years())
-    digests = {file.name: _digest(file) for file in files}
+    digests = {file.name: _digest(file) for file in [*files, *side_files(files, options)]}
     return Corpus(sizes, *counts, bad, digests, store, dropped["row"])
 
 

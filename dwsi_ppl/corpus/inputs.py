@@ -1,11 +1,85 @@
+"""From the paths that a user gives to the files to read, each with a distinct short name."""
+
+import os
+import warnings
+from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
+
+from dwsi_ppl.corpus.formats.registry import SUFFIXES
+from dwsi_ppl.corpus.formats.wug import clusters_of, is_wug
+from dwsi_ppl.corpus.options import FilePath, ReadOptions
 from dwsi_ppl.corpus.streams import File
-from dwsi_ppl.errors import InputError
+from dwsi_ppl.corpus.targets import as_file
+from dwsi_ppl.errors import DwsiWarning, InputError
+
+_READ_IN_FOLDERS = {*SUFFIXES, ".txt", ".text", ".md", ".conll", ""}
 
 
-def list_files(inputs, options):
-    paths = [Path(inputs)] if isinstance(inputs, str | Path) else list(map(Path, inputs))
-    for path in paths:
-        if not path.is_file():
-            raise InputError(f"{path}: no such file")
-    return [File(path, path.name) for path in paths]
+def list_files(inputs: FilePath | Sequence[FilePath], options: ReadOptions) -> list[File]:
+    paths = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
+    if not isinstance(paths, Sequence) or not paths:
+        raise InputError("the input is a path, a list of paths or a pandas data frame")
+    files = []
+    for path in map(Path, paths):
+        if path.is_dir():
+            files += _in_folder(path, options)
+        elif path.is_file():
+            files.append(File.named(path))
+        else:
+            cause = "not a regular file" if path.exists() else "no such file or folder"
+            raise InputError(f"{path}: {cause}")
+    for path, count in Counter(file.path.resolve() for file in files).items():
+        if count > 1:
+            raise InputError(f"{path.name} is given twice")
+    return _told_apart(files)
+
+
+def side_files(files: Sequence[File], options: ReadOptions) -> list[File]:
+    """Further files on which the uses depend."""
+    clusters = [clusters_of(file) for file in files if is_wug(file)]
+    return [*map(File.named, _option_files(options)), *filter(None, clusters)]
+
+
+def _option_files(options: ReadOptions) -> list[Path]:
+    values = options.targets, options.metadata, options.mesh, options.stop_words
+    return [path for value in values if (path := as_file(value))]
+
+
+def _in_folder(folder: Path, options: ReadOptions) -> list[File]:
+    aside = {path.resolve() for path in _option_files(options)}
+    files = []
+    for path in sorted(folder.rglob("*")):
+        name = path.relative_to(folder)
+        is_hidden = any(part.startswith((".", "~$", "__MACOSX")) for part in name.parts)
+        if path.is_file() and not is_hidden and path.resolve() not in aside:
+            files.append(File(path, name.as_posix()))
+    if graphs := [file for file in files if is_wug(file)]:
+        return graphs
+    for file in files:
+        if file.name.lower().startswith("metadata.") and not options.metadata:
+            raise InputError(f"to date the files of {folder}, add --metadata {file.path}")
+    is_read = [
+        bool(options.format or file.suffix in _READ_IN_FOLDERS)
+        and Path(file.name).stem.lower() not in ("readme", "license", "licence", "targets")
+        for file in files
+    ]
+    if not any(is_read):
+        raise InputError(f"{folder} holds no file of a known format")
+    if left := [file.name for file, read in zip(files, is_read, strict=True) if not read]:
+        more = f" and {len(left) - 5:,} more" if left[5:] else ""
+        message = f"{folder}: left out {', '.join(left[:5])}{more}, as not part of a corpus"
+        warnings.warn(message, DwsiWarning, stacklevel=2)
+    return [file for file, read in zip(files, is_read, strict=True) if read]
+
+
+def _told_apart(files: list[File]) -> list[File]:
+    """Put folders before the names that several files share."""
+    while len(counts := Counter(file.name for file in files)) < len(files):
+        files = [_with_folder(file) if counts[file.name] > 1 else file for file in files]
+    # A name that is not valid Unicode could not be stored.
+    return [File(file.path, file.name.encode(errors="replace").decode()) for file in files]
+
+
+def _with_folder(file: File) -> File:
+    return File(file.path, "/".join(file.path.absolute().parts[-file.name.count("/") - 2 :]))

@@ -18,7 +18,6 @@ from dwsi_ppl.corpus.word_counts import WordCounts
 from dwsi_ppl.errors import DwsiWarning, InputError
 
 _LABELS = ("id", "target", "sense", "document", "word")
-_CONTEXT = ("left", "word", "right")
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}]"
 
 
@@ -38,8 +37,7 @@ class Intake:
     def take(self, batch: pl.DataFrame) -> pl.DataFrame | None:
         """The batch's uses, with the `file` and `line` that each came from."""
         if "cause" in batch:
-            self.bad.append(batch)
-            return None
+            batch = self._reject(batch, pl.col("cause"))
         if batch.is_empty():
             return None
         is_split = "left" in batch and "right" in batch
@@ -59,11 +57,10 @@ class Intake:
     def _reject(self, batch: pl.DataFrame, cause: pl.Expr) -> pl.DataFrame:
         """Set aside the rows that have a cause, and return the others."""
         batch = batch.with_columns(cause=cause)
-        if bad := batch["cause"].count():
-            whole = pl.concat_str(_CONTEXT, separator=" ", ignore_nulls=True)
-            text = pl.col("text").replace("", None).fill_null(whole)
-            self.bad.append(bad_rows(batch.drop_nulls("cause").with_columns(text), pl.col("cause")))
-        return (batch.filter(pl.col("cause").is_null()) if bad else batch).drop("cause")
+        if batch["cause"].count():
+            self.bad.append(bad_rows(batch.drop_nulls("cause"), pl.col("cause")))
+            batch = batch.filter(pl.col("cause").is_null())
+        return batch.drop("cause")
 
     def _with_target(self, uses: pl.DataFrame) -> pl.DataFrame:
         """A concordance names no target: it is the one that the word is a form of."""
@@ -137,14 +134,17 @@ class Intake:
         words = tokens.table.select("text", "word", "is_word").filter("is_word")
         self.word_counts.add(words.with_columns(documents["year"][words["text"]]))
         hits = tokens.cut(tokens.find(self._forms), self.options.reach)
-        # Several rows may share a `document`, as the sentences of a speech do.
-        alone = pl.when(pl.col("document") == pl.col("file")).then("document")
+        if "senses" in documents:
+            senses = documents.select("senses", text=pl.int_range(pl.len()))
+            senses = senses.explode("senses", empty_as_null=False).unnest("senses")
+            hits = hits.join(senses, ["text", "target"], "left", maintain_order="left")
+        else:
+            hits = hits.with_columns(documents["sense"][hits["text"]])
         about = documents.select(
             "year",
-            "sense",
             "file",
             "line",
-            id=pl.coalesce("id", alone, number.cast(pl.String)),
+            id=pl.coalesce("id", number.cast(pl.String)),
             document=pl.coalesce("document", "id", number.cast(pl.String)),
             source=pl.lit(None, pl.String),
         )

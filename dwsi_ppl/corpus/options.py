@@ -61,7 +61,7 @@ class ReadOptions:
     def tokeniser(self) -> Tokeniser:
         words: Iterable[str]
         if path := as_file(self.stop_words):
-            words = "".join(File(path, path.name).texts()).replace(",", " ").split()
+            words = "".join(File.named(path).texts()).replace(",", " ").split()
         elif isinstance(self.stop_words, Iterable) and not isinstance(self.stop_words, str):
             words = self.stop_words
         else:

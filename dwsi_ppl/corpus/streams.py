@@ -5,6 +5,7 @@ import codecs
 import gzip
 import io
 import lzma
+import os
 import re
 import zipfile
 import zlib
@@ -13,7 +14,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import polars as pl
 import pyarrow as pa
@@ -36,6 +37,10 @@ _MARKS = {
 class File:
     path: Path
     name: str  # as the user knows it
+
+    @classmethod
+    def named(cls, path: str | os.PathLike[str]) -> Self:
+        return cls(Path(path), Path(path).name)
 
     @property
     def suffix(self) -> str:

@@ -20,7 +20,7 @@ def parse_targets(listed: TargetList) -> Targets:
     """`bank|banks` is the target "bank" with a second form. In a file, so is `bank,banks`."""
     entries: Iterable[Iterable[str]]
     if path := as_file(listed):
-        entries = _read_entries(File(path, path.name))
+        entries = _read_entries(File.named(path))
     elif isinstance(listed, Mapping):
         entries = [[name, *([f] if isinstance(f, str) else f)] for name, f in listed.items()]
     else:

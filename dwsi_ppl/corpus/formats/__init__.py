@@ -1,12 +1,5 @@
-from dwsi_ppl.corpus.columns import Columns
-from dwsi_ppl.corpus.formats.delimited import read_delimited
-from dwsi_ppl.corpus.formats.typed import read_parquet
+"""A reader per format. Each yields batches: polars frames of text, a row per use or document.
 
-
-def read(files, options):
-    columns = Columns(options.mapping)
-    return options, (
-        batch
-        for file in files
-        for batch in (read_parquet if file.suffix == ".parquet" else read_delimited)(file, columns)
-    )
+A batch has `file`, `line` and whichever columns of `columns.NAMES` its format knows. A row with
+a `cause` is a bad row. Documents may also list `lemmas` and `tags` by word, and `senses` by target.
+"""

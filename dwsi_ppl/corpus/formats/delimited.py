@@ -26,8 +26,8 @@ def read_delimited(file: File, columns: Columns) -> Iterator[pl.DataFrame]:
     number, separator, header = find_header(block, columns)
     layout = columns.layout(header, file.at(line + number))
     width = max(position for position, name in enumerate(header, 1) if name.strip())
-    body = line + number + 1, block.split("\n", number + 1)[-1]
-    for records in _records(chain([body], blocks), separator, len(header)):
+    *_, written, body = block.split("\n", number + 1)
+    for records in _records(chain([(line + number + 1, body)], blocks), separator, len(header)):
         cells = pl.col("cells")
         rows = records.filter(_TEXT.str.contains(rf'[^\s"{separator}]'))
         rows = rows.with_columns(cells=_cells(rows["text"], separator, len(header)))
@@ -39,12 +39,17 @@ def read_delimited(file: File, columns: Columns) -> Iterator[pl.DataFrame]:
             yield bad_rows(rows.remove(fits), cause)
             rows = rows.filter(fits)
         values = rows.select(**{name: cells.list.get(at) for name, at in layout.items()})
-        yield pl.DataFrame([*map(_unescaped, values), rows["file"], rows["line"]])
+        # Offsets count the quotes around a text, unless a writer had to add them.
+        is_counted = separator == "\t" and "start" in layout and '"' not in written
+        bare = [_unescaped(cells, is_counted and cells.name == "text") for cells in values]
+        yield pl.DataFrame([*bare, rows["file"], rows["line"]])
 
 
 def find_header(text: str, columns: Columns) -> tuple[int, str, list[str]]:
     """The header's line, counted from 0, its separator and its names."""
-    lines = pl.Series(text.split("\n", HEADER_SEARCH)[:HEADER_SEARCH]).str.head(100_000)
+    lines = pl.Series(text.removesuffix("\n").split("\n", HEADER_SEARCH)[:HEADER_SEARCH]).str.head(
+        100_000
+    )
     splits = {separator: _cells(lines, separator, 0) for separator in SEPARATORS}
     choices = [
         (number, separator, [cell.strip('" ') for cell in cells[number]])
@@ -114,12 +119,14 @@ def _cells(texts: pl.Series, separator: str, width: int) -> pl.Series:
     return pl.select(pl.when(pl.lit(is_quoted)).then(bare).otherwise(pl.lit(cells))).to_series()
 
 
-def _unescaped(cells: pl.Series) -> pl.Series:
+def _unescaped(cells: pl.Series, keep_plain_quotes: bool) -> pl.Series:
     """Cells without the quotes around them, or the apostrophe that guards a would-be formula."""
     if not cells.str.contains("^ *[\"']").any():
         return cells
     cell = pl.col(cells.name)
     inside = cell.str.strip_chars(" ").str.strip_prefix('"').str.strip_suffix('"')
     is_quoted = cell.str.contains(rf'^ *"{_INSIDE}" *$')
+    if keep_plain_quotes:
+        is_quoted &= inside.str.contains('["\t\n]')
     bare = pl.when(is_quoted).then(inside.str.replace_all('""', '"', literal=True)).otherwise(cell)
     return cells.to_frame().select(unguarded(bare)).to_series()

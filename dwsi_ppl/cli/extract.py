@@ -1,0 +1,54 @@
+"""`dwsi extract`: the uses in any input, as one table."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+
+from dwsi_ppl.cli.reading import Inputs, reading_flags
+from dwsi_ppl.errors import InputError
+
+
+@reading_flags("stop_words")
+def extract(
+    inputs: Inputs,
+    out: Annotated[Path, typer.Option(help="A .tsv or .parquet file, or a new folder for wug.")],
+    reading: dict[str, Any],
+    to: Annotated[
+        Literal["table", "wug"], typer.Option(help="A table of uses, or word usage graph folders.")
+    ] = "table",
+) -> None:
+    """Find the uses of targets in any input, and write them as one table."""
+    from dwsi_ppl.corpus.formats.wug import write_wug
+    from dwsi_ppl.corpus.gather import gather
+    from dwsi_ppl.corpus.options import ReadOptions
+    from dwsi_ppl.files import write_table
+
+    sources = [*inputs, *(Path(reading.get(n, "")) for n in ("targets", "metadata", "mesh"))]
+    _check_destination(out, to, sources)
+    with gather(inputs, ReadOptions(**reading)) as corpus:
+        corpus.warn_of_missing_targets()
+        found = [target for target, size in corpus.sizes.items() if size]
+        out.parent.mkdir(parents=True, exist_ok=True)
+        if to == "wug":
+            for target in found:
+                write_wug(out, corpus.uses(target))
+        else:
+            write_table(out, (uses.drop("row") for uses in corpus.batches()))
+    print(f"Wrote {out}. Targets: {len(found):,}. Uses: {sum(corpus.sizes.values()):,}.")
+    listing = out.with_name(f"{out.stem}.bad_rows.tsv")
+    if len(corpus.bad_rows):
+        write_table(listing, [corpus.bad_rows])
+        print(f"Bad rows left out: {len(corpus.bad_rows):,}, listed in {listing}.")
+    else:
+        listing.unlink(missing_ok=True)  # an earlier run's
+
+
+def _check_destination(out: Path, to: str, sources: list[Path]) -> None:
+    if to == "wug":
+        if not out.name or (out.exists() and (out.is_file() or any(out.iterdir()))):
+            raise InputError(f"{out} is in use. Give --out a new or empty folder")
+    elif out.suffix not in (".tsv", ".parquet") or out.is_dir():
+        raise InputError(f"--out takes a .tsv or .parquet file, not {out}")
+    elif out.resolve() in [source.resolve() for source in sources]:
+        raise InputError(f"{out} is an input, and would be lost. Give --out another name")

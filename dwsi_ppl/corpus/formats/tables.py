@@ -1,0 +1,39 @@
+"""The formats that hold a table with a header."""
+
+from collections.abc import Callable, Iterator
+
+import polars as pl
+
+from dwsi_ppl.corpus.bad_rows import describe
+from dwsi_ppl.corpus.columns import Columns, SideColumns
+from dwsi_ppl.corpus.formats.delimited import read_delimited
+from dwsi_ppl.corpus.formats.json_records import read_json, read_json_lines
+from dwsi_ppl.corpus.formats.typed import read_parquet
+from dwsi_ppl.corpus.formats.xlsx import read_xlsx
+from dwsi_ppl.corpus.streams import File
+from dwsi_ppl.corpus.tokens import composed
+from dwsi_ppl.errors import InputError
+
+READERS: dict[str, Callable[[File, Columns], Iterator[pl.DataFrame]]] = {
+    "csv": read_delimited,
+    "tsv": read_delimited,
+    "json": read_json,
+    "jsonl": read_json_lines,
+    "parquet": read_parquet,
+    "xlsx": read_xlsx,
+}
+SUFFIXES = {f".{name}": name for name in READERS} | {".ndjson": "jsonl", ".xlsm": "xlsx"}
+
+
+def read_side_table(file: File, columns: SideColumns) -> pl.DataFrame:
+    """A small table that tells about the input, whole and trimmed. It may have no bad row."""
+    cells = [composed(pl.col(name).fill_null("").str.strip_chars()) for name in columns.usual]
+    parts = []
+    for batch in READERS[SUFFIXES.get(file.suffix, "tsv")](file, columns):
+        if len(batch) and "cause" in batch:
+            raise InputError(f"bad rows:{describe(batch)}")
+        if len(batch):
+            parts.append(batch.select(*cells, pl.col("line").cast(pl.Int64)))
+    if not parts:
+        raise InputError(f"{file.name} has no rows")
+    return pl.concat(parts)
