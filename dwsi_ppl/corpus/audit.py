@@ -25,10 +25,12 @@ class Audit:
         self._undated: set[str] = set()
 
     def note_years(self, rows: pl.DataFrame) -> None:
-        years = rows.select("year", "file", "line").drop_nulls().group_by("year")
-        for year, count, file, line in years.agg(pl.len(), pl.first("file", "line")).rows():
+        """A year whose `era` is named, or that has a minus, is taken to be meant."""
+        years = rows.select("year", "era", "file", "line").drop_nulls().group_by("year", "era")
+        for year, era, count, file, line in years.agg(pl.len(), pl.first("file", "line")).rows():
             self._rows_by_year[year] += count
-            self._first_rows.setdefault(year, (file, line))
+            if not era:
+                self._first_rows.setdefault(year, (file, line))
 
     def note_uses(self, uses: pl.DataFrame) -> None:
         self._keys.append(uses.select(_KEY.hash()).to_series().to_numpy())
@@ -36,7 +38,7 @@ class Audit:
             (self._undated if undated else self._dated).add(target)
 
     def stray_years(self) -> list[int]:
-        return stray_years(self._rows_by_year)
+        return [year for year in stray_years(self._rows_by_year) if year in self._first_rows]
 
     def faults(self, parts: Iterable[pl.DataFrame]) -> tuple[pl.DataFrame, pl.DataFrame]:
         """The bad rows, and the `target` and `row` of the uses that go with them."""
@@ -51,7 +53,7 @@ class Audit:
         is_undated = _YEAR.is_null() & pl.col("target").is_in(mixed)
         is_suspect = _YEAR.is_in(stray) | is_undated | _KEY.hash().is_in(repeated.implode())
         far = pl.format(
-            "the year {} is centuries from the others. If it is right, add AD or BC", _YEAR
+            "the year {} is centuries from the others. If it is right, write AD after it", _YEAR
         )
         first = pl.format("{}, line {}", "file", "line").first().over(_KEY)
         cause = (

@@ -29,7 +29,7 @@ def parse_years(dates: pl.Series, day_numbers: bool = False) -> pl.DataFrame:
     )
     frame = dates.to_frame("date")
     known = frame.unique().with_columns(
-        year=year.cast(pl.Int32), cause=cause, era=written.str.contains(_ERA)
+        year=year.cast(pl.Int32), cause=cause, era=written.str.contains(_ERA) | (year < 0)
     )
     return frame.join(known, "date", "left", maintain_order="left").drop("date")
 

@@ -91,7 +91,7 @@ class Intake:
             self._day_numbers[file] = dates.are_day_numbers(batch["year"])
         parsed = dates.parse_years(batch["year"], self._day_numbers.get(str(file), False))
         batch = self._reject(batch.with_columns(parsed), pl.col("cause"))
-        self.audit.note_years(batch.remove(pl.col("era")))
+        self.audit.note_years(batch)
         return batch
 
     def _split(self, uses: pl.DataFrame) -> pl.DataFrame:

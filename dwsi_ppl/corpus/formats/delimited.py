@@ -127,6 +127,6 @@ def _unescaped(cells: pl.Series, keep_plain_quotes: bool) -> pl.Series:
     inside = cell.str.strip_chars(" ").str.strip_prefix('"').str.strip_suffix('"')
     is_quoted = cell.str.contains(rf'^ *"{_INSIDE}" *$')
     if keep_plain_quotes:
-        is_quoted &= inside.str.contains('["\t\n]')
+        is_quoted &= cell.str.starts_with('"') & inside.str.contains('["\t\n]')
     bare = pl.when(is_quoted).then(inside.str.replace_all('""', '"', literal=True)).otherwise(cell)
     return cells.to_frame().select(unguarded(bare)).to_series()

@@ -18,7 +18,9 @@ _NOISE = -1  # the cluster of a use that has none
 
 
 def is_wug(file: File) -> bool:
-    return file.path.name.startswith("uses.") and "indexes_target_token" in file.head()[:2000]
+    if not (file.path.name.startswith("uses.") and file.suffix in (".csv", ".tsv")):
+        return False
+    return "indexes_target_token" in file.head().partition("\n")[0]
 
 
 def clusters_of(file: File) -> File | None:
