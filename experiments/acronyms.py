@@ -10,7 +10,7 @@ import sys
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import chain, compress
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple, cast
 
@@ -110,7 +110,7 @@ def validation_tables(study: Study) -> Iterator[Table]:
     cosine = study.recipe("cosine").held_out(examples, dictionary)
     places = pd.DataFrame({"acronym": cosine.acronym, "fold": folds(examples)})
     in_all, in_fold = (places.groupby(k).transform("size") for k in ("acronym", list(places)))
-    rows = [{"method": "cosine", **percent(examples, cosine)}]
+    rows = [{"method": "cosine", "threshold": None, **percent(examples, cosine)}]
     for method in CLASSIFIERS:
         classified = study.recipe(method, 0).held_out(examples, dictionary)
         for threshold in THRESHOLDS:
@@ -127,15 +127,13 @@ def validation_tables(study: Study) -> Iterator[Table]:
 def final_tables(study: Study, out: Path) -> Iterator[Table]:
     hybrids = [(method, n) for n in (PAPER_THRESHOLD, THRESHOLD) for method in CLASSIFIERS]
     systems = [("frequent", None), ("cosine", None), *hybrids, *[("encoder", None)] * has_encoder()]
-    seen, rows = {e.text for e in study.learned}, []
-    unseen = np.array([e.text not in seen for e in study.tested])
+    rows = []
     for method, threshold in systems:
         model = study.recipe(method, threshold).fit(study.learned, study.dictionary)
         predictions = predict_examples(model, study.tested)
         write_predictions(out / f"predictions_{method}{threshold or ''}.json", predictions)
         if all(e.expansion for e in study.tested):
-            new = percent(list(compress(study.tested, unseen)), predictions[unseen])["f1"]
-            scores = percent(study.tested, predictions) | {"f1_on_unseen_sentences": new}
+            scores = percent(study.tested, predictions)
             rows.append({"method": method, "threshold": threshold, **scores})
             if method == "encoder":
                 yield "calibration", calibration(study.tested, predictions)

@@ -1,6 +1,7 @@
 """The dictionary: each acronym's possible expansions."""
 
 import json
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -35,6 +36,11 @@ def _checked(entries: Iterable[tuple[Any, Any]], name: str) -> Dictionary:
     if not dictionary:
         raise InputError(f"{name}: no acronyms")
     return dictionary
+
+
+def tidy(expansion: str) -> str:
+    """The same for spellings that look the same: spacing and composed accents do not count."""
+    return unicodedata.normalize("NFC", " ".join(expansion.split()))
 
 
 def headword(dictionary: Dictionary, word: str) -> str | None:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from dwsi_ppl.acronyms.dictionary import Dictionary, headword
+from dwsi_ppl.acronyms.dictionary import Dictionary, headword, tidy
 from dwsi_ppl.acronyms.records import Id, Record, open_file, read_records
 from dwsi_ppl.corpus.gather import read_uses
 from dwsi_ppl.corpus.options import FilePath
@@ -116,15 +116,19 @@ def with_headwords(examples: Sequence[Example], dictionary: Dictionary) -> list[
 def read_labelled(source: Source, dictionary: Dictionary) -> list[Example]:
     """Examples to learn from: each has a label, and the dictionary lists it."""
     examples = with_headwords(read_examples(source), dictionary)
-    for example in examples:
-        if example.expansion is None:
-            raise InputError(f"{example.place}: no expansion to learn from")
-        if example.expansion not in (listed := dictionary.get(example.acronym, [])):
-            raise InputError(
-                f"{example.place}: {example.expansion!r} is not in the dictionary under "
-                f"{example.acronym}, which has {', '.join(map(repr, listed)) or 'no entry'}"
-            )
-    return examples
+    return [replace(e, expansion=_listed(e, dictionary.get(e.acronym, []))) for e in examples]
+
+
+def _listed(example: Example, expansions: list[str]) -> str:
+    if example.expansion is None:
+        raise InputError(f"{example.place}: no expansion to learn from")
+    for expansion in expansions:
+        if tidy(expansion) == tidy(example.expansion):
+            return expansion
+    raise InputError(
+        f"{example.place}: {example.expansion!r} is not in the dictionary under "
+        f"{example.acronym}, which has {', '.join(map(repr, expansions)) or 'no entry'}"
+    )
 
 
 def by_acronym(examples: Sequence[Example]) -> dict[str, list[int]]:

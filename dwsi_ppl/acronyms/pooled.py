@@ -105,9 +105,10 @@ class Pooled:
             memory = self.memories.get(acronym) or Memory(np.empty(0, int), [], 0 * listed)
             known = [*map(spellings.__getitem__, dictionary[acronym]), *memory.stems]
             bags = self._bags([*known, *(contexts[row] for row in group)])
+            known_bags, own_bags = bags[: len(known)].T, bags[len(known) :]
             for start in range(0, len(group), _BLOCK):
                 rows = group[start : start + _BLOCK]
-                overlaps = (bags[len(known) + start :][:_BLOCK] @ bags[: len(known)].T).toarray()
+                overlaps = (own_bags[start : start + _BLOCK] @ known_bags).toarray()
                 hidden = np.zeros((len(rows), len(memory.labels)))
                 if held_out:
                     hidden[texts[rows, None] == texts[group]] = 1

@@ -4,6 +4,7 @@ import warnings
 
 import pandas as pd
 
+from dwsi_ppl.acronyms.dictionary import tidy
 from dwsi_ppl.acronyms.examples import Source, is_json, label_of, read_examples
 from dwsi_ppl.acronyms.records import open_file, read_records
 from dwsi_ppl.errors import DwsiWarning, InputError
@@ -56,7 +57,8 @@ def _paired(gold: Source, predictions: Source) -> pd.DataFrame:
             raise InputError(f"{place}: no gold expansion")
         if key not in answers:
             raise InputError(f"{name}: no prediction for {place}")
-        answer = answers.pop(key)
+        expansion, answer = tidy(expansion), answers.pop(key)
+        answer = answer and tidy(answer)
         rows.append((expansion, answer, expansion == answer))
     if answers:
         message = f"{name}: {len(answers):,} ids are not in the gold, such as {next(iter(answers))}"

@@ -123,6 +123,14 @@ def test_an_acronym_listed_twice_keeps_both_lists(tmp_path):
     assert read_dictionary(tmp_path / "d.json") == {"A": ["x", "y", "z"]}
 
 
+def test_spacing_does_not_count_and_predictions_keep_the_dictionarys(run, tmp_path):
+    dictionary = write_json(tmp_path / "d.json", {"GP": ["other", "Gaussian\xa0process "]})
+    path = write_json(tmp_path / "t.json", [GOOD])
+    run.train("--method", "frequent", examples=path, dictionary=dictionary)
+    assert run.predict(path).rows[0]["prediction"] == "Gaussian\xa0process "
+    assert json.loads(run.score(path, "--json").out)["f1"] == 1
+
+
 def test_bad_options_and_predictions(run, toy, tmp_path):
     assert refused(run.train("--method", "bayes"), "Choose from encoder, nb")
     assert refused(run.train("--method", "cosine", "--threshold", 3), "no use for --threshold")
