@@ -1,6 +1,5 @@
 """From dates as people write them to years."""
 
-import re
 from datetime import date
 
 import polars as pl

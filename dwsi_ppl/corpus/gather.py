@@ -2,7 +2,8 @@
 
 import hashlib
 import warnings
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Self
 
@@ -14,8 +15,8 @@ from dwsi_ppl.corpus.columns import Columns
 from dwsi_ppl.corpus.formats.registry import read_files
 from dwsi_ppl.corpus.formats.typed import read_frame
 from dwsi_ppl.corpus.inputs import list_files, side_files
-from dwsi_ppl.corpus.mesh import with_mesh_targets
 from dwsi_ppl.corpus.intake import Intake
+from dwsi_ppl.corpus.mesh import with_mesh_targets
 from dwsi_ppl.corpus.options import FilePath, ReadOptions
 from dwsi_ppl.corpus.schema import FRAME, USES
 from dwsi_ppl.corpus.store import Store
@@ -45,7 +46,7 @@ class Corpus:
 
     def batches(self) -> Iterator[pl.DataFrame]:
         """All uses in input order, a stretch at a time."""
-        return map(self._sound, self._store.in_order())
+        return _ahead(map(self._sound, self._store.in_order()))
 
     def _sound(self, uses: pl.DataFrame) -> pl.DataFrame:
         if len(self._dropped):
@@ -80,14 +81,11 @@ def gather(inputs: Inputs, options: ReadOptions) -> Corpus:
 
 
 def _fill(
-    store: Store, batches: Iterable[pl.DataFrame], files: list[File], options: ReadOptions
+    store: Store, batches: Iterator[pl.DataFrame], files: list[File], options: ReadOptions
 ) -> Corpus:
     intake = Intake(options)
-    for batch in batches:
-        if (uses := intake.take(batch)) is not None:
-            store.add(uses)
-        if not options.skip_bad_rows and sum(map(len, intake.bad)) > _ENOUGH_BAD_ROWS:
-            raise _refusal(pl.concat(intake.bad), "at least ")
+    for uses in _ahead(_taken(_ahead(batches), intake)):
+        store.add(uses)
     store.seal()
     faults, dropped = intake.audit.faults(store.in_order())
     bad = pl.concat([*intake.bad, faults]).sort("file", "line")
@@ -101,9 +99,26 @@ def _fill(
         reason = f". Bad rows:{describe(bad)}" if len(bad) else ""
         raise InputError(f"{names or FRAME}: no uses{wanted}{reason}")
     sizes = {target: intake.sizes[target] for target in [*intake.sizes, *options.forms]}
-    counts = intake.word_counts.tables(options.tokeniser, intake.audit.stray_years())
+    counts, words = intake.word_counts.tables(options.tokeniser, intake.audit.stray_years())
     digests = {file.name: _digest(file) for file in [*files, *side_files(files, options)]}
-    return Corpus(sizes, *counts, bad, digests, store, dropped["row"])
+    return Corpus(sizes, counts, words, bad, digests, store, dropped["row"])
+
+
+def _taken(batches: Iterator[pl.DataFrame], intake: Intake) -> Iterator[pl.DataFrame]:
+    for batch in batches:
+        if (uses := intake.take(batch)) is not None:
+            yield uses
+        if not intake.options.skip_bad_rows and sum(map(len, intake.bad)) > _ENOUGH_BAD_ROWS:
+            raise _refusal(pl.concat(intake.bad), "at least ")
+
+
+def _ahead(batches: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    """Make each batch in another thread while the one before is used, to keep two cores busy."""
+    with ThreadPoolExecutor(1) as thread:
+        coming = thread.submit(next, batches, None)
+        while (batch := coming.result()) is not None:
+            coming = thread.submit(next, batches, None)
+            yield batch
 
 
 def _refusal(bad: pl.DataFrame, about: str = "") -> InputError:

@@ -131,8 +131,7 @@ class Intake:
         number = pl.int_range(1, pl.len() + 1) + self._documents
         self._documents += len(documents)
         tokens = Tokens(documents, self.options.tokenised)
-        words = tokens.table.select("text", "word", "is_word").filter("is_word")
-        self.word_counts.add(words.with_columns(documents["year"][words["text"]]))
+        self.word_counts.add(tokens.count_words(documents["year"]))
         hits = tokens.cut(tokens.find(self._forms), self.options.reach)
         if "senses" in documents:
             senses = documents.select("senses", text=pl.int_range(pl.len()))

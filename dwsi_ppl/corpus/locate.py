@@ -43,12 +43,9 @@ def _named(tokens: Tokens, forms: dict[str, list[str]], wanted: pl.Series) -> pl
 
 def _inflected(tokens: Tokens, targets: pl.Series) -> pl.DataFrame:
     """Words that start with the target, whose own tag (`plane_nn`) is left aside."""
-    stems = pl.select(folded(pl.lit(targets)).str.replace(r"[_.][a-z]{1,4}$", "")).to_series()
-    stem, texts = pl.col("stem"), tokens.table["text"]
-    return (
-        tokens.table.with_columns(stem=stems[texts], first=pl.int_range(pl.len()))
-        .filter(pl.col("word").str.starts_with(stem), stem.str.len_chars() >= _STEM)
-        .select(stem.alias("target"), "text", "first", last="first")
+    stem = folded(pl.lit(targets)).str.replace(r"[_.][a-z]{1,4}$", "")
+    return tokens.find_stems(
+        pl.select(pl.when(stem.str.len_chars() >= _STEM).then(stem)).to_series()
     )
 
 

@@ -6,54 +6,65 @@ import polars as pl
 from dwsi_ppl.corpus.tokens import LETTER, WORD, composed, folded
 
 
-class Tokens:
-    """The words and punctuation marks of a batch of texts, as one long `table`.
+class _Strings:
+    """Many strings that repeat. Work on them is done once for each of their `kinds`."""
 
-    A token is matched by its `lemma`, which is the token itself unless the batch lists `lemmas`
-    and `tags`, one for each space-separated word.
+    def __init__(self, lists: pl.Series) -> None:
+        flat = lists.explode(empty_as_null=False, keep_nulls=False)
+        coded = flat.to_arrow(compat_level=pl.CompatLevel.oldest()).dictionary_encode()
+        self.codes: np.ndarray = coded.indices.to_numpy()
+        bare = pl.col("written").str.strip_chars_start()
+        self.kinds = pl.DataFrame({"written": pl.Series(coded.dictionary)}).with_columns(
+            bare=bare, key=folded(bare), is_word=bare.str.contains(LETTER)
+        )
+
+    def at(self, positions: np.ndarray, column: str) -> pl.Series:
+        return self.kinds[column][self.codes[positions]]
+
+    def each(self, value: pl.Expr) -> np.ndarray:
+        return self.kinds.select(value).to_series().to_numpy()[self.codes]
+
+
+class Tokens:
+    """The words and punctuation marks of a batch of texts, each with the space before it.
+
+    They are matched as they stand, unless the batch lists `lemmas` and `tags` for its words.
     """
 
     def __init__(self, batch: pl.DataFrame, tokenised: bool) -> None:
-        self.tagged = "lemmas" in batch
-        self.pattern = r"\s*\S+" if tokenised or self.tagged else rf"\s*(?:{WORD}|\S)"
+        is_tagged = "lemmas" in batch
+        self._pattern = r"\s*\S+" if tokenised or is_tagged else rf"\s*(?:{WORD}|\S)"
         self._texts = batch["text"]
-        pieces = self._texts.str.extract_all(self.pattern)
-        counts = pieces.list.len().to_numpy().astype(np.int64)
-        self._text = np.repeat(np.arange(len(batch)), counts)
-        self._first, self._last = counts.cumsum() - counts, counts.cumsum() - 1
-        self._pieces = _flat(pieces)  # each token with the space before it
-        self.table = (
-            self._pieces.str.strip_chars_start()
-            .to_frame("token")
-            .with_columns(
-                text=self._text,
-                lemma=_flat(batch["lemmas"]) if self.tagged else "token",
-                word=folded(pl.col("token")),
-                is_word=pl.col("token").str.contains(LETTER),
-            )
-            .with_columns(key=folded(pl.col("lemma")) if self.tagged else "word")
-        )
-        if self.tagged:
-            self.table = self.table.with_columns(tags=_flat(batch["tags"]))
+        tokens = self._texts.str.extract_all(self._pattern)
+        counts = tokens.list.len().to_numpy().astype(np.int64)
+        self._text = np.repeat(np.arange(len(batch), dtype=np.uint32), counts)  # of each token
+        self._first, self._last = counts.cumsum() - counts, counts.cumsum() - 1  # of each text
+        self._tokens = _Strings(tokens)
+        self._lemmas = _Strings(batch["lemmas"]) if is_tagged else self._tokens
+        self._tags = _Strings(batch["tags"]) if is_tagged else None
+
+    def count_words(self, years: pl.Series) -> pl.DataFrame:
+        """`year`, `word` and `count`, given each text's year. A word may have several rows."""
+        tokens = pl.DataFrame({"year": years[self._text], "code": self._tokens.codes})
+        counts = tokens.group_by("year", "code").agg(count=pl.len().cast(pl.Int64))
+        words = counts.hstack(self._tokens.kinds["key", "is_word"][counts["code"]])
+        return words.filter("is_word").select("year", word="key", count="count")
 
     def find(self, forms: pl.DataFrame) -> pl.DataFrame:
         """Each hit's `target`, `text` and `first` and `last` token, in the order of the text."""
-        forms = _with_tags(forms) if self.tagged else forms
-        parts = pl.col("form").str.extract_all(self.pattern)
+        forms = _with_tags(forms) if self._tags else forms
+        parts = pl.col("form").str.extract_all(self._pattern)
         forms = forms.with_columns(
             key=folded(pl.col("form")), opening=folded(parts.list.first()), size=parts.list.len()
         )
-        keys = self.table["key"]
-        starts = keys.is_in(forms["opening"].implode()).arg_true().cast(pl.Int64)
-        hits = [
-            self._phrases(starts.filter(keys[starts].is_in(group["opening"].implode())), size)
+        found = pl.concat(
+            self._phrases(group["opening"], size)
             .join(group, "key")
             .filter(~pl.col("exact") | (pl.col("phrase") == pl.col("form")))
             for (size,), group in forms.group_by("size")
-        ]
-        found = pl.concat(hits)
-        if self.tagged:
-            tags = pl.lit(self.table["tags"][found["first"]])
+        )
+        if self._tags:
+            tags = pl.lit(self._tags.at(found["first"].to_numpy(), "written"))
             found = found.filter(tags.str.contains(pl.col("tag"), literal=True))
         # Where two forms of a target overlap, the earlier and then the longer one counts.
         reached = pl.col("last").cum_max().shift(fill_value=-1).over("target")
@@ -63,47 +74,50 @@ class Tokens:
             .select("target", "text", "first", "last")
         )
 
-    def _phrases(self, starts: pl.Series, size: int) -> pl.DataFrame:
-        """The runs of `size` tokens from each start, with any white space as one space."""
-        first = starts.to_numpy()
+    def find_stems(self, stems: pl.Series) -> pl.DataFrame:
+        """As `find`, for the tokens that start with their own text's stem."""
+        every = np.arange(len(self._text))
+        tokens = pl.DataFrame({"target": stems[self._text], "text": self._text, "first": every})
+        has_stem = pl.lit(self._tokens.at(every, "key")).str.starts_with(pl.col("target"))
+        return tokens.filter(has_stem).with_columns(last="first")
+
+    def _phrases(self, openings: pl.Series, size: int) -> pl.DataFrame:
+        """The runs of `size` tokens that start with an opening, any white space as one space."""
+        first = np.flatnonzero(self._lemmas.each(pl.col("key").is_in(openings.implode())))
         first = first[first + size - 1 <= self._last[self._text[first]]]
-        parts = [pl.lit(self.table["lemma"][first])]
+        phrase = pl.lit(self._lemmas.at(first, "bare"))
         for step in range(1, size):
-            spaced = pl.lit(self._pieces[first + step]).str.contains(r"^\s")
-            parts += [
-                pl.when(spaced).then(pl.lit(" ")).otherwise(pl.lit("")),
-                pl.lit(self.table["lemma"][first + step]),
-            ]
+            space = self._tokens.at(first + step, "written").str.contains(r"^\s")
+            phrase += pl.when(space).then(pl.lit(" ")).otherwise(pl.lit(""))
+            phrase += pl.lit(self._lemmas.at(first + step, "bare"))
         runs = pl.DataFrame({"text": self._text[first], "first": first, "last": first + size - 1})
-        phrase = pl.concat_str(parts)
         return runs.with_columns(phrase=composed(phrase), key=folded(phrase))
 
     def cut(self, hits: pl.DataFrame, reach: int) -> pl.DataFrame:
         """Each hit's `left`, `word` and `right`, up to `reach` words a side, and its offsets."""
         text, first, last = (hits[name].to_numpy() for name in ("text", "first", "last"))
-        words = self.table["is_word"].to_numpy().cumsum()
-        before = words[first] - self.table["is_word"][first].to_numpy()
-        low = np.where(before > reach, np.searchsorted(words, before - reach + 1), 0)
-        high = np.searchsorted(words, words[last] + reach + 1) - 1
-        low, high = np.maximum(low, self._first[text]), np.minimum(high, self._last[text])
-
-        # Slicing by bytes takes no longer at the end of a book than at its start.
-        byte, character = map(
-            _running, (self._pieces.str.len_bytes(), self._pieces.str.len_chars())
+        written = pl.col("written").str
+        words, byte, character = (  # how many stand before each token
+            np.concatenate([[0], self._tokens.each(size).cumsum(dtype=np.int64)])
+            for size in (pl.col("is_word"), written.len_bytes(), written.len_chars())
         )
-        raw = pl.lit(self._texts.cast(pl.Binary)[text])
         origin = self._first[text]
+        low = np.maximum(np.searchsorted(words, words[first] - reach + 1) - 1, origin)
+        high = np.searchsorted(words, words[last + 1] + reach + 1) - 1
+        high = np.minimum(high, self._last[text] + 1)
+        raw = pl.lit(self._texts.cast(pl.Binary)[text])
 
         def between(begin: np.ndarray, end: np.ndarray) -> pl.Expr:
+            # Slicing by bytes takes no longer at the end of a book than at its start.
             offset, length = byte[begin] - byte[origin], byte[end] - byte[begin]
             piece = raw.bin.slice(pl.lit(pl.Series(offset)), pl.lit(pl.Series(length)))
             return piece.cast(pl.String)
 
-        opening = self.table["token"][first].str.len_chars().to_numpy()
+        opening = self._tokens.at(first, "bare").str.len_chars().to_numpy()
         return hits.select("target", "text").with_columns(
             left=between(low, first),
             word=between(first, last + 1),
-            right=between(last + 1, high + 1),
+            right=between(last + 1, high),
             start=character[first + 1] - opening - character[origin],
             end=character[last + 1] - character[origin],
         )
@@ -114,11 +128,3 @@ def _with_tags(forms: pl.DataFrame) -> pl.DataFrame:
     parts = pl.col("form").str.extract_groups(r"^(?<form>.+)/(?<tag>[^/\s]+)$").struct
     tagged = forms.with_columns(parts["form"], tag=" " + parts["tag"].str.to_lowercase())
     return pl.concat([forms.with_columns(tag=pl.lit("")), tagged.drop_nulls()])
-
-
-def _flat(lists: pl.Series) -> pl.Series:
-    return lists.explode(empty_as_null=False, keep_nulls=False)
-
-
-def _running(lengths: pl.Series) -> np.ndarray:
-    return np.concatenate([[0], lengths.to_numpy().cumsum(dtype=np.int64)])

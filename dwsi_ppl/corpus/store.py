@@ -39,11 +39,11 @@ class Store:
             self._parts.append(_Part(*self._sorted()))
 
     def _sorted(self) -> tuple[pl.DataFrame, dict[str, tuple[int, int, int]]]:
-        uses = pl.concat(self._waiting).sort("target", maintain_order=True)
+        uses = pl.concat(self._waiting, rechunk=True).sort("target", maintain_order=True)
         self._waiting, self._bytes = [], 0
         runs = uses["target"].rle().struct.unnest()
         runs = runs.select("value", pl.col("len").cum_sum() - pl.col("len"), length="len")
-        return uses, {name: (n, *span) for n, (name, *span) in enumerate(runs.rows())}
+        return uses, {name: (n, at, size) for n, (name, at, size) in enumerate(runs.rows())}
 
     def _spill(self, uses: pl.DataFrame, places: dict[str, tuple[int, int, int]]) -> None:
         self._folder = self._folder or tempfile.TemporaryDirectory(prefix="dwsi-")

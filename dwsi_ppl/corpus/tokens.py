@@ -52,6 +52,6 @@ def composed(text: pl.Expr) -> pl.Expr:
 
 
 def _compose(texts: pl.Series) -> pl.Series:
-    # Normalising is slow, and changes nothing below U+0300.
-    rows = texts.str.contains(r"[^\x00-\u02ff]").arg_true()
+    # Normalising is slow, and changes no composed Latin letter, dash or quotation mark.
+    rows = texts.str.contains(r"[^\x00-\u02ff\u2010-\u2125]").arg_true()
     return texts.clone().scatter(rows, texts[rows].str.normalize("NFC")) if len(rows) else texts

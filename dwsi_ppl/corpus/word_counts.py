@@ -11,15 +11,13 @@ class WordCounts:
     def __init__(self) -> None:
         self._parts: list[pl.DataFrame] = []
 
-    def add(self, words: pl.DataFrame) -> None:
-        """Count a frame with the `year` of each running `word`."""
-        self._parts.append(words.group_by("year", "word").agg(count=pl.len().cast(pl.Int64)))
+    def add(self, counts: pl.DataFrame) -> None:
+        self._parts.append(counts)
         if sum(map(len, self._parts[1:])) > max(_MERGE_AT, len(self._parts[0])):
             self._parts = [self._merged()]
 
     def _merged(self) -> pl.DataFrame:
-        counts = pl.concat(self._parts).group_by("year", "word").sum()
-        return pl.DataFrame(counts.to_arrow(compat_level=pl.CompatLevel.oldest()))
+        return pl.concat(self._parts).group_by("year", "word").sum()
 
     def tables(
         self, tokeniser: Tokeniser, without_years: list[int]

@@ -1,4 +1,4 @@
-"""The MSH WSD corpus (Jimeno-Yepes et al. 2011): an ARFF file per target, with `<e>` round each use."""
+"""The MSH WSD corpus (Jimeno-Yepes et al. 2011): an ARFF file of marked uses per target."""
 
 import html
 import re

@@ -91,7 +91,7 @@ def _without_strays(texts: pl.Series, separator: str, width: int) -> pl.Series:
     if not is_long.any():
         return texts.reshape((-1, 1)).arr.to_list() if len(texts) else texts.implode()
     lines = _TEXT.str.split("\n")
-    is_stray = pl.lit(_cells(texts, separator, 0).list.len() != width)
+    is_stray = pl.lit(is_long & (_cells(texts, separator, 0).list.len() != width))
     if separator == "\t" and width > 1:
         row = rf"^[^\t]+(?:\t[^\t]*){{{width - 1}}}$"
         is_stray |= lines.list.first().str.contains(row) & lines.list.last().str.contains(row)

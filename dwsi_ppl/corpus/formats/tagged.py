@@ -1,4 +1,4 @@
-"""Text with a token on each line: CoNLL-U and vertical text. Each sentence is searched by itself."""
+"""Text with a token on each line: CoNLL-U and vertical text. A row is a sentence."""
 
 import re
 from collections.abc import Iterator

@@ -82,7 +82,8 @@ def _rows(sheet: Any, file: File) -> Iterator[list[str]]:
 def _damage_named(file: File) -> Iterator[None]:
     """openpyxl warns of styles that do not matter here, and fails with errors of any type."""
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", module="openpyxl")
             yield
     except InputError:
         raise
