@@ -15,7 +15,8 @@ _DAY_NUMBER = r"^([1-7]\d{4})(?:[.,]\d+)?$"
 
 def parse_years(dates: pl.Series, day_numbers: bool = False) -> pl.DataFrame:
     """Per date: its `year`, the `cause` if it cannot be read, and whether it names its `era`."""
-    written = pl.col("date").str.strip_chars().str.strip_prefix("'").str.replace("^[−–]", "-")
+    written = pl.col("date").str.normalize("NFKC").str.strip_chars().str.strip_prefix("'")
+    written = written.str.replace("^[−–]", "-")
     year = _day_number_year(written) if day_numbers else _year(written)
     cause = (
         pl.when(year.is_between(-9999, LAST_YEAR) | written.str.contains(_NO_DATE))
@@ -37,10 +38,11 @@ def _year(written: pl.Expr) -> pl.Expr:
     def number(pattern: str, text: pl.Expr = written) -> pl.Expr:
         return text.str.extract(pattern).cast(pl.Int32, strict=False)
 
-    ungrouped = written.str.replace(r"^([12])[,' \u00a0\u202f’](\d{3}(?:[.,]0+)?)$", "${1}${2}")
+    ungrouped = written.str.replace(r"^([12])[,' ’](\d{3}(?:[.,]0+)?)$", "${1}${2}")
     return pl.coalesce(
         number(r"^([+-]?\d{1,4})(?:[.,]0{1,2}|'?s)?$", ungrouped),
         number(r"^(\d{4})[.,]\d+$"),
+        written.str.extract(r"(?i)^(\d\.\d{3,}E\+?0?3)$").cast(pl.Float64, strict=False).floor(),
         -number(r"(?i)^(\d{1,4}) ?B\.?C\.?(?:E\.?)?$"),
         pl.when(written.str.contains(_ERA)).then(number(r"^\D*(\d{1,4})(?:\D|$)")),
         number(r"^(-\d{3,4})-\d\d-\d\d"),

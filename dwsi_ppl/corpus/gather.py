@@ -3,7 +3,7 @@
 import hashlib
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Self
 
@@ -46,7 +46,7 @@ class Corpus:
 
     def batches(self) -> Iterator[pl.DataFrame]:
         """All uses in input order, a stretch at a time."""
-        return _ahead(map(self._sound, self._store.in_order()))
+        return map(self._sound, self._store.in_order())
 
     def _sound(self, uses: pl.DataFrame) -> pl.DataFrame:
         if len(self._dropped):
@@ -84,8 +84,9 @@ def _fill(
     store: Store, batches: Iterator[pl.DataFrame], files: list[File], options: ReadOptions
 ) -> Corpus:
     intake = Intake(options)
-    for uses in _ahead(_taken(_ahead(batches), intake)):
-        store.add(uses)
+    with ThreadPoolExecutor(1) as reading, ThreadPoolExecutor(1) as taking:
+        for uses in _ahead(_taken(_ahead(batches, reading), intake), taking):
+            store.add(uses)
     store.seal()
     faults, dropped = intake.audit.faults(store.in_order())
     bad = pl.concat([*intake.bad, faults]).sort("file", "line")
@@ -112,13 +113,12 @@ def _taken(batches: Iterator[pl.DataFrame], intake: Intake) -> Iterator[pl.DataF
             raise _refusal(pl.concat(intake.bad), "at least ")
 
 
-def _ahead(batches: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+def _ahead(batches: Iterator[pl.DataFrame], threads: Executor) -> Iterator[pl.DataFrame]:
     """Make each batch in another thread while the one before is used, to keep two cores busy."""
-    with ThreadPoolExecutor(1) as thread:
-        coming = thread.submit(next, batches, None)
-        while (batch := coming.result()) is not None:
-            coming = thread.submit(next, batches, None)
-            yield batch
+    coming = threads.submit(next, batches, None)
+    while (batch := coming.result()) is not None:
+        coming = threads.submit(next, batches, None)
+        yield batch
 
 
 def _refusal(bad: pl.DataFrame, about: str = "") -> InputError:

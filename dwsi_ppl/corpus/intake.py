@@ -83,7 +83,14 @@ class Intake:
     def _selected(self, uses: pl.DataFrame) -> pl.DataFrame:
         target = pl.col("target")
         uses = self._reject(uses, pl.when(target.is_null()).then(pl.lit("the target is empty")))
-        return uses.filter(target.is_in(list(self.options.forms))) if self.options.forms else uses
+        if not (wanted := list(self.options.forms)):
+            return uses
+        lowered = {name.lower() for name in wanted}
+        others = set(uses["target"].unique()).difference(wanted)
+        if alike := sorted(name for name in others if name.lower() in lowered):
+            message = f"uses of {', '.join(alike)} are left out, as --targets spells it otherwise"
+            warnings.warn(message, DwsiWarning, stacklevel=2)
+        return uses.filter(target.is_in(wanted))
 
     def _dated(self, batch: pl.DataFrame) -> pl.DataFrame:
         file = batch["file"].first()

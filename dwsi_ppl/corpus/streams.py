@@ -14,7 +14,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, BinaryIO, Self
 
 import polars as pl
 import pyarrow as pa
@@ -86,10 +86,10 @@ class File:
             raise InputError(f"{self.name}: an archive of {len(names)} files. Unpack it first")
         return archive.open(names[0])
 
-    def seekable(self) -> Path | io.BytesIO:
+    def seekable(self) -> BinaryIO:
         """The file for a reader that jumps about in it: in memory, if it is compressed."""
         is_packed = self.path.suffix.lower() in _PACKED
-        return io.BytesIO(b"".join(self.chunks())) if is_packed else self.path
+        return io.BytesIO(b"".join(self.chunks())) if is_packed else self.path.open("rb")
 
     def texts(self, size: int | None = None) -> Iterator[str]:
         """The text, in pieces that may end anywhere. Every line end is a line feed."""

@@ -17,7 +17,7 @@ Targets = dict[str, list[str]]  # each target's forms, its own name first
 
 
 def parse_targets(listed: TargetList) -> Targets:
-    """`bank|banks` is the target "bank" with a second form. In a file, so is `bank,banks`."""
+    """`bank|banks` is the target "bank" with a second form. In a file, a tab parts them too."""
     entries: Iterable[Iterable[str]]
     if path := as_file(listed):
         entries = _read_entries(File.named(path))
@@ -49,7 +49,8 @@ def as_file(value: object) -> Path | None:
 
 def _read_entries(file: File) -> list[list[str]]:
     lines = [line for _, block in file.blocks() for line in block.split("\n") if line.strip()]
-    entries = [[form.strip('" ') for form in re.split(r"[\t|,;]", line)] for line in lines]
+    separator = r"[\t|,;]" if file.suffix == ".csv" else r"[\t|]"
+    entries = [[form.strip('" ') for form in re.split(separator, line)] for line in lines]
     is_table = file.suffix in (".csv", ".tsv") and entries
     if is_table and entries[0][0].lower() in ("target", "targets", "lemma", "word"):
         return entries[1:]

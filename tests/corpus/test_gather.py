@@ -141,3 +141,9 @@ def test_a_target_without_hits_is_reported():
 def test_bad_options(reading, message):
     with pytest.raises(InputError, match=message):
         read_uses(DOCUMENTS, **reading)
+
+
+def test_selecting_targets_points_out_another_spelling():
+    table = pd.DataFrame({"target": ["ice", "ICE", "bank"], "left": ["a", "b", "c"], "right": ""})
+    with pytest.warns(DwsiWarning, match="uses of ICE are left out"):
+        assert read_uses(table, targets="ice").left.tolist() == ["a"]

@@ -32,7 +32,8 @@ def read_json(file: File, columns: Columns) -> Iterator[pl.DataFrame]:
 
 
 def read_json_lines(file: File, columns: Columns) -> Iterator[pl.DataFrame]:
-    return _table(file, _lines(file), columns)
+    is_array = re.match(r"\s*\[\s*\{", file.head())
+    return _table(file, _values(file, in_array=True) if is_array else _lines(file), columns)
 
 
 def _lines(file: File) -> Records:

@@ -24,4 +24,5 @@ def _document(file: File, dates: FileDates) -> Row:
             limits.check_length(len(text), file.name)
         return row | {"text": text, "year": dates.of(file)}
     except InputError as error:
-        return row | {"cause": str(error).removeprefix(file.name).lstrip(":, ")}
+        place, _, cause = str(error).removeprefix(file.name).partition(": ")
+        return row | {"line": int(place.removeprefix(", line ") or 1), "cause": cause}

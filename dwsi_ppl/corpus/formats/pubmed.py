@@ -132,7 +132,8 @@ class _Parser:
 
     def _keep(self, name: str, text: str) -> None:
         if self._open[1] not in _RECORDS:
-            self._citations.append(_Citation(self._expat.CurrentLineNumber, text, deleted=True))
+            if name == "PMID":
+                self._citations.append(_Citation(0, text, deleted=True))
         elif name == "PMID":
             self._citations[-1].pmid = text
         elif name in ("Year", "MedlineDate"):

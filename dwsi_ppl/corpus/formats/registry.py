@@ -90,11 +90,12 @@ def _by_content(head: str, columns: Columns, named: str | None) -> str:
         return "conllu"
     if _has_header(head, columns):
         return named or "tsv"
-    if mostly(r"-?\d{1,4}\t[^\t]+$"):
+    if mostly(r"-?\d[\d.,/E+ -]*s?\t[^\t]+\t*$"):
         return "scan"
     if re.search(r"(?m)^<\w+[ >]", head) and mostly(r"<.*>$|\S+\t\S"):
         return "vertical"
-    return named or "text"
+    # Rows with a year in a cell are no prose: the table's reader will say what the header lacks.
+    return named or ("tsv" if mostly(r'"?\d{4}"?[\t,;]\S|.*\t"?\d{4}"?(\t|$)') else "text")
 
 
 def _has_header(head: str, columns: Columns) -> bool:

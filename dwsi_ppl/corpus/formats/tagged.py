@@ -73,7 +73,7 @@ def _vertical_layout(head: str) -> tuple[int, int, bool]:
 
 
 def _cell(position: int) -> pl.Expr:
-    return _CELLS.list.get(position, null_on_oob=True)
+    return _CELLS.list.get(position, null_on_oob=True).str.strip_chars()
 
 
 def _attribute(name: str) -> pl.Expr:

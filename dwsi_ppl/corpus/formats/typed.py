@@ -48,7 +48,8 @@ def cell_text(cell: object) -> str | None:
 
 def read_parquet(file: File, columns: Columns) -> Iterator[pl.DataFrame]:
     try:
-        with pyarrow.parquet.ParquetFile(file.seekable(), buffer_size=1 << 20) as table:
+        with file.seekable() as source:
+            table = pyarrow.parquet.ParquetFile(source, buffer_size=1 << 20)
             names, size = table.schema_arrow.names, table.metadata
             layout = columns.layout(names, file.name)
             wanted, first = [names[at] for at in layout.values()], 0

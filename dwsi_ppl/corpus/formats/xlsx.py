@@ -22,30 +22,26 @@ _LAST_ROW = 1_048_576  # that a sheet can have
 def read_xlsx(file: File, columns: Columns) -> Iterator[pl.DataFrame]:
     import openpyxl
 
-    with _damage_named(file):
-        source = file.seekable()
-        with zipfile.ZipFile(source) as archive:
-            unpacked = sum(member.file_size for member in archive.infolist())
-        limits.check_expansion(file.path.stat().st_size, unpacked, file.name)
-        book = openpyxl.load_workbook(source, read_only=True, data_only=True)
-    try:
-        headers = {sheet: _header(sheet, file, columns) for sheet in book.worksheets}
-        filled = {sheet: found for sheet, found in headers.items() if any(found[1])}
-        if not filled:
-            raise InputError(f"{file.name} is empty")
-        tables = [
-            s for s, (_, names) in filled.items() if not columns.missing(columns.recognise(names))
-        ]
-        for sheet in tables or filled:
-            name = f"{file.name} [{sheet.title}]" if len(tables) > 1 else file.name
-            yield from _read_sheet(sheet, File(file.path, name), *filled[sheet], columns)
-        if others := [sheet.title for sheet in filled if sheet not in tables]:
-            message = (
-                f"{file.name}: no table of text in sheet {', '.join(others)}, so it is left out"
-            )
-            warnings.warn(message, DwsiWarning, stacklevel=2)
-    finally:
-        book.close()
+    with file.seekable() as source:
+        with _damage_named(file):
+            unpacked = sum(member.file_size for member in zipfile.ZipFile(source).infolist())
+            limits.check_expansion(file.path.stat().st_size, unpacked, file.name)
+            book = openpyxl.load_workbook(source, read_only=True, data_only=True)
+        yield from _read_sheets(book.worksheets, file, columns)
+
+
+def _read_sheets(sheets: list[Any], file: File, columns: Columns) -> Iterator[pl.DataFrame]:
+    headers = {sheet: _header(sheet, file, columns) for sheet in sheets}
+    filled = [sheet for sheet in sheets if any(headers[sheet][1])]
+    if not filled:
+        raise InputError(f"{file.name} is empty")
+    tables = [s for s in filled if not columns.missing(columns.recognise(headers[s][1]))]
+    for sheet in tables or filled:
+        name = f"{file.name} [{sheet.title}]" if len(tables) > 1 else file.name
+        yield from _read_sheet(sheet, File(file.path, name), *headers[sheet], columns)
+    if others := ", ".join(sheet.title for sheet in filled if sheet not in tables):
+        message = f"{file.name}: no table of text in sheet {others}, so it is left out"
+        warnings.warn(message, DwsiWarning, stacklevel=2)
 
 
 def _header(sheet: Any, file: File, columns: Columns) -> tuple[int, list[str]]:
