@@ -10,7 +10,7 @@ import typer
 
 Inputs = Annotated[
     list[Path],
-    typer.Argument(metavar="INPUT...", help="Files or folders of uses or of documents."),
+    typer.Argument(metavar="INPUT", help="Files or folders of uses or of documents."),
 ]
 
 

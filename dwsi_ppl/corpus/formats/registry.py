@@ -90,7 +90,7 @@ def _by_content(head: str, columns: Columns, named: str | None) -> str:
         return "conllu"
     if _has_header(head, columns):
         return named or "tsv"
-    if mostly(r"-?\d[\d.,/E+ -]*s?\t[^\t]+\t*$"):
+    if mostly(r"-?\d[\d.,/E+ \xa0\u202f-]*s?\t[^\t]+\t*$"):
         return "scan"
     if re.search(r"(?m)^<\w+[ >]", head) and mostly(r"<.*>$|\S+\t\S"):
         return "vertical"
