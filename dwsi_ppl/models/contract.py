@@ -1,0 +1,50 @@
+"""What a model file may hold. docs/priors.md states the contract."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from jaxtyping import Array
+
+from dwsi_ppl.models.data import Data, Sketch
+
+
+class Options(NamedTuple):
+    """A model's own defaults, set by `OPTIONS` in its file. Most tune gradient steps."""
+
+    window: int = 5
+    most_periods: int = 80  # that the default --period may give
+    whole_senses: bool = False  # ignore repeated contexts, and merge topics into senses
+    learning_rate: float = 0.1
+    weight_decay: float = 0.0
+    tolerance: float = 5e-3  # nats per word; steps stop when the fit changes by less
+    batch_size: int = 512
+    validation: float = 0.1  # the part of each period's uses that is held out
+    keep_best: bool = False  # keep the best step on the held-out uses, and stop soon after it
+    uses_per_year: int | None = None  # train on no more than these
+
+
+def start_from_sketch(data: Data, sketch: Sketch) -> dict[str, Array]:
+    """The default `start`: first values for the sites that have these names."""
+    left = sketch.shares[::-1].cumsum()[::-1]
+    return {
+        "word_probs": sketch.word_probs,
+        "shares": sketch.period_shares,
+        "sticks": (sketch.shares / (left + 1e-6)).clip(1e-3, 1 - 1e-3),
+    }
+
+
+class Model(NamedTuple):
+    model: Callable[[Data], Any]
+    guide: Callable[[Data], Any] | None = None
+    start: Callable[[Data, Sketch], dict[str, Array]] = start_from_sketch
+    options: Options = Options()
+
+    @classmethod
+    def of(cls, source: Any) -> "Model":
+        """From a module, or from a bare model function."""
+        return cls(
+            getattr(source, "model", source),
+            getattr(source, "guide", None),
+            getattr(source, "start", start_from_sketch),
+            getattr(source, "OPTIONS", Options()),
+        )

@@ -1,0 +1,174 @@
+"""How the words around a use arise from senses, with the senses summed out.
+
+`word_probs` is [senses, vocabulary], or [periods, senses, vocabulary] if words drift.
+"""
+
+import jax
+import jax.numpy as jnp
+from jax.typing import ArrayLike
+from jaxtyping import Array, Bool, Float, Int
+from numpyro.distributions import Distribution, Normal, constraints
+
+from dwsi_ppl.models.data import Data
+from dwsi_ppl.models.distributions import TINY
+
+Words = Int[Array, "uses slots"]
+PerUse = Float[Array, "uses senses"]
+PerToken = Float[Array, "slots uses senses"]
+
+
+class Likelihood(Distribution):
+    """The distribution of the site `words`. Its `sense_probs` become a run's assignments."""
+
+    support = constraints.independent(constraints.nonnegative_integer, 1)
+    pytree_data_fields = ("data", "mixture", "word_probs")
+
+    def __init__(self, data: Data, mixture: Array, word_probs: Array) -> None:
+        self.data, self.word_probs = data, word_probs
+        self.mixture = jnp.broadcast_to(mixture, (len(data.words), len(data.senses)))
+        super().__init__(data.words.shape[:1], data.words.shape[1:], validate_args=False)
+
+    def sense_probs(self, words: Words) -> PerUse:
+        raise NotImplementedError
+
+    def token_senses(self, key: Array) -> Words:
+        """A draw of the sense behind every token."""
+        raise NotImplementedError
+
+    def sample_with_senses(self, key: Array) -> tuple[Words, Words]:
+        sense_key, word_key = jax.random.split(key)
+        senses = self.token_senses(sense_key)
+        table = self.word_probs
+        rows = table[senses] if table.ndim == 2 else table[self.data.period[:, None], senses]
+        return jax.random.categorical(word_key, jnp.log(rows)), senses
+
+    def sample(self, key: Array, sample_shape: tuple[int, ...] = ()) -> Array:
+        if sample_shape:
+            keys = jax.random.split(key, sample_shape[0])
+            return jax.vmap(lambda key: self.sample(key, sample_shape[1:]))(keys)
+        return self.sample_with_senses(key)[0]
+
+    def token_probs(self, words: Words) -> PerToken:
+        """Each token's probability under each sense."""
+        table = jnp.swapaxes(self.word_probs, -1, -2)
+        return (table[words.T] if table.ndim == 2 else table[self.data.period, words.T]) + TINY
+
+
+class OneSense(Likelihood):
+    """A use draws one sense from `shares`, and all its words from that sense.
+
+    A slot's `weights` tempers its word: 0.5 makes it count as half an observation.
+    """
+
+    pytree_data_fields = ("weights",)
+
+    def __init__(
+        self, data: Data, shares: Array, word_probs: Array, weights: ArrayLike = 1.0
+    ) -> None:
+        self.weights = jnp.where(data.present, weights, 0.0)
+        super().__init__(data, shares, word_probs)
+
+    def log_prob(self, value: Words) -> Array:
+        return jax.nn.logsumexp(self._joint(value), axis=-1)
+
+    def sense_probs(self, words: Words) -> PerUse:
+        return jax.nn.softmax(self._joint(words), axis=-1)
+
+    def token_senses(self, key: Array) -> Words:
+        senses = jax.random.categorical(key, jnp.log(self.mixture))
+        return jnp.broadcast_to(senses[:, None], self.shape())
+
+    def _joint(self, words: Words) -> PerUse:
+        evidence = (self.weights.T[..., None] * jnp.log(self.token_probs(words))).sum(0)
+        return jnp.where(self.data.senses, jnp.log(self.mixture + TINY) + evidence, -jnp.inf)
+
+
+class MixedSenses(Likelihood):
+    """Each token draws its own sense from the use's `proportions`, then its word."""
+
+    def __init__(self, data: Data, proportions: Array, word_probs: Array) -> None:
+        self.proportions = proportions
+        super().__init__(data, proportions, word_probs)
+
+    def log_prob(self, value: Words) -> Array:
+        tokens = (self.mixture * self.token_probs(value)).sum(-1)
+        return jnp.where(self.data.present.T, jnp.log(tokens), 0).sum(0)
+
+    def sense_probs(self, words: Words) -> PerUse:
+        """The expected share of a use's tokens in each sense."""
+        tokens = normalised(self.mixture * self.token_probs(words))
+        return normalised(jnp.where(self.data.present.T[..., None], tokens, 0).sum(0))
+
+    def token_senses(self, key: Array) -> Words:
+        return jax.random.categorical(key, jnp.log(self.mixture)[:, None], shape=self.shape())
+
+
+class Urn(Likelihood):
+    """`MixedSenses` with Dirichlet proportions integrated out: `mixture` is their concentration."""
+
+    def log_prob(self, value: Words) -> Array:
+        return urn(self.mixture, self.token_probs(value), self.data.present.T)[1]
+
+    def sense_probs(self, words: Words) -> PerUse:
+        tokens, _ = urn(self.mixture, self.token_probs(words), self.data.present.T)
+        return normalised(tokens.sum(0))
+
+
+class EncoderView(Distribution):
+    """A use's encoding is normal around the centre of its sense, which is drawn from `shares`.
+
+    Passing its `sense_probs` on as the shares of `OneSense` makes both views share that sense.
+    """
+
+    support = constraints.real_vector
+    pytree_data_fields = ("data", "shares", "centres", "spread")
+
+    def __init__(self, data: Data, shares: PerUse, centres: Array, spread: ArrayLike) -> None:
+        self.data, self.shares, self.centres, self.spread = data, shares, centres, spread
+        super().__init__(data.words.shape[:1], centres.shape[1:], validate_args=False)
+
+    def sample(self, key: Array, sample_shape: tuple[int, ...] = ()) -> Array:
+        sense_key, noise_key = jax.random.split(key)
+        shape = self.shape(sample_shape)
+        senses = jax.random.categorical(sense_key, jnp.log(self.shares), shape=shape[:-1])
+        return self.centres[senses] + self.spread * jax.random.normal(noise_key, shape)
+
+    def log_prob(self, value: Array) -> Array:
+        return jax.nn.logsumexp(self._joint(value), axis=-1)
+
+    def sense_probs(self, encodings: Array) -> PerUse:
+        return jax.nn.softmax(self._joint(encodings), axis=-1)
+
+    def _joint(self, encodings: Array) -> PerUse:
+        assert self.data.encoded is not None
+        evidence = Normal(self.centres, self.spread).log_prob(encodings[:, None]).sum(-1)
+        joint = jnp.log(self.shares + TINY) + self.data.encoded[:, None] * evidence
+        return jnp.where(self.data.senses, joint, -jnp.inf)
+
+
+def urn(
+    concentration: PerUse, token_probs: PerToken, present: Bool[Array, "slots uses"]
+) -> tuple[PerToken, Float[Array, "uses"]]:
+    """Each token's sense probabilities, and each use's approximate log likelihood.
+
+    A Pólya urn with soft counts. The first pass predicts each token from those before it, which
+    gives the likelihood, and the second scores it again in the light of all the others.
+    """
+
+    def seat(counts: PerUse, token: tuple[Array, Array, Array]) -> tuple[PerUse, tuple]:
+        probs, real, own = token
+        others = jnp.maximum(counts - own, 0) + concentration
+        joint = others * probs
+        total = joint.sum(-1)
+        senses = joint * (real / (total + TINY))[:, None]
+        return counts - own + senses, (senses, total)
+
+    empty = jnp.zeros_like(token_probs)
+    counts, (first, totals) = jax.lax.scan(seat, empty[0], (token_probs, present, empty))
+    _, (second, _) = jax.lax.scan(seat, counts, (token_probs, present, first))
+    seated = jnp.cumsum(present, 0) - present + concentration.sum(-1)
+    return second, jnp.where(present, jnp.log(totals / seated + TINY), 0).sum(0)
+
+
+def normalised(weights: Array) -> Array:
+    return weights / (weights.sum(-1, keepdims=True) + TINY)

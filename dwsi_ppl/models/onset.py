@@ -1,0 +1,73 @@
+"""Our own model: senses that begin and end.
+
+A use has one sense. A sense is present from its start to its end, and its weight walks smoothly
+in between. Any sense may borrow from the words that surround the target everywhere.
+"""
+
+import jax.numpy as jnp
+from jaxtyping import Array
+from numpyro import deterministic, plate, sample
+from numpyro.distributions import Beta, Exponential, Normal, Uniform
+
+from dwsi_ppl.models import (
+    Data,
+    EncoderView,
+    MaskedDirichlet,
+    OneSense,
+    Options,
+    RandomWalk,
+    stick_breaking,
+)
+
+NEW_SENSE = 1.0  # larger values expect more senses
+WORD_SMOOTHING = 0.2
+BACKGROUND = 0.1  # the part of each sense's words that any sense may use
+NEAREST, FARTHEST, REACH = 0.8, 0.3, 6.0  # a word's weight fades with distance, by e per REACH
+
+STARTS_LATE = 0.3  # prior probability that a sense begins within the data
+ENDS_EARLY = 0.1
+RISE = 0.15  # the mean part of the span that a new sense takes to reach its weight
+DRIFT = 1.0  # deviation of a sense's log weight over the whole span
+STRAY = 0.05  # what is left of a sense's weight while it is absent: uses that merely look like it
+
+CENTRE_SPREAD, USE_SPREAD = 1.0, 1.25  # of senses, and of uses around them, in the encoder's space
+
+OPTIONS = Options(window=15, whole_senses=True)
+
+
+def model(data: Data) -> None:
+    with plate("senses", len(data.senses)):
+        sticks = sample("sticks", Beta(1.0, NEW_SENSE))
+        word_probs = sample("word_probs", MaskedDirichlet(WORD_SMOOTHING, data.vocabulary))
+        # Time runs from 0 to 1. A start before 0 means that the sense was there from the first.
+        start = sample("start", Uniform(1 - 1 / STARTS_LATE, 1.0))
+        rise = sample("rise", Exponential(1 / RISE))
+        end = sample("end", Uniform(0.0, 1 / ENDS_EARLY))
+
+    step = DRIFT / jnp.sqrt(data.periods.sum())
+    walk = sample("walk", RandomWalk(DRIFT, step, data.periods[:, None] & data.senses))
+    weights = stick_breaking(sticks, data.senses) * jnp.exp(walk)
+    stray = deterministic("stray", STRAY)
+    weights *= stray + (1 - stray) * presence(data, start, rise, end)
+    shares = deterministic("shares", weights / weights.sum(-1, keepdims=True))[data.period]
+
+    background = deterministic("background", BACKGROUND)
+    word_probs = (1 - background) * word_probs + background * data.frequency
+    nearness = FARTHEST + (NEAREST - FARTHEST) * jnp.exp((1 - data.distance) / REACH)
+    if data.encodings is not None:
+        size = (len(data.senses), data.encodings.shape[1])
+        centres = sample("centres", Normal(0.0, CENTRE_SPREAD).expand(size).to_event(2))
+
+    with plate("uses", len(data.words)):
+        if data.encodings is not None:
+            view = EncoderView(data, shares, centres, USE_SPREAD)
+            shares = view.sense_probs(sample("encodings", view, obs=data.encodings))
+        sample("words", OneSense(data, shares, word_probs, nearness), obs=data.words)
+
+
+def presence(data: Data, start: Array, rise: Array, end: Array) -> Array:
+    """[periods, senses]: 0 before the start, then rising to 1, and 0 again after the end."""
+    period = 1 / jnp.maximum(data.periods.sum() - 1, 1)
+    time = period * jnp.arange(len(data.periods))[:, None]
+    risen = jnp.where(start < 0, 1, (time - start) / rise).clip(0, 1)
+    return risen * ((end - time) / period + 1).clip(0, 1)
