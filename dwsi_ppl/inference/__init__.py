@@ -1,0 +1,1 @@
+"""Fitting models to arrays of word ids. Nothing here knows of files or text."""

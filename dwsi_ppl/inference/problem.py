@@ -1,0 +1,130 @@
+"""One target's arrays, and the padded shape in which they are fitted."""
+
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from dwsi_ppl.models import Data
+
+EMPTY = -1  # a slot without a word
+MOST_WORDS = 65_536
+BLOCK = 4096  # the most uses that a program sees at once
+
+
+class Effort(NamedTuple):
+    """The settings that all targets of a run share."""
+
+    seed: int = 0
+    restarts: int = 4
+    max_senses: int = 16
+    max_steps: int = 5000
+    granularity: float = 1.0
+
+
+class Shape(NamedTuple):
+    """Padded sizes. They climb in long steps, since each new shape must be compiled."""
+
+    uses: int
+    vocabulary: int
+    periods: int
+
+
+@dataclass(frozen=True)
+class Problem:
+    name: str
+    words: np.ndarray  # [uses, slots]: left then right, nearest first; frequent words have low ids
+    period: np.ndarray  # [uses]
+    year: np.ndarray  # [uses]
+    vocabulary_size: int
+    period_count: int
+    senses: int | None = None  # how many are asked for
+    vectors: np.ndarray | None = None  # [vocabulary, dimensions]
+    encodings: np.ndarray | None = None  # [uses, features], NaN where not encoded
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+    @cached_property
+    def shape(self) -> Shape:
+        size = round_up(max(min(len(self), BLOCK), self.vocabulary_size), 1024, 4)
+        return Shape(min(size, BLOCK), size, round_up(self.period_count, 128, 4))
+
+    @cached_property
+    def counts(self) -> np.ndarray:
+        return np.bincount(self.words[self.words != EMPTY], minlength=self.vocabulary_size)
+
+    def rng(self, seed: int, *purpose: int) -> np.random.Generator:
+        """Randomness that depends on the seed and the target, never on its companions."""
+        name = int.from_bytes(hashlib.sha256(self.name.encode()).digest()[:8])
+        return np.random.default_rng([seed, name, len(purpose), *purpose])
+
+    @cached_property
+    def digests(self) -> np.ndarray:
+        """A number for each use, equal where the words are."""
+        return np.uint64(0x9E3779B97F4A7C15) ** np.arange(
+            1, self.words.shape[1] + 1, dtype="u8"
+        ) @ self.words.T.astype("u8")
+
+    def shuffling(self, seed: int) -> np.ndarray:
+        """A random order of the uses that ignores the order in which they came."""
+        return self.rng(seed).permutation(np.argsort(self.digests + self.year.astype("u8")))
+
+    def take(self, uses: np.ndarray | slice) -> "Problem":
+        encodings = None if self.encodings is None else self.encodings[uses]
+        rows = {"words": self.words[uses], "period": self.period[uses], "year": self.year[uses]}
+        return replace(self, **rows, encodings=encodings)  # type: ignore[arg-type]
+
+    def data(self, shape: Shape, senses: np.ndarray, uses: slice = slice(None)) -> Data:
+        """Some of the uses, in the padded form that models take."""
+        words = pad(self.words[uses], shape.uses, EMPTY)
+        distance = np.arange(words.shape[1]) % (words.shape[1] // 2) + 1
+        fields = {
+            "words": words.clip(0),
+            "present": words != EMPTY,
+            "period": pad(self.period[uses], shape.uses).astype(np.int32),
+            "distance": distance.astype(np.int32),
+            "senses": senses,
+            "vocabulary": np.arange(shape.vocabulary) < self.vocabulary_size,
+            "periods": np.arange(shape.periods) < self.period_count,
+            "frequency": self.frequency(shape),
+        }
+        if self.vectors is not None:
+            fields["vectors"] = pad(self.vectors, shape.vocabulary)
+        if self.encodings is not None:
+            fields["encodings"] = pad(np.nan_to_num(self.encodings[uses]), shape.uses)
+            fields["encoded"] = pad(np.isfinite(self.encodings[uses, 0]), shape.uses)
+        return Data(**fields)  # type: ignore[arg-type]
+
+    def frequency(self, shape: Shape) -> np.ndarray:
+        return pad(_proportions(self.counts), shape.vocabulary)
+
+    def period_frequency(self, shape: Shape) -> np.ndarray:
+        counts = np.zeros((shape.periods, shape.vocabulary))
+        np.add.at(counts, (self.period[:, None], self.words), self.words != EMPTY)
+        return _proportions(counts)
+
+
+_PER_USE = ("words", "present", "period", "encodings", "encoded")
+
+
+def map_uses(function: Callable[[Any], Any], data: Data) -> Data:
+    """Apply `function` to each field whose first axis is the uses."""
+    fields = {name: getattr(data, name) for name in _PER_USE}
+    return data._replace(**{name: function(v) for name, v in fields.items() if v is not None})
+
+
+def round_up(size: int, smallest: int, factor: int) -> int:
+    return smallest if size <= smallest else round_up(size, smallest * factor, factor)
+
+
+def pad(array: np.ndarray, length: int, fill: int = 0) -> np.ndarray:
+    widths = [(0, length - len(array))] + [(0, 0)] * (array.ndim - 1)
+    return np.pad(array, widths, constant_values=fill)
+
+
+def _proportions(counts: np.ndarray) -> np.ndarray:
+    return (counts / counts.sum(-1, keepdims=True).clip(1)).astype(np.float32)

@@ -1,0 +1,85 @@
+"""Choosing one solution on each restart's path."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import entr
+
+from dwsi_ppl.inference.search import Path
+
+PRICE = 0.4  # of the best held-out gain, for each nat of complexity
+FAINTEST_GAIN = 0.1  # nats per word; a smaller best gain is judged against this instead
+
+
+class Start(NamedTuple):
+    """A restart's chosen solution."""
+
+    labels: np.ndarray  # [sampled uses]: 0 is the largest sense, and -1 is no label
+    senses: int
+    merit: float  # comparable between restarts
+
+
+def by_evidence(paths: Sequence[Path]) -> list[Start]:
+    """The solution with the highest marginal likelihood."""
+    return [_best(path, np.asarray(path.evidence)) for path in paths]
+
+
+def with_senses(paths: Sequence[Path], senses: int) -> list[Start]:
+    """The solution with that many senses, or else the nearest with fewer."""
+    starts = []
+    for path in paths:
+        row = np.flatnonzero(_reached(path)[:senses]).max(initial=0)
+        starts.append(_start(path, row, float(path.held_out[row].sum())))
+    return starts
+
+
+def by_worth(paths: Sequence[Path], words: float, granularity: float) -> list[Start]:
+    """The solution whose senses are worth most, counting sub-topics as not worth their price."""
+    return list(map(_best, paths, worth(paths, words, granularity)))
+
+
+def worth(
+    paths: Sequence[Path], words: float, granularity: float, folds: np.ndarray | None = None
+) -> np.ndarray:
+    """[restarts, solutions]: the held-out gain over one sense, less a price for complexity.
+
+    Likelihood alone keeps rising as a sense is cut into topics, but by less and less. So the gain
+    is taken as a part of the best gain on any path. Complexity is the mean of log(senses) and of
+    the entropy of their shares, by which a rare sense costs less than halving a common one.
+    `words` is how many the search saw, and `folds` reweights them.
+    """
+    held_out = np.stack([path.held_out for path in paths])
+    reached = np.stack([_reached(path) for path in paths])
+    gain = np.where(
+        reached, ((held_out - held_out[:, :1]) * (1 if folds is None else folds)).sum(-1), 0
+    )
+    sizes = np.stack([path.sizes for path in paths])
+    entropy = entr(sizes / sizes.sum(-1, keepdims=True).clip(1)).sum(-1)
+    complexity = (entropy + np.log1p(np.arange(gain.shape[1]))) / 2
+    value = gain / max(gain.max(), FAINTEST_GAIN * words) - PRICE / granularity * complexity
+    return np.where(reached, value, -np.inf)
+
+
+def sense_count_probabilities(
+    paths: Sequence[Path], words: float, granularity: float, rng: np.random.Generator
+) -> np.ndarray:
+    """How often each number of senses is chosen, over restarts and a Bayesian bootstrap of folds."""
+    folds = paths[0].held_out.shape[1]
+    weights = folds * rng.dirichlet(np.ones(folds), 100)
+    chosen = np.concatenate([worth(paths, words, granularity, w).argmax(1) for w in weights])
+    return np.bincount(chosen) / len(chosen)
+
+
+def _reached(path: Path) -> np.ndarray:
+    return np.asarray(path.evidence) > -np.inf
+
+
+def _best(path: Path, merits: np.ndarray) -> Start:
+    row = int(np.nan_to_num(merits, nan=-np.inf).argmax())
+    return _start(path, row, float(merits[row]))
+
+
+def _start(path: Path, row: int, merit: float) -> Start:
+    rank = np.append(np.argsort(np.argsort(-path.sizes[row], kind="stable")), -1)
+    return Start(rank[path.labels[row]], row + 1, merit)
