@@ -1,4 +1,5 @@
 import os
+import tempfile
 import warnings
 from pathlib import Path
 from types import SimpleNamespace
@@ -12,6 +13,14 @@ from dwsi_ppl.errors import DwsiWarning
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
 os.environ["COLUMNS"] = "200"
+
+
+def pytest_configure(config):
+    """Keep out of the user's cache. Parallel workers inherit the folder, and share compilations."""
+    if not hasattr(config, "workerinput"):
+        cache = tempfile.TemporaryDirectory(prefix="dwsi-tests-")
+        config.add_cleanup(cache.cleanup)
+        os.environ.setdefault("DWSI_CACHE", cache.name)
 
 
 @pytest.fixture(scope="session")

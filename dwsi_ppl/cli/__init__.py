@@ -6,7 +6,7 @@ from typing import Any
 
 import typer
 
-from dwsi_ppl.cli import acronyms, extract
+from dwsi_ppl.cli import acronyms, evaluate, extract, fit, judge, runs
 from dwsi_ppl.errors import InputError
 
 app = typer.Typer(
@@ -16,7 +16,20 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-app.command()(extract.extract)
+for command in (
+    fit.fit,
+    runs.report,
+    runs.predict,
+    runs.diagnose,
+    runs.changes,
+    evaluate.evaluate,
+    judge.rename,
+    judge.merge,
+    judge.undo,
+    runs.export,
+    extract.extract,
+):
+    app.command()(command)
 app.add_typer(acronyms.app, name="acronyms")
 
 
@@ -29,7 +42,10 @@ def main(arguments: list[str] | None = None) -> None:
     try:
         with warnings.catch_warnings():
             warnings.showwarning = _show_warning
-            app(arguments, prog_name="dwsi")
+            app(
+                fit.with_default_encoder(sys.argv[1:] if arguments is None else arguments),
+                prog_name="dwsi",
+            )
     except (InputError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(2)

@@ -1,12 +1,15 @@
 """`dwsi extract`: the uses in any input, as one table."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
 from dwsi_ppl.cli.reading import Inputs, reading_flags
 from dwsi_ppl.errors import InputError
+
+if TYPE_CHECKING:
+    import polars as pl
 
 
 @reading_flags("stop_words")
@@ -25,7 +28,7 @@ def extract(
     from dwsi_ppl.files import write_table
 
     sources = [*inputs, *(Path(reading.get(n, "")) for n in ("targets", "metadata", "mesh"))]
-    _check_destination(out, to, sources)
+    check_destination(out, to, sources)
     with gather(inputs, ReadOptions(**reading)) as corpus:
         corpus.warn_of_missing_targets()
         found = [target for target, size in corpus.sizes.items() if size]
@@ -36,15 +39,21 @@ def extract(
         else:
             write_table(out, (uses.drop("row") for uses in corpus.batches()))
     print(f"Wrote {out}. Targets: {len(found):,}. Uses: {sum(corpus.sizes.values()):,}.")
+    write_bad_rows(out, corpus.bad_rows)
+
+
+def write_bad_rows(out: Path, rows: "pl.DataFrame") -> None:
+    from dwsi_ppl.files import write_table
+
     listing = out.with_name(f"{out.stem}.bad_rows.tsv")
-    if len(corpus.bad_rows):
-        write_table(listing, [corpus.bad_rows])
-        print(f"Bad rows left out: {len(corpus.bad_rows):,}, listed in {listing}.")
+    if len(rows):
+        write_table(listing, [rows])
+        print(f"Bad rows left out: {len(rows):,}, listed in {listing}.")
     else:
         listing.unlink(missing_ok=True)  # an earlier run's
 
 
-def _check_destination(out: Path, to: str, sources: list[Path]) -> None:
+def check_destination(out: Path, to: str, sources: list[Path]) -> None:
     if to == "wug":
         if not out.name or (out.exists() and (out.is_file() or any(out.iterdir()))):
             raise InputError(f"{out} is in use. Give --out a new or empty folder")

@@ -30,7 +30,9 @@ class Intake:
         self.sizes: Counter[str] = Counter()
         self.word_counts = WordCounts()
         self.audit = Audit()
-        self._forms = form_table(options.forms, options.case_sensitive)
+        self._forms = form_table(
+            options.forms or options.default_forms or {}, options.case_sensitive
+        )
         self._day_numbers: dict[str, bool] = {}
         self._documents = self._rows = 0
 
@@ -130,7 +132,7 @@ class Intake:
     def _search(self, documents: pl.DataFrame) -> pl.DataFrame:
         if documents.is_empty():
             return documents
-        if not self.options.forms:
+        if not (self.options.forms or self.options.default_forms):
             raise InputError(
                 f"{documents['file'][0]} holds documents, as it has no 'target' column. "
                 "Say which words to look for with --targets"

@@ -30,6 +30,7 @@ class ReadOptions:
     tokenised: bool = False
     skip_bad_rows: bool = False
     reach: int = 30
+    default_forms: Targets | None = None  # to look for in documents, when there are no `targets`
 
     def __post_init__(self) -> None:
         if not isinstance(self.reach, int) or self.reach < 1:

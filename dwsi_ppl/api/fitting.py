@@ -1,0 +1,248 @@
+"""`fit`: the library's main function."""
+
+import time
+import warnings
+from collections.abc import Iterable, Mapping
+from contextlib import ExitStack
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from dwsi_ppl.api.jobs import Fitter
+from dwsi_ppl.api.model_source import find_model
+from dwsi_ppl.api.pipeline import Pipeline
+from dwsi_ppl.api.preparation import reach
+from dwsi_ppl.api.progress import Reporter
+from dwsi_ppl.api.result import Fit
+from dwsi_ppl.api.settings import Settings, whole_number
+from dwsi_ppl.api.workers import open_workers
+from dwsi_ppl.corpus.encoder import DEFAULT_ENCODER, Encoder
+from dwsi_ppl.corpus.gather import Corpus, Inputs, gather
+from dwsi_ppl.corpus.options import FilePath, ReadOptions
+from dwsi_ppl.corpus.targets import TargetList
+from dwsi_ppl.errors import DwsiWarning, InputError
+from dwsi_ppl.inference import programs
+from dwsi_ppl.results import folder
+from dwsi_ppl.results.run import Run
+from dwsi_ppl.results.target import Target
+
+_PACKAGES = ("dwsi_ppl", "jax", "numpyro", "numpy", "polars")
+_MOST_WARNINGS = 10
+
+
+def fit(
+    inputs: Inputs,
+    *,
+    out: FilePath | None = None,
+    model: Any = "onset",
+    targets: TargetList | None = None,
+    senses: int | str = "auto",
+    window: int | None = None,
+    period: int | None = None,
+    seed: int = 0,
+    restarts: int = 4,
+    max_senses: int = 16,
+    max_steps: int = 5000,
+    granularity: float = 1.0,
+    inference: str = "auto",
+    vectors: FilePath | None = None,
+    encoder: FilePath | bool | None = None,
+    dictionary: FilePath | None = None,
+    stop_words: FilePath | Iterable[str] | None = "en",
+    workers: int | None = None,
+    scheduler: str | None = None,
+    overwrite: bool = False,
+    progress: bool = False,
+    **reading: Any,
+) -> Fit:
+    """Induce the senses of each target, and their shares over time.
+
+    Args:
+        inputs: A data frame, file, folder or list of them: uses, or documents with `targets`.
+        out: A run folder. Targets are saved as they finish, and those already there are reused.
+        model: `onset`, `hdp`, `neo`, `scan`, `detm` or `detm-paper`; or your own model, as a
+            `.py` file, a module or a function.
+        targets: The words to study, as for `read_uses`.
+        senses: `auto`, a number, or `gold` for the number of each target's gold senses.
+        window: Context words a side. By default 15 for `onset`, and 5 for the others.
+        period: Years per period. By default, the shortest that each target's uses can fill.
+        seed: With a target's uses and the settings, this decides its result.
+        restarts: Independent fits of each target. The best is reported, and all give intervals.
+        max_senses: Where the number of senses is truncated.
+        max_steps: Minibatch steps after which a fit stops, converged or not.
+        granularity: For `onset`: above 1 gives finer senses, and below 1 coarser ones.
+        inference: `auto`, `collapsed` or `gradient`.
+        vectors: A file of word vectors, for `detm`.
+        encoder: For `onset`: True for the default text encoder, or a hub name or a folder.
+        dictionary: A file of acronyms' expansions, with which to name the senses.
+        stop_words: A language code, a file, a list of words, or None.
+        workers: Processes to fit in. By default, one process uses all cores.
+        scheduler: The address of a dask.distributed scheduler to fit on.
+        overwrite: Replace a run in `out` that has other settings.
+        progress: Show progress on standard error.
+        **reading: Further arguments of `read_uses`.
+
+    Raises:
+        InputError: For bad input or settings, naming the cause.
+    """
+    began, compiled = time.perf_counter(), len(programs.compile_seconds)
+    source = find_model(model)
+    window = source.model.options.window if window is None else window
+    settings = Settings(
+        senses, window, period, seed, restarts, max_senses, max_steps, granularity, inference
+    )
+    if workers is not None:
+        whole_number("workers", workers, 1, 1000)
+        if scheduler is not None:
+            raise InputError("give --workers or --scheduler, not both")
+    reading.setdefault("reach", reach(settings.window))
+    options = ReadOptions(targets=targets, stop_words=stop_words, **reading)
+    fitter = Fitter(source, settings, bool(encoder), vectors is not None)
+    pipeline = _pipeline(fitter, options, vectors, encoder, dictionary)
+
+    with ExitStack() as stack:
+        place = None if out is None else Path(out)
+        old = {} if place is None else _earlier_run(place, pipeline, options, overwrite)
+        reporter = stack.enter_context(Reporter(progress))
+        ready = time.perf_counter()
+        corpus = stack.enter_context(gather(inputs, options))
+        if senses == "gold" and not any(uses["sense"].count() for uses in corpus.batches()):
+            raise InputError("--senses gold needs gold labels, in a column 'sense'")
+        pool = stack.enter_context(open_workers(fitter, workers, scheduler))
+        if place is not None:
+            stack.enter_context(folder.writing(place))
+            old = _earlier_run(place, pipeline, options, overwrite)  # now that no one else writes
+        plan = fitter.plan
+        why = f" ({plan.reason})" if plan.reason else ""
+        reporter.say(
+            f"Fitting {source.name} by {plan.path} steps{why}. Device: {pool.description}."
+        )
+
+        read = time.perf_counter()
+        store = _MemoryStore() if place is None else folder.Store(place)
+        for target in pipeline.run(corpus, pool, store.has, reporter):
+            store.write(pipeline.stems[target.name], target)
+        about = {
+            "settings": pipeline.settings,
+            "inference": plan.path,
+            "inference_reason": plan.reason,
+            "device": pool.description,
+            "checks_drift": plan.dates_senses,
+            "tokeniser": options.tokeniser.to_json(),
+            "forms": options.forms,
+            "case_sensitive": options.case_sensitive,
+            "vectors": vectors and str(Path(vectors).resolve()),
+            "encoder": pipeline.encoder and pipeline.encoder.name,
+            "versions": {package: version(package) for package in _PACKAGES},
+            "inputs": corpus.digests,
+            "seconds": {
+                "checking": round(ready - began, 2),
+                "reading": round(read - ready, 2),
+                "fitting": round(time.perf_counter() - read, 2),
+                "compiling": round(sum(programs.compile_seconds[compiled:]), 2),
+            },
+        }
+        stems = {name: pipeline.stems[name] for name in corpus.sizes}
+        run = Run(about, stems, store.read, _corpus_tables(corpus), _kept_judgements(old, stems))
+        if place is not None:
+            folder.commit(place, run)
+        store.hold(stems.values())
+    _warn(run)
+    return Fit(run, source)
+
+
+class _MemoryStore:
+    """Stands in for `folder.Store` when there is no folder."""
+
+    def __init__(self) -> None:
+        targets: dict[str, Target] = {}
+        self.has, self.read, self.write = (
+            targets.__contains__,
+            targets.__getitem__,
+            targets.__setitem__,
+        )
+
+    def hold(self, stems: Iterable[str]) -> None:
+        """They are in memory already."""
+
+
+def _pipeline(
+    fitter: Fitter,
+    options: ReadOptions,
+    vectors: FilePath | None,
+    encoder: FilePath | bool | None,
+    dictionary: FilePath | None,
+) -> Pipeline:
+    """Refuses an option that the model would ignore."""
+    name, plan = fitter.source.name, fitter.plan
+    if encoder and not plan.reads_encodings:
+        raise InputError(f"{name} makes no use of --encoder. The model onset does")
+    if vectors is not None and not plan.reads_vectors:
+        raise InputError(f"{name} makes no use of --vectors. The model detm does")
+    if fitter.settings.granularity != 1 and not plan.model.options.whole_senses:
+        raise InputError(f"{name} makes no use of --granularity. The model onset does")
+    pipeline = Pipeline(
+        fitter,
+        options.tokeniser,
+        None if vectors is None else Path(vectors),
+        Encoder(DEFAULT_ENCODER if encoder is True else str(encoder)) if encoder else None,
+        None if dictionary is None else Path(dictionary),
+    )
+    _ = pipeline.settings, dictionary and pipeline.expansions  # a bad file fails before any work
+    return pipeline
+
+
+def _earlier_run(
+    place: Path, pipeline: Pipeline, options: ReadOptions, overwrite: bool
+) -> dict[str, Any]:
+    old = folder.check_replaceable(place, pipeline.settings, overwrite)
+    if options.forms and (
+        lost := [name for name in old.get("targets", {}) if name not in options.forms]
+    ):
+        raise InputError(
+            f"{place} holds a run with other targets ({', '.join(lost[:10])}). "
+            "Add them to --targets, or add --overwrite to drop them"
+        )
+    return old
+
+
+def _corpus_tables(corpus: Corpus) -> dict[str, pl.DataFrame]:
+    number = pl.col("target").cast(pl.Enum(list(corpus.sizes))).to_physical().cast(pl.UInt32)
+    tables = {
+        "order": pl.concat(uses.select(number) for uses in corpus.batches()).rechunk(),
+        "bad_rows": corpus.bad_rows,
+        "word_counts": corpus.word_counts,
+        "corpus_size": corpus.corpus_size,
+    }
+    return {name: table for name, table in tables.items() if table is not None}
+
+
+def _kept_judgements(old: Mapping[str, Any], stems: Mapping[str, str]) -> dict[str, Any]:
+    """Merges and names hold for as long as their target's fit does."""
+    given = old.get("judgements", {})
+    if stale := [name for name in given if old["targets"][name] != stems.get(name)]:
+        message = (
+            f"the uses of {', '.join(stale)} changed, so your merges and names there are dropped"
+        )
+        warnings.warn(message, DwsiWarning, stacklevel=3)
+    return {name: judgement for name, judgement in given.items() if name not in stale}
+
+
+def _warn(run: Run) -> None:
+    noted = (
+        run.tables["targets"].filter(pl.col("message") != "").select("target", "status", "message")
+    )
+    notes = [
+        f"{name}{'' if status == 'ok' else f' {status}'}: {note}"
+        for name, status, note in noted.rows()
+    ]
+    if notes[_MOST_WARNINGS:]:
+        notes[_MOST_WARNINGS:] = [
+            f"{len(notes) - _MOST_WARNINGS} more targets have a message in the targets table"
+        ]
+    if bad := len(run.corpus["bad_rows"]):
+        notes.append(f"bad rows left out: {bad:,}. A saved run lists them in bad_rows.tsv")
+    for note in notes:
+        warnings.warn(note, DwsiWarning, stacklevel=3)

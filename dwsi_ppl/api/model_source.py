@@ -1,0 +1,76 @@
+"""Finding the model that the user means: by name, in a file, or in memory."""
+
+import os
+import traceback
+import types
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from dwsi_ppl.cache import cache_folder
+from dwsi_ppl.errors import InputError
+from dwsi_ppl.inference import programs
+from dwsi_ppl.inference.plan import Plan, plan
+from dwsi_ppl.models import Options
+from dwsi_ppl.models.contract import Model
+from dwsi_ppl.models.registry import MODELS
+
+
+class Source(NamedTuple):
+    name: str  # a name in MODELS only if it is that model
+    model: Model
+    file: str | None = None
+
+    def plan(self, path: str, window: int, encoded: bool, vectors: bool) -> Plan:
+        if folder := cache_folder("programs"):
+            programs.use_cache(folder)
+        with _blaming(self.file):
+            return plan(self.model, path, window, encoded, vectors)
+
+
+def find_model(model: Any) -> Source:
+    if isinstance(model, str) and model in MODELS:
+        return Source(model, MODELS[model])
+    if isinstance(model, str | os.PathLike):
+        path = Path(model)
+        if path.suffix != ".py":
+            raise InputError(f"--model is one of {', '.join(MODELS)} or a .py file, not '{model}'")
+        if not path.is_file():
+            raise InputError(f"{path}: no such model file")
+        source = Source(path.name, Model.of(_run_file(path)), str(path))
+    else:
+        source = Source(f"own:{getattr(model, '__name__', 'model')}", Model.of(model))
+    if not callable(source.model.model):
+        raise InputError(f"{source.file or source.name} has no function model(data)")
+    if not isinstance(source.model.options, Options):
+        raise InputError(f"{source.file or source.name}: OPTIONS must be a dwsi_ppl.models.Options")
+    if source.file is None:
+        # A function in memory may read globals that have changed since it was last compiled.
+        function = source.model.model
+        source = source._replace(model=source.model._replace(model=lambda data: function(data)))
+    return source
+
+
+def _run_file(path: Path) -> types.ModuleType:
+    """Left out of sys.modules, so that workers are sent the code and need no copy of the file."""
+    module = types.ModuleType(f"dwsi_model_{path.stem}")
+    module.__file__ = str(path)
+    with _blaming(str(path)):
+        exec(compile(path.read_bytes(), str(path), "exec", dont_inherit=True), vars(module))
+    return module
+
+
+@contextmanager
+def _blaming(file: str | None) -> Iterator[None]:
+    """Turn a fault in a user's model file into an error that names the line."""
+    try:
+        yield
+    except Exception as error:
+        if file is None:
+            raise
+        lines = [f.lineno for f in traceback.extract_tb(error.__traceback__) if f.filename == file]
+        line = error.lineno if isinstance(error, SyntaxError) else (lines or [None])[-1]
+        kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
+        cause = str(error).partition("\n")[0]
+        raise InputError(f"{file}{f', line {line}' if line else ''}: {kind}{cause}") from error

@@ -1,0 +1,201 @@
+"""`Fit`, and the functions that open and score one. Nothing here waits for JAX."""
+
+import copy
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+import polars as pl
+
+from dwsi_ppl.api.gold import read_gold
+from dwsi_ppl.api.settings import whole_number
+from dwsi_ppl.corpus.formats.wug import write_wug
+from dwsi_ppl.corpus.gather import Inputs
+from dwsi_ppl.corpus.options import FilePath
+from dwsi_ppl.errors import InputError
+from dwsi_ppl.results import diagnostics, evaluation, folder, judgements, words
+from dwsi_ppl.results.change import Span, change
+from dwsi_ppl.results.run import Run
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from dwsi_ppl.api.model_source import Source
+
+
+class Fit:
+    """The senses of each target. Get one from `fit` or `load`. No method changes it."""
+
+    def __init__(self, run: Run, source: "Source | None" = None) -> None:
+        self._run, self._source = run, source
+
+    @property
+    def assignments(self) -> pd.DataFrame:
+        """A row per use: its most probable sense."""
+        return _to_pandas(self._run.tables["assignments"])
+
+    @property
+    def prevalence(self) -> pd.DataFrame:
+        """A row per target, sense and period: the share, with its 90% band."""
+        return _to_pandas(self._run.tables["prevalence"])
+
+    @property
+    def senses(self) -> pd.DataFrame:
+        """A row per target and sense: its share, words and onset."""
+        return _to_pandas(self._run.tables["senses"])
+
+    @property
+    def targets(self) -> pd.DataFrame:
+        """A row per target: its status, number of senses, change and verdict."""
+        return _to_pandas(self._run.tables["targets"])
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """What the result depends on. `inference` is the path that was taken."""
+        return copy.deepcopy(self._run.about["settings"]) | {
+            "inference": self._run.about["inference"]
+        }
+
+    def probabilities(self, target: str) -> pd.DataFrame:
+        """A row per use, by id, and a column per sense."""
+        found = self._run.fitted(target)
+        ids = pd.Index(found.uses["id"].to_list(), name="id")
+        return pd.DataFrame(
+            found.senses.probabilities, ids, pd.Index(found.senses.ids, name="sense"), copy=True
+        )
+
+    def words(self, target: str, *, top: int = 10, by_period: bool = False) -> pd.DataFrame:
+        """P(W|S) for each sense's most distinctive words, or P(W|S,Y) for each period's likeliest."""
+        table = words.by_period if by_period else words.overall
+        return _to_pandas(table(self._run.fitted(target), whole_number("top", top, 1, 10**9)))
+
+    def changes(self, before: Span = None, after: Span = None) -> pd.DataFrame:
+        """Targets ranked by the Jensen-Shannon distance between their shares at two times.
+
+        A time is a year, for its period, or a pair of years, for the periods from one to the
+        other. By default they are the first and last quarter of each target's periods.
+        """
+        rows = [
+            (target.name, *(change(target, before, after) or [float("nan")] * 3))
+            for target in self._run.fitted_targets()
+        ]
+        table = pd.DataFrame(rows, columns=["target", "change", "low", "high"])
+        return table.sort_values("change", ascending=False, kind="stable", ignore_index=True)
+
+    def diagnose(self) -> pd.DataFrame:
+        """A row per target: convergence, agreement, held-out gain, a predictive check, a verdict."""
+        return pd.DataFrame(
+            {
+                "target": target.name,
+                **diagnostics.diagnose(target),
+                **diagnostics.predictive_check(target),
+            }
+            if target.posterior
+            else {"target": target.name, "verdict": target.status, "advice": target.message}
+            for target in self._run.targets()
+        )
+
+    def predict(
+        self, inputs: Inputs, *, model: Any = None, vectors: FilePath | None = None, **reading: Any
+    ) -> pd.DataFrame:
+        """The `assignments` of new uses. Documents are searched for this run's targets.
+
+        Args:
+            inputs: As for `fit`.
+            model: Your own model again, if a loaded run was fitted with one.
+            vectors: The file of word vectors, if it has moved.
+            **reading: Arguments of `read_uses`.
+        """
+        from dwsi_ppl.api.model_source import find_model
+        from dwsi_ppl.api.prediction import gather_for, predict
+
+        source = self._source if model is None else find_model(model)
+        with gather_for(self._run, inputs, reading) as corpus:
+            table = _to_pandas(
+                predict(self._run, corpus, source, Path(vectors) if vectors else None)
+            )
+            if len(corpus.bad_rows):
+                table.attrs["bad_rows"] = corpus.bad_rows.to_dicts()
+        return table
+
+    def merge(self, target: str, senses: Sequence[int]) -> "Fit":
+        """A copy in which these senses are one, under the lowest of their ids."""
+        return Fit(judgements.merged(self._run, target, senses), self._source)
+
+    def rename(self, target: str, sense: int, name: str) -> "Fit":
+        """A copy in which a sense has this name."""
+        return Fit(judgements.renamed(self._run, target, sense, name), self._source)
+
+    def original(self, target: str | None = None) -> "Fit":
+        """A copy without your merges and names: for one target, or for all."""
+        return Fit(judgements.undone(self._run, target), self._source)
+
+    def to_arviz(self, target: str) -> Any:
+        """A target's draws: a DataTree for ArviZ 1, and an InferenceData for ArviZ 0.23."""
+        from dwsi_ppl.results.arviz_file import for_installed_arviz
+
+        return for_installed_arviz(self._run.fitted(target), self._run.about["settings"])
+
+    def plot(self, target: str) -> "Figure":
+        """A matplotlib figure of a target's shares over time. `savefig` writes PNG, SVG or PDF."""
+        from dwsi_ppl.report.figures import target_figure
+
+        return target_figure(self._run, target)
+
+    def report(self, path: FilePath) -> None:
+        """Write the report: one HTML file that works offline."""
+        from dwsi_ppl.report.page import write_report
+
+        write_report(self._run, Path(path))
+
+    def export_wug(self, path: FilePath) -> None:
+        """Write the uses as word usage graph folders, with the induced senses as their clusters."""
+        place = Path(path)
+        if place.exists() and (place.is_file() or any(place.iterdir())):
+            raise InputError(f"{place} is in use. Choose a new or empty folder")
+        for target in self._run.fitted_targets():
+            senses = pl.Series(target.senses.ids).gather(target.labels).cast(pl.String)
+            write_wug(place, target.uses.with_columns(sense=senses))
+
+    def save(self, path: FilePath, *, overwrite: bool = False) -> None:
+        """Write a run folder. Replacing another fit, and not just judgements, takes `overwrite`."""
+        folder.save(Path(path), self._run, overwrite)
+
+    def __repr__(self) -> str:
+        targets = self._run.tables["targets"]
+        sizes = f"{len(targets):,} targets, {targets['uses'].sum():,} uses, {targets['senses'].sum():,} senses"
+        return f"<Fit of {self.settings['model']}: {sizes}>"
+
+    def _repr_html_(self) -> str:
+        from dwsi_ppl.report.summary import summary_html
+
+        return summary_html(self._run)
+
+
+def load(path: FilePath) -> Fit:
+    """Open a run folder. This runs no code from it."""
+    return Fit(folder.open_run(Path(path)))
+
+
+def evaluate(run: Fit | FilePath, *, gold: FilePath | pd.DataFrame | None = None) -> dict[str, Any]:
+    """The paper's scores, as `dwsi evaluate --json` prints them.
+
+    Args:
+        run: A fit, or its folder.
+        gold: A table with `id`, `sense` and perhaps `target`. By default, the input's own labels.
+    """
+    return scored(run, gold).scores
+
+
+def scored(
+    run: Fit | FilePath, gold: FilePath | pd.DataFrame | None = None
+) -> evaluation.Evaluation:
+    fit = run if isinstance(run, Fit) else load(run)
+    return evaluation.evaluate(fit._run.targets(), None if gold is None else read_gold(gold))
+
+
+def _to_pandas(table: pl.DataFrame) -> pd.DataFrame:
+    """Whole numbers stay whole where some are missing."""
+    gapped = [c.name for c in table.iter_columns() if c.dtype.is_integer() and c.has_nulls()]
+    return table.to_pandas().astype(dict.fromkeys(gapped, "Int64"))

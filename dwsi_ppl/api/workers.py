@@ -1,0 +1,100 @@
+"""Where groups of targets are fitted: on threads, in processes, or on a dask cluster."""
+
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, ThreadPoolExecutor, wait
+from contextlib import AbstractContextManager, contextmanager
+from functools import partial
+from typing import NamedTuple
+
+import cloudpickle
+
+from dwsi_ppl.api.jobs import Fitter, Job, Outcome, fit_remotely
+from dwsi_ppl.errors import InputError, import_extra
+from dwsi_ppl.inference import devices
+
+_CONNECTING_SECONDS = 10
+
+
+class Workers(NamedTuple):
+    submit: Callable[[list[Job]], Future]
+    capacity: int
+    description: str
+    lost: tuple[type[BaseException], ...] = ()  # what a task raises when its worker dies
+
+    def fit(self, groups: Iterable[list[Job]]) -> Iterator[tuple[Job, Outcome]]:
+        """Outcomes as they finish. Groups are prepared only just ahead of need, to bound memory."""
+        running: dict[Future, list[Job]] = {}
+
+        def finished(timeout: float | None) -> Iterator[tuple[Job, Outcome]]:
+            for future in wait(running, timeout, FIRST_COMPLETED).done:
+                jobs = running.pop(future)
+                try:
+                    outcomes = future.result()
+                except self.lost:
+                    lost = Outcome("failed", "its worker was lost: run the command again", None)
+                    outcomes = [lost] * len(jobs)
+                yield from zip(jobs, outcomes, strict=True)
+
+        try:
+            for group in groups:
+                running[self.submit([job.without_text() for job in group])] = group
+                yield from finished(None if len(running) > self.capacity else 0)
+            while running:
+                yield from finished(None)
+        finally:
+            for future in running:
+                future.cancel()
+
+
+def open_workers(
+    fitter: Fitter, workers: int | None, scheduler: str | None
+) -> AbstractContextManager[Workers]:
+    if scheduler is not None:
+        return _cluster(fitter, scheduler)
+    return _processes(fitter, workers) if workers and workers > 1 else _threads(fitter, workers)
+
+
+@contextmanager
+def _threads(fitter: Fitter, count: int | None) -> Iterator[Workers]:
+    count = count or devices.threads()
+    with ThreadPoolExecutor(count) as pool:
+        yield Workers(partial(pool.submit, fitter), count, devices.describe())
+
+
+@contextmanager
+def _processes(fitter: Fitter, count: int) -> Iterator[Workers]:
+    # Loky spawns, and unlike multiprocessing needs no __main__ guard in the user's script.
+    from loky import get_reusable_executor
+
+    sent = cloudpickle.dumps(fitter)
+    # Several processes cannot each reserve most of an accelerator's memory.
+    pool = partial(get_reusable_executor, count, env={"XLA_PYTHON_CLIENT_PREALLOCATE": "false"})
+    try:
+        yield Workers(
+            lambda jobs: pool().submit(fit_remotely, sent, jobs),  # a broken pool is replaced
+            count,
+            f"{count} processes on {devices.describe()}",
+            (BrokenExecutor,),
+        )
+    finally:
+        pool().shutdown(kill_workers=True)
+
+
+@contextmanager
+def _cluster(fitter: Fitter, address: str) -> Iterator[Workers]:
+    distributed = import_extra("distributed", "cluster", "--scheduler")
+    try:
+        client = distributed.Client(address, timeout=_CONNECTING_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"no dask scheduler answers at {address}: {error}") from None
+    with client:
+        try:
+            client.wait_for_workers(1, timeout=6 * _CONNECTING_SECONDS)
+        except TimeoutError:
+            raise InputError(f"the scheduler at {address} has no worker") from None
+        threads = client.nthreads()
+        submit = partial(
+            client.get_executor(pure=False).submit, fit_remotely, cloudpickle.dumps(fitter)
+        )
+        description = f"{len(threads)} dask workers at {address}"
+        yield Workers(submit, 2 * sum(threads.values()), description, (distributed.KilledWorker,))

@@ -1,0 +1,59 @@
+"""Tables for the terminal."""
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_MOST_SENSES = 60
+
+
+def show(headers: Sequence[str], rows: Iterable[Sequence[Any]], title: str | None = None) -> None:
+    """Users' text is shown as typed, never read as markup."""
+    table = Table(
+        box=box.SIMPLE_HEAD, title=title and Text(title), title_justify="left", pad_edge=False
+    )
+    for header in headers:
+        table.add_column(Text(header), overflow="fold")
+    for row in rows:
+        table.add_row(*(Text(cell(value)) for value in row))
+    console = Console()
+    if not console.is_terminal:
+        console.width = 160
+    console.print(table)
+
+
+def cell(value: Any) -> str:
+    if not isinstance(value, str) and (value is None or str(value) in ("nan", "<NA>")):
+        return ""
+    return (
+        f"{value:.3f}" if isinstance(value, float) else "".join(filter(str.isprintable, str(value)))
+    )
+
+
+def show_senses(senses: "pd.DataFrame") -> None:
+    def row(sense: Any) -> list[Any]:
+        onset = cell(sense.onset_year)
+        if onset:
+            onset += f" ({sense.onset_low} to {sense.onset_high})"
+        name = cell(sense.name)
+        words = " ".join(sense.top_words.split()[:7])
+        return [
+            sense.target,
+            sense.sense,
+            f"{sense.share:.0%}",
+            onset,
+            f"{name}: {words}" if name else words,
+        ]
+
+    show(
+        ["target", "sense", "share", "onset", "words"], map(row, senses[:_MOST_SENSES].itertuples())
+    )
+    if len(senses) > _MOST_SENSES:
+        print(f"{len(senses) - _MOST_SENSES:,} more senses are in senses.tsv.")

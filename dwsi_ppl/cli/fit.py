@@ -1,0 +1,103 @@
+"""`dwsi fit`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Option
+
+from dwsi_ppl.cli.display import show_senses
+from dwsi_ppl.cli.reading import Inputs, reading_flags
+
+_DEFAULT_ENCODER = "default"
+
+
+def with_default_encoder(arguments: list[str]) -> list[str]:
+    """Let `fit --encoder` stand without a name, which Typer has no way to declare."""
+    following = [*arguments[1:], "-"]
+    return [
+        f"--encoder={_DEFAULT_ENCODER}"
+        if argument == "--encoder" and arguments[0] == "fit" and after.startswith("-")
+        else argument
+        for argument, after in zip(arguments, following, strict=False)
+    ]
+
+
+@reading_flags()
+def fit(
+    inputs: Inputs,
+    out: Annotated[Path, Option(metavar="RUN", help="The run folder to write or resume.")],
+    reading: dict[str, Any],
+    model: Annotated[
+        str, Option(metavar="NAME", help="onset, hdp, neo, scan, detm, detm-paper, or a .py file.")
+    ] = "onset",
+    senses: Annotated[
+        str, Option(metavar="auto|gold|N", help="How many senses each target has.")
+    ] = "auto",
+    window: Annotated[
+        int | None, Option(help="Context words a side.  [default: 15 for onset, else 5]")
+    ] = None,
+    period: Annotated[
+        int | None,
+        Option(metavar="YEARS", help="Years per period.  [default: to suit each target]"),
+    ] = None,
+    seed: Annotated[int, Option(help="With the input and settings, decides the result.")] = 0,
+    granularity: Annotated[
+        float, Option(help="For onset: above 1 for finer senses, below 1 for coarser.")
+    ] = 1.0,
+    encoder: Annotated[
+        str | None,
+        Option(metavar="[NAME]", help="For onset: also use a text encoder, by hub name or folder."),
+    ] = None,
+    vectors: Annotated[Path | None, Option(metavar="FILE", help="For detm: word vectors.")] = None,
+    dictionary: Annotated[
+        Path | None, Option(metavar="FILE", help="Name senses by an acronym's expansions.")
+    ] = None,
+    inference: Annotated[
+        str, Option(metavar="auto|collapsed|gradient", help="The kind of SVI step.")
+    ] = "auto",
+    restarts: Annotated[int, Option(help="Independent fits of each target.")] = 4,
+    max_senses: Annotated[int, Option(help="Where the number of senses is truncated.")] = 16,
+    max_steps: Annotated[int, Option(help="Stop after this many minibatches.")] = 5000,
+    workers: Annotated[
+        int | None, Option(help="Processes to fit in.  [default: one, on all cores]")
+    ] = None,
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Fit on a dask.distributed cluster.")
+    ] = None,
+    overwrite: Annotated[
+        bool, Option("--overwrite", help="Replace a run that has other settings.")
+    ] = False,
+) -> None:
+    """Induce the senses of targets, and their shares over time."""
+    from dwsi_ppl.api import fitting
+
+    result = fitting.fit(
+        inputs,
+        out=out,
+        model=model,
+        senses=senses,
+        window=window,
+        period=period,
+        seed=seed,
+        granularity=granularity,
+        encoder=encoder == _DEFAULT_ENCODER or encoder,
+        vectors=vectors,
+        dictionary=dictionary,
+        inference=inference,
+        restarts=restarts,
+        max_senses=max_senses,
+        max_steps=max_steps,
+        workers=workers,
+        scheduler=scheduler,
+        overwrite=overwrite,
+        progress=True,
+        **reading,
+    )
+    show_senses(result.senses)
+    statuses = result.targets["status"].value_counts()
+    print(
+        f"Wrote {out}. Targets: {', '.join(f'{n:,} {status}' for status, n in statuses.items())}."
+    )
+    if "failed" in statuses:
+        raise typer.Exit(1)

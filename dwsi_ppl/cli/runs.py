@@ -1,0 +1,94 @@
+"""The commands that read a finished run."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+import dwsi_ppl
+from dwsi_ppl.cli.display import cell, show
+from dwsi_ppl.cli.reading import Inputs, reading_flags
+from dwsi_ppl.errors import InputError
+
+Run = Annotated[Path, Argument(metavar="RUN", help="A folder that `dwsi fit` wrote.")]
+Json = Annotated[bool, Option("--json", help="Print JSON instead of a table.")]
+
+
+def report(run: Run) -> None:
+    """Write RUN/report.html: one page that works offline."""
+    dwsi_ppl.load(run).report(run / "report.html")
+    print(f"Wrote {run / 'report.html'}.")
+
+
+@reading_flags("stop_words", "tokenised")
+def predict(
+    run: Run,
+    inputs: Inputs,
+    out: Annotated[Path, Option(metavar="FILE", help="A .tsv or .parquet file.")],
+    reading: dict[str, Any],
+    model: Annotated[
+        Path | None, Option(metavar="FILE", help="Your own model, if it was fitted.")
+    ] = None,
+    vectors: Annotated[
+        Path | None, Option(metavar="FILE", help="The word vectors, if they moved.")
+    ] = None,
+) -> None:
+    """Give new uses the senses of a run."""
+    import polars as pl
+
+    from dwsi_ppl.cli.extract import check_destination, write_bad_rows
+    from dwsi_ppl.files import write_table
+
+    check_destination(out, "table", [*inputs, *run.glob("*.tsv")])
+    table = dwsi_ppl.load(run).predict(inputs, model=model, vectors=vectors, **reading)
+    out.parent.mkdir(parents=True, exist_ok=True)
+    write_table(out, [pl.from_pandas(table)])
+    print(
+        f"Wrote {out}. Uses: {', '.join(f'{n:,} {s}' for s, n in table['status'].value_counts().items())}."
+    )
+    write_bad_rows(out, pl.DataFrame(table.attrs.get("bad_rows")))
+
+
+def diagnose(run: Run, json: Json = False) -> None:
+    """Say for each target whether its fit can be trusted."""
+    table = dwsi_ppl.load(run).diagnose()
+    if json:
+        print(table.to_json(orient="records", indent=1))
+        return
+    columns = ["target", "verdict", "converged", "steps", "agreement", "r_hat", "held_out_gain"]
+    columns += ["check_ratio", "check_p"]
+    show(
+        [name.replace("_", " ") for name in columns],
+        table.reindex(columns=columns).to_numpy(object),
+    )
+    for row in table[table["verdict"] != "healthy"].itertuples():
+        print(f"{cell(row.target)}: {row.advice}")
+
+
+def changes(
+    run: Run,
+    before: Annotated[
+        str | None, Option(metavar="YEAR[:YEAR]", help="[default: the first quarter]")
+    ] = None,
+    after: Annotated[
+        str | None, Option(metavar="YEAR[:YEAR]", help="[default: the last quarter]")
+    ] = None,
+) -> None:
+    """Rank targets by how much their senses changed between two times."""
+    table = dwsi_ppl.load(run).changes(_span(before), _span(after))
+    show(list(table), table.to_numpy(object))
+
+
+def _span(text: str | None) -> tuple[int, int] | None:
+    if text is None:
+        return None
+    if not (years := re.fullmatch(r"(-?\d{1,6})(?::(-?\d{1,6}))?", text)):
+        raise InputError(f"a time is a year or a range such as 1900:1949, not '{text}'")
+    return int(years[1]), int(years[2] or years[1])
+
+
+def export(run: Run, out: Annotated[Path, Option(help="A new or empty folder.")]) -> None:
+    """Write a run's uses and senses as word usage graph folders."""
+    dwsi_ppl.load(run).export_wug(out)
+    print(f"Wrote {out}.")

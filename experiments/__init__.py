@@ -1,0 +1,1 @@
+"""Experiments and benchmarks. Not part of the installed package."""
