@@ -1,0 +1,35 @@
+// Searching and sorting the table of targets.
+"use strict";
+
+const table = document.getElementById("targets");
+const search = document.getElementById("search");
+const rows = [...table.tBodies[0].rows];
+
+// Without case or accents.
+const folded = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
+
+function filterRows() {
+  const query = folded(search.value.trim());
+  for (const row of rows) row.hidden = !folded(row.dataset.search).includes(query);
+  const shown = rows.filter((row) => !row.hidden).length;
+  document.getElementById("matches").value = query && `${shown} of ${rows.length}`;
+}
+
+// Rows without a value come last in either direction.
+function sortRows(header) {
+  const reversed = { ascending: "descending", descending: "ascending" };
+  const direction = reversed[header.getAttribute("aria-sort")] ?? header.dataset.first;
+  const sign = direction === "ascending" ? 1 : -1;
+  const key = (row) => row.cells[header.cellIndex].dataset.key;
+  const compare = "text" in header.dataset ? new Intl.Collator().compare : (a, b) => a - b;
+  const sorted = rows.filter(key).sort((a, b) => sign * compare(key(a), key(b)));
+  table.tBodies[0].append(...sorted, ...rows.filter((row) => !key(row)));
+  table.querySelector("[aria-sort]").removeAttribute("aria-sort");
+  header.setAttribute("aria-sort", direction);
+}
+
+search.addEventListener("input", filterRows);
+for (const header of table.querySelectorAll("[data-first]")) {
+  header.addEventListener("click", () => sortRows(header));
+}
+for (const row of rows) row.addEventListener("click", () => (location.hash = row.querySelector("a").hash));

@@ -1,0 +1,45 @@
+"""Everything that the report says of one target."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from dwsi_ppl.report import gold, quotes
+from dwsi_ppl.report.period_words import period_words
+from dwsi_ppl.report.profiles import Profile
+from dwsi_ppl.report.quotes import Quote
+from dwsi_ppl.report.rates import rates
+from dwsi_ppl.results.diagnostics import diagnose
+from dwsi_ppl.results.run import Run
+
+
+@dataclass(frozen=True)
+class Chapter:
+    """Lists follow the profile's senses, but for `doubtful`. An unfitted target has none."""
+
+    profile: Profile
+    years: tuple[int, int] | None = None  # of the first use and the last
+    advice: str = ""
+    typical: list[list[Quote]] = field(default_factory=list)
+    earliest: list[list[Quote]] = field(default_factory=list)
+    doubtful: list[Quote] = field(default_factory=list)
+    period_words: list[dict[int, list[str]]] = field(default_factory=list)
+    rates: np.ndarray | None = None
+    comparison: gold.Comparison | None = None
+
+
+def chapter(run: Run, profile: Profile) -> Chapter:
+    if not profile.senses:
+        return Chapter(profile)
+    target, corpus_size = run.fitted(profile.name), run.corpus.get("corpus_size")
+    return Chapter(
+        profile,
+        years=(int(target.years.min()), int(target.years.max())) if target.dated else None,
+        advice=diagnose(target)["advice"],
+        typical=quotes.typical(target),
+        earliest=quotes.earliest(target),
+        doubtful=quotes.doubtful(target),
+        period_words=period_words(target) if profile.timeline else [],
+        rates=None if corpus_size is None else rates(target, corpus_size),
+        comparison=gold.compare(target),
+    )

@@ -1,0 +1,78 @@
+"""The numbers from which assets/charts.js draws a target. Shares are in thousandths."""
+
+from typing import Any
+
+import numpy as np
+
+from dwsi_ppl.report import palette, wording
+from dwsi_ppl.report.chapters import Chapter
+from dwsi_ppl.report.gold import Label
+from dwsi_ppl.report.profiles import Sense
+from dwsi_ppl.report.timeline import Timeline
+
+_TICKS = 6
+
+
+def chart_data(chapter: Chapter) -> dict[str, Any]:
+    profile, timeline = chapter.profile, chapter.profile.timeline
+    data: dict[str, Any] = {"senses": [_sense(sense) for sense in profile.senses]}
+    if timeline is None:
+        return data
+    data["timeline"] = _timeline(timeline)
+    if chapter.rates is not None:
+        data["rates"] = {
+            "strokes": timeline.strokes(~np.isnan(chapter.rates[0])),
+            "senses": np.nan_to_num(chapter.rates).round(2).tolist(),
+        }
+    if chapter.comparison is not None:
+        labels = chapter.comparison.labels
+        data["gold"] = {
+            "strokes": timeline.strokes(~np.isnan(labels[0].shares)),
+            "labels": [_label(label) for label in labels],
+        }
+    return data
+
+
+def _timeline(timeline: Timeline) -> dict[str, Any]:
+    ticks = timeline.ticks(_TICKS)
+    return {
+        "limits": timeline.limits,
+        "ticks": ticks,
+        "tickLabels": [wording.year(tick) for tick in ticks],
+        "width": timeline.width,
+        "middles": timeline.middles.tolist(),
+        "labels": timeline.labels,
+        "uses": timeline.uses.tolist(),
+        "thin": np.flatnonzero(timeline.thin).tolist(),
+        "thinSpans": timeline.spans(timeline.thin),
+        "emptySpans": timeline.spans(timeline.empty),
+        "strokes": timeline.strokes(~timeline.empty),
+    }
+
+
+def _sense(sense: Sense) -> dict[str, Any]:
+    share, low, high = _thousandths(sense.curve)
+    return {
+        "id": sense.id,
+        "label": sense.label,
+        "colour": palette.colour(sense.id),
+        "line": palette.line(sense.id),
+        "share": share,
+        "low": low,
+        "high": high,
+        "onset": sense.start,
+    }
+
+
+def _label(label: Label) -> dict[str, Any]:
+    return {
+        "name": label.name,
+        "sense": label.sense,
+        "colour": palette.colour(label.sense) if label.sense else palette.GREYS["bar"],
+        "share": _thousandths(label.shares),
+    }
+
+
+def _thousandths(shares: np.ndarray) -> list[Any]:
+    """No stroke visits a period without a share, so 0 can stand there."""
+    return np.rint(1000 * np.nan_to_num(shares)).astype(int).tolist()

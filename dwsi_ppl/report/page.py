@@ -1,0 +1,52 @@
+"""The report: one HTML file that asks nothing of the network."""
+
+import base64
+import hashlib
+from importlib.resources import files
+from pathlib import Path
+
+from plotly.offline import get_plotlyjs
+
+from dwsi_ppl.files import replacing
+from dwsi_ppl.report import gold
+from dwsi_ppl.report.chapters import chapter
+from dwsi_ppl.report.chart_data import chart_data
+from dwsi_ppl.report.profiles import profiles, ranked
+from dwsi_ppl.report.templating import templates
+from dwsi_ppl.report.timeline import THIN
+from dwsi_ppl.results.onsets import CONFIDENT
+from dwsi_ppl.results.run import Run
+
+_SCRIPTS = ("charts.js", "sparklines.js", "table.js", "navigation.js")
+
+
+def write_report(run: Run, path: Path) -> None:
+    chapters = [chapter(run, profile) for profile in profiles(run, ranked(run))]
+    scripts = [get_plotlyjs(), *map(_asset, _SCRIPTS)]
+    page = templates.get_template("page.html").generate(
+        run=run,
+        chapters=chapters,
+        charts=[chart_data(each) for each in chapters],
+        scores=gold.scores,
+        thin=THIN,
+        confident=CONFIDENT,
+        style=_asset("report.css"),
+        scripts=scripts,
+        policy=_policy(scripts),
+    )
+    with replacing(path) as scratch, scratch.open("w", encoding="utf-8") as file:
+        file.writelines(page)
+
+
+def _asset(name: str) -> str:
+    return (files(__package__) / "assets" / name).read_text(encoding="utf-8")
+
+
+def _policy(scripts: list[str]) -> str:
+    """A Content-Security-Policy under which only these scripts run, and nothing is fetched."""
+    digests = (base64.b64encode(hashlib.sha256(script.encode()).digest()) for script in scripts)
+    allowed = " ".join(f"'sha256-{digest.decode()}'" for digest in digests)
+    return (
+        f"default-src 'none'; script-src {allowed}; style-src 'unsafe-inline'; img-src data:; "
+        "base-uri 'none'; form-action 'none'"
+    )

@@ -1,0 +1,17 @@
+"""How a sense is drawn. It follows from the id alone, so it is the same in every picture."""
+
+# Okabe and Ito's colours for colour-blind readers, with two of Tol's for their yellow and black.
+_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#332288", "#56b4e9", "#882255")
+_LINES = ("solid", "dashed", "dotted")
+
+GREYS = {"ink": "#22252a", "bar": "#8a8f98", "thin": "#cfd2d8", "shade": "#f0f1f3"}
+MOST_BANDS = 5  # senses whose bands can be told apart in one chart
+
+
+def colour(sense: int) -> str:
+    return _COLOURS[(sense - 1) % len(_COLOURS)]
+
+
+def line(sense: int) -> str:
+    """Senses that share a colour differ in their line."""
+    return _LINES[(sense - 1) // len(_COLOURS) % len(_LINES)]

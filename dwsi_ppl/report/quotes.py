@@ -1,0 +1,81 @@
+"""Choosing the uses that a reader should see."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from dwsi_ppl.corpus.schema import FRAME
+from dwsi_ppl.results import words
+from dwsi_ppl.results.onsets import CONFIDENT
+from dwsi_ppl.results.target import Target
+
+_PER_SENSE, _DOUBTFUL = 3, 5
+_TELLING_WORDS = 20
+_REACH = 130  # characters a side
+_CLOSING, _OPENING = tuple(".,;:!?)]}’”»%"), tuple("([{‘“«")
+
+
+class Quote(NamedTuple):
+    left: str  # with the space before the word, if there is one
+    word: str
+    right: str
+    year: int | None
+    source: str
+    odds: list[tuple[int, float]]  # the two likeliest senses, by id
+
+
+def typical(target: Target) -> list[list[Quote]]:
+    """For each sense, its surest uses with the most of its distinctive words close to the target."""
+    window = target.words.shape[1] // 2
+    nearness = 1 / (2 + np.arange(2 * window) % window)
+    chosen = []
+    for sense, telling in enumerate(words.distinctive(target, _TELLING_WORDS)):
+        uses = np.flatnonzero(target.known & (target.labels == sense))
+        sureness = target.senses.probabilities[uses, sense].clip(max=CONFIDENT)
+        weight = np.isin(target.words[uses], telling) @ nearness
+        chosen.append(_varied(target, uses[np.lexsort((-weight, -sureness))], _PER_SENSE))
+    return chosen
+
+
+def earliest(target: Target) -> list[list[Quote]]:
+    """For each sense, the first uses that confidently belong to it."""
+    in_order = np.argsort(target.years, kind="stable")
+    confident = (target.senses.probabilities >= CONFIDENT).T & target.known & target.dated
+    return [_varied(target, in_order[sure[in_order]], _PER_SENSE) for sure in confident]
+
+
+def doubtful(target: Target) -> list[Quote]:
+    """The uses whose likeliest sense is least likely."""
+    best = target.senses.probabilities.max(1)
+    uses = np.flatnonzero(target.known & (best < CONFIDENT))
+    return _varied(target, uses[np.argsort(best[uses], kind="stable")], _DOUBTFUL)
+
+
+def _varied(target: Target, uses: np.ndarray, most: int) -> list[Quote]:
+    """The first of `uses`, passing over any that repeats a document or a context."""
+    quotes: list[Quote] = []
+    while len(uses) and len(quotes) < most:
+        use = uses[0]
+        quotes.append(_quote(target, int(use)))
+        fresh = (target.words[uses] != target.words[use]).any(1)
+        uses = uses[fresh & (target.documents[uses] != target.documents[use])]
+    return quotes
+
+
+def _quote(target: Target, use: int) -> Quote:
+    row, odds = target.uses.row(use, named=True), target.senses.probabilities[use]
+    left, right = _clipped((row["left"] or "")[::-1])[::-1], _clipped(row["right"] or "")
+    file = None if row["source"] == FRAME else row["source"]
+    source = dict.fromkeys(filter(None, [row["document"], file, f"use {row['id']}"]))
+    return Quote(
+        left if left.endswith(_OPENING) else f"{left} ",
+        row["word"] or target.name,
+        right if right.startswith(_CLOSING) else f" {right}",
+        row["year"],
+        " · ".join(source),
+        [(target.senses.ids[s], float(odds[s])) for s in np.argsort(-odds, kind="stable")[:2]],
+    )
+
+
+def _clipped(text: str) -> str:
+    return text if len(text) <= _REACH else f"{text[:_REACH].rsplit(' ', 1)[0]} …"
