@@ -7,10 +7,12 @@ A use has one sense. Each of its words comes from the language at large, or from
 of the target's senses: usually its own. All are Zipfian. The words do not drift.
 """
 
+import math
 import sys
 from collections.abc import Iterator, Sequence
 from itertools import islice, product
 from pathlib import Path
+from typing import NamedTuple
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
@@ -25,51 +27,60 @@ from experiments.command import at_least, parser_for, run_command
 
 SOURCE = "simulated"  # every id starts with this
 WINDOW = 5
-LEXICON, THEME = 60_000, 4_000  # words in the language, and in a sense's theme
-FLAT_HEAD = 5.0  # Zipf-Mandelbrot's shift: with stop words gone, no word towers over the rest
 OWN, BORROWED = 0.28, 0.07  # the parts of a use's words from its own theme, and from the others
 BATCH = 200_000  # uses
+
+
+class Zipf(NamedTuple):
+    """Ranks whose probability falls as 1 / (rank + shift)."""
+
+    size: int
+    shift: float
+
+    def probs(self) -> np.ndarray:
+        cumulative = np.log1p(np.arange(self.size + 1) / self.shift)
+        return np.diff(cumulative) / cumulative[-1]
+
+    def ranks(self, quantiles: np.ndarray) -> np.ndarray:
+        ranks = self.shift * (np.exp(quantiles * math.log1p(self.size / self.shift)) - 1)
+        return ranks.astype(np.int32).clip(0, self.size - 1)
+
+
+LEXICON = Zipf(60_000, 5.0)  # with stop words gone, no word towers over the rest
+THEME = Zipf(300, 1.0)  # but a sense has its few telling words
 
 
 class Language:
     """The words of one target's senses."""
 
     def __init__(self, senses: int, random: np.random.Generator) -> None:
-        self.themes = np.array([random.choice(LEXICON, THEME, False) for _ in range(senses)])
+        self.themes = np.array(
+            [random.choice(LEXICON.size, THEME.size, False) for _ in range(senses)]
+        )
 
     def sample(self, senses: np.ndarray, random: np.random.Generator) -> np.ndarray:
         """Word ids [uses, slots] for uses of these senses."""
         origin, quantile = random.random((2, len(senses) * 2 * WINDOW), np.float32)
-        words = _zipf_ranks(quantile, LEXICON)
+        words = LEXICON.ranks(quantile)
         themed = np.flatnonzero(origin < OWN + BORROWED)
         count = len(self.themes)
         away = (origin[themed] >= OWN) * random.integers(1, max(count, 2), len(themed))
         theme = (senses[themed // (2 * WINDOW)] + away) % count
-        words[themed] = self.themes[theme, _zipf_ranks(quantile[themed], THEME)]
+        words[themed] = self.themes[theme, THEME.ranks(quantile[themed])]
         return words.reshape(len(senses), -1)
 
     def word_probs(self) -> np.ndarray:
         """P(W|S) as [senses, lexicon]: what an oracle knows."""
-        own = np.zeros((len(self.themes), LEXICON))
-        np.put_along_axis(own, self.themes, _zipf_probs(THEME), axis=1)
+        own = np.zeros((len(self.themes), LEXICON.size))
+        np.put_along_axis(own, self.themes, THEME.probs(), axis=1)
         others = (own.sum(0) - own) / (len(own) - 1) if len(own) > 1 else own
-        return OWN * own + BORROWED * others + (1 - OWN - BORROWED) * _zipf_probs(LEXICON)
-
-
-def _zipf_probs(size: int) -> np.ndarray:
-    return np.diff(np.log1p(np.arange(size + 1) / FLAT_HEAD)) / np.log1p(size / FLAT_HEAD)
-
-
-def _zipf_ranks(quantile: np.ndarray, size: int) -> np.ndarray:
-    """The inverse of `_zipf_probs`' cumulative sum."""
-    ranks = FLAT_HEAD * (np.exp(quantile * float(np.log1p(size / FLAT_HEAD))) - 1)
-    return ranks.astype(np.int32).clip(0, size - 1)
+        return OWN * own + BORROWED * others + (1 - OWN - BORROWED) * LEXICON.probs()
 
 
 def spellings() -> pl.Series:
     syllables = map("".join, product("bdfgklmnprstvz", "aeiou"))
     words = map("".join, product(syllables, repeat=3))
-    return pl.Series(list(islice((word for word in words if word not in ENGLISH), LEXICON)))
+    return pl.Series(list(islice((word for word in words if word not in ENGLISH), LEXICON.size)))
 
 
 def simulate(counts: pl.DataFrame, scale: float = 1.0, seed: int = 0) -> Iterator[pl.DataFrame]:
