@@ -1,0 +1,54 @@
+"""The systems that are compared: the paper's six, our own model, and its ablations."""
+
+import inspect
+import re
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from dwsi_ppl.errors import InputError
+from dwsi_ppl.models import onset
+
+
+class System(NamedTuple):
+    name: str
+    options: dict[str, Any]  # of `fit`
+    sees_years: bool = True
+
+    @property
+    def folder(self) -> str:
+        return re.sub(r"\W+", "-", self.name.lower())
+
+
+BY_MODEL = {
+    "hdp": [
+        System("HDP-DWSI", {"model": "hdp", "senses": "auto"}),
+        System("HDP-DWSI_m", {"model": "hdp", "senses": "gold"}),
+    ],
+    "neo": [System("NEO", {"model": "neo", "senses": "gold"})],
+    "scan": [System("SCAN", {"model": "scan", "senses": "gold"})],
+    "detm": [System("DETM-DWSI", {"model": "detm", "senses": "gold"})],
+    "onset": [System("onset", {"model": "onset"})],
+}
+WITH_ENCODER = System("onset with encoder", {"model": "onset", "encoder": True})
+
+
+def with_vectors(vectors: Path) -> System:
+    return System("DETM-DWSI_i", {"model": "detm", "senses": "gold", "vectors": vectors})
+
+
+def ablations(folder: Path) -> list[System]:
+    return [
+        System("onset without time", {"model": "onset"}, sees_years=False),
+        System("onset without background", {"model": without_background(folder)}),
+        System("onset with window 5", {"model": "onset", "window": 5}),
+    ]
+
+
+def without_background(folder: Path) -> Path:
+    """A copy of the onset model's file, with one number changed."""
+    story, edits = re.subn(r"(?m)^BACKGROUND = \S+", "BACKGROUND = 0.0", inspect.getsource(onset))
+    if edits != 1:
+        raise InputError(f"--ablation needs one line 'BACKGROUND = ...' in {onset.__file__}")
+    path = folder / "onset_without_background.py"
+    path.write_text(story, encoding="utf-8")
+    return path
