@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import cloudpickle
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from dwsi_ppl.api.model_source import Source
 from dwsi_ppl.api.preparation import problem_of
@@ -83,7 +84,8 @@ class Fitter(NamedTuple):
 
 def fit_remotely(fitter: bytes, jobs: list[Job]) -> list[Outcome]:
     """`fitter` comes from the process that started this worker, never from a file."""
-    return _unpickled(fitter)(jobs)
+    with threadpool_limits(1):
+        return _unpickled(fitter)(jobs)
 
 
 @lru_cache(maxsize=4)

@@ -14,6 +14,7 @@ from dwsi_ppl.errors import InputError
 from dwsi_ppl.inference.problem import MOST_WORDS, Problem
 from dwsi_ppl.results.target import Target
 
+PASSAGE = 32  # uses
 FEWEST_USES = 10
 FEWEST_KNOWN = 5  # uses that share a word with another
 
@@ -74,4 +75,16 @@ def problem_of(
     """The uses that have a known word."""
     sizes = len(target.vocabulary), target.periods.size
     arrays = target.words, target.period, target.years
-    return Problem(target.name, *arrays, *sizes, wanted, vectors, encodings).take(target.known)
+    views = vectors, encodings, _passages(target)
+    return Problem(target.name, *arrays, *sizes, wanted, *views).take(target.known)
+
+
+def _passages(target: Target) -> np.ndarray | None:
+    """A number for each run of neighbouring uses in a document."""
+    if not target.uses["document"].count():
+        return None
+    place = pl.int_range(pl.len()).over("document") // PASSAGE
+    numbers = pl.DataFrame({"document": target.documents}).select(
+        pl.struct("document", place=place).rank("dense")
+    )
+    return numbers.to_series().to_numpy()

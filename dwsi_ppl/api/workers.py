@@ -7,6 +7,7 @@ from functools import partial
 from typing import NamedTuple
 
 import cloudpickle
+from threadpoolctl import threadpool_limits
 
 from dwsi_ppl.api.jobs import Fitter, Job, Outcome, fit_remotely
 from dwsi_ppl.errors import InputError, import_extra
@@ -57,7 +58,8 @@ def open_workers(
 @contextmanager
 def _threads(fitter: Fitter, count: int | None) -> Iterator[Workers]:
     count = count or devices.threads()
-    with ThreadPoolExecutor(count) as pool:
+    # Every core has its own targets, and BLAS threads would only fight over them.
+    with ThreadPoolExecutor(count) as pool, threadpool_limits(1):
         yield Workers(partial(pool.submit, fitter), count, devices.describe())
 
 

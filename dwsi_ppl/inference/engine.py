@@ -47,7 +47,9 @@ def infer(plan: Plan, problems: Sequence[Problem], effort: Effort) -> list[Poste
     """Each problem's posterior, or None if it diverged. Every use must have a word."""
     orders = [_training_order(plan, problem, effort) for problem in problems]
     training = [problem.take(order) for problem, order in zip(problems, orders, strict=True)]
-    searched = search.search(training, plan.priors, effort)
+    searched = search.search(
+        search.TIMED if plan.timing else search.TIMELESS, training, plan.priors, effort
+    )
     chosen = [_choose(plan, *pair, effort) for pair in zip(training, searched, strict=True)]
     fit = _gradient_chains if plan.form is None else _collapsed_chains
     chains = fit(plan, training, [starts for starts, _ in chosen], effort)
@@ -107,7 +109,13 @@ def _collapsed_chains(
 
         def point(rng: np.random.Generator | None) -> Point:
             values = forms.site_values(
-                form, plan.priors, fitted.counts, senses, problem.vocabulary_size, rng
+                form,
+                plan.priors,
+                fitted.counts,
+                senses,
+                problem.vocabulary_size,
+                problem.shape.periods,
+                rng,
             )
             return Point(senses, values, {})
 
@@ -118,7 +126,8 @@ def _collapsed_chains(
         report = _report(fitted.steps, fitted.converged, fitted.held_out, gain)
         return Chain(point(None), draws, start.merit, report, np.asarray(fitted.probabilities))
 
-    fits = collapsed.fit(form.story, plan.priors, problems, starts, effort)
+    gridded = list(map(search.on_time_grid, problems)) if plan.timing else problems
+    fits = collapsed.fit(form.story, plan.priors, gridded, starts, effort)
     return [
         [chain(problem, n, *pair) for n, pair in enumerate(zip(*restarts, strict=True))]
         for problem, *restarts in zip(problems, starts, fits, strict=True)

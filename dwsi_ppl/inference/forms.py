@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array
-from numpyro.distributions import Beta, Distribution, Exponential, Normal, Uniform
+from numpyro.distributions import Beta, Distribution, Normal, Uniform, Weibull
 
 from dwsi_ppl.inference import sweeps
 from dwsi_ppl.inference.sweeps import Counts, Priors, Story
@@ -91,12 +91,12 @@ def _read_onset(trace: Trace, data: Data) -> tuple[Priors, Timing]:
     timing = {
         "starts_late": 1 / (1 - _number(trace, "start", "low")),
         "ends_early": 1 / _number(trace, "end", "high"),
-        "rise": 1 / _number(trace, "rise", "rate"),
+        "rise": _number(trace, "rise", "scale"),
         "level": _number(trace, "walk", "first"),
         "drift": _number(trace, "walk", "step") * jnp.sqrt(data.periods.sum()),
         "stray": trace["stray"]["value"],
     }
-    return priors, Timing(**timing)
+    return priors._replace(drift=timing["drift"]), Timing(**timing)
 
 
 def _expect_onset(values: Values, data: Data, priors: Priors, timing: Timing) -> Expected:
@@ -110,7 +110,7 @@ def _expect_onset(values: Values, data: Data, priors: Priors, timing: Timing) ->
     real = data.periods[:, None] & data.senses
     expected = _expect_sticks_and_words(data, priors) | {
         "start": Uniform(1 - 1 / timing.starts_late, 1.0),
-        "rise": Exponential(1 / timing.rise),
+        "rise": Weibull(timing.rise, 0.5),
         "end": Uniform(0.0, 1 / timing.ends_early),
         "walk": RandomWalk(timing.level, timing.drift / jnp.sqrt(periods), real),
         "shares": shares,
@@ -132,9 +132,9 @@ def _expect_onset(values: Values, data: Data, priors: Priors, timing: Timing) ->
 
 _SENSES = {"sticks": Beta, "word_probs": MaskedDirichlet}
 _ONSET = Form(
-    Story(sweeps.pooled_shares, sweeps.one_sense_or_background),
+    Story(sweeps.smooth_shares, sweeps.one_sense_or_background, blind=True),
     _SENSES
-    | {"start": Uniform, "rise": Exponential, "end": Uniform, "walk": RandomWalk}
+    | {"start": Uniform, "rise": Weibull, "end": Uniform, "walk": RandomWalk}
     | {"words": OneSense},
     _read_onset,
     _expect_onset,
@@ -163,6 +163,7 @@ def site_values(
     counts: Counts,
     senses: np.ndarray,
     vocabulary: int,
+    periods: int,
     rng: np.random.Generator | None,
 ) -> Values:
     """A draw of the sites that a use's senses depend on. Without `rng`, their means."""
@@ -183,8 +184,8 @@ def site_values(
         "sticks": dirichlet(np.stack([1 + totals, priors.new_sense + later], -1))[:, 0],
         "shares": dirichlet((uses.clip(0) + priors.share_smoothing) * senses),
     }
-    if form.story.shares is sweeps.pooled_shares:  # time is brought back in afterwards
-        values["shares"] = np.broadcast_to(dirichlet(totals + senses), uses.shape)
+    if form.story.blind:  # time is brought back in afterwards
+        values["shares"] = np.broadcast_to(dirichlet(totals + senses), (periods, len(senses)))
     if len(encodings):
         mean, deviation = sweeps.centres(encodings, priors)
         noise = 0 if rng is None else rng.standard_normal(mean.T.shape, np.float32).T

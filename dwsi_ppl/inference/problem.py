@@ -44,6 +44,7 @@ class Problem:
     senses: int | None = None  # how many are asked for
     vectors: np.ndarray | None = None  # [vocabulary, dimensions]
     encodings: np.ndarray | None = None  # [uses, features], NaN where not encoded
+    passage: np.ndarray | None = None  # [uses]: equal for neighbours in one document
 
     def __len__(self) -> int:
         return len(self.words)
@@ -70,13 +71,25 @@ class Problem:
         ) @ self.words.T.astype("u8")
 
     def shuffling(self, seed: int) -> np.ndarray:
-        """A random order of the uses that ignores the order in which they came."""
-        return self.rng(seed).permutation(np.argsort(self.digests + self.year.astype("u8")))
+        """A random order of the uses that ignores the order in which they came.
+
+        A passage stays together, and so in one minibatch: its uses share words, and would vouch
+        for each other.
+        """
+        order = self.rng(seed).permutation(np.argsort(self.digests + self.year.astype("u8")))
+        if self.passage is None:
+            return order
+        _, passage = np.unique(self.passage[order], return_inverse=True)
+        places = np.random.default_rng(seed).permutation(len(order))
+        firsts = np.unique(passage, return_index=True)[1]
+        return order[np.argsort(places[firsts][passage], kind="stable")]
 
     def take(self, uses: np.ndarray | slice) -> "Problem":
-        encodings = None if self.encodings is None else self.encodings[uses]
-        rows = {"words": self.words[uses], "period": self.period[uses], "year": self.year[uses]}
-        return replace(self, **rows, encodings=encodings)  # type: ignore[arg-type]
+        fields = {
+            name: getattr(self, name)
+            for name in ("words", "period", "year", "encodings", "passage")
+        }
+        return replace(self, **{name: v[uses] for name, v in fields.items() if v is not None})
 
     def data(self, shape: Shape, senses: np.ndarray, uses: slice = slice(None)) -> Data:
         """Some of the uses, in the padded form that models take."""

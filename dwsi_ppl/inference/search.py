@@ -1,6 +1,6 @@
 """Finding the senses: start with too many, and merge them one pair at a time down to one.
 
-The search gives each use one sense and ignores time. Every model starts from a point on its path.
+The search gives each use one sense. Every model starts from a point on its path.
 """
 
 from collections.abc import Sequence
@@ -23,7 +23,8 @@ from dwsi_ppl.models.distributions import TINY
 
 FIRST_SWEEPS, SWEEPS_PER_MERGE = 15, 3
 FEWEST_USES = 2  # a sense that wins fewer is dropped
-_MIXTURE = Story(sweeps.pooled_shares, sweeps.one_sense)
+TIMELESS = Story(sweeps.pooled_shares, sweeps.one_sense)
+TIMED = Story(sweeps.smooth_shares, sweeps.one_sense, blind=True)
 
 
 class Path(NamedTuple):
@@ -35,30 +36,39 @@ class Path(NamedTuple):
     held_out: Float[Array, "solutions batches"]  # log likelihood
 
 
-def search(problems: Sequence[Problem], priors: Priors, effort: Effort) -> list[list[Path]]:
+def search(
+    story: Story, problems: Sequence[Problem], priors: Priors, effort: Effort
+) -> list[list[Path]]:
     """For each problem, the path of each restart. The problems' uses must be shuffled."""
     samples = [sample(problem) for problem in problems]
     jobs = [job for problem in samples for job in _jobs(problem, priors, effort)]
     largest = max(sweeps.footprint(p.shape, p.words.shape[1], effort.max_senses) for p in samples)
-    paths = iter(run_together(_search, (), jobs, largest))
+    paths = iter(run_together(_search, (story,), jobs, largest))
     return [[_undealt(next(paths), problem) for _ in range(effort.restarts)] for problem in samples]
 
 
 def sample(problem: Problem) -> Problem:
-    """The first uses, undated, with the words that occur twice among them."""
+    """The first uses, with the words that occur twice among them."""
     first = problem.take(slice(BLOCK))
     common = np.argsort(-first.counts, kind="stable")[:BLOCK]
     common = np.sort(common[: max((first.counts >= 2).sum(), 1)])
     ids = np.full(problem.vocabulary_size + 1, EMPTY, np.int32)  # the last serves EMPTY itself
     ids[common] = range(len(common))
-    undated = {"period": first.period * 0, "period_count": 1, "vectors": None}
-    return replace(first, words=ids[first.words], vocabulary_size=len(common), **undated)
+    first = on_time_grid(first)
+    return replace(first, words=ids[first.words], vocabulary_size=len(common), vectors=None)
+
+
+def on_time_grid(problem: Problem) -> Problem:
+    """With the steps that `smooth_shares` expects in place of the user's periods."""
+    offsets = problem.year - problem.year.min()
+    steps = offsets * sweeps.TIME_STEPS // (offsets.max() + 1)
+    return replace(problem, period=steps, period_count=sweeps.TIME_STEPS)
 
 
 def _jobs(problem: Problem, priors: Priors, effort: Effort) -> list[tuple]:
     senses = max(effort.max_senses, problem.senses or 0)
     seats = sweeps.seating(len(problem), problem.shape)
-    data = problem.data(problem.shape._replace(periods=1), np.ones(senses, bool))
+    data = problem.data(problem.shape._replace(periods=sweeps.TIME_STEPS), np.ones(senses, bool))
     streams = (problem.rng(effort.seed, restart) for restart in range(effort.restarts))
     labels = [sweeps.deal(rng.permutation(len(problem)) % senses, seats, -1) for rng in streams]
     data = map_uses(partial(sweeps.deal, seats=seats), data)
@@ -71,12 +81,12 @@ def _undealt(path: Path, problem: Problem) -> Path:
     return path._replace(labels=labels, held_out=path.held_out[:, seats[:, 0] < len(problem)])
 
 
-def _search(data: Data, priors: Priors, labels: Array) -> Path:
+def _search(story: Story, data: Data, priors: Priors, labels: Array) -> Path:
     def unfinished(carry: tuple[State, Path, Array]) -> Array:
         return jax.lax.pmax(carry[0].alive.sum(), LANES) > 0
 
     def sweep(_: int, state: State) -> State:
-        return sweeps.sweep(_MIXTURE, data, priors, state, jnp.array(True))
+        return sweeps.sweep(story, data, priors, state, jnp.array(True))
 
     def move(carry: tuple[State, Path, Array]) -> tuple[State, Path, int]:
         state, path, count = carry
@@ -87,7 +97,7 @@ def _search(data: Data, priors: Priors, labels: Array) -> Path:
         path = jax.tree.map(lambda rows, new: rows.at[row].set(new, mode="drop"), path, solution)
         return _simplified(state), path, SWEEPS_PER_MERGE
 
-    state = sweeps.init(_MIXTURE, data, priors, sweeps.no_counts(data), data.senses, labels)
+    state = sweeps.init(story, data, priors, sweeps.no_counts(data), data.senses, labels)
     path = jax.tree.map(
         lambda row: jnp.zeros((len(data.senses), *row.shape), row.dtype),
         _solution(data, priors, state),
@@ -97,7 +107,7 @@ def _search(data: Data, priors: Priors, labels: Array) -> Path:
 
 
 def _solution(data: Data, priors: Priors, state: State) -> Path:
-    probabilities = state.scored.probabilities
+    probabilities = state.scored.uses
     labels = jnp.where(data.present.any(-1), probabilities.argmax(-1), -1).astype(jnp.int8)
     sizes = probabilities.sum((0, 1))
 
@@ -114,7 +124,7 @@ def _solution(data: Data, priors: Priors, state: State) -> Path:
 def _simplified(state: State) -> State:
     """Drop the senses that win too few uses. Failing any, merge the two most confused."""
     senses = len(state.alive)
-    probabilities = state.scored.probabilities.reshape(-1, senses)
+    probabilities = state.scored.uses.reshape(-1, senses)
     wins = (probabilities == probabilities.max(-1, keepdims=True)).sum(0, where=probabilities > 0)
     kept = state.alive & (wins >= jnp.minimum(FEWEST_USES, wins.max()))
 

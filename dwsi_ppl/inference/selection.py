@@ -8,8 +8,10 @@ from scipy.special import entr
 
 from dwsi_ppl.inference.search import Path
 
-PRICE = 0.4  # of the best held-out gain, for each nat of complexity
-FAINTEST_GAIN = 0.1  # nats per word; a smaller best gain is judged against this instead
+PRICE = 0.5  # of the best held-out gain, for each nat of complexity
+# Nats per word. The floor keeps noise from looking like senses, and the ceiling lets many sharp
+# senses all pay their way.
+BEST_GAIN_RANGE = (0.1, 0.7)
 
 
 class Start(NamedTuple):
@@ -57,7 +59,8 @@ def worth(
     sizes = np.stack([path.sizes for path in paths])
     entropy = entr(sizes / sizes.sum(-1, keepdims=True).clip(1)).sum(-1)
     complexity = (entropy + np.log1p(np.arange(gain.shape[1]))) / 2
-    value = gain / max(gain.max(), FAINTEST_GAIN * words) - PRICE / granularity * complexity
+    best = words * np.clip(gain.max() / words, *BEST_GAIN_RANGE)
+    value = gain / best - PRICE / granularity * complexity
     return np.where(reached, value, -np.inf)
 
 

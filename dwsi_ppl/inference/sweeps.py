@@ -23,6 +23,7 @@ from dwsi_ppl.models.distributions import TINY
 from dwsi_ppl.models.likelihoods import normalised, urn
 
 FEWEST_BATCHES = 8
+TIME_STEPS = 40  # on which `smooth_shares` works
 
 
 class Priors(NamedTuple):
@@ -32,6 +33,7 @@ class Priors(NamedTuple):
     new_sense: float = 1.0
     mixing: float = 1.0
     share_smoothing: float = 1.0
+    drift: float = 1.0
     background: float = 0.0
     nearness: np.ndarray | float = 1.0  # a weight per slot
     centre_spread: float = 1.0
@@ -61,10 +63,11 @@ class State(NamedTuple):
 
 
 class Story(NamedTuple):
-    """The two places where conjugate models differ."""
+    """The places where conjugate models differ."""
 
     shares: Callable[[Array, Array, Priors], Array]
     score: Callable[[Data, Array, Array, Priors], Scored]
+    blind: bool = False  # time helps to place a use, but its reported scores leave time out
 
 
 def pooled_shares(uses: Array, alive: Array, priors: Priors) -> Array:
@@ -77,6 +80,14 @@ def pooled_shares(uses: Array, alive: Array, priors: Priors) -> Array:
 
 def period_shares(uses: Array, alive: Array, priors: Priors) -> Array:
     return normalised((uses + priors.share_smoothing) * alive)
+
+
+def smooth_shares(uses: Array, alive: Array, priors: Priors) -> Array:
+    """Shares under a random walk, by the exponential kernel that smooths such a walk best."""
+    steps = jnp.arange(TIME_STEPS)
+    reach = TIME_STEPS * jnp.sqrt(2.5 / uses.sum().clip(1)) / priors.drift
+    nearby = jnp.exp(-jnp.abs(steps[:, None] - steps) / reach) @ uses[:TIME_STEPS]
+    return normalised(alive * nearby + 2 * pooled_shares(uses, alive, priors)[0])
 
 
 def one_sense(batch: Data, shares: Array, token_probs: Array, priors: Priors) -> Scored:
@@ -102,11 +113,12 @@ def mixed_senses(batch: Data, shares: Array, token_probs: Array, priors: Priors)
 
 
 def seating(uses: int, shape: Shape) -> np.ndarray:
-    """[batches, batch size]: which use sits where. Empty seats hold `uses`."""
+    """[batches, batch size]: which use sits where, in order. Empty seats hold `uses`."""
     size = shape.uses // 16
     batches = max(-(-uses // size), FEWEST_BATCHES)
-    seats = np.arange(batches * size).reshape(size, batches).T
-    return pad(seats.clip(max=uses), shape.uses // size, uses)
+    edges = np.arange(batches + 1) * uses // batches
+    seats = edges[:-1, None] + np.arange(size)
+    return pad(np.where(seats < edges[1:, None], seats, uses), shape.uses // size, uses)
 
 
 def deal(per_use: np.ndarray, seats: np.ndarray, empty: int = 0) -> np.ndarray:
@@ -178,8 +190,13 @@ def _score(story: Story, batch: Data, priors: Priors, counts: Counts, alive: Arr
     mass = counts.tokens.clip(0) + priors.word_smoothing * batch.vocabulary.sum()
     token_probs = (counts.words[batch.words.T].clip(0) + priors.word_smoothing) * (1 / mass)
     shares = story.shares(counts.uses.clip(0), alive, priors)[batch.period]
-    shares, viewed = _view(batch, shares, counts.encodings, priors)
-    scored = story.score(batch, shares, token_probs, priors)
+    informed, viewed = _view(batch, shares, counts.encodings, priors)
+    scored = story.score(batch, informed, token_probs, priors)
+    if story.blind:
+        pooled = pooled_shares(counts.uses.clip(0), alive, priors)[0]
+        timeless = scored.probabilities * pooled / (shares + TINY)
+        viewed += jnp.log(timeless.sum(-1))
+        scored = scored._replace(probabilities=normalised(timeless))
     real = batch.present.any(-1)
     return Scored(
         scored.tokens,

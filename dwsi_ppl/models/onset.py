@@ -7,7 +7,7 @@ in between. Any sense may borrow from the words that surround the target everywh
 import jax.numpy as jnp
 from jaxtyping import Array
 from numpyro import deterministic, plate, sample
-from numpyro.distributions import Beta, Exponential, Normal, Uniform
+from numpyro.distributions import Beta, Normal, Uniform, Weibull
 
 from dwsi_ppl.models import (
     Data,
@@ -20,13 +20,13 @@ from dwsi_ppl.models import (
 )
 
 NEW_SENSE = 1.0  # larger values expect more senses
-WORD_SMOOTHING = 0.2
+WORD_SMOOTHING = 0.3
 BACKGROUND = 0.1  # the part of each sense's words that any sense may use
-NEAREST, FARTHEST, REACH = 0.8, 0.3, 6.0  # a word's weight fades with distance, by e per REACH
+NEAREST, FARTHEST, REACH = 1.2, 0.25, 4.0  # a word's weight fades with distance, by e per REACH
 
 STARTS_LATE = 0.3  # prior probability that a sense begins within the data
 ENDS_EARLY = 0.1
-RISE = 0.15  # the mean part of the span that a new sense takes to reach its weight
+RISE = 0.05  # the part of the span that a new sense takes to reach its weight; some take far more
 DRIFT = 1.0  # deviation of a sense's log weight over the whole span
 STRAY = 0.05  # what is left of a sense's weight while it is absent: uses that merely look like it
 
@@ -41,7 +41,7 @@ def model(data: Data) -> None:
         word_probs = sample("word_probs", MaskedDirichlet(WORD_SMOOTHING, data.vocabulary))
         # Time runs from 0 to 1. A start before 0 means that the sense was there from the first.
         start = sample("start", Uniform(1 - 1 / STARTS_LATE, 1.0))
-        rise = sample("rise", Exponential(1 / RISE))
+        rise = sample("rise", Weibull(RISE, 0.5))
         end = sample("end", Uniform(0.0, 1 / ENDS_EARLY))
 
     step = DRIFT / jnp.sqrt(data.periods.sum())

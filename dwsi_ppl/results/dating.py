@@ -18,8 +18,10 @@ MOST_STEPS = 80
 _LEVELS = np.linspace(-6, 6, 41)  # a sense's log odds against the rest, while fully present
 _LOG_SHARES = np.log(expit(np.linspace(-10, 6, 161)))  # where the likelihood is tabulated
 _EVIDENCE = np.linspace(-8, 8, 65)  # a use's log likelihood ratio for the sense, in bins
-_RISES = np.array([0.02, 0.15, 0.6, 1.8])  # of the mean rise: an exponential in four parts
-_RISE_PRIOR = np.diff(-np.exp(-np.array([0, 0.07, 0.3, 1.0, np.inf])))
+_FLOOR = 1e-16  # under every probability, so that products of two stay normal floats
+_HOPELESS = 50  # nats behind the best, at which a hypothesis is dropped
+_RISES = np.array([0.05, 0.5, 2.0, 7.0])  # in units of the prior's scale: a Weibull in four parts
+_RISE_PRIOR = np.diff(-np.exp(-np.sqrt([0, 0.2, 1.0, 4.0, np.inf])))
 
 
 class Dates(NamedTuple):
@@ -114,31 +116,35 @@ def _draw(
     first, moves = _walk(steps, overall, timing)
     ending = timing.ends_early / max(steps - 1, 1)
     # A state is a level, first while the sense lasts and then once it has ended.
-    transitions = np.kron([[1 - ending, ending], [0, 1]], moves)
+    transitions = np.float32(np.kron([[1 - ending, ending], [0, 1]], moves) + _FLOOR)
 
-    distinct, which = np.unique(presence.round(3), return_inverse=True)
+    distinct, which = np.unique(presence.round(2), return_inverse=True)
     looks = timing.stray + (1 - timing.stray) * np.stack([distinct, 0 * distinct], axis=1)
     log_shares = np.log(looks[..., None] * expit(_LEVELS) + 1e-12).reshape(len(distinct), -1)
     column = np.interp(log_shares, _LOG_SHARES, np.arange(len(_LOG_SHARES))).round().astype(int)
-    # The floor keeps every path possible, which a million uses in one step would not.
-    likelihood = np.exp((table - table.max(1, keepdims=True)).clip(-500))
+    likelihood = np.float32(np.exp(table - table.max(1, keepdims=True)) + _FLOOR)
 
-    filtered = np.empty((steps, len(prior), 2 * levels))
-    belief, log_evidence = np.append(first, 0 * first), np.log(prior + 1e-300)
+    filtered = np.empty((steps, len(prior), 2 * levels), np.float32)
+    alive, log_evidence = np.arange(len(prior)), np.log(prior + 1e-300)
+    belief = np.tile(np.float32(np.append(first, 0 * first)), (len(prior), 1))
     for step in range(steps):
-        belief = belief * likelihood[step, column][which[:, step]]
-        total = belief.sum(1, keepdims=True)
-        filtered[step] = belief / total
-        log_evidence += np.log(total[:, 0])
-        belief = (filtered[step] + 1e-60) @ transitions
+        belief *= likelihood[step, column][which[alive, step]]
+        total = belief.sum(1)
+        log_evidence += np.log(total)
+        if not (kept := log_evidence > log_evidence.max() - _HOPELESS).all():
+            alive, belief, total, log_evidence = (
+                v[kept] for v in (alive, belief, total, log_evidence)
+            )
+        filtered[step, alive] = belief = belief / total[:, None] + _FLOOR
+        belief = belief @ transitions
 
-    chosen = _pick(np.exp(log_evidence - log_evidence.max())[None].repeat(SHARE_DRAWS, 0), rng)
-    shares, onwards = np.empty((SHARE_DRAWS, steps)), 1.0
+    odds = np.exp(log_evidence - log_evidence.max())
+    chosen = rng.choice(alive, SHARE_DRAWS, p=odds / odds.sum())
+    states, onwards = np.empty((SHARE_DRAWS, steps), int), 1.0
     for step in reversed(range(steps)):
-        state = _pick((filtered[step, chosen] + 1e-60) * onwards, rng)
-        shares[:, step] = expit(_LEVELS[state % levels]) * presence[chosen, step] * (state < levels)
-        onwards = transitions.T[state]
-    return shares, starts[chosen]
+        states[:, step] = _pick(filtered[step, chosen] * onwards, rng)
+        onwards = transitions.T[states[:, step]]
+    return expit(_LEVELS)[states % levels] * presence[chosen] * (states < levels), starts[chosen]
 
 
 def _pick(weights: np.ndarray, rng: np.random.Generator) -> np.ndarray:

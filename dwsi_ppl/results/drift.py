@@ -1,7 +1,9 @@
 """Telling a new sense from a new era.
 
-Over centuries all vocabulary drifts, so the uses of any word cluster by era. A new sense differs:
-its uses hold anchors, words that are far more common beside the target than elsewhere at that time.
+Over centuries all vocabulary drifts, so the uses of any word cluster by era. Where a sense's words
+rose in the whole language too, its onset must clear further bars. Above all its uses must hold
+anchors: words that are new beside the target, and far more common there than elsewhere at the time.
+The thresholds were chosen on the State of the Union addresses; see docs/onsets.md.
 """
 
 from collections.abc import Iterable
@@ -12,12 +14,16 @@ import polars as pl
 from scipy.special import betainc
 
 from dwsi_ppl.corpus.vocabulary import EMPTY
-from dwsi_ppl.results.target import Target
+from dwsi_ppl.results.target import Target, normalised
 
-ANCHOR_LIFT = 10  # times the word's rate in the language of the time
+NEAR = 5  # words a side that are looked at
+DRIFT = 0.3  # nats per word by which the language must move the sense's way, to be a rival
+BEYOND_DRIFT = 0.5  # nats per word by which the sense must outdo that
+ANCHOR_LIFT = 10  # times the word's rate in the language, and in the target's earlier uses
 ANCHOR_USES, ANCHOR_DOCUMENTS = 5, 3
 ANCHORED = 0.35  # of a sense's uses must hold an anchor
-NEAR = 5  # words a side in which an anchor counts
+MOST_BEFORE, LEAST_AFTER = 0.025, 0.25  # the sense's part of the uses before and after its onset
+FEWEST_BEFORE = 20  # uses
 _STAND_IN_USES = 2000  # of each target
 
 
@@ -49,26 +55,56 @@ def _context_counts(target: Target) -> pl.DataFrame:
     return frame.group_by("word", "year").len("count").cast({"count": pl.Int64})
 
 
-def anchored_probability(target: Target, uses: np.ndarray, language: Language) -> float | None:
-    """The probability that enough of these `uses` hold an anchor. None without a comparison."""
-    window = target.words.shape[1] // 2
-    words = np.sort(target.words[uses][:, np.arange(2 * window) % window < NEAR], axis=1)
-    words[:, 1:][words[:, 1:] == words[:, :-1]] = EMPTY  # a word counts once in a use
-    rows, slots = np.nonzero(words != EMPTY)
-    held, size = words[rows, slots], len(target.vocabulary)
-
-    expected = _expected_counts(target, target.years[uses][rows], language)
-    if expected is None:
+def beyond_drift(target: Target, sense: int, onset: int, language: Language) -> float | None:
+    """The probability that an onset is more than drift. None if there is nothing to compare with."""
+    before, own = target.years < onset, target.labels == sense
+    old, new = (_Uses.of(target, uses & target.known, language) for uses in (before, own & ~before))
+    if old is None or new is None:
         return None
-    observed = np.bincount(held, minlength=size)
-    in_documents = np.unique(target.documents[uses][rows] * size + held) % size
+
+    # The sense's words against the earlier ones: how far apart they lie, and how far the language moved.
+    shift = normalised(new.counts) - normalised(old.counts)
+    apart = shift @ np.log((normalised(new.counts) + 5e-4) / (normalised(old.counts) + 5e-4))
+    moved = shift @ np.log(
+        (new.expected / len(new.words) + 3e-5) / (old.expected / len(old.words) + 3e-5)
+    )
+    if moved < DRIFT:
+        return 1.0
+    sudden = own[before].mean() <= MOST_BEFORE and own[~before].mean() >= LEAST_AFTER
+    if not sudden or before.sum() < FEWEST_BEFORE or apart < moved + BEYOND_DRIFT:
+        return 0.0
+
+    size = len(target.vocabulary)
+    documents = np.unique(target.documents[new.uses] * size + new.words) % size
+    usual = np.maximum(new.expected, old.counts * new.size / old.size)
     anchors = (
-        (observed >= np.maximum(ANCHOR_LIFT * expected, ANCHOR_USES))
-        & (np.bincount(in_documents, minlength=size) >= ANCHOR_DOCUMENTS)
+        (new.counts >= np.maximum(ANCHOR_LIFT * usual, ANCHOR_USES))
+        & (np.bincount(documents, minlength=size) >= ANCHOR_DOCUMENTS)
         & (np.array(target.vocabulary) != target.name.lower())
     )
-    anchored = len(np.unique(rows[anchors[held]]))
-    return float(1 - betainc(anchored + 1, len(uses) - anchored + 1, ANCHORED))
+    anchored = len(np.unique(new.uses[anchors[new.words]]))
+    return float(1 - betainc(anchored + 1, new.size - anchored + 1, ANCHORED))
+
+
+class _Uses(NamedTuple):
+    """The near words of some uses, each counted once in a use."""
+
+    size: int
+    uses: np.ndarray  # [tokens]
+    words: np.ndarray  # [tokens]
+    counts: np.ndarray  # [vocabulary]
+    expected: np.ndarray  # [vocabulary]
+
+    @classmethod
+    def of(cls, target: Target, chosen: np.ndarray, language: Language) -> "_Uses | None":
+        window = target.words.shape[1] // 2
+        near = np.sort(target.words[chosen][:, np.arange(2 * window) % window < NEAR], axis=1)
+        near[:, 1:][near[:, 1:] == near[:, :-1]] = EMPTY
+        rows, slots = np.nonzero(near != EMPTY)
+        uses, words = np.flatnonzero(chosen)[rows], near[rows, slots]
+        expected = _expected_counts(target, target.years[uses], language)
+        counts = np.bincount(words, minlength=len(target.vocabulary))
+        return None if expected is None else cls(len(near), uses, words, counts, expected)
 
 
 def _expected_counts(target: Target, years: np.ndarray, language: Language) -> np.ndarray | None:

@@ -66,26 +66,37 @@ def _onset(
     if probability < CLAIM:
         return Onset(probability, note=_too_thin(target, sense))
 
-    low, year, high = map(
-        int, np.quantile(years, (INTERVAL[0], 0.5, INTERVAL[1]), method="nearest")
-    )
+    low, high = map(int, np.quantile(years, INTERVAL, method="nearest"))
+    year = _likeliest(years.clip(low, high), np.ptp(target.years) / 50)
     if target.senses.start_draws is None:
         high += target.periods.width - 1
+    else:  # where uses are sparse, the sense may have begun unseen: name the year that shows it
+        seen = target.known & (target.senses.probabilities[:, sense] >= CONFIDENT)
+        year = int(target.years[seen & (target.years >= year)].min(initial=max(high, year)))
     uses = np.flatnonzero((target.labels == sense) & target.known & (target.years >= low))
+    uses = uses[:: len(uses) // 1000 + 1]
     uses = uses[np.unique(target.words[uses], axis=0, return_index=True)[1]]
     if len(np.unique(target.documents[uses])) < FEWEST_DOCUMENTS:
         return Onset(0.0, note="rests on one or two documents, or on a repeated sentence")
     if language is None:
         return Onset(probability, year, low, high)
 
-    anchored = drift.anchored_probability(target, uses, language())
-    if anchored is None:
+    real = drift.beyond_drift(target, sense, year, language())
+    if real is None:
         return Onset(
             probability, year, low, high, "general drift of the language was not ruled out"
         )
-    if probability * anchored < CLAIM:
-        return Onset(probability * anchored, note="follows the general drift of the language")
-    return Onset(probability * anchored, year, low, high)
+    if probability * real < CLAIM:
+        return Onset(probability * real, note="follows the general drift of the language")
+    return Onset(probability * real, year, low, high)
+
+
+def _likeliest(years: np.ndarray, smoothing: float) -> int:
+    """The mode. The median would sit in the middle of any gap before the first use."""
+    values, counts = np.unique(years, return_counts=True)
+    return int(
+        values[(np.exp(-np.square((values[:, None] - values) / smoothing) / 2) @ counts).argmax()]
+    )
 
 
 def _too_thin(target: Target, sense: int) -> str:

@@ -23,6 +23,8 @@ def distinctive(target: Target, top: int) -> list[np.ndarray]:
     probs = sense_words(target).astype(float)
     overall = target.senses.probabilities.mean(0) @ probs
     scores = rel_entr(probs, overall) if len(probs) > 1 else probs
+    if (itself := target.name.lower()) in target.vocabulary:
+        scores[:, target.vocabulary.index(itself)] = -np.inf
     return list(np.argsort(-scores, kind="stable")[:, :top])
 
 
