@@ -65,12 +65,7 @@ def _sense(sense: Sense) -> dict[str, Any]:
 
 
 def _label(label: Label) -> dict[str, Any]:
-    return {
-        "name": label.name,
-        "sense": label.sense,
-        "colour": palette.colour(label.sense) if label.sense else palette.GREYS["bar"],
-        "share": _thousandths(label.shares),
-    }
+    return {"name": label.name, "sense": label.sense, "share": _thousandths(label.shares)}
 
 
 def _thousandths(shares: np.ndarray) -> list[Any]:

@@ -1,8 +1,12 @@
 """How a sense is drawn. It follows from the id alone, so it is the same in every picture."""
 
+from typing import Literal, get_args
+
+Line = Literal["solid", "dashed", "dotted"]  # as CSS and matplotlib name them
+
 # Okabe and Ito's colours for colour-blind readers, with two of Tol's for their yellow and black.
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#332288", "#56b4e9", "#882255")
-_LINES = ("solid", "dashed", "dotted")
+_LINES: tuple[Line, ...] = get_args(Line)
 
 GREYS = {"ink": "#22252a", "bar": "#8a8f98", "thin": "#cfd2d8", "shade": "#f0f1f3"}
 MOST_BANDS = 5  # senses whose bands can be told apart in one chart
@@ -12,6 +16,6 @@ def colour(sense: int) -> str:
     return _COLOURS[(sense - 1) % len(_COLOURS)]
 
 
-def line(sense: int) -> str:
+def line(sense: int) -> Line:
     """Senses that share a colour differ in their line."""
     return _LINES[(sense - 1) // len(_COLOURS) % len(_LINES)]

@@ -25,7 +25,7 @@ class Quote(NamedTuple):
 
 
 def typical(target: Target) -> list[list[Quote]]:
-    """For each sense, its surest uses with the most of its distinctive words close to the target."""
+    """For each sense, its surest uses that have its distinctive words closest to the target."""
     window = target.words.shape[1] // 2
     nearness = 1 / (2 + np.arange(2 * window) % window)
     chosen = []

@@ -4,6 +4,7 @@
 const { charts, greys, mostBands } = JSON.parse(document.getElementById("data").textContent);
 const DASHES = { solid: "solid", dashed: "dash", dotted: "dot" };
 const MARGIN = { l: 62, r: 16, t: 6, b: 28 };
+const SMALL = { height: 180, margin: { ...MARGIN, l: 44 } };
 const SHARE_TICKS = { tickvals: [0, 500, 1000], ticktext: ["0%", "50%", "100%"] };
 
 // Plotly reads tags in its labels.
@@ -35,9 +36,9 @@ function joined(pieces, look) {
   };
 }
 
-function curve(strokes, values, sense) {
+function curve(strokes, values, { colour, line }, width = 2) {
   const pieces = strokes.map(([x, periods]) => [x, periods.map((period) => values[period])]);
-  return joined(pieces, { line: { color: sense.colour, dash: DASHES[sense.line], width: 2 } });
+  return joined(pieces, { line: { color: colour, dash: DASHES[line], width } });
 }
 
 function band(strokes, sense) {
@@ -131,7 +132,7 @@ const PLOTS = {
 
   sense({ timeline, senses }, index) {
     const [traces, yaxis] = sharePanel(timeline, [senses[index]], 100);
-    return [traces, { height: 180, xaxis: yearAxis(timeline), yaxis, margin: { ...MARGIN, l: 44 } }];
+    return [traces, { ...SMALL, xaxis: yearAxis(timeline), yaxis }];
   },
 
   rates({ timeline, senses, rates }) {
@@ -144,24 +145,20 @@ const PLOTS = {
     return [traces, { height: 230, xaxis: yearAxis(timeline), yaxis }];
   },
 
-  gold({ timeline, senses, gold: { strokes, labels } }) {
-    const periods = [...new Set(strokes.flatMap(([, periods]) => periods))];
-    const dots = (label) => ({
-      x: periods.map((p) => timeline.middles[p]),
-      y: periods.map((p) => label.share[p]),
-      mode: "markers",
-      marker: { color: label.colour, size: 6, opacity: 0.75 },
-      hoverinfo: "skip",
-    });
-    const paired = senses.filter((s) => labels.some((label) => label.sense === s.id));
-    const describe = (p) => labels.map((l) => tooltipLine(l.colour, l.name, percent(l.share[p])));
+  gold({ timeline, senses, gold: { strokes, labels } }, index) {
+    const { name, share, sense } = labels[index];
+    const paired = senses.filter((s) => s.id === sense);
+    const describe = (p) => [
+      tooltipLine(greys.bar, name, percent(share[p])),
+      ...paired.map((s) => senseLine(s, shareWithBand(s, p))),
+    ];
     const traces = [
-      ...paired.map((s) => curve(timeline.strokes, s.share, s)),
-      ...labels.map(dots),
+      curve(strokes, share, { colour: greys.bar, line: "solid" }, 1.2),
+      ...paired.flatMap((s) => [band(timeline.strokes, s), curve(timeline.strokes, s.share, s)]),
       tooltips(timeline, strokes, 500, describe),
     ];
-    const yaxis = axis({ range: [-30, 1030], ...SHARE_TICKS, title: { text: "Share of uses" } });
-    return [traces, { height: 280, xaxis: yearAxis(timeline), yaxis }];
+    const yaxis = axis({ range: [-15, 1030], ...SHARE_TICKS });
+    return [traces, { ...SMALL, xaxis: yearAxis(timeline), yaxis }];
   },
 
   bars({ senses }) {
@@ -197,6 +194,7 @@ function drawChart(element, data) {
     showlegend: false,
     dragmode: false,
     hovermode: "x",
+    hoverdistance: -1,
     hoverlabel: { bgcolor: "white", bordercolor: greys.bar, font: { color: greys.ink }, align: "left" },
     font: { family: "system-ui, sans-serif", size: 12, color: greys.ink },
   };

@@ -8,7 +8,7 @@ function svgElement(name, attributes) {
 }
 
 function sparkline({ senses, timeline }) {
-  const [first, last] = timeline?.limits ?? [0, 1];
+  const [first, last] = timeline?.limits ?? [0, 4]; // without time, one narrow column
   const strokes = timeline?.strokes ?? [[[0, 1], [0, 0]]];
   const picture = svgElement("svg", {
     viewBox: `${first} 0 ${last - first} 1000`,
