@@ -9,16 +9,23 @@ import dwsi_ppl
 from dwsi_ppl.errors import import_extra
 
 CHANGED = ("security", "space", "welfare", "energy")
-# Frequent words whose meaning held, by our own reading. Only the first list was used in tuning.
-CONTROLS = """year people country congress law citizens peace money army navy treaty children history
-president senate election land water tax debt justice liberty danger future world men month city
-river friends""".split()
-UNSEEN_CONTROLS = """nation constitution war family schools women farmers officers soldiers population
-revenue wages prices courts day century truth hope courage duty success opportunity difficulty
-attention purpose property ships roads food crime""".split()
+# Frequent words whose meaning held (model-labelled). Only the first list was used in tuning.
+_TUNED_ON = """
+year people country congress law citizens peace money army navy treaty children history president
+senate election land water tax debt justice liberty danger future world men month city river friends
+"""
+_KEPT_BACK = """
+nation constitution war family schools women farmers officers soldiers population revenue wages
+prices courts day century truth hope courage duty success opportunity difficulty attention purpose
+property ships roads food crime
+"""
+CONTROLS, UNSEEN_CONTROLS = _TUNED_ON.split(), _KEPT_BACK.split()
 # Two unrelated words each. In the first six, one of them arrives late.
-PAIRS = """tariff+nuclear treasury+jobs jobs+nuclear indian+budget debt+medicare commerce+internet
-agriculture+court treaty+schools japan+farmers cuba+railroad""".split()
+_PAIRS = """
+tariff+nuclear treasury+jobs jobs+nuclear indian+budget debt+medicare commerce+internet
+agriculture+court treaty+schools japan+farmers cuba+railroad
+"""
+PAIRS = _PAIRS.split()
 
 
 def documents() -> pd.DataFrame:

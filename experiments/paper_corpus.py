@@ -27,7 +27,9 @@ from experiments.command import at_least, parser_for, run_command
 
 SOURCE = "simulated"  # every id starts with this
 WINDOW = 5
-OWN, BORROWED = 0.28, 0.07  # the parts of a use's words from its own theme, and from the others
+# The parts of a use's words from its own theme, and from the others. With these, knowing the sense
+# helps to predict words about as much as it does in real text.
+OWN, BORROWED = 0.55, 0.08
 BATCH = 200_000  # uses
 
 

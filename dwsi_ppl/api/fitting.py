@@ -24,8 +24,8 @@ from dwsi_ppl.corpus.options import FilePath, ReadOptions
 from dwsi_ppl.corpus.targets import TargetList
 from dwsi_ppl.errors import DwsiWarning, InputError
 from dwsi_ppl.inference import programs
-from dwsi_ppl.results import folder
-from dwsi_ppl.results.run import Run
+from dwsi_ppl.results import arviz_file, folder
+from dwsi_ppl.results.run import Run, posterior_file
 from dwsi_ppl.results.target import Target
 
 _PACKAGES = ("dwsi_ppl", "jax", "numpyro", "numpy", "polars")
@@ -123,7 +123,9 @@ def fit(
         read = time.perf_counter()
         store = _MemoryStore() if place is None else folder.Store(place)
         for target in pipeline.run(corpus, pool, store.has, reporter):
-            store.write(pipeline.stems[target.name], target)
+            store.write(stem := pipeline.stems[target.name], target)
+            if place is not None and target.posterior:  # now, while the workers are busy
+                arviz_file.write(place / posterior_file(stem), target, pipeline.settings)
         about = {
             "settings": pipeline.settings,
             "inference": plan.path,

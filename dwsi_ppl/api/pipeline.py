@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -50,6 +51,10 @@ class Pipeline:
             "encoder": self.encoder and self.encoder.fingerprint[:12],
             "dictionary": self.dictionary and _file_digest(self.dictionary),
         }
+
+    @cached_property
+    def _recipe(self) -> bytes:
+        return json.dumps([self.settings, version("dwsi_ppl")]).encode()
 
     @cached_property
     def expansions(self) -> dict[str, list[str]]:
@@ -99,7 +104,7 @@ class Pipeline:
             done(1)
 
     def _stem(self, name: str, uses: pl.DataFrame) -> str:
-        content = uses.hash_rows().to_numpy().tobytes() + json.dumps(self.settings).encode()
+        content = uses.hash_rows().to_numpy().tobytes() + self._recipe
         return f"{safe_name(name)}-{_digest(content)}"
 
     def _read_vectors(self, corpus: Corpus) -> dict[str, np.ndarray]:

@@ -58,7 +58,7 @@ def _reason_to_skip(target: Target, wanted: int | None) -> str:
     if len(target.uses) < FEWEST_USES:
         return f"too few uses: {len(target.uses)}, and a fit needs {FEWEST_USES}"
     if (known := target.known.sum()) < FEWEST_KNOWN:
-        return f"too few uses share a context word with another: {known}, and a fit needs {FEWEST_KNOWN}"
+        return f"too few uses share a word with another: {known}, and a fit needs {FEWEST_KNOWN}"
     if wanted == 0:
         return "--senses gold, but no use has a gold sense"
     if wanted and wanted > MOST_SENSES:

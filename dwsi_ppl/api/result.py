@@ -66,7 +66,7 @@ class Fit:
         )
 
     def words(self, target: str, *, top: int = 10, by_period: bool = False) -> pd.DataFrame:
-        """P(W|S) for each sense's most distinctive words, or P(W|S,Y) for each period's likeliest."""
+        """P(W|S) of each sense's distinctive words, or P(W|S,Y) of each period's likeliest."""
         table = words.by_period if by_period else words.overall
         return _to_pandas(table(self._run.fitted(target), whole_number("top", top, 1, 10**9)))
 
@@ -84,7 +84,7 @@ class Fit:
         return table.sort_values("change", ascending=False, kind="stable", ignore_index=True)
 
     def diagnose(self) -> pd.DataFrame:
-        """A row per target: convergence, agreement, held-out gain, a predictive check, a verdict."""
+        """A row per target: a verdict, convergence, agreement, held-out gain, predictive check."""
         return pd.DataFrame(
             {
                 "target": target.name,
@@ -164,7 +164,8 @@ class Fit:
 
     def __repr__(self) -> str:
         targets = self._run.tables["targets"]
-        sizes = f"{len(targets):,} targets, {targets['uses'].sum():,} uses, {targets['senses'].sum():,} senses"
+        uses, senses = targets.select("uses", "senses").sum().row(0)
+        sizes = f"{len(targets):,} targets, {uses:,} uses, {senses:,} senses"
         return f"<Fit of {self.settings['model']}: {sizes}>"
 
     def _repr_html_(self) -> str:

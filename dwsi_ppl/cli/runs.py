@@ -44,9 +44,8 @@ def predict(
     table = dwsi_ppl.load(run).predict(inputs, model=model, vectors=vectors, **reading)
     out.parent.mkdir(parents=True, exist_ok=True)
     write_table(out, [pl.from_pandas(table)])
-    print(
-        f"Wrote {out}. Uses: {', '.join(f'{n:,} {s}' for s, n in table['status'].value_counts().items())}."
-    )
+    counts = (f"{count:,} {status}" for status, count in table["status"].value_counts().items())
+    print(f"Wrote {out}. Uses: {', '.join(counts)}.")
     write_bad_rows(out, pl.DataFrame(table.attrs.get("bad_rows")))
 
 

@@ -98,7 +98,7 @@ def _prefixed(prefix: str, scores: matching.Accuracy) -> dict[str, float]:
 
 
 def significance(first: pd.DataFrame, second: pd.DataFrame) -> float:
-    """P-value of a paired, two-sided Wilcoxon test on the F1 of the senses that both tables have."""
+    """P-value of a paired, two-sided Wilcoxon test on the F1 of the senses in both tables."""
     ours, theirs = (
         pd.Series(matching.sense_f1(senses), [senses.target, senses.sense])
         for senses in (first, second)

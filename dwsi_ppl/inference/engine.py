@@ -77,24 +77,29 @@ def _choose(
     plan: Plan, problem: Problem, paths: list[search.Path], effort: Effort
 ) -> tuple[list[Start], np.ndarray]:
     """Each restart's start, and the probability of each number of senses."""
-    senses = problem.senses
-    if plan.model.options.whole_senses and senses is None:
-        words = float(((search.sample(problem).words != EMPTY) * plan.priors.nearness).sum())
+    wanted, granularity = problem.senses, effort.granularity
+    words = float(((search.sample(problem).words != EMPTY) * plan.priors.nearness).sum())
+    worthy = selection.by_worth(paths, words, granularity)
+    if plan.model.options.whole_senses:
         rng = problem.rng(effort.seed, 0, 2)
-        counts = selection.sense_count_probabilities(paths, words, effort.granularity, rng)
-        starts = selection.by_worth(paths, words, effort.granularity)
+        starts, counts = worthy, selection.sense_count_probabilities(paths, words, granularity, rng)
     else:
         starts = selection.by_evidence(paths)
         counts = np.bincount([start.senses - 1 for start in starts]) / len(starts)
-    if plan.nonparametric and (senses is None or plan.mixed):  # the HDP is merged afterwards
-        return starts, counts
-    best = max(starts, key=lambda start: start.merit)
-    return selection.with_senses(paths, senses or best.senses), counts
+
+    found = selection.best(starts).senses
+    if not plan.nonparametric or (wanted and not plan.mixed):
+        return selection.with_senses(paths, wanted or found), counts
+    # The HDP is merged down to the wanted number afterwards. Evidence is frugal with little data,
+    # so where it leaves too few, held-out likelihood may speak for more.
+    if wanted and found < min(wanted, selection.best(worthy).senses):
+        return worthy, counts
+    return starts, counts
 
 
 def _draw_count(problem: Problem) -> int:
     """For each chain. A large target's parameters are nearly certain, and its draws are dear."""
-    return int(np.clip(20_000 // len(problem), 1, 10))
+    return int(np.clip(12_000 // len(problem), 1, 10))
 
 
 def _collapsed_chains(

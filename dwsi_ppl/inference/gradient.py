@@ -41,8 +41,8 @@ def shape_of(problem: Problem, options: Options) -> Shape:
     """Steps cost time for every padded word and period, so those axes are cut closer."""
     return Shape(
         round_up(len(problem), 16_384, 8),
-        round_up(problem.vocabulary_size, 1024, 2),
-        round_up(problem.period_count, options.most_periods, 2),
+        round_up(max(problem.vocabulary_size, problem.least_shape.vocabulary), 1024, 2),
+        round_up(max(problem.period_count, problem.least_shape.periods), options.most_periods, 2),
     )
 
 

@@ -118,7 +118,8 @@ def _tiny(size: int, window: int, encoded: bool, vectors: bool) -> Data:
         encodings=rng.normal(size=(uses, 2)) if encoded else None,
     )
     shape = Shape(uses + 1, vocabulary + 1, periods + 1)
-    return problem.data(shape, np.arange(senses + 1) < senses)
+    data = problem.data(shape, np.arange(senses + 1) < senses)
+    return data._replace(period_frequency=problem.period_frequency(shape))  # type: ignore[arg-type]
 
 
 def _outline(model: Model, data: Data) -> Trace:

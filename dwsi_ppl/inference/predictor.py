@@ -36,7 +36,7 @@ def outcomes(
     model: Model, points: Sequence[Point], uses: Problem, fitted: Problem, shape: Shape
 ) -> Iterator[Outcome]:
     """Each point's outcome for `uses`. `fitted` is the problem that the model was fitted to."""
-    shape = shape._replace(uses=1024 if len(fitted) <= 1024 and shape.vocabulary <= 1024 else BLOCK)
+    shape = shape._replace(uses=1024 if shape.vocabulary <= BLOCK else BLOCK)
     whole = gradient.model_data(model, fitted, uses.data(shape, points[0].senses, slice(0)), shape)
     shared = jax.device_put({name: getattr(whole, name) for name in _SHARED})
     blocks = [

@@ -45,6 +45,7 @@ class Problem:
     vectors: np.ndarray | None = None  # [vocabulary, dimensions]
     encodings: np.ndarray | None = None  # [uses, features], NaN where not encoded
     passage: np.ndarray | None = None  # [uses]: equal for neighbours in one document
+    least_shape: Shape = Shape(0, 0, 0)  # noqa: RUF009, to check that padding changes nothing
 
     def __len__(self) -> int:
         return len(self.words)
@@ -52,7 +53,8 @@ class Problem:
     @cached_property
     def shape(self) -> Shape:
         size = round_up(max(min(len(self), BLOCK), self.vocabulary_size), 1024, 4)
-        return Shape(min(size, BLOCK), size, round_up(self.period_count, 128, 4))
+        shape = min(size, BLOCK), size, round_up(self.period_count, 128, 4)
+        return Shape(*map(max, shape, self.least_shape))
 
     @cached_property
     def counts(self) -> np.ndarray:

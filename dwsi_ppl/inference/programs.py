@@ -1,4 +1,4 @@
-"""Compiling each program once per shape, and running it on several restarts and targets at a time."""
+"""Compiling each program once per shape, and running it on many restarts and targets at once."""
 
 import threading
 import time

@@ -21,7 +21,7 @@ from dwsi_ppl.inference.sweeps import Priors, State, Story
 from dwsi_ppl.models import Data
 from dwsi_ppl.models.distributions import TINY
 
-FIRST_SWEEPS, SWEEPS_PER_MERGE = 15, 3
+FIRST_SWEEPS, SWEEPS_PER_MERGE = 12, 2
 FEWEST_USES = 2  # a sense that wins fewer is dropped
 TIMELESS = Story(sweeps.pooled_shares, sweeps.one_sense)
 TIMED = Story(sweeps.smooth_shares, sweeps.one_sense, blind=True)

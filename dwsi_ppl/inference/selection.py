@@ -11,7 +11,7 @@ from dwsi_ppl.inference.search import Path
 PRICE = 0.5  # of the best held-out gain, for each nat of complexity
 # Nats per word. The floor keeps noise from looking like senses, and the ceiling lets many sharp
 # senses all pay their way.
-BEST_GAIN_RANGE = (0.1, 0.7)
+BEST_GAIN_RANGE = (0.125, 0.7)
 
 
 class Start(NamedTuple):
@@ -22,9 +22,13 @@ class Start(NamedTuple):
     merit: float  # comparable between restarts
 
 
+def best(starts: Sequence[Start]) -> Start:
+    return max(starts, key=lambda start: start.merit)
+
+
 def by_evidence(paths: Sequence[Path]) -> list[Start]:
     """The solution with the highest marginal likelihood."""
-    return [_best(path, np.asarray(path.evidence)) for path in paths]
+    return [_highest(path, np.asarray(path.evidence)) for path in paths]
 
 
 def with_senses(paths: Sequence[Path], senses: int) -> list[Start]:
@@ -38,38 +42,36 @@ def with_senses(paths: Sequence[Path], senses: int) -> list[Start]:
 
 def by_worth(paths: Sequence[Path], words: float, granularity: float) -> list[Start]:
     """The solution whose senses are worth most, counting sub-topics as not worth their price."""
-    return list(map(_best, paths, worth(paths, words, granularity)))
+    return list(map(_highest, paths, worth(paths, words, granularity)))
 
 
 def worth(
-    paths: Sequence[Path], words: float, granularity: float, folds: np.ndarray | None = None
+    paths: Sequence[Path], words: float, granularity: float, weights: np.ndarray | float = 1.0
 ) -> np.ndarray:
     """[restarts, solutions]: the held-out gain over one sense, less a price for complexity.
 
     Likelihood alone keeps rising as a sense is cut into topics, but by less and less. So the gain
     is taken as a part of the best gain on any path. Complexity is the mean of log(senses) and of
     the entropy of their shares, by which a rare sense costs less than halving a common one.
-    `words` is how many the search saw, and `folds` reweights them.
+    `words` is how many the search saw, and `weights` reweights the minibatches.
     """
     held_out = np.stack([path.held_out for path in paths])
     reached = np.stack([_reached(path) for path in paths])
-    gain = np.where(
-        reached, ((held_out - held_out[:, :1]) * (1 if folds is None else folds)).sum(-1), 0
-    )
+    gain = np.where(reached, ((held_out - held_out[:, :1]) * weights).sum(-1), 0)
     sizes = np.stack([path.sizes for path in paths])
     entropy = entr(sizes / sizes.sum(-1, keepdims=True).clip(1)).sum(-1)
     complexity = (entropy + np.log1p(np.arange(gain.shape[1]))) / 2
-    best = words * np.clip(gain.max() / words, *BEST_GAIN_RANGE)
-    value = gain / best - PRICE / granularity * complexity
+    scale = words * np.clip(gain.max() / words, *BEST_GAIN_RANGE)
+    value = gain / scale - PRICE / granularity * complexity
     return np.where(reached, value, -np.inf)
 
 
 def sense_count_probabilities(
     paths: Sequence[Path], words: float, granularity: float, rng: np.random.Generator
 ) -> np.ndarray:
-    """How often each number of senses is chosen, over restarts and a Bayesian bootstrap of folds."""
-    folds = paths[0].held_out.shape[1]
-    weights = folds * rng.dirichlet(np.ones(folds), 100)
+    """How often each number is chosen, over restarts and a Bayesian bootstrap of minibatches."""
+    batches = paths[0].held_out.shape[1]
+    weights = batches * rng.dirichlet(np.ones(batches), 100)
     chosen = np.concatenate([worth(paths, words, granularity, w).argmax(1) for w in weights])
     return np.bincount(chosen) / len(chosen)
 
@@ -78,7 +80,7 @@ def _reached(path: Path) -> np.ndarray:
     return np.asarray(path.evidence) > -np.inf
 
 
-def _best(path: Path, merits: np.ndarray) -> Start:
+def _highest(path: Path, merits: np.ndarray) -> Start:
     row = int(np.nan_to_num(merits, nan=-np.inf).argmax())
     return _start(path, row, float(merits[row]))
 

@@ -209,13 +209,22 @@ def _score(story: Story, batch: Data, priors: Priors, counts: Counts, alive: Arr
 def _added(
     counts: Counts, priors: Priors, batch: Data, scored: Scored, sign: Array | int
 ) -> Counts:
-    tokens, uses = sign * _weights(batch, priors) * scored.tokens, sign * scored.uses
+    weights, uses = sign * _weights(batch, priors), sign * scored.uses
+    tokens = weights * scored.tokens
+    per_use = weights.sum(0) * scored.tokens[0] if len(scored.tokens) == 1 else tokens.sum(0)
     return Counts(
-        counts.words.at[batch.words.T].add(tokens),
-        counts.tokens + jnp.ones(batch.words.size) @ tokens.reshape(batch.words.size, -1),
-        counts.uses.at[batch.period].add(uses),
+        _add_rows(counts.words, batch.words.T, tokens),
+        counts.tokens + jnp.ones(len(per_use)) @ per_use,
+        _add_rows(counts.uses, batch.period, uses),
         counts.encodings + _features(batch).T @ uses,
     )
+
+
+def _add_rows(table: Array, indices: Array, rows: Array) -> Array:
+    """`table.at[indices].add(rows)`, in the one layout that XLA takes without copying the rows."""
+    layout = jax.lax.ScatterDimensionNumbers((1, 2), (), (0,))
+    updates = rows.reshape(indices.size, 1, -1)
+    return jax.lax.scatter_add(table, indices.reshape(-1, 1), updates, layout)
 
 
 def _weights(batch: Data, priors: Priors) -> Float[Array, "slots uses 1"]:

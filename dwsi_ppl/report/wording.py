@@ -1,12 +1,13 @@
 """Numbers and findings in plain words."""
 
+from dwsi_ppl.results import onsets
 from dwsi_ppl.results.onsets import Onset
 
 _NOTES = {
-    "follows the general drift of the language": (
+    onsets.IS_DRIFT: (
         "Its words are common in the writing of its time, so it may mark an era, not a meaning."
     ),
-    "general drift of the language was not ruled out": (
+    onsets.MAY_BE_DRIFT: (
         "There was no other text to compare it with, so it may mark an era, not a meaning."
     ),
     "rests on one or two documents, or on a repeated sentence": (

@@ -83,7 +83,7 @@ def assemble(
 
 
 def _period_weights(target: Target, step: np.ndarray, steps: int) -> np.ndarray:
-    """[periods, steps]: where each period's uses lie. An empty period takes the step it falls in."""
+    """[periods, steps]: where each period's uses lie. An empty period takes its nearest step."""
     weights = np.zeros((target.periods.size, steps), np.float32)
     np.add.at(weights, (target.period[target.known], step), 1)
     years, firsts = np.unique(target.years[target.known], return_index=True)

@@ -36,7 +36,7 @@ def share_draws(
 
 
 def independence(residuals: np.ndarray, documents: np.ndarray) -> np.ndarray:
-    """What each use is worth, given how alike the uses of one document are (Kish's design effect)."""
+    """What each use is worth, given how alike a document's uses are (Kish's design effect)."""
     sizes = np.bincount(documents)
     own = np.square(residuals).sum()
     if sizes.max() == 1 or not own:

@@ -21,8 +21,8 @@ def diagnose(target: Target) -> dict[str, Any]:
     if not report["converged"]:
         verdict, advice = "not converged", "The fit stopped before it settled. Raise --max-steps."
     elif doubtful:
-        verdict = "unstable"
-        advice = f"Other restarts do not find sense {', '.join(doubtful)}. Read its uses first."
+        verdict, which = "unstable", "senses" if doubtful[1:] else "sense"
+        advice = f"Other restarts do not find {which} {', '.join(doubtful)}. Read the uses first."
     elif len(stabilities) > 1 and report["held_out_gain"] <= 0:
         verdict, advice = "weak", "These senses predict unseen uses no better than one sense does."
     elif np.isnan(agreement):

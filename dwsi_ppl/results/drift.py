@@ -24,6 +24,7 @@ ANCHOR_USES, ANCHOR_DOCUMENTS = 5, 3
 ANCHORED = 0.35  # of a sense's uses must hold an anchor
 MOST_BEFORE, LEAST_AFTER = 0.025, 0.25  # the sense's part of the uses before and after its onset
 FEWEST_BEFORE = 20  # uses
+TOO_ALIKE = 0.9  # other targets with words this like the target's own are no sample of the language
 _STAND_IN_USES = 2000  # of each target
 
 
@@ -55,14 +56,41 @@ def _context_counts(target: Target) -> pl.DataFrame:
     return frame.group_by("word", "year").len("count").cast({"count": pl.Int64})
 
 
+def _without(target: Target, language: Language) -> Language:
+    own = _context_counts(target).with_columns(-pl.col("count"))
+    counts, totals = (
+        pl.concat([language.counts, own]),
+        pl.concat([language.totals, own.drop("word")]),
+    )
+    return language._replace(counts=counts, totals=totals)
+
+
+def _likeness(target: Target, language: Language) -> float:
+    """The Bhattacharyya coefficient of the target's words and the language's."""
+    size, rows = len(target.vocabulary), _known(target, language.counts)
+    theirs = np.bincount(rows["word"], rows["count"], size) / max(language.totals["count"].sum(), 1)
+    own = normalised(np.bincount(target.words[target.words != EMPTY], minlength=size))
+    return float(np.sqrt(own * theirs).sum())
+
+
+def _known(target: Target, counts: pl.DataFrame) -> pl.DataFrame:
+    """The rows of the target's vocabulary, with word ids."""
+    word = pl.col("word").cast(pl.Enum(target.vocabulary), strict=False).to_physical()
+    return counts.with_columns(word).drop_nulls()
+
+
 def beyond_drift(target: Target, sense: int, onset: int, language: Language) -> float | None:
-    """The probability that an onset is more than drift. None if there is nothing to compare with."""
+    """The probability that an onset is more than drift. None without a language to compare."""
+    if language.from_contexts:
+        language = _without(target, language)
+        if _likeness(target, language) > TOO_ALIKE:
+            return None
     before, own = target.years < onset, target.labels == sense
     old, new = (_Uses.of(target, uses & target.known, language) for uses in (before, own & ~before))
     if old is None or new is None:
         return None
 
-    # The sense's words against the earlier ones: how far apart they lie, and how far the language moved.
+    # How far the sense's words lie from the earlier ones, and how far the language moved that way.
     shift = normalised(new.counts) - normalised(old.counts)
     apart = shift @ np.log((normalised(new.counts) + 5e-4) / (normalised(old.counts) + 5e-4))
     moved = shift @ np.log(
@@ -111,16 +139,11 @@ def _expected_counts(target: Target, years: np.ndarray, language: Language) -> n
     """How often each word would be among tokens of these `years`, at the language's own rates."""
     width = max(target.periods.width, int(np.ptp(target.years)) // 20, 1)
     era = (pl.col("year") // width).alias("era")
-    counts, totals = language.counts, language.totals
-    if language.from_contexts:
-        own = _context_counts(target).with_columns(-pl.col("count"))
-        counts, totals = pl.concat([counts, own]), pl.concat([totals, own.drop("word")])
-    totals = totals.group_by(era).agg(total=pl.sum("count")).filter(pl.col("total") > 0)
+    totals = language.totals.group_by(era).agg(total=pl.sum("count")).filter(pl.col("total") > 0)
     eras = pl.DataFrame({"year": years}).group_by(era).len("tokens").join(totals, on="era")
     if 2 * eras["tokens"].sum() <= len(years):
         return None
-    word = pl.col("word").cast(pl.Enum(target.vocabulary), strict=False).to_physical()
-    rates = counts.select(word, era, "count").drop_nulls().join(eras, on="era")
+    rates = _known(target, language.counts).with_columns(era).join(eras, on="era")
     expected = (rates["count"] / rates["total"] * rates["tokens"]).to_numpy()
     found = np.bincount(rates["word"].to_numpy(), expected, len(target.vocabulary))
     return found * len(years) / eras["tokens"].sum()

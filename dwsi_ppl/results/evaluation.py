@@ -19,7 +19,7 @@ class Evaluation(NamedTuple):
 
 
 def evaluate(targets: Iterable[Target], gold: pl.DataFrame | None = None) -> Evaluation:
-    """Score the uses that have a label: in `gold` (id, sense, perhaps target), or else their own."""
+    """Score the uses that have a label: in `gold`, or else their own."""
     points: list[Columns] = []
     draws: list[list[Columns]] = []
     unfitted = []
@@ -50,10 +50,15 @@ def evaluate(targets: Iterable[Target], gold: pl.DataFrame | None = None) -> Eva
         pooled(sense_table([rows[draw % len(rows)] for rows in draws]))
         for draw in range(max(map(len, draws)))
     )
+    reported = pooled(table)
+    low, high = (per_draw.quantile(end) for end in INTERVAL)
     scores = {
-        **pooled(table),
+        **reported,
         "f1_by_rank": f1_by_rank(table),
-        "intervals": {name: per_draw[name].quantile(INTERVAL).tolist() for name in per_draw},
+        # A draw is noisier than the mean, so the reported senses may score beyond all draws.
+        "intervals": {
+            n: [min(float(low[n]), x), max(float(high[n]), x)] for n, x in reported.items()
+        },
         "targets": len(points),
         "uses": int(table.uses.sum()),
         "unfitted_targets": unfitted,

@@ -14,6 +14,10 @@ CONFIDENT = 0.9
 FEWEST_DOCUMENTS = 3
 FEWEST_EXPECTED = 3  # early uses of a sense that we should have seen, to speak of its absence
 
+IS_DRIFT = "follows the general drift of the language"
+MAY_BE_DRIFT = "general drift of the language was not ruled out"
+TOO_THIN = "the early data is too thin to tell"
+
 
 class Onset(NamedTuple):
     probability: float
@@ -83,11 +87,9 @@ def _onset(
 
     real = drift.beyond_drift(target, sense, year, language())
     if real is None:
-        return Onset(
-            probability, year, low, high, "general drift of the language was not ruled out"
-        )
+        return Onset(probability, year, low, high, MAY_BE_DRIFT)
     if probability * real < CLAIM:
-        return Onset(probability * real, note="follows the general drift of the language")
+        return Onset(probability * real, note=IS_DRIFT)
     return Onset(probability * real, year, low, high)
 
 
@@ -110,4 +112,4 @@ def _too_thin(target: Target, sense: int) -> str:
     expected = (
         len(np.unique(target.documents[target.years < first])) * own[target.years >= first].mean()
     )
-    return "the early data is too thin to tell" if expected < FEWEST_EXPECTED else ""
+    return TOO_THIN if expected < FEWEST_EXPECTED else ""

@@ -58,9 +58,7 @@ class Run:
         return (target for target in self.targets() if target.posterior)
 
     def posterior_file(self, name: str) -> str:
-        merged = self.judgements.get(name, {}).get("merged")
-        mark = f"-{hashlib.sha256(json.dumps(merged).encode()).hexdigest()[:6]}" if merged else ""
-        return f"posterior/{self.stems[name]}{mark}.nc"
+        return posterior_file(self.stems[name], self.judgements.get(name, {}).get("merged"))
 
     @cached_property
     def language(self) -> drift.Language:
@@ -83,6 +81,11 @@ class Run:
         joined = {name: pl.concat(part[name] for part in parts) for name in parts[0]}
         places = self.corpus["order"]["target"].to_numpy().argsort(kind="stable")
         return joined | {"assignments": joined["assignments"][places.argsort(kind="stable")]}
+
+
+def posterior_file(stem: str, merged: list[list[int]] | None = None) -> str:
+    mark = f"-{hashlib.sha256(json.dumps(merged).encode()).hexdigest()[:6]}" if merged else ""
+    return f"posterior/{stem}{mark}.nc"
 
 
 def _some(names: list[str]) -> str:

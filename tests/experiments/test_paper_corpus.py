@@ -57,7 +57,7 @@ def test_senses_overlap_so_that_an_oracle_errs():
     senses = random.choice(2, 40_000, p=shares)
     words, probs = language.sample(senses, random), language.word_probs()
     oracle = (np.log(probs)[:, words].sum(-1) + np.log(shares)[:, None]).argmax(0)
-    assert 0.90 < np.mean(oracle == senses) < 0.95
+    assert 0.97 < np.mean(oracle == senses) < 0.995
     assert len(np.unique(words)) > 30_000
     for sense in (0, 1):
         seen = np.bincount(words[senses == sense].ravel(), minlength=probs.shape[1])

@@ -1,0 +1,99 @@
+"""Do the 90% intervals cover the truth? All data here is simulated.
+
+python experiments/calibration.py bands [--models hdp,neo] [--targets 12]
+python experiments/calibration.py onsets [--targets 200]
+"""
+
+import sys
+import warnings
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parents[1]))
+
+import numpy as np
+import pandas as pd
+import polars as pl
+from scipy.special import expit
+
+import dwsi_ppl
+from dwsi_ppl.api.result import scored
+from experiments import paper_corpus
+from experiments.command import at_least, parser_for, run_command
+
+FIRST_YEAR = 1950
+
+
+def corpus(curves: np.ndarray, uses: int, rng: np.random.Generator) -> pd.DataFrame:
+    """Targets with `uses` a year, whose sense `late` has the shares `curves` [targets, years]."""
+    late = rng.binomial(uses, curves)
+    target, year = np.indices(curves.shape).reshape(2, -1)
+    counts = pl.concat(
+        pl.DataFrame(
+            {
+                "target": target.astype(str),
+                "sense": sense,
+                "year": FIRST_YEAR + year,
+                "count": count.ravel(),
+            }
+        )
+        for sense, count in (("late", late), ("old", uses - late))
+    )
+    return pl.concat(paper_corpus.simulate(counts)).to_pandas()
+
+
+def of_late_sense(fit: dwsi_ppl.Fit, table: pd.DataFrame) -> pd.DataFrame:
+    """The rows of the sense that global matching pairs with `late`, where there is one."""
+    pairs = scored(fit).senses.query("sense == 'late'").dropna(subset="paired")
+    keys = pd.DataFrame({"target": pairs["target"], "sense": pairs["paired"].astype(int)})
+    return table.merge(keys).astype({"target": int})
+
+
+def bands(models: list[str], targets: int) -> None:
+    rng = np.random.default_rng(0)
+    curves = expit(rng.normal(0, 0.5, (targets, 1)) + rng.normal(0, 0.35, (targets, 12)).cumsum(1))
+    uses = corpus(curves, 80, rng)
+    print("| Model | Periods covered | Mean width |\n|---|---|---|")
+    for model in models:
+        fit = dwsi_ppl.fit(uses, model=model, senses=2, period=1)
+        rows = of_late_sense(fit, fit.prevalence)
+        truth = curves[rows["target"], rows["year"] - FIRST_YEAR]
+        covered = (rows["low"] <= truth) & (truth <= rows["high"])
+        width = (rows["high"] - rows["low"]).mean()
+        print(f"| {model} | {covered.mean():.0%} of {len(rows)} | {width:.2f} |", flush=True)
+
+
+def onsets(targets: int) -> None:
+    """Half of the senses arrive at once, and half rise for 5 to 25 years."""
+    rng, years = np.random.default_rng(0), np.arange(60)
+    starts = rng.integers(10, 40, targets)
+    rises = np.where(np.arange(targets) % 2, rng.integers(5, 26, targets), 1)
+    presence = ((years - starts[:, None] + 1) / rises[:, None]).clip(0, 1)
+    fit = dwsi_ppl.fit(corpus(presence * rng.uniform(0.35, 0.8, (targets, 1)), 16, rng), window=5)
+    rows = of_late_sense(fit, fit.senses).dropna(subset="onset_year")
+    truth = FIRST_YEAR + starts[rows["target"]]
+    rows["covered"] = (rows["onset_low"] <= truth) & (truth <= rows["onset_high"])
+    rows["width"] = rows["onset_high"] - rows["onset_low"]
+    print(
+        "| Onsets | Simulated | Claimed | Of those, covered | Median width |\n|---|---|---|---|---|"
+    )
+    for kind, chosen in {"abrupt": rises == 1, "gradual": rises > 1, "all": rises > 0}.items():
+        part = rows[chosen[rows["target"]]]
+        figures = f"{part['covered'].mean():.0%} | {part['width'].median():.0f} years"
+        print(f"| {kind} | {chosen.sum()} | {len(part)} | {figures} |")
+
+
+def main() -> None:
+    parser = parser_for(__doc__)
+    parser.add_argument("what", choices=["bands", "onsets"])
+    parser.add_argument("--models", default="onset,hdp,neo,scan,detm")
+    parser.add_argument("--targets", type=at_least(1))
+    options = parser.parse_args()
+    warnings.simplefilter("ignore", dwsi_ppl.DwsiWarning)
+    if options.what == "bands":
+        bands(options.models.split(","), options.targets or 12)
+    else:
+        onsets(options.targets or 240)
+
+
+if __name__ == "__main__":
+    run_command(main)

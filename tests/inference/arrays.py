@@ -1,0 +1,12 @@
+from dwsi_ppl.api.preparation import prepare, problem_of
+from dwsi_ppl.api.settings import Settings
+from dwsi_ppl.corpus.gather import gather
+from dwsi_ppl.corpus.options import ReadOptions
+from dwsi_ppl.corpus.tokens import Tokeniser
+
+
+def problem(uses, senses=None, window=5):
+    """The arrays that `fit` would make of one target's uses."""
+    name, settings = uses["target"].iloc[0], Settings("auto", window, 1, 0, 1, 16, 1, 1.0, "auto")
+    with gather(uses, ReadOptions()) as corpus:
+        return problem_of(prepare(name, corpus.uses(name), Tokeniser(), settings, 80), senses)

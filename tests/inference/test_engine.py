@@ -1,0 +1,109 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import dwsi_ppl
+from dwsi_ppl.inference import engine, programs
+from dwsi_ppl.inference.alignment import align
+from dwsi_ppl.inference.plan import plan
+from dwsi_ppl.inference.problem import BLOCK, Effort, Shape
+from dwsi_ppl.models.registry import MODELS
+from tests.inference.arrays import problem
+from tests.planted import planted
+
+
+@pytest.mark.parametrize("truncation", [10, 20, 40])
+@pytest.mark.parametrize("shares", [[1.0], [0.5, 0.5], [0.95, 0.05]], ids=str)
+def test_the_hdp_finds_the_planted_senses(shares, truncation):
+    fit = dwsi_ppl.fit(planted(shares), model="hdp", max_senses=truncation)
+    assert len(fit.senses) == len(shares)
+    assert dwsi_ppl.evaluate(fit)["macro_f1"] > 0.95
+
+
+@pytest.mark.parametrize("shares", [[1.0], [0.95, 0.05], [1 / 8] * 8], ids=str)
+def test_the_onset_model_finds_the_planted_senses(shares):
+    fit = dwsi_ppl.fit(planted(shares, 1000))
+    assert len(fit.senses) == len(shares)
+    assert fit.targets["senses_probability"].item() > 0.5
+    assert dwsi_ppl.evaluate(fit)["macro_f1"] > 0.95
+
+
+def test_it_warns_when_every_slot_is_in_use():
+    with pytest.warns(dwsi_ppl.DwsiWarning, match="every one of the 3 sense slots"):
+        dwsi_ppl.fit(planted([1 / 6] * 6), model="hdp", max_senses=3)
+
+
+def test_it_says_when_fewer_senses_survive():
+    with pytest.warns(dwsi_ppl.DwsiWarning, match=r"survived \(2\) than the 5"):
+        fit = dwsi_ppl.fit(planted([0.5, 0.5]), model="hdp", senses=5)
+    assert len(fit.senses) == 2
+
+
+def test_a_large_target_counts_every_use_once_and_keeps_its_rare_sense():
+    uses = planted([0.98, 0.02], 2 * BLOCK + 500)
+    fit = dwsi_ppl.fit(uses, model="neo", senses=2, restarts=2)
+    assert dwsi_ppl.evaluate(fit)["macro_f1"] > 0.98
+    # The conjugate posterior, given the true senses.
+    common = uses[uses["sense"] == "gold0"]
+    counts = (common["left"] + " " + common["right"]).str.split().explode().value_counts()
+    words = fit.words("word", top=1000).query("sense == 1").set_index("word")["probability"]
+    expected = (counts + 1) / (counts.sum() + len(words))
+    assert words[counts.index].tolist() == pytest.approx(expected.tolist(), rel=0.01)
+
+
+def test_twenty_like_sized_targets_compile_nothing_that_one_does_not():
+    hdp = plan(MODELS["hdp"], "auto", 5)
+    problems = [
+        problem(planted([0.6, 0.4], 200 + 10 * n, target=f"t{n}", seed=n)) for n in range(21)
+    ]
+    engine.infer(hdp, problems[:1], Effort())
+    compiled = len(programs.compile_seconds)
+    assert all(len(fit.slots) == 2 for fit in engine.infer(hdp, problems[1:], Effort()))
+    assert len(programs.compile_seconds) == compiled
+
+
+def test_a_target_that_diverges_leaves_its_companions_unchanged():
+    onset, rng = plan(MODELS["onset"], "auto", 5, True), np.random.default_rng(0)
+    sound = replace(problem(planted([0.5, 0.5], 200)), encodings=rng.normal(size=(200, 2)))
+    broken = replace(sound, name="broken", encodings=np.full((200, 2), 1e30))
+    (alone,) = engine.infer(onset, [sound], Effort(restarts=1))
+    with np.errstate(all="ignore"):
+        failed, beside = engine.infer(onset, [broken, sound], Effort(restarts=1))
+    assert failed is None
+    np.testing.assert_array_equal(beside.probabilities, alone.probabilities)
+
+
+@pytest.mark.parametrize("name", ["hdp", "neo", "onset"])
+def test_extra_padding_changes_nothing_on_the_collapsed_path(name):
+    tight = problem(planted([0.6, 0.4], 300, own=0.5), 2)
+    loose = replace(tight, least_shape=Shape(1024, 4096, 512))
+    first, second = (
+        engine.infer(plan(MODELS[name], "auto", 5), [p], Effort())[0] for p in (tight, loose)
+    )
+    assert first.shape != second.shape
+    np.testing.assert_allclose(first.probabilities, second.probabilities, atol=1e-5)
+
+
+@pytest.mark.parametrize("name", ["scan", "detm"])
+def test_extra_padding_changes_nothing_on_the_gradient_path(name):
+    tight = problem(planted([0.6, 0.4], 300, own=0.5), 2)
+    loose = replace(tight, least_shape=Shape(1024, 2048, 32))
+    effort = Effort(restarts=1, max_steps=25)
+    first, second = (
+        engine.infer(plan(MODELS[name], "auto", 5), [p], effort)[0] for p in (tight, loose)
+    )
+    assert first.shape != second.shape
+    np.testing.assert_allclose(first.probabilities, second.probabilities, atol=5e-3)
+
+
+def test_alignment_undoes_relabelling_and_splitting():
+    reference = np.eye(3, dtype=np.float32)[[0, 0, 1, 1, 2]]
+    other = np.eye(4, dtype=np.float32)[[3, 1, 0, 0, 2]]
+    np.testing.assert_allclose(align(other, other, reference), reference, atol=1e-6)
+
+
+def test_a_restart_that_lumps_senses_takes_the_reference_boundary():
+    reference = np.eye(3, dtype=np.float32)[[0, 0, 1, 1, 2]]
+    lumped = np.eye(2, dtype=np.float32)[[0, 0, 1, 1, 1]]
+    np.testing.assert_allclose(align(lumped, lumped, reference), reference, atol=1e-6)

@@ -1,0 +1,24 @@
+"""Floors under the scores in docs/results.md, on real text with other people's labels."""
+
+import pytest
+
+import dwsi_ppl
+
+
+@pytest.mark.parametrize(
+    ("data", "model", "senses", "v_measure", "macro_f1"),
+    [
+        ("bank", "hdp", "auto", 0.30, 0),
+        ("bank", "hdp", "gold", 0.38, 0.84),
+        ("bank", "neo", "gold", 0.53, 0),
+        ("bank", "onset", "auto", 0.57, 0),
+        ("wiki_dated", "hdp", "gold", 0.24, 0.57),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:.*fewer senses survived")
+def test_scores(shared_data, data, model, senses, v_measure, macro_f1):
+    scores = dwsi_ppl.evaluate(
+        dwsi_ppl.fit(shared_data / f"{data}.tsv", model=model, senses=senses)
+    )
+    assert scores["v_measure_mean"] >= v_measure
+    assert scores["macro_f1"] >= macro_f1
