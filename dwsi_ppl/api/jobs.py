@@ -56,7 +56,7 @@ class Fitter(NamedTuple):
         footprint = sweeps.footprint(shape, 2 * self.settings.window, 8)
         return max(devices.lanes(footprint) // self.settings.restarts, 1)
 
-    def __call__(self, jobs: list[Job]) -> list[Outcome]:
+    def fit(self, jobs: list[Job]) -> list[Outcome]:
         plan, problems = self.plan, [job.problem() for job in jobs]
         effort = Effort(**{name: getattr(self.settings, name) for name in Effort._fields})
         posteriors = engine.infer(plan, problems, effort)
@@ -85,7 +85,7 @@ class Fitter(NamedTuple):
 def fit_remotely(fitter: bytes, jobs: list[Job]) -> list[Outcome]:
     """`fitter` comes from the process that started this worker, never from a file."""
     with threadpool_limits(1):
-        return _unpickled(fitter)(jobs)
+        return _unpickled(fitter).fit(jobs)
 
 
 @lru_cache(maxsize=4)

@@ -97,7 +97,8 @@ def _unseen_vectors(
         if path is not None:
             raise InputError("the run was fitted without --vectors")
         return {}
-    if path is None and not (path := Path(run.about["vectors"])).is_file():
+    given, path = path, path or Path(run.about["vectors"])
+    if not (given or path.is_file()):
         message = f"{path} is gone, so words that the corpus lacked are ignored. Give --vectors"
         warnings.warn(message, DwsiWarning, stacklevel=4)
         return {}

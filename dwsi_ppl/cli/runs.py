@@ -76,7 +76,7 @@ def changes(
 ) -> None:
     """Rank targets by how much their senses changed between two times."""
     table = dwsi_ppl.load(run).changes(_span(before), _span(after))
-    show(list(table), table.to_numpy(object))
+    show(list(table.columns), table.to_numpy(object))
 
 
 def _span(text: str | None) -> tuple[int, int] | None:

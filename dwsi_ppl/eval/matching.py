@@ -79,5 +79,5 @@ def f1_by_rank(senses: pd.DataFrame) -> dict[str, float]:
     return {
         "first": float(targets.f1.first().mean()),
         "last": float(targets.f1.last().mean()),
-        **{f"{rank} of {size}": f1 for (size, rank), f1 in ranks.to_dict().items()},
+        **{f"{rank} of {size}": f1 for (size, rank), f1 in zip(ranks.index, ranks, strict=True)},
     }

@@ -11,26 +11,37 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Bool, Float
+from jaxtyping import Array
 
 from dwsi_ppl.inference import sweeps
-from dwsi_ppl.inference.problem import BLOCK, EMPTY, Effort, Problem, map_uses, pad, round_up
+from dwsi_ppl.inference.problem import (
+    BLOCK,
+    EMPTY,
+    Effort,
+    Numbers,
+    Problem,
+    map_uses,
+    pad,
+    round_up,
+)
 from dwsi_ppl.inference.programs import LANES, run_together
 from dwsi_ppl.inference.selection import Start
 from dwsi_ppl.inference.sweeps import Counts, Priors, State, Story
 from dwsi_ppl.models import Data
 
-SETTLED = 3e-3  # the mean probability that a use may still move between senses in a sweep
+# The part of the uses that may still change sense in a sweep. Waiting for the probabilities too
+# would let the HDP turn a rare sense, over many sweeps, into a topic for the words that all share.
+SETTLED = 4e-3
 
 
 class Fitted(NamedTuple):
     """One restart, when it stopped."""
 
     counts: Counts
-    probabilities: Float[Array, "uses senses"]  # each use scored without its own minibatch
-    held_out: Float[Array, "2"]  # log likelihood in the first sweep and in the last
-    steps: Array
-    converged: Bool[Array, ""]
+    probabilities: Numbers  # [uses, senses]: each use scored without its own minibatch
+    held_out: Numbers  # log likelihood in the first sweep and in the last
+    steps: Numbers
+    converged: Numbers
 
 
 def fit(
@@ -60,7 +71,8 @@ def fit(
                     lanes.append((earlier, seats, uses))
         results = run_together(_fit, (story,), jobs, largest)
         for (earlier, seats, uses), fitted in zip(lanes, results, strict=True):
-            earlier[-1:] = [block._replace(counts=None) for block in earlier[-1:]]
+            # Only the newest counts matter, and keeping all would grow with the target.
+            earlier[-1:] = [block._replace(counts=Counts(*[None] * 4)) for block in earlier[-1:]]
             probabilities = sweeps.undeal(fitted.probabilities, seats, uses)
             earlier.append(fitted._replace(probabilities=probabilities))
     return [[_joined(parts) for parts in restarts] for restarts in blocks]
@@ -130,12 +142,14 @@ def _fit(
     def sweep(progress: _Progress) -> _Progress:
         active, before = moving(progress), progress.state
         after = sweeps.sweep(story, data, priors, before, active)
-        moved = jnp.abs(after.scored.probabilities - before.scored.probabilities).sum() / 2
+        changed = after.scored.probabilities.argmax(-1) != before.scored.probabilities.argmax(-1)
+        moved = jnp.where(progress.steps == 0, 1, changed.sum() / real.sum())
+        moved = jnp.where(jnp.isfinite(after.counts.tokens.sum()), moved, jnp.nan)
         return _Progress(
             after,
             jnp.where(progress.steps == 0, after.scored.log_likelihood.sum(), progress.first),
             progress.steps + active * real.any(-1).sum(),
-            jnp.where(active, moved / real.sum(), progress.movement),
+            jnp.where(active, moved, progress.movement),
         )
 
     state = sweeps.init(story, data, priors, counts, alive, labels)

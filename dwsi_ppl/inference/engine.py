@@ -31,6 +31,7 @@ class Posterior:
     """Senses are those that survive in the best restart. The others are aligned to them."""
 
     probabilities: np.ndarray  # [uses, senses] at the posterior mean
+    expected: np.ndarray  # [uses, senses]: the model's shares for each use, before its words
     draws: np.ndarray  # [chains, draws, uses, senses]
     labels: np.ndarray  # [chains, uses]: each restart's own senses, not aligned
     held_out: np.ndarray | None  # [chains, uses, senses]; zeros for a use that was not fitted
@@ -129,7 +130,7 @@ def _collapsed_chains(
         words = ((problem.words != EMPTY) * plan.priors.nearness).sum()
         gain = (fitted.held_out[1] - baselines[problem.name]) / words
         report = _report(fitted.steps, fitted.converged, fitted.held_out, gain)
-        return Chain(point(None), draws, start.merit, report, np.asarray(fitted.probabilities))
+        return Chain(point(None), draws, start.merit, report, fitted.probabilities)
 
     gridded = list(map(search.on_time_grid, problems)) if plan.timing else problems
     fits = collapsed.fit(form.story, plan.priors, gridded, starts, effort)
@@ -216,6 +217,7 @@ def _posterior(
     word_probs = np.asarray(best.word_probs).reshape(-1, *best.word_probs.shape[-2:])
     return Posterior(
         probabilities,
+        among(np.asarray(best.expected), slots),
         np.stack(draws),
         np.stack(labels),
         np.stack(held_out) if held_out else None,

@@ -172,7 +172,7 @@ def site_values(
         weights = concentration if rng is None else rng.standard_gamma(concentration, dtype="f")
         return weights / weights.sum(-1, keepdims=True).clip(1e-30)
 
-    words, uses, encodings = (np.asarray(c) for c in (counts.words, counts.uses, counts.encodings))
+    words, _, uses, encodings = counts
     word_probs = np.zeros(words.T.shape, np.float32)
     smoothed = words.T[senses, :vocabulary].clip(0) + priors.word_smoothing
     word_probs[senses, :vocabulary] = dirichlet(smoothed)

@@ -13,7 +13,7 @@ from numpyro.infer import ELBO, SVI
 from numpyro.infer.svi import SVIState
 
 from dwsi_ppl.inference import guides
-from dwsi_ppl.inference.problem import EMPTY, Effort, Problem, Shape, map_uses, round_up
+from dwsi_ppl.inference.problem import EMPTY, Effort, Numbers, Problem, Shape, map_uses, round_up
 from dwsi_ppl.inference.programs import LANES, run_together
 from dwsi_ppl.inference.selection import Start
 from dwsi_ppl.inference.traces import Trace, indexed_noise, latents, log_density, traced
@@ -70,7 +70,7 @@ def fit(
     model: Model,
     problems: Sequence[Problem],
     starts: Sequence[Sequence[Start]],
-    masks: Sequence[Sequence[np.ndarray]],
+    masks: Sequence[Sequence[Numbers]],
     effort: Effort,
 ) -> list[list[Fitted]]:
     """For each problem, each restart's fit. `masks` marks the senses that a restart may use."""
@@ -93,7 +93,7 @@ def fit(
 def model_data(model: Model, fitted: Problem, data: Data, shape: Shape) -> Data:
     """`data` with the word frequencies of the whole `fitted` problem."""
     by_period = fitted.period_frequency(shape) if model.guide else None
-    return data._replace(frequency=fitted.frequency(shape), period_frequency=by_period)  # type: ignore[arg-type]
+    return data._replace(frequency=fitted.frequency(shape), period_frequency=by_period)
 
 
 def sketch(problem: Problem, start: Start, senses: np.ndarray, shape: Shape) -> Sketch:
@@ -106,8 +106,8 @@ def sketch(problem: Problem, start: Start, senses: np.ndarray, shape: Shape) -> 
     uses = np.zeros((shape.periods, len(senses)))
     np.add.at(uses, (problem.period[labelled], labels), 1)
     shares = (uses.sum(0) + 0.1) * senses
-    tables = counts, shares, uses + 5 * shares / shares.sum()
-    return Sketch(*(np.float32(t / t.sum(-1, keepdims=True)) for t in tables))  # type: ignore[arg-type]
+    tables: tuple[Numbers, ...] = counts, shares, uses + 5 * shares / shares.sum()
+    return Sketch(*((t / t.sum(-1, keepdims=True)).astype("f4") for t in tables))
 
 
 def run_guided(
@@ -139,7 +139,7 @@ class _MinibatchElbo(ELBO):
         super().__init__()
         self.uses = uses
 
-    def loss(self, key: Array, parameters: Any, model: Any, guide: Any, data: Data) -> Array:  # type: ignore[override]
+    def loss(self, key: Array, parameters: Any, model: Any, guide: Any, data: Data) -> Array:
         shared, per_use = _elbo_terms(model, guide, parameters, data, key)
         return -(shared / self.uses + per_use / data.present.any(-1).sum())
 

@@ -119,7 +119,7 @@ def _tiny(size: int, window: int, encoded: bool, vectors: bool) -> Data:
     )
     shape = Shape(uses + 1, vocabulary + 1, periods + 1)
     data = problem.data(shape, np.arange(senses + 1) < senses)
-    return data._replace(period_frequency=problem.period_frequency(shape))  # type: ignore[arg-type]
+    return data._replace(period_frequency=problem.period_frequency(shape))
 
 
 def _outline(model: Model, data: Data) -> Trace:
@@ -144,7 +144,7 @@ def _fingerprint(model: Model, data: Data) -> str:
         return log_density(_at_random(model, data)), guide, model.start(data, sketch)
 
     senses, words, periods = len(data.senses), len(data.vocabulary), len(data.periods)
-    sketch = Sketch(*(np.ones(size) for size in ((senses, words), senses, (periods, senses))))  # type: ignore[arg-type]
+    sketch = Sketch(*(jnp.ones(size) for size in ((senses, words), senses, (periods, senses))))
     with tracing():
         program = jax.make_jaxpr(everything)(data, sketch)
     text = re.sub(r"0x[0-9a-f]+| at \S+:\d+", "", f"{program.jaxpr}{model.options}")

@@ -9,7 +9,7 @@ import numpy as np
 from jaxtyping import Array
 
 from dwsi_ppl.inference import gradient, guides
-from dwsi_ppl.inference.problem import BLOCK, Problem, Shape
+from dwsi_ppl.inference.problem import BLOCK, Numbers, Problem, Shape
 from dwsi_ppl.inference.programs import run
 from dwsi_ppl.inference.traces import bare, latents, traced
 from dwsi_ppl.models import Data
@@ -19,7 +19,7 @@ from dwsi_ppl.models.contract import Model
 class Point(NamedTuple):
     """Where to run a model: at the sites' `values`, or else at a draw from a fitted guide."""
 
-    senses: np.ndarray
+    senses: Numbers
     values: dict[str, Any]
     parameters: dict[str, Any]
     seed: int = 0
@@ -28,6 +28,7 @@ class Point(NamedTuple):
 
 class Outcome(NamedTuple):
     probabilities: Array  # [uses, senses]
+    expected: Array  # the same before the words are seen
     word_probs: Array
     scalars: dict[str, Array]
 
@@ -49,15 +50,18 @@ def outcomes(
         rows = []
         for block in blocks:
             outcome = run(_outcome, (model,), point, block)
-            rows.append(outcome.probabilities)
-        yield outcome._replace(probabilities=np.concatenate(rows)[: len(uses)])
+            rows.append(outcome[:2])
+        probabilities, expected = (
+            np.concatenate(part)[: len(uses)] for part in zip(*rows, strict=True)
+        )
+        yield outcome._replace(probabilities=probabilities, expected=expected)
 
 
 _SHARED = ("vocabulary", "frequency", "period_frequency", "vectors")
 
 
 def _outcome(model: Model, point: Point, data: Data) -> Outcome:
-    data = data._replace(senses=point.senses)  # type: ignore[arg-type]
+    data = data._replace(senses=point.senses)
     if point.values:
         trace = traced(model.model, data, point.values)
     else:
@@ -68,4 +72,4 @@ def _outcome(model: Model, point: Point, data: Data) -> Outcome:
     scalars = {
         n: site["value"] for n, site in latents(trace).items() if not jnp.ndim(site["value"])
     }
-    return Outcome(words.sense_probs(data.words), words.word_probs, scalars)
+    return Outcome(words.sense_probs(data.words), words.mixture, words.word_probs, scalars)

@@ -10,6 +10,7 @@ import numpy as np
 
 from dwsi_ppl.models import Data
 
+Numbers = Any  # a NumPy array on the host, and a JAX array inside a program
 EMPTY = -1  # a slot without a word
 MOST_WORDS = 65_536
 BLOCK = 4096  # the most uses that a program sees at once
@@ -93,7 +94,7 @@ class Problem:
         }
         return replace(self, **{name: v[uses] for name, v in fields.items() if v is not None})
 
-    def data(self, shape: Shape, senses: np.ndarray, uses: slice = slice(None)) -> Data:
+    def data(self, shape: Shape, senses: Numbers, uses: slice = slice(None)) -> Data:
         """Some of the uses, in the padded form that models take."""
         words = pad(self.words[uses], shape.uses, EMPTY)
         distance = np.arange(words.shape[1]) % (words.shape[1] // 2) + 1
@@ -112,12 +113,12 @@ class Problem:
         if self.encodings is not None:
             fields["encodings"] = pad(np.nan_to_num(self.encodings[uses]), shape.uses)
             fields["encoded"] = pad(np.isfinite(self.encodings[uses, 0]), shape.uses)
-        return Data(**fields)  # type: ignore[arg-type]
+        return Data(**fields)
 
-    def frequency(self, shape: Shape) -> np.ndarray:
+    def frequency(self, shape: Shape) -> Numbers:
         return pad(_proportions(self.counts), shape.vocabulary)
 
-    def period_frequency(self, shape: Shape) -> np.ndarray:
+    def period_frequency(self, shape: Shape) -> Numbers:
         counts = np.zeros((shape.periods, shape.vocabulary))
         np.add.at(counts, (self.period[:, None], self.words), self.words != EMPTY)
         return _proportions(counts)

@@ -40,7 +40,7 @@ def tracing() -> Iterator[None]:
 
 def run(function: Callable[..., Any], static: tuple[Hashable, ...], *arguments: Any) -> Any:
     """`function(*static, *arguments)`, jitted. Threads may compile different programs at once."""
-    key = function, static, signature(arguments), jax.config.jax_enable_x64
+    key = function, static, signature(arguments)
     with _compiling[key]:
         if key not in _compiled:
             began = time.perf_counter()
@@ -53,7 +53,7 @@ def run(function: Callable[..., Any], static: tuple[Hashable, ...], *arguments: 
 
 def use_cache(folder: Path) -> None:
     """Keep compiled programs between runs, unless the user has set up JAX's cache already."""
-    if jax.config.jax_compilation_cache_dir is None:
+    if jax.config.values["jax_compilation_cache_dir"] is None:
         jax.config.update("jax_compilation_cache_dir", str(folder))
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.05)
     # A cache entry that a crash cut short is simply compiled again.
@@ -116,4 +116,4 @@ def stack(trees: Sequence[Any]) -> Any:
 
 def unstack(tree: Any) -> list[Any]:
     leaves, structure = jax.tree.flatten(tree)
-    return [structure.unflatten(row) for row in zip(*leaves, strict=True)]
+    return [jax.tree.unflatten(structure, row) for row in zip(*leaves, strict=True)]

@@ -12,10 +12,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax.scipy.special import entr, gammaln
-from jaxtyping import Array, Float, Int
+from jaxtyping import Array
 
 from dwsi_ppl.inference import sweeps
-from dwsi_ppl.inference.problem import BLOCK, EMPTY, Effort, Problem, map_uses
+from dwsi_ppl.inference.problem import BLOCK, EMPTY, Effort, Numbers, Problem, map_uses
 from dwsi_ppl.inference.programs import LANES, run_together
 from dwsi_ppl.inference.sweeps import Priors, State, Story
 from dwsi_ppl.models import Data
@@ -30,10 +30,10 @@ TIMED = Story(sweeps.smooth_shares, sweeps.one_sense, blind=True)
 class Path(NamedTuple):
     """One restart's solutions. Row k has k + 1 senses, and its evidence is -inf if none had."""
 
-    labels: Int[Array, "solutions uses"]
-    sizes: Float[Array, "solutions senses"]
-    evidence: Float[Array, "solutions"]
-    held_out: Float[Array, "solutions batches"]  # log likelihood
+    labels: Numbers  # [solutions, uses]
+    sizes: Numbers  # [solutions, senses]
+    evidence: Numbers  # [solutions]
+    held_out: Numbers  # [solutions, batches]: log likelihood
 
 
 def search(
@@ -82,13 +82,13 @@ def _undealt(path: Path, problem: Problem) -> Path:
 
 
 def _search(story: Story, data: Data, priors: Priors, labels: Array) -> Path:
-    def unfinished(carry: tuple[State, Path, Array]) -> Array:
+    def unfinished(carry: tuple[State, Path, int]) -> Array:
         return jax.lax.pmax(carry[0].alive.sum(), LANES) > 0
 
     def sweep(_: int, state: State) -> State:
         return sweeps.sweep(story, data, priors, state, jnp.array(True))
 
-    def move(carry: tuple[State, Path, Array]) -> tuple[State, Path, int]:
+    def move(carry: tuple[State, Path, int]) -> tuple[State, Path, int]:
         state, path, count = carry
         state = jax.lax.fori_loop(0, count, sweep, state)
         senses = state.alive.sum()

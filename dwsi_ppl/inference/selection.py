@@ -28,7 +28,7 @@ def best(starts: Sequence[Start]) -> Start:
 
 def by_evidence(paths: Sequence[Path]) -> list[Start]:
     """The solution with the highest marginal likelihood."""
-    return [_highest(path, np.asarray(path.evidence)) for path in paths]
+    return [_highest(path, path.evidence) for path in paths]
 
 
 def with_senses(paths: Sequence[Path], senses: int) -> list[Start]:
@@ -77,7 +77,7 @@ def sense_count_probabilities(
 
 
 def _reached(path: Path) -> np.ndarray:
-    return np.asarray(path.evidence) > -np.inf
+    return path.evidence > -np.inf
 
 
 def _highest(path: Path, merits: np.ndarray) -> Start:

@@ -16,7 +16,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int
 
-from dwsi_ppl.inference.problem import Shape, map_uses, pad
+from dwsi_ppl.inference.problem import Numbers, Shape, map_uses, pad
 from dwsi_ppl.inference.programs import LANES
 from dwsi_ppl.models import Data, stick_breaking
 from dwsi_ppl.models.distributions import TINY
@@ -29,22 +29,22 @@ TIME_STEPS = 40  # on which `smooth_shares` works
 class Priors(NamedTuple):
     """The numbers that collapsed steps read from a model. The defaults serve for sketches."""
 
-    word_smoothing: float = 0.5
-    new_sense: float = 1.0
-    mixing: float = 1.0
-    share_smoothing: float = 1.0
-    drift: float = 1.0
-    background: float = 0.0
-    nearness: np.ndarray | float = 1.0  # a weight per slot
-    centre_spread: float = 1.0
-    use_spread: float = 1.25
+    word_smoothing: Numbers = 0.5
+    new_sense: Numbers = 1.0
+    mixing: Numbers = 1.0
+    share_smoothing: Numbers = 1.0
+    drift: Numbers = 1.0
+    background: Numbers = 0.0
+    nearness: Numbers = 1.0  # a weight per slot
+    centre_spread: Numbers = 1.0
+    use_spread: Numbers = 1.25
 
 
 class Counts(NamedTuple):
-    words: Float[Array, "vocabulary senses"]
-    tokens: Float[Array, "senses"]
-    uses: Float[Array, "periods senses"]
-    encodings: Float[Array, "features+1 senses"]  # sums, and last the number of encoded uses
+    words: Numbers  # [vocabulary, senses]
+    tokens: Numbers  # [senses]
+    uses: Numbers  # [periods, senses]
+    encodings: Numbers  # [features+1, senses]: sums, and last the number of encoded uses
 
 
 class Scored(NamedTuple):
@@ -231,7 +231,7 @@ def _weights(batch: Data, priors: Priors) -> Float[Array, "slots uses 1"]:
     return (batch.present * priors.nearness).T[..., None]
 
 
-def centres(encodings: Array, priors: Priors) -> tuple[Array, Array]:
+def centres(encodings: Numbers, priors: Priors) -> tuple[Numbers, Numbers]:
     """The posterior mean [features, senses] and deviation [senses] of the senses' centres."""
     weight = encodings[-1] + (priors.use_spread / priors.centre_spread) ** 2
     return encodings[:-1] / weight, priors.use_spread / weight**0.5

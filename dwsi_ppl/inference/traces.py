@@ -42,7 +42,7 @@ def bare(distribution: Distribution) -> Any:
         "Independent",
         "MaskedDistribution",
     )
-    return bare(distribution.base_dist) if wrapper else distribution  # type: ignore[attr-defined]
+    return bare(distribution.base_dist) if wrapper else distribution
 
 
 def log_density(trace: Trace) -> tuple[Array, Array]:

@@ -6,7 +6,7 @@ learned, or fixed by `--vectors`. Networks infer each period's trend and each us
 
 from functools import partial
 from types import SimpleNamespace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -72,22 +72,23 @@ def guide(data: Data, sizes: Sizes = SMALL) -> None:
 
 def infer_trend(data: Data, sizes: Sizes) -> Array:
     """An LSTM reads each period's words. Its output and the last trend give the next trend."""
+    assert data.period_frequency is not None
     memory = data.period_frequency @ embed("trend.words", data, sizes.memory)
     for layer in range(sizes.memory_layers):
         memory = lstm(f"trend.lstm{layer}", memory, sizes.memory)
     senses = len(data.senses)
     heads = dense("trend.heads", memory, 2 * senses, 0.1)
     feedback = weights("trend.feedback", senses, 2 * senses, 0.0)
-    noise = sample("trend_noise", Normal(jnp.zeros((len(memory), senses)), 1.0).to_event(2))
+    noise: Array = sample("trend_noise", Normal(jnp.zeros((len(memory), senses)), 1.0).to_event(2))
 
-    def step(last: Array, period: tuple[Array, Array]) -> tuple[Array, tuple[Array, Array]]:
+    def step(last: Array, period: Any) -> tuple[Array, Any]:
         shift, log_scale = jnp.split(period[0] + last @ feedback, 2)
         log_scale += jnp.log(STEP)
         trend = last + STEP * shift + jnp.exp(log_scale) * period[1]
         return trend, (trend, log_scale)
 
     level = weights("trend.level", 1, senses, 0.0)[0]
-    _, (trend, log_scales) = jax.lax.scan(step, level, (heads, noise))
+    trend, log_scales = jax.lax.scan(step, level, (heads, noise))[1]
     real = data.periods[:, None] & data.senses
     log_density = -jnp.where(real, log_scales, 0).sum()
     return sample("trend", Delta(jnp.where(real, trend, noise), log_density, event_dim=2))

@@ -21,7 +21,7 @@ class Likelihood(Distribution):
     """The distribution of the site `words`. Its `sense_probs` become a run's assignments."""
 
     support = constraints.independent(constraints.nonnegative_integer, 1)
-    pytree_data_fields = ("data", "mixture", "word_probs")
+    pytree_data_fields: tuple[str, ...] = ("data", "mixture", "word_probs")
 
     def __init__(self, data: Data, mixture: Array, word_probs: Array) -> None:
         self.data, self.word_probs = data, word_probs

@@ -10,9 +10,7 @@ _NOTES = {
     onsets.MAY_BE_DRIFT: (
         "There was no other text to compare it with, so it may mark an era, not a meaning."
     ),
-    "rests on one or two documents, or on a repeated sentence": (
-        "It rests on one or two documents, or on a repeated sentence."
-    ),
+    onsets.TOO_NARROW: "It rests on one or two documents, or on a repeated sentence.",
 }
 
 

@@ -33,8 +33,10 @@ def assemble(
     weights, starts = np.ones((periods, len(member)), np.float32), None
     if timing is None:
         draws = draws @ member
-        shares = bands.period_shares(probabilities @ member, period, periods)
-        share_draws = bands.share_draws(draws, period, periods, documents, rng)
+        shares = seen = bands.period_shares(probabilities @ member, period, periods)
+        if not mixed:  # the model has shares of its own, in which its prior has a say
+            shares = bands.period_shares(posterior.expected @ member, period, periods)
+        share_draws = bands.share_draws(draws, shares - seen, period, documents, rng)
     else:
         assert posterior.held_out is not None
         dates = date_senses(posterior.held_out, target.years[known], documents, timing, rng)
@@ -51,7 +53,7 @@ def assemble(
     member, shares = member[:, order], shares[:, order].astype(np.float32)
 
     def for_all_uses(values: np.ndarray, dtype: type) -> np.ndarray:
-        filled = np.empty((*values.shape[:-2], len(known), len(order)), dtype)
+        filled: np.ndarray = np.empty((*values.shape[:-2], len(known), len(order)), dtype)
         filled[..., known, :], filled[..., ~known, :] = values, shares[target.period[~known]]
         return filled
 

@@ -18,19 +18,23 @@ def period_shares(probabilities: np.ndarray, period: np.ndarray, periods: int) -
 
 def share_draws(
     draws: np.ndarray,
+    shift: np.ndarray,
     period: np.ndarray,
-    periods: int,
     documents: np.ndarray,
     rng: np.random.Generator,
 ) -> np.ndarray:
-    """[chains, SHARE_DRAWS, periods, senses], Dirichlet around each parameter draw's shares."""
-    _, per_chain, _, senses = draws.shape
+    """[chains, SHARE_DRAWS, periods, senses], Dirichlet around each parameter draw's shares.
+
+    `shift` [periods, senses] is how far the reported shares lie from the mean of their uses.
+    """
+    per_chain, (periods, senses) = draws.shape[1], shift.shape
     centres = np.array([[period_shares(d, period, periods) for d in chain] for chain in draws])
     residuals = draws[0, 0] - centres[0, 0, period]
     # A use is worth the part of a known label's variance that its probabilities have.
     certain = (1 - np.square(centres[0, 0]).sum(1))[period].sum()
     clarity = min(np.square(residuals).sum() / max(certain, 1e-9), 1)
     worth = clarity * np.bincount(period, independence(residuals, documents), periods)
+    centres = (centres + shift).clip(0)
     concentration = centres[:, np.arange(SHARE_DRAWS) % per_chain] * worth[:, None] + 1 / senses
     return normalised(rng.standard_gamma(concentration)).astype(np.float32)
 

@@ -116,13 +116,13 @@ def _draw(
     first, moves = _walk(steps, overall, timing)
     ending = timing.ends_early / max(steps - 1, 1)
     # A state is a level, first while the sense lasts and then once it has ended.
-    transitions = np.float32(np.kron([[1 - ending, ending], [0, 1]], moves) + _FLOOR)
+    transitions = (np.kron([[1 - ending, ending], [0, 1]], moves) + _FLOOR).astype("f4")
 
     distinct, which = np.unique(presence.round(2), return_inverse=True)
     looks = timing.stray + (1 - timing.stray) * np.stack([distinct, 0 * distinct], axis=1)
     log_shares = np.log(looks[..., None] * expit(_LEVELS) + 1e-12).reshape(len(distinct), -1)
     column = np.interp(log_shares, _LOG_SHARES, np.arange(len(_LOG_SHARES))).round().astype(int)
-    likelihood = np.float32(np.exp(table - table.max(1, keepdims=True)) + _FLOOR)
+    likelihood = (np.exp(table - table.max(1, keepdims=True)) + _FLOOR).astype("f4")
 
     filtered = np.empty((steps, len(prior), 2 * levels), np.float32)
     alive, log_evidence = np.arange(len(prior)), np.log(prior + 1e-300)
@@ -140,7 +140,7 @@ def _draw(
 
     odds = np.exp(log_evidence - log_evidence.max())
     chosen = rng.choice(alive, SHARE_DRAWS, p=odds / odds.sum())
-    states, onwards = np.empty((SHARE_DRAWS, steps), int), 1.0
+    states, onwards = np.empty((SHARE_DRAWS, steps), int), np.ones(2 * levels)
     for step in reversed(range(steps)):
         states[:, step] = _pick(filtered[step, chosen] * onwards, rng)
         onwards = transitions.T[states[:, step]]

@@ -68,7 +68,9 @@ def _without(target: Target, language: Language) -> Language:
 def _likeness(target: Target, language: Language) -> float:
     """The Bhattacharyya coefficient of the target's words and the language's."""
     size, rows = len(target.vocabulary), _known(target, language.counts)
-    theirs = np.bincount(rows["word"], rows["count"], size) / max(language.totals["count"].sum(), 1)
+    theirs = np.bincount(rows["word"], rows["count"], size) / max(
+        int(language.totals["count"].sum()), 1
+    )
     own = normalised(np.bincount(target.words[target.words != EMPTY], minlength=size))
     return float(np.sqrt(own * theirs).sum())
 
@@ -146,4 +148,4 @@ def _expected_counts(target: Target, years: np.ndarray, language: Language) -> n
     rates = _known(target, language.counts).with_columns(era).join(eras, on="era")
     expected = (rates["count"] / rates["total"] * rates["tokens"]).to_numpy()
     found = np.bincount(rates["word"].to_numpy(), expected, len(target.vocabulary))
-    return found * len(years) / eras["tokens"].sum()
+    return found * len(years) / int(eras["tokens"].sum())

@@ -16,6 +16,7 @@ FEWEST_EXPECTED = 3  # early uses of a sense that we should have seen, to speak 
 
 IS_DRIFT = "follows the general drift of the language"
 MAY_BE_DRIFT = "general drift of the language was not ruled out"
+TOO_NARROW = "rests on one or two documents, or on a repeated sentence"
 TOO_THIN = "the early data is too thin to tell"
 
 
@@ -81,7 +82,7 @@ def _onset(
     uses = uses[:: len(uses) // 1000 + 1]
     uses = uses[np.unique(target.words[uses], axis=0, return_index=True)[1]]
     if len(np.unique(target.documents[uses])) < FEWEST_DOCUMENTS:
-        return Onset(0.0, note="rests on one or two documents, or on a repeated sentence")
+        return Onset(0.0, note=TOO_NARROW)
     if language is None:
         return Onset(probability, year, low, high)
 

@@ -17,7 +17,11 @@ def test_drift_within_a_sense_is_recovered(model):
     uses.loc[moving, "left"] += np.where(late, " motor", " horse")[moving]
     fit = dwsi_ppl.fit(uses, model=model, senses=2, period=1, restarts=2)
     sense = {gold: sense for sense, gold in gold_of_senses(fit, uses).items()}["gold0"]
-    words = fit.words("word", top=1000, by_period=True).set_index(["sense", "word", "year"])
+    words = (
+        fit.words("word", top=1000, by_period=True)
+        .set_index(["sense", "word", "year"])
+        .sort_index()
+    )
     odds = (words.loc[sense, "motor"] / words.loc[sense, "horse"])["probability"]
     assert odds[2001] < 0.6 and odds[2008] > 1.7
 

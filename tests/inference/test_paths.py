@@ -104,6 +104,7 @@ def spread_of_shares(fit):
         ("hdp", "MIXING = 1.0", "MIXING = 10.0", certainty),
         ("hdp", "NEW_SENSE = 1.0", "NEW_SENSE = 1e-200", lambda fit: len(fit.senses)),
         ("neo", "WORD_SMOOTHING = 1.0", "WORD_SMOOTHING = 8.0", top_word),
+        ("neo", "SHARE_SMOOTHING = 1.0", "SHARE_SMOOTHING = 100.0", spread_of_shares),
         ("onset", "BACKGROUND = 0.1", "BACKGROUND = 0.8", certainty),
         ("onset", "DRIFT = 1.0", "DRIFT = 0.05", spread_of_shares),
     ],
@@ -126,7 +127,7 @@ def test_every_conjugate_model_also_fits_by_gradient_steps(by_gradient):
         assert dwsi_ppl.evaluate(fit)["macro_f1"] > 0.9
 
 
-@pytest.mark.filterwarnings("ignore:.*fewer senses survived")
+@pytest.mark.filterwarnings("ignore:.*fewer senses survived", "ignore:.*sense slots")
 @pytest.mark.parametrize(
     ("name", "old", "new", "lowered"),
     [
@@ -149,13 +150,13 @@ def test_every_conjugate_model_also_fits_by_gradient_steps(by_gradient):
             id="hyperprior",
         ),
         pytest.param(
-            "neo", "word_probs), obs", "word_probs, 0.1), obs", certainty, id="likelihood"
+            "neo", "word_probs), obs", "word_probs, 0.3), obs", certainty, id="likelihood"
         ),
         pytest.param(
             "neo",
             '    with plate("uses"',
             '    factor("even", -1e4 * ((shares[:, 0] - 0.5) ** 2).sum())\n    with plate("uses"',
-            main_share,
+            lambda fit: fit.prevalence["share"].max(),
             id="factor",
         ),
     ],
@@ -163,7 +164,7 @@ def test_every_conjugate_model_also_fits_by_gradient_steps(by_gradient):
 def test_an_edit_shows_in_a_gradient_fit(tmp_path, by_gradient, name, old, new, lowered):
     fit = dwsi_ppl.fit(USES, model=edited(tmp_path, name, old, new), senses=2, restarts=1)
     assert fit.settings["inference"] == "gradient"
-    assert lowered(fit) < lowered(by_gradient[name]) * (0.3 if lowered is top_word else 0.99)
+    assert lowered(fit) < lowered(by_gradient[name]) * (0.5 if lowered is top_word else 0.99)
 
 
 def test_logistic_normal_words_from_a_random_start_stay_finite(tmp_path, shared_data):

@@ -43,7 +43,9 @@ def test_gold_merges_the_hdps_senses_without_seeing_the_labels():
 def band(documents):
     labels = np.eye(2)[np.repeat([0, 1], [60, 40])]
     draws = np.tile(labels, (40, 1, 1, 1))
-    shares = bands.share_draws(draws, np.zeros(100, int), 1, documents, np.random.default_rng(0))
+    shares = bands.share_draws(
+        draws, np.zeros((1, 2)), np.zeros(100, int), documents, np.random.default_rng(0)
+    )
     return np.quantile(shares[..., 0, 0], [0.05, 0.95])
 
 
