@@ -13,11 +13,14 @@ CHANGED = ("security", "space", "welfare", "energy")
 _TUNED_ON = """
 year people country congress law citizens peace money army navy treaty children history president
 senate election land water tax debt justice liberty danger future world men month city river friends
-"""
-_KEPT_BACK = """
 nation constitution war family schools women farmers officers soldiers population revenue wages
 prices courts day century truth hope courage duty success opportunity difficulty attention purpose
 property ships roads food crime
+"""
+_KEPT_BACK = """
+government territory legislation laws necessity importance progress prosperity freedom
+responsibility efforts results fact question reason principles confidence experience knowledge honor
+strength protection agriculture commerce expenditures vessels islands enemy week problem
 """
 CONTROLS, UNSEEN_CONTROLS = _TUNED_ON.split(), _KEPT_BACK.split()
 # Two unrelated words each. In the first six, one of them arrives late.

@@ -45,7 +45,9 @@ def controls() -> None:
 def shuffled() -> None:
     documents = addresses.documents()
     documents["year"] = np.random.default_rng(0).permutation(documents["year"].to_numpy())
-    senses = dwsi_ppl.fit(documents, targets=[*addresses.CHANGED, *addresses.CONTROLS[10:]]).senses
+    senses = dwsi_ppl.fit(
+        documents, targets=[*addresses.CHANGED, *addresses.CONTROLS[10:30]]
+    ).senses
     print(f"{senses['onset_year'].count()} of {len(senses)} senses have an onset")
 
 

@@ -14,6 +14,7 @@ from dwsi_ppl.inference.problem import EMPTY, Effort, Problem, Shape, round_up
 from dwsi_ppl.inference.selection import Start
 
 FEWEST_WORDS_TO_REPEAT = 4  # shorter contexts may be equal by chance
+LONG_PASSAGE = 2  # times the uses of the mean one; more would let a document make its own sense
 
 
 class Chain(NamedTuple):
@@ -69,6 +70,11 @@ def _training_order(plan: Plan, problem: Problem, effort: Effort) -> np.ndarray:
         keep = (problem.words != EMPTY).sum(1) < FEWEST_WORDS_TO_REPEAT
         keep[by_year[np.unique(problem.digests[by_year], return_index=True)[1]]] = True
         order = order[keep[order]]
+        if problem.passage is not None:  # and of one long passage, only so many
+            passage = problem.passage[order]
+            _, firsts, which = np.unique(passage, return_index=True, return_inverse=True)
+            most = max(LONG_PASSAGE * len(order) / len(firsts), 5)
+            order = order[np.arange(len(order)) - firsts[which] < most]
     if problem.encodings is not None:  # the search should see the uses that have an encoding
         order = order[np.argsort(np.isnan(problem.encodings[order, 0]), kind="stable")]
     return order

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array
-from numpyro.distributions import Beta, Distribution, Normal, Uniform, Weibull
+from numpyro.distributions import Beta, Distribution, LogUniform, Normal, Uniform, Weibull
 
 from dwsi_ppl.inference import sweeps
 from dwsi_ppl.inference.sweeps import Counts, Priors, Story
@@ -94,7 +94,8 @@ def _read_onset(trace: Trace, data: Data) -> tuple[Priors, Timing]:
         "rise": _number(trace, "rise", "scale"),
         "level": _number(trace, "walk", "first"),
         "drift": _number(trace, "walk", "step") * jnp.sqrt(data.periods.sum()),
-        "stray": trace["stray"]["value"],
+        "least_stray": _number(trace, "stray", "low"),
+        "most_stray": _number(trace, "stray", "high"),
     }
     return priors._replace(drift=timing["drift"]), Timing(**timing)
 
@@ -104,7 +105,7 @@ def _expect_onset(values: Values, data: Data, priors: Priors, timing: Timing) ->
     time = jnp.arange(len(data.periods))[:, None] / (periods - 1)
     risen = jnp.where(values["start"] < 0, 1, (time - values["start"]) / values["rise"])
     lasting = (values["end"] - time) * (periods - 1) + 1
-    presence = timing.stray + (1 - timing.stray) * risen.clip(0, 1) * lasting.clip(0, 1)
+    presence = values["stray"] + (1 - values["stray"]) * risen.clip(0, 1) * lasting.clip(0, 1)
     weights = stick_breaking(values["sticks"], data.senses) * jnp.exp(values["walk"]) * presence
     shares = weights / weights.sum(-1, keepdims=True)
     real = data.periods[:, None] & data.senses
@@ -112,6 +113,7 @@ def _expect_onset(values: Values, data: Data, priors: Priors, timing: Timing) ->
         "start": Uniform(1 - 1 / timing.starts_late, 1.0),
         "rise": Weibull(timing.rise, 0.5),
         "end": Uniform(0.0, 1 / timing.ends_early),
+        "stray": LogUniform(timing.least_stray, timing.most_stray),
         "walk": RandomWalk(timing.level, timing.drift / jnp.sqrt(periods), real),
         "shares": shares,
     }
@@ -135,7 +137,7 @@ _ONSET = Form(
     Story(sweeps.smooth_shares, sweeps.one_sense_or_background, blind=True),
     _SENSES
     | {"start": Uniform, "rise": Weibull, "end": Uniform, "walk": RandomWalk}
-    | {"words": OneSense},
+    | {"stray": LogUniform, "words": OneSense},
     _read_onset,
     _expect_onset,
 )

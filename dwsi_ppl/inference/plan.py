@@ -180,7 +180,7 @@ def _closest_form(trace: Trace, model: Model) -> tuple[int, str]:
     sites = samples(trace)
     number = min(range(len(FORMS)), key=lambda n: len(FORMS[n].families.keys() ^ sites.keys()))
     families = FORMS[number].families
-    marks = ("shares", "stray", "background") if "start" in families else ()
+    marks = ("shares", "background") if "start" in families else ()
     reasons = [
         *(f"site '{name}' is not conjugate" for name in sites if name not in families),
         *(f"there is no site '{name}'" for name in (*families, *marks) if name not in trace),

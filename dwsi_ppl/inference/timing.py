@@ -11,4 +11,10 @@ class Timing(NamedTuple):
     rise: Any
     level: Any
     drift: Any
-    stray: Any
+    least_stray: Any
+    most_stray: Any
+
+    @property
+    def strays(self) -> list[float]:
+        """The quartiles of that log-uniform prior, which stand for it on a grid."""
+        return [self.least_stray ** (1 - q) * self.most_stray**q for q in (0.25, 0.75)]

@@ -7,7 +7,7 @@ in between. Any sense may borrow from the words that surround the target everywh
 import jax.numpy as jnp
 from jaxtyping import Array
 from numpyro import deterministic, plate, sample
-from numpyro.distributions import Beta, Normal, Uniform, Weibull
+from numpyro.distributions import Beta, LogUniform, Normal, Uniform, Weibull
 
 from dwsi_ppl.models import (
     Data,
@@ -28,7 +28,7 @@ STARTS_LATE = 0.3  # prior probability that a sense begins within the data
 ENDS_EARLY = 0.1
 RISE = 0.05  # the part of the span that a new sense takes to reach its weight; some take far more
 DRIFT = 1.0  # deviation of a sense's log weight over the whole span
-STRAY = 0.05  # what is left of a sense's weight while it is absent: uses that merely look like it
+STRAY = (0.001, 0.2)  # the part of its weight that an absent sense keeps, for look-alike uses
 
 CENTRE_SPREAD, USE_SPREAD = 1.0, 1.25  # of senses, and of uses around them, in the encoder's space
 
@@ -43,11 +43,11 @@ def model(data: Data) -> None:
         start = sample("start", Uniform(1 - 1 / STARTS_LATE, 1.0))
         rise = sample("rise", Weibull(RISE, 0.5))
         end = sample("end", Uniform(0.0, 1 / ENDS_EARLY))
+        stray = sample("stray", LogUniform(*STRAY))
 
     step = DRIFT / jnp.sqrt(data.periods.sum())
     walk = sample("walk", RandomWalk(DRIFT, step, data.periods[:, None] & data.senses))
     weights = stick_breaking(sticks, data.senses) * jnp.exp(walk)
-    stray = deterministic("stray", STRAY)
     weights *= stray + (1 - stray) * presence(data, start, rise, end)
     shares = deterministic("shares", weights / weights.sum(-1, keepdims=True))[data.period]
 

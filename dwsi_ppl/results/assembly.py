@@ -36,7 +36,8 @@ def assemble(
         shares = seen = bands.period_shares(probabilities @ member, period, periods)
         if not mixed:  # the model has shares of its own, in which its prior has a say
             shares = bands.period_shares(posterior.expected @ member, period, periods)
-        share_draws = bands.share_draws(draws, shares - seen, period, documents, rng)
+        counted = bands.also_by_use(draws) if mixed else draws
+        share_draws = bands.share_draws(counted, shares - seen, period, documents, rng)
     else:
         assert posterior.held_out is not None
         dates = date_senses(posterior.held_out, target.years[known], documents, timing, rng)
@@ -44,7 +45,7 @@ def assemble(
         share_draws = _period_weights(target, dates.step, len(by_step)) @ dates.shares
         shares, overall = share_draws.mean((0, 1)), probabilities.mean(0)
         # Bayes' rule, from the overall shares to the period's. An absent sense may still stray in.
-        weights = shares / overall + np.float32(timing.stray)
+        weights = shares / overall + np.float32(max(timing.strays))
         probabilities = normalised(probabilities * weights[period])
         draws = normalised(draws * weights[period]) @ member
         shares, share_draws, starts = shares @ member, share_draws @ member, dates.starts

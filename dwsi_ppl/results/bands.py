@@ -39,6 +39,16 @@ def share_draws(
     return normalised(rng.standard_gamma(concentration)).astype(np.float32)
 
 
+def also_by_use(draws: np.ndarray) -> np.ndarray:
+    """Each draw twice: as it is, and with each use given wholly to its main sense.
+
+    Where a use mixes senses, its prior pulls a period's share of the tokens towards the overall
+    share. The share of the uses has no such pull, and a band should allow for both.
+    """
+    whole = np.eye(draws.shape[-1], dtype=draws.dtype)[draws.argmax(-1)]
+    return np.concatenate([draws, whole], axis=1)
+
+
 def independence(residuals: np.ndarray, documents: np.ndarray) -> np.ndarray:
     """What each use is worth, given how alike a document's uses are (Kish's design effect)."""
     sizes = np.bincount(documents)

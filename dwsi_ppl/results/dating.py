@@ -19,7 +19,7 @@ _LEVELS = np.linspace(-6, 6, 41)  # a sense's log odds against the rest, while f
 _LOG_SHARES = np.log(expit(np.linspace(-10, 6, 161)))  # where the likelihood is tabulated
 _EVIDENCE = np.linspace(-8, 8, 65)  # a use's log likelihood ratio for the sense, in bins
 _FLOOR = 1e-16  # under every probability, so that products of two stay normal floats
-_HOPELESS = 50  # nats behind the best, at which a hypothesis is dropped
+_HOPELESS = 30  # nats behind the best, at which a hypothesis is dropped
 _RISES = np.array([0.05, 0.5, 2.0, 7.0])  # in units of the prior's scale: a Weibull in four parts
 _RISE_PRIOR = np.diff(-np.exp(-np.sqrt([0, 0.2, 1.0, 4.0, np.inf])))
 
@@ -118,9 +118,13 @@ def _draw(
     # A state is a level, first while the sense lasts and then once it has ended.
     transitions = (np.kron([[1 - ending, ending], [0, 1]], moves) + _FLOOR).astype("f4")
 
+    # Every hypothesis comes once for each stray rate. `which` gives its row of `looks` at a step.
     distinct, which = np.unique(presence.round(2), return_inverse=True)
-    looks = timing.stray + (1 - timing.stray) * np.stack([distinct, 0 * distinct], axis=1)
-    log_shares = np.log(looks[..., None] * expit(_LEVELS) + 1e-12).reshape(len(distinct), -1)
+    which = np.vstack([which, which + len(distinct)])
+    starts, presence, prior = (np.concatenate([each] * 2) for each in (starts, presence, prior))
+    lasting_or_ended = np.stack([distinct, 0 * distinct], axis=1)
+    looks = np.vstack([stray + (1 - stray) * lasting_or_ended for stray in timing.strays])
+    log_shares = np.log(looks[..., None] * expit(_LEVELS) + 1e-12).reshape(len(looks), -1)
     column = np.interp(log_shares, _LOG_SHARES, np.arange(len(_LOG_SHARES))).round().astype(int)
     likelihood = (np.exp(table - table.max(1, keepdims=True)) + _FLOOR).astype("f4")
 

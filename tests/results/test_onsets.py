@@ -8,7 +8,15 @@ from dwsi_ppl.results.dating import date_senses
 from dwsi_ppl.results.onsets import first_present
 from tests.planted import gold_of_senses, planted, rising
 
-TIMING = Timing(starts_late=0.3, ends_early=0.1, rise=0.05, level=1.0, drift=1.0, stray=0.05)
+TIMING = Timing(
+    starts_late=0.3,
+    ends_early=0.1,
+    rise=0.05,
+    level=1.0,
+    drift=1.0,
+    least_stray=0.001,
+    most_stray=0.2,
+)
 
 
 @pytest.mark.parametrize(
