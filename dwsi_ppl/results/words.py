@@ -3,7 +3,6 @@
 import numpy as np
 import polars as pl
 from scipy.sparse import coo_array
-from scipy.special import rel_entr
 
 from dwsi_ppl.corpus.vocabulary import EMPTY
 from dwsi_ppl.results.target import Target, normalised, sums
@@ -21,8 +20,9 @@ def sense_words(target: Target) -> np.ndarray:
 def distinctive(target: Target, top: int) -> list[np.ndarray]:
     """For each sense, the words that do most to set it apart. A lone sense has its commonest."""
     probs = sense_words(target).astype(float)
-    overall = target.senses.probabilities.mean(0) @ probs
-    scores = rel_entr(probs, overall) if len(probs) > 1 else probs
+    others = normalised((1 - np.eye(len(probs))) * target.senses.probabilities.sum(0)) @ probs
+    # The root favours a telling word over one that is merely frequent.
+    scores = np.sqrt(probs) * np.log((probs + 1e-12) / (others + 1e-12)) if len(probs) > 1 else probs
     if (itself := target.name.lower()) in target.vocabulary:
         scores[:, target.vocabulary.index(itself)] = -np.inf
     return list(np.argsort(-scores, kind="stable")[:, :top])
