@@ -60,7 +60,7 @@ def _threads(fitter: Fitter, count: int | None) -> Iterator[Workers]:
     count = count or devices.threads()
     # Every core has its own targets, and BLAS threads would only fight over them.
     with ThreadPoolExecutor(count) as pool, threadpool_limits(1):
-        yield Workers(partial(pool.submit, fitter.fit), count, devices.describe())
+        yield Workers(lambda jobs: pool.submit(fitter.fit, jobs), count, devices.describe())
 
 
 @contextmanager

@@ -25,6 +25,7 @@ CALM_CHECKS = 2  # in a row, to have converged
 BEST_PATIENCE = 6  # checks without a better held-out likelihood, under `keep_best`
 PROBE = 1024  # uses on which the fit is checked, of the training uses and of those held out
 HALF_LIFE = 100  # steps after which the learning rate has halved
+WARM_UP = 200  # steps over which the priors take hold, after a random start
 
 
 class Fitted(NamedTuple):
@@ -139,9 +140,12 @@ class _MinibatchElbo(ELBO):
         super().__init__()
         self.uses = uses
 
-    def loss(self, key: Array, parameters: Any, model: Any, guide: Any, data: Data) -> Array:
+    def loss(
+        self, key: Array, parameters: Any, model: Any, guide: Any, data: Data, hold: Array
+    ) -> Array:
+        """`hold` is the weight of the shared sites' priors."""
         shared, per_use = _elbo_terms(model, guide, parameters, data, key)
-        return -(shared / self.uses + per_use / data.present.any(-1).sum())
+        return -(hold * shared / self.uses + per_use / data.present.any(-1).sum())
 
 
 class _Progress(NamedTuple):
@@ -172,6 +176,13 @@ def _fit(
     sites = traced(model.model, batch(0), {})
     first = {n: v for n, v in start.items() if n in sites and sites[n]["type"] == "param"}
     state = svi.init(step_key, batch(0), init_params=first)
+    # From a random start, priors in full force would fold all senses into one before they differ.
+    warm_up = 0 if model.guide or start.keys() & sites.keys() else WARM_UP
+
+    def step(number: Array, carry: tuple[SVIState, Any]) -> tuple[SVIState, Any]:
+        state, total = carry
+        state, _ = svi.update(state, batch(number), jnp.minimum((number + 1) / (warm_up + 1), 1))
+        return state, jax.tree.map(jnp.add, total, svi.get_params(state))
 
     probe = batch(0, PROBE)
     probes = jax.tree.map(lambda *rows: jnp.stack(rows), probe, validation)
@@ -184,10 +195,10 @@ def _fit(
         """The first round takes no step, and so measures the start."""
         done, before = carry
         until = jnp.minimum(done + STEPS_PER_CHECK, jax.lax.pmax(max_steps, LANES)) * (done >= 0)
-        state = jax.lax.fori_loop(
-            done.clip(0), until, lambda step, state: svi.update(state, batch(step))[0], before.state
-        )
-        parameters = svi.get_params(state)
+        begun = before.state, svi.get_params(before.state)
+        state, total = jax.lax.fori_loop(done.clip(0), until, step, begun)
+        # The mean of the round's parameters is far less noisy than its last.
+        parameters = jax.tree.map(lambda total: total / (until - done.clip(0) + 1), total)
         # The same noise at every check, so that a change is a change in the parameters.
         shared, (seen, held_out) = jax.lax.map(
             lambda data: _elbo_terms(model.model, guide, parameters, data, probe_key), probes
@@ -202,7 +213,7 @@ def _fit(
             gain = (held_out - old.held_out) / validation.present.sum().clip(1)
             change = jnp.where(done < 0, jnp.inf, gain)
             new = _choose(change < 0, old, new)
-        calm = (before.calm + 1) * (change < options.tolerance)
+        calm = (before.calm + 1) * (change < options.tolerance) * (until > warm_up)
         new = new._replace(steps=until, converged=calm >= patience)
         return until, _choose(unfinished(before), _Progress(state, fit, calm, new), before)
 

@@ -22,7 +22,8 @@ def distinctive(target: Target, top: int) -> list[np.ndarray]:
     probs = sense_words(target).astype(float)
     others = normalised((1 - np.eye(len(probs))) * target.senses.probabilities.sum(0)) @ probs
     # The root favours a telling word over one that is merely frequent.
-    scores = np.sqrt(probs) * np.log((probs + 1e-12) / (others + 1e-12)) if len(probs) > 1 else probs
+    lift = np.log((probs + 1e-12) / (others + 1e-12)) if len(probs) > 1 else 1
+    scores = np.sqrt(probs) * lift
     if (itself := target.name.lower()) in target.vocabulary:
         scores[:, target.vocabulary.index(itself)] = -np.inf
     return list(np.argsort(-scores, kind="stable")[:, :top])

@@ -11,7 +11,7 @@ from tests.planted import gold_of_senses, planted
 
 @pytest.mark.parametrize("model", ["scan", "detm"])
 def test_drift_within_a_sense_is_recovered(model):
-    uses, rng = planted([0.5, 0.5], 1000), np.random.default_rng(0)
+    uses, rng = planted([0.5, 0.5], 1000), np.random.default_rng(1)
     late = rng.random(len(uses)) < np.interp(uses["year"], [2000, 2009], [0.1, 0.9])
     moving = uses["sense"] == "gold0"
     uses.loc[moving, "left"] += np.where(late, " motor", " horse")[moving]
@@ -23,7 +23,7 @@ def test_drift_within_a_sense_is_recovered(model):
         .sort_index()
     )
     odds = (words.loc[sense, "motor"] / words.loc[sense, "horse"])["probability"]
-    assert odds[2002] < 0.85 and odds[2007] > 1.2  # truly 0.38 and 2.6
+    assert odds[2002] < 0.6 and odds[2007] > 1.7  # truly 0.38 and 2.6
 
 
 def test_vectors_place_words_that_the_corpus_never_had(tmp_path):

@@ -137,8 +137,8 @@ def test_every_conjugate_model_also_fits_by_gradient_steps(by_gradient):
         pytest.param(
             "hdp",
             "MaskedDirichlet(MIXING * shares,",
-            "LogisticNormal(0.0, 0.1,",
-            certainty,
+            "LogisticNormal(-4.0 * jnp.arange(len(data.senses)), 0.1,",
+            lambda fit: 1 - main_share(fit),
             id="proportions",
         ),
         pytest.param("hdp", "Beta(1.0, NEW_SENSE)", "Beta(1e5, 1e5)", main_share, id="sticks"),

@@ -142,4 +142,4 @@ def test_scores_have_intervals_and_take_other_labels():
     scores = dwsi_ppl.evaluate(fit, gold=gold.head(400))
     assert (scores["macro_f1"], scores["uses"]) == (1, 400)
     low, high = scores["intervals"]["macro_f1"]
-    assert 0.85 < low < high < 1
+    assert 0.85 < low < 0.99 and high == 1
