@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.stats import wilcoxon
 
 from dwsi_ppl.eval import curves, emergence, matching
 from dwsi_ppl.eval.v_measure import v_measure
@@ -99,6 +98,8 @@ def _prefixed(prefix: str, scores: matching.Accuracy) -> dict[str, float]:
 
 def significance(first: pd.DataFrame, second: pd.DataFrame) -> float:
     """P-value of a paired, two-sided Wilcoxon test on the F1 of the senses in both tables."""
+    from scipy.stats import wilcoxon  # slow to import
+
     ours, theirs = (
         pd.Series(matching.sense_f1(senses), [senses.target, senses.sense])
         for senses in (first, second)

@@ -54,6 +54,18 @@ def test_the_folder_has_the_designed_files(tmp_path):
         assert tree["posterior"]["share"].dims == ("chain", "draw", "year", "sense")
 
 
+@pytest.mark.filterwarnings("ignore::FutureWarning:arviz")
+def test_a_posterior_file_holds_what_xarray_would_build(tmp_path):
+    uses = several("a").replace("anyw0", "λόγος", regex=True)
+    fit = fitted(uses, tmp_path, model="onset")
+    built = fit.to_arviz("a")
+    with xr.open_datatree(tmp_path / fit.targets["posterior"][0]) as tree:
+        for group in ("posterior", "constant_data"):
+            for name, variable in built[group].variables.items():
+                xr.testing.assert_identical(tree[group][name].variable, variable)
+        assert "λόγος" in tree["constant_data"]["word"]
+
+
 def test_changed_input_refits_only_the_targets_that_it_touches(tmp_path):
     uses = several()
     fitted(uses, tmp_path)
