@@ -33,7 +33,7 @@ class Fit:
     @property
     def assignments(self) -> pd.DataFrame:
         """A row per use: its most probable sense."""
-        return _to_pandas(self._run.tables["assignments"])
+        return _to_pandas(pl.concat(self._run.assignments()))
 
     @property
     def prevalence(self) -> pd.DataFrame:

@@ -10,7 +10,7 @@ import json
 import re
 import zipfile
 import zlib
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -26,7 +26,6 @@ from dwsi_ppl.results.target import Target
 
 FORMAT_VERSION = 1
 _LOCK = ".lock"
-_TABLES = ("assignments", "prevalence", "senses", "targets", "bad_rows")
 _PARQUET_FROM = 1_000_000  # rows, from which a table is also written as Parquet
 _IN_MEMORY = 256 << 20  # bytes
 _STORED = re.compile(r"[a-z0-9_]+(-[0-9a-f]{6,})+\.(zip|parquet|nc)")
@@ -129,18 +128,12 @@ def commit(folder: Path, run: Run) -> None:
             arviz_file.write(folder / file, run.target(name), run.about["settings"])
     corpus = {name: _store_table(folder, name, table) for name, table in run.corpus.items()}
 
-    shown = run.tables | {"bad_rows": run.corpus["bad_rows"]}
     outdated = [folder / "report.html"] if _changed(folder, run) else []
-    for name in _TABLES:
-        rows = len(shown[name])
-        for suffix, wanted in (
-            (".tsv", rows or name != "bad_rows"),
-            (".parquet", rows >= _PARQUET_FROM),
-        ):
-            if wanted:
-                write_table(folder / f"{name}{suffix}", [shown[name]])
-            else:
-                outdated.append(folder / f"{name}{suffix}")
+    _write_shown(folder / "assignments", run.assignments(), len(run.corpus["order"]))
+    for name, table in (run.tables | {"bad_rows": run.corpus["bad_rows"]}).items():
+        _write_shown(folder / name, [table], len(table))
+    if run.corpus["bad_rows"].is_empty():
+        outdated.append(folder / "bad_rows.tsv")
 
     listing = {"targets": run.stems, "corpus": corpus, "judgements": run.judgements}
     with replacing(folder / "run.json") as scratch:
@@ -152,6 +145,17 @@ def commit(folder: Path, run: Run) -> None:
     stored = [*folder.glob("store/*"), *folder.glob("posterior/*"), *folder.glob(f".*{PARTIAL}")]
     for path in outdated + [p for p in stored if _is_stored(p) and p.name not in current]:
         path.unlink(missing_ok=True)
+
+
+def _write_shown(stem: Path, parts: Iterable[pl.DataFrame], rows: int) -> None:
+    """As text, and if it is large also as Parquet."""
+    parquet = stem.with_suffix(".parquet")
+    if rows < _PARQUET_FROM:
+        parquet.unlink(missing_ok=True)
+    else:
+        write_table(parquet, parts)
+        parts = pl.scan_parquet(parquet, glob=False).collect_batches()
+    write_table(stem.with_suffix(".tsv"), parts)
 
 
 def _changed(folder: Path, run: Run) -> bool:

@@ -11,6 +11,7 @@ import polars as pl
 
 from dwsi_ppl.errors import InputError
 from dwsi_ppl.results import drift, tables
+from dwsi_ppl.results.input_order import interleaved
 from dwsi_ppl.results.merging import regrouped
 from dwsi_ppl.results.target import Target
 
@@ -67,20 +68,22 @@ class Run:
 
     @cached_property
     def tables(self) -> dict[str, pl.DataFrame]:
-        """`assignments`, `prevalence`, `senses` and `targets`."""
+        """`prevalence`, `senses` and `targets`."""
         language = (lambda: self.language) if self.about["checks_drift"] else None
         parts = [
             {
-                "assignments": tables.target_assignments(target),
                 "prevalence": tables.prevalence(target),
                 "senses": tables.senses(target, language),
                 "targets": tables.summary(target, self.posterior_file(target.name)),
             }
             for target in self.targets()
         ]
-        joined = {name: pl.concat(part[name] for part in parts) for name in parts[0]}
-        places = self.corpus["order"]["target"].to_numpy().argsort(kind="stable")
-        return joined | {"assignments": joined["assignments"][places.argsort(kind="stable")]}
+        return {name: pl.concat(part[name] for part in parts) for name in parts[0]}
+
+    def assignments(self) -> Iterator[pl.DataFrame]:
+        """A row per use in input order, a stretch at a time."""
+        by_target = map(tables.target_assignments, self.targets())
+        return interleaved(by_target, self.corpus["order"]["target"].to_numpy())
 
 
 def posterior_file(stem: str, merged: list[list[int]] | None = None) -> str:

@@ -14,7 +14,7 @@ import xarray as xr
 
 import dwsi_ppl
 from dwsi_ppl import InputError
-from dwsi_ppl.results import folder
+from dwsi_ppl.results import folder, input_order
 from tests.planted import planted
 
 HEADERS = {
@@ -64,6 +64,17 @@ def test_a_posterior_file_holds_what_xarray_would_build(tmp_path):
             for name, variable in built[group].variables.items():
                 xr.testing.assert_identical(tree[group][name].variable, variable)
         assert "λόγος" in tree["constant_data"]["word"]
+
+
+def test_a_large_table_is_written_in_stretches_and_also_as_parquet(tmp_path, monkeypatch):
+    uses = pd.concat([several("a"), several("bc").sample(frac=1, random_state=0)])
+    expected = fitted(uses, tmp_path / "whole").assignments
+    monkeypatch.setattr(input_order, "STRETCH", 170)
+    monkeypatch.setattr(folder, "_PARQUET_FROM", 600)
+    assert fitted(uses, run := tmp_path / "[large]").assignments.equals(expected)
+    assert expected["id"].tolist() == uses["id"].tolist()
+    assert rows(run / "assignments.tsv") == rows(tmp_path / "whole/assignments.tsv")
+    assert pd.read_parquet(run / "assignments.parquet").equals(expected)
 
 
 def test_changed_input_refits_only_the_targets_that_it_touches(tmp_path):
