@@ -23,6 +23,7 @@ from dwsi_ppl.models.distributions import TINY
 
 FIRST_SWEEPS, SWEEPS_PER_MERGE = 12, 2
 FEWEST_USES = 2  # a sense that wins fewer is dropped
+VECTOR_AXES = 16
 TIMELESS = Story(sweeps.pooled_shares, sweeps.one_sense)
 TIMED = Story(sweeps.smooth_shares, sweeps.one_sense, blind=True)
 
@@ -40,7 +41,7 @@ def search(
     story: Story, problems: Sequence[Problem], priors: Priors, effort: Effort
 ) -> list[list[Path]]:
     """For each problem, the path of each restart. The problems' uses must be shuffled."""
-    samples = [sample(problem) for problem in problems]
+    samples = [_with_vector_view(sample(problem), problem) for problem in problems]
     jobs = [job for problem in samples for job in _jobs(problem, priors, effort)]
     largest = max(sweeps.footprint(p.shape, p.words.shape[1], effort.max_senses) for p in samples)
     paths = iter(run_together(_search, (story,), jobs, largest))
@@ -56,6 +57,20 @@ def sample(problem: Problem) -> Problem:
     ids[common] = range(len(common))
     first = on_time_grid(first)
     return replace(first, words=ids[first.words], vocabulary_size=len(common), vectors=None)
+
+
+def _with_vector_view(sampled: Problem, problem: Problem) -> Problem:
+    """Word vectors link uses that share no word: their sum stands in for a use's encoding."""
+    if problem.vectors is None or problem.encodings is not None:
+        return sampled
+    present = problem.words[: len(sampled)] != EMPTY
+    centred = problem.vectors - np.average(problem.vectors, 0, problem.counts)
+    slots = zip(problem.words[: len(sampled)].T, present.T, strict=True)
+    sums = sum(centred[words] * real[:, None] for words, real in slots)
+    sums = sums / np.sqrt(present.sum(1, keepdims=True))
+    sums -= sums.mean(0)
+    view = sums @ np.linalg.eigh(sums.T @ sums).eigenvectors[:, -VECTOR_AXES:]
+    return replace(sampled, encodings=(view / max(view.std(), 1e-6)).astype(np.float32))
 
 
 def on_time_grid(problem: Problem) -> Problem:

@@ -1,7 +1,8 @@
 """The dynamic embedded topic model (Dieng et al. 2019).
 
 Words and senses are vectors in one space, through which the senses walk. Word vectors are
-learned, or fixed by `--vectors`. Networks infer each period's trend and each use's proportions.
+learned, and `--vectors` adds fixed axes to them. Networks infer each period's trend and each use's
+proportions.
 """
 
 from functools import partial
@@ -25,6 +26,7 @@ class Sizes(NamedTuple):
     encoder: int = 64
     memory: int = 32
     memory_layers: int = 1
+    learn_beside_vectors: bool = True
 
 
 SMALL = Sizes()
@@ -40,7 +42,7 @@ OPTIONS = Options(
 
 
 def model(data: Data, sizes: Sizes = SMALL) -> None:
-    word_vectors = embed("word_vectors", data, sizes.embedding)  # rho
+    word_vectors = embed("word_vectors", data, sizes.embedding, sizes)  # rho
     senses = data.periods[:, None] & data.senses
     coordinates = senses[..., None] & jnp.ones(word_vectors.shape[1], bool)
 
@@ -61,8 +63,8 @@ def guide(data: Data, sizes: Sizes = SMALL) -> None:
     """The sense vectors are left to the default guide: independent normals."""
     trend = infer_trend(data, sizes)[data.period]
 
-    tokens = embed("encoder.words", data, sizes.encoder)[data.words] * data.present[..., None]
-    hidden = tokens.sum(1) / data.present.sum(1, keepdims=True).clip(1)
+    tokens = embed("encoder.words", data, sizes.encoder, sizes)[data.words]
+    hidden = (tokens * data.present[..., None]).sum(1) / data.present.sum(1, keepdims=True).clip(1)
     hidden = jax.nn.relu(dense("encoder.first", jnp.hstack([hidden, trend]), sizes.encoder))
     hidden = jax.nn.relu(dense("encoder.second", hidden, sizes.encoder))
     shift, log_scale = jnp.split(dense("encoder.heads", hidden, 2 * len(data.senses), 0.1), 2, -1)
@@ -73,7 +75,7 @@ def guide(data: Data, sizes: Sizes = SMALL) -> None:
 def infer_trend(data: Data, sizes: Sizes) -> Array:
     """An LSTM reads each period's words. Its output and the last trend give the next trend."""
     assert data.period_frequency is not None
-    memory = data.period_frequency @ embed("trend.words", data, sizes.memory)
+    memory = data.period_frequency @ embed("trend.words", data, sizes.memory, sizes)
     for layer in range(sizes.memory_layers):
         memory = lstm(f"trend.lstm{layer}", memory, sizes.memory)
     senses = len(data.senses)
@@ -94,19 +96,32 @@ def infer_trend(data: Data, sizes: Sizes) -> Array:
     return sample("trend", Delta(jnp.where(real, trend, noise), log_density, event_dim=2))
 
 
-def embed(name: str, data: Data, size: int) -> Array:
-    """Given vectors, or else learned ones. With the former, no weight belongs to any one word."""
-    return weights(name, len(data.vocabulary), size, 0.1) if data.vectors is None else data.vectors
+def embed(name: str, data: Data, size: int, sizes: Sizes) -> Array:
+    """`size` learned axes, then any given ones. A word that `predict` adds has only the latter."""
+    if data.vectors is not None and not sizes.learn_beside_vectors:
+        return data.vectors
+    learned = weights(name, len(data.vocabulary), size, 0.1)
+    if data.vectors is None:
+        return learned
+    learned = jnp.pad(learned, ((0, len(data.vectors) - len(learned)), (0, 0)))
+    return jnp.hstack([learned * (data.frequency > 0)[:, None], data.vectors])
 
 
 def start(data: Data, sketch: Sketch, sizes: Sizes = SMALL) -> dict[str, Array]:
     """Vectors whose products give the sketch's words."""
-    if data.vectors is not None:
-        return {"sense_vectors": fitted_vectors(data.vectors, data.vocabulary, sketch.word_probs)}
     real = data.senses[:, None] & data.vocabulary
     logits = jnp.log(jnp.where(real, sketch.word_probs * data.vocabulary.sum(), 1))
     axes = jnp.eye(len(data.senses), sizes.embedding)
-    return {"sense_vectors": 2 * axes, "word_vectors": logits.T @ axes / 2}
+    if data.vectors is None:
+        return {"sense_vectors": 2 * axes, "word_vectors": logits.T @ axes / 2}
+    given = fitted_vectors(data.vectors, data.vocabulary, sketch.word_probs)
+    if not sizes.learn_beside_vectors:
+        return {"sense_vectors": given}
+    unexplained = real * (logits - given @ data.vectors.T)
+    return {
+        "sense_vectors": jnp.hstack([2 * axes, given]),
+        "word_vectors": unexplained.T @ axes / 2,
+    }
 
 
 def fitted_vectors(word_vectors: Array, vocabulary: Array, word_probs: Array) -> Array:
@@ -122,7 +137,7 @@ def fitted_vectors(word_vectors: Array, vocabulary: Array, word_probs: Array) ->
     return jax.lax.map(regress, word_probs)
 
 
-_PAPER = Sizes(embedding=200, encoder=800, memory=200, memory_layers=3)
+_PAPER = Sizes(embedding=200, encoder=800, memory=200, memory_layers=3, learn_beside_vectors=False)
 PAPER = SimpleNamespace(
     model=partial(model, sizes=_PAPER),
     guide=partial(guide, sizes=_PAPER),
