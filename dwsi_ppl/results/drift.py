@@ -21,8 +21,10 @@ DRIFT = 0.3  # nats per word by which the language must move the sense's way, to
 BEYOND_DRIFT = 0.5  # nats per word by which the sense must outdo that
 ANCHOR_LIFT = 10  # times the word's rate in the language, and in the target's earlier uses
 ANCHOR_USES, ANCHOR_DOCUMENTS = 5, 3
-ANCHORED = 1 / 3  # of a sense's uses must hold an anchor
-MOST_BEFORE, LEAST_AFTER = 0.025, 0.25  # the sense's part of the uses before and after its onset
+# The part of a sense's uses that must hold an anchor, by how the target's frequency has grown:
+# a new sense brings new uses, so a word that spreads needs fewer.
+GROWTHS, ANCHORED = (1, 2, 10), (0.5, 0.41, 0.3)
+MOST_BEFORE, LEAST_AFTER = 0.035, 0.25  # the sense's part of the uses before and after its onset
 FEWEST_BEFORE = 25  # uses
 DWINDLED = 0.5  # of the target's earlier frequency; what remains of a fading word is not new
 TOO_ALIKE = 0.9  # other targets with words this like the target's own are no sample of the language
@@ -103,7 +105,8 @@ def beyond_drift(target: Target, sense: int, onset: int, language: Language) -> 
         return 1.0
     years = language.totals["year"].to_numpy() < onset
     sizes = np.bincount(years, language.totals["count"], 2)
-    if (~before).sum() * sizes[1] < DWINDLED * before.sum() * sizes[0]:
+    growth = (~before).sum() * sizes[1] / max(before.sum() * sizes[0], 1)
+    if growth < DWINDLED:
         return 0.0
     sudden = own[before].mean() <= MOST_BEFORE and own[~before].mean() >= LEAST_AFTER
     if not sudden or before.sum() < FEWEST_BEFORE or apart < moved + BEYOND_DRIFT:
@@ -118,7 +121,8 @@ def beyond_drift(target: Target, sense: int, onset: int, language: Language) -> 
         & (np.array(target.vocabulary) != target.name.lower())
     )
     anchored = len(np.unique(new.uses[anchors[new.words]]))
-    return float(1 - betainc(anchored + 1, new.size - anchored + 1, ANCHORED))
+    needed = np.interp(np.log(growth), np.log(GROWTHS), ANCHORED)
+    return float(1 - betainc(anchored + 1, new.size - anchored + 1, needed))
 
 
 class _Uses(NamedTuple):

@@ -78,7 +78,7 @@ def _onset(
     else:  # where uses are sparse, the sense may have begun unseen: name the year that shows it
         seen = target.known & (target.senses.probabilities[:, sense] >= CONFIDENT)
         year = int(target.years[seen & (target.years >= year)].min(initial=max(high, year)))
-    uses = np.flatnonzero((target.labels == sense) & target.known & (target.years >= low))
+    uses = np.flatnonzero((target.labels == sense) & target.known & (target.years >= year))
     uses = uses[:: len(uses) // 1000 + 1]
     uses = uses[np.unique(target.words[uses], axis=0, return_index=True)[1]]
     if len(np.unique(target.documents[uses])) < FEWEST_DOCUMENTS:

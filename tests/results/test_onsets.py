@@ -1,9 +1,12 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import dwsi_ppl
 from dwsi_ppl.inference.timing import Timing
+from dwsi_ppl.results import onsets as claims
 from dwsi_ppl.results.dating import date_senses
 from dwsi_ppl.results.onsets import first_present
 from tests.planted import gold_of_senses, planted, rising
@@ -57,6 +60,14 @@ def test_a_gap_in_the_data_is_no_onset(model):
 
 def test_a_sense_that_ends_gives_the_other_no_onset():
     assert onsets(planted(rising()[::-1], 1000))["onset_year"].isna().all()
+
+
+def test_a_start_after_all_of_a_senses_uses_is_no_onset():
+    target = dwsi_ppl.fit(planted(rising(share=0.4)[::-1], 1000, own=0.9))._run.target("word")
+    starts = np.full_like(target.senses.start_draws, 2018)
+    starts[:, :20] = 2003  # the interval still reaches back to its uses
+    target = replace(target, posterior=replace(target.senses, start_draws=starts))
+    assert [onset.year for onset in claims.onsets(target, None)] == [2018, None]
 
 
 def test_one_long_document_is_no_onset():
@@ -130,8 +141,8 @@ def test_intervals_cover_abrupt_and_gradual_starts():
 
 def test_documents_in_random_order_seldom_give_an_onset():
     rng, documents = np.random.default_rng(0), np.repeat(np.arange(30), 20)
-    claims = []
+    claimed = []
     for _ in range(100):
         late = rng.random(600) < rng.beta(0.15, 0.4, 30)[documents]  # a document keeps to its sense
-        claims.append(np.isfinite(dated(late, documents, rng, documents)).mean() >= 0.5)
-    assert np.mean(claims) < 0.05
+        claimed.append(np.isfinite(dated(late, documents, rng, documents)).mean() >= 0.5)
+    assert np.mean(claimed) < 0.05
