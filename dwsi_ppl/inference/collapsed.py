@@ -29,10 +29,6 @@ from dwsi_ppl.inference.selection import Start
 from dwsi_ppl.inference.sweeps import Counts, Priors, State, Story
 from dwsi_ppl.models import Data
 
-# The part of the uses that may still change sense in a sweep. Waiting for the probabilities too
-# would let the HDP turn a rare sense, over many sweeps, into a topic for the words that all share.
-SETTLED = 4e-3
-
 
 class Fitted(NamedTuple):
     """One restart, when it stopped."""
@@ -54,9 +50,12 @@ def fit(
     """For each problem, each restart's fit. The first block decides whether it converged."""
     blocks: list[list[list[Fitted]]] = [[[] for _ in restarts] for restarts in starts]
     largest = max(sweeps.footprint(p.shape, p.words.shape[1], 8) for p in problems)
+    schedules = [_block_priors(problem, priors) for problem in problems]
     for first in range(0, max(map(len, problems)), BLOCK):
         jobs, lanes = [], []
-        for problem, restarts, done in zip(problems, starts, blocks, strict=True):
+        for problem, restarts, done, schedule in zip(
+            problems, starts, blocks, schedules, strict=True
+        ):
             if (uses := min(len(problem) - first, BLOCK)) > 0:
                 seats = sweeps.seating(uses, problem.shape)
                 data = _dealt_block(problem, slice(first, first + uses), seats, restarts)
@@ -65,9 +64,8 @@ def fit(
                     alive = np.arange(len(data.senses)) < start.senses
                     # The first block settles the senses, after which one sweep places a use.
                     counts = earlier[-1].counts if earlier else sweeps.no_counts(data)
-                    jobs.append(
-                        (data, priors, counts, alive, labels, 1 if first else effort.max_steps)
-                    )
+                    steps = 1 if first else effort.max_steps
+                    jobs.append((data, schedule[first], counts, alive, labels, steps))
                     lanes.append((earlier, seats, uses))
         results = run_together(_fit, (story,), jobs, largest)
         for (earlier, seats, uses), fitted in zip(lanes, results, strict=True):
@@ -76,6 +74,24 @@ def fit(
             probabilities = sweeps.undeal(fitted.probabilities, seats, uses)
             earlier.append(fitted._replace(probabilities=probabilities))
     return [[_joined(parts) for parts in restarts] for restarts in blocks]
+
+
+def _block_priors(problem: Problem, priors: Priors) -> dict[int, Priors]:
+    """For each block, by its first use. The last block has the model's own.
+
+    Smoothing meant for the whole vocabulary would drown a rare sense in the first blocks. So it
+    grows with the part of the vocabulary that has been seen twice.
+    """
+    seen, repeated = np.zeros(problem.vocabulary_size, int), {}
+    for first in range(0, len(problem), BLOCK):
+        words = problem.words[first : first + BLOCK]
+        seen += np.bincount(words[words != EMPTY], minlength=len(seen))
+        repeated[first] = max(np.count_nonzero(seen > 1), 1)
+    whole = max(repeated.values())
+    return {
+        first: priors._replace(word_smoothing=np.float32(priors.word_smoothing * (count / whole)))
+        for first, count in repeated.items()
+    }
 
 
 def one_sense_held_out(problem: Problem, priors: Priors) -> float:
@@ -87,13 +103,13 @@ def one_sense_held_out(problem: Problem, priors: Priors) -> float:
         return np.bincount(problem.words[uses].clip(0).ravel(), weights[uses].ravel(), len(counts))
 
     background = priors.background * problem.counts / problem.counts.sum()
-    for first in range(0, len(problem), BLOCK):
+    for first, block_priors in _block_priors(problem, priors).items():
         uses = min(len(problem) - first, BLOCK)
         batches = [tally(first + row[row < uses]) for row in sweeps.seating(uses, problem.shape)]
         if not first:  # later blocks are scored in one sweep, before their own words count
             counts = counts + sum(batches)
         for own in batches:
-            others = counts - own * (not first) + priors.word_smoothing
+            others = counts - own * (not first) + block_priors.word_smoothing
             total += own @ np.log((1 - priors.background) * others / others.sum() + background)
             counts = counts + own * bool(first)
     return total
@@ -134,7 +150,9 @@ def _fit(
     real = data.present.any(-1)
 
     def moving(progress: _Progress) -> Array:
-        return (progress.steps < max_steps) & (progress.movement > SETTLED)  # false for NaN too
+        return (progress.steps < max_steps) & (
+            progress.movement > story.settled
+        )  # false for NaN too
 
     def any_moving(progress: _Progress) -> Array:
         return jax.lax.pmax(moving(progress).astype(int), LANES) > 0
@@ -156,4 +174,6 @@ def _fit(
     begun = _Progress(state, jnp.zeros(()), jnp.zeros((), int), jnp.ones(()))
     state, first, steps, movement = jax.lax.while_loop(any_moving, sweep, begun)
     held_out = jnp.stack([first, state.scored.log_likelihood.sum()])
-    return Fitted(state.counts, state.scored.probabilities, held_out, steps, movement <= SETTLED)
+    return Fitted(
+        state.counts, state.scored.probabilities, held_out, steps, movement <= story.settled
+    )

@@ -86,6 +86,7 @@ def _choose(
     """Each restart's start, and the probability of each number of senses."""
     wanted, granularity = problem.senses, effort.granularity
     words = float(((search.sample(problem).words != EMPTY) * plan.priors.nearness).sum())
+    paths = [selection.with_unseen(path, len(problem) / path.labels.shape[1] - 1) for path in paths]
     worthy = selection.by_worth(paths, words, granularity)
     if plan.model.options.whole_senses:
         rng = problem.rng(effort.seed, 0, 2)

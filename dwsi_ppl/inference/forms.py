@@ -143,7 +143,8 @@ _ONSET = Form(
 )
 FORMS = (
     Form(
-        Story(sweeps.pooled_shares, sweeps.mixed_senses),
+        # Over many more sweeps, a rare sense would creep into a topic for the words that all share.
+        Story(sweeps.pooled_shares, sweeps.mixed_senses, settled=0.02),
         _SENSES | {"proportions": MaskedDirichlet, "words": MixedSenses},
         _read_hdp,
         _expect_hdp,

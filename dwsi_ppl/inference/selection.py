@@ -26,6 +26,15 @@ def best(starts: Sequence[Start]) -> Start:
     return max(starts, key=lambda start: start.merit)
 
 
+def with_unseen(path: Path, unseen: float) -> Path:
+    """The evidence of a target that has `unseen` times more uses than the search saw.
+
+    Each would add its held-out likelihood, which pays for a rare sense that the sample alone
+    cannot. That likelihood is a little optimistic, so it is counted once at most.
+    """
+    return path._replace(evidence=path.evidence + min(unseen, 1) * path.held_out.sum(-1))
+
+
 def by_evidence(paths: Sequence[Path]) -> list[Start]:
     """The solution with the highest marginal likelihood."""
     return [_highest(path, path.evidence) for path in paths]
@@ -61,9 +70,14 @@ def worth(
     sizes = np.stack([path.sizes for path in paths])
     entropy = entr(sizes / sizes.sum(-1, keepdims=True).clip(1)).sum(-1)
     complexity = (entropy + np.log1p(np.arange(gain.shape[1]))) / 2
-    scale = words * np.clip(gain.max() / words, *BEST_GAIN_RANGE)
-    value = gain / scale - PRICE / granularity * complexity
-    return np.where(reached, value, -np.inf)
+    price = np.where(reached, PRICE / granularity * complexity, np.inf)
+    value = gain / (words * np.clip(gain.max() / words, *BEST_GAIN_RANGE)) - price
+    # A rare sense gains as little as noise does. The marginal likelihood tells them apart.
+    evidence = np.stack([path.evidence for path in paths])
+    evident = (evidence == np.maximum.accumulate(evidence, axis=1)) & (gain > 0)
+    if evident.any() and gain.max() < words * BEST_GAIN_RANGE[0] and not value.argmax(1).any():
+        return gain * evident / gain[evident].max() - price
+    return value
 
 
 def sense_count_probabilities(

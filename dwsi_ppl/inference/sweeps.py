@@ -68,6 +68,7 @@ class Story(NamedTuple):
     shares: Callable[[Array, Array, Priors], Array]
     score: Callable[[Data, Array, Array, Priors], Scored]
     blind: bool = False  # time helps to place a use, but its reported scores leave time out
+    settled: float = 4e-3  # the part of the uses that may still change sense in the last sweep
 
 
 def pooled_shares(uses: Array, alive: Array, priors: Priors) -> Array:

@@ -2,6 +2,7 @@ import numpy as np
 import polars as pl
 import pytest
 
+import dwsi_ppl
 from dwsi_ppl.corpus.tokens import Tokeniser
 from experiments import paper_corpus, sense_counts
 from experiments.command import run_command
@@ -71,3 +72,13 @@ def test_counts_without_a_column_exit_2(tmp_path, capsys):
     with pytest.raises(SystemExit, match="2"):
         run_command(lambda: paper_corpus.main(arguments))
     assert "needs rows with target, sense, year, count" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("model", ["onset", "hdp"])
+def test_a_rare_sense_survives_the_minibatches_of_a_large_target(model):
+    counts = pl.DataFrame(
+        {"target": "word", "sense": ["usual", "rare"], "year": 2000, "count": [37_600, 2_400]}
+    )
+    uses = pl.concat(paper_corpus.simulate(counts)).to_pandas()
+    fit = dwsi_ppl.fit(uses, model=model, window=5, restarts=2)
+    assert len(fit.senses) == 2 and dwsi_ppl.evaluate(fit)["f1_by_rank"]["first"] > 0.6
