@@ -86,7 +86,7 @@ def _block_priors(problem: Problem, priors: Priors) -> dict[int, Priors]:
     for first in range(0, len(problem), BLOCK):
         words = problem.words[first : first + BLOCK]
         seen += np.bincount(words[words != EMPTY], minlength=len(seen))
-        repeated[first] = max(np.count_nonzero(seen > 1), 1)
+        repeated[first] = max(int((seen > 1).sum()), 1)
     whole = max(repeated.values())
     return {
         first: priors._replace(word_smoothing=np.float32(priors.word_smoothing * (count / whole)))
