@@ -76,7 +76,8 @@ def problem_of(
     sizes = len(target.vocabulary), target.periods.size
     arrays = target.words, target.period, target.years
     views = vectors, encodings, _passages(target)
-    return Problem(target.name, *arrays, *sizes, wanted, *views).take(target.known)
+    whole = Problem(target.name, *arrays, *sizes, wanted, *views)
+    return whole if target.known.all() else whole.take(target.known)
 
 
 def _passages(target: Target) -> np.ndarray | None:

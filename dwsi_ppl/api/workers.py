@@ -14,6 +14,7 @@ from dwsi_ppl.errors import InputError, import_extra
 from dwsi_ppl.inference import devices
 
 _CONNECTING_SECONDS = 10
+_HUGE = 1 << 24  # word slots
 
 
 class Workers(NamedTuple):
@@ -23,7 +24,7 @@ class Workers(NamedTuple):
     lost: tuple[type[BaseException], ...] = ()  # what a task raises when its worker dies
 
     def fit(self, groups: Iterable[list[Job]]) -> Iterator[tuple[Job, Outcome]]:
-        """Outcomes as they finish. Groups are prepared only just ahead of need, to bound memory."""
+        """Outcomes as they finish. To bound memory, one group waits ready, unless they are huge."""
         running: dict[Future, list[Job]] = {}
 
         def finished(timeout: float | None) -> Iterator[tuple[Job, Outcome]]:
@@ -39,7 +40,8 @@ class Workers(NamedTuple):
         try:
             for group in groups:
                 running[self.submit([job.without_text() for job in group])] = group
-                yield from finished(None if len(running) > self.capacity else 0)
+                spare = max(job.target.words.size for job in group) < _HUGE
+                yield from finished(None if len(running) >= self.capacity + spare else 0)
             while running:
                 yield from finished(None)
         finally:

@@ -96,11 +96,11 @@ def _block_priors(problem: Problem, priors: Priors) -> dict[int, Priors]:
 
 def one_sense_held_out(problem: Problem, priors: Priors) -> float:
     """What `Fitted.held_out` would be with a single sense."""
-    weights = (problem.words != EMPTY) * priors.nearness
     counts, total = np.zeros(problem.vocabulary_size), 0.0
 
     def tally(uses: np.ndarray) -> np.ndarray:
-        return np.bincount(problem.words[uses].clip(0).ravel(), weights[uses].ravel(), len(counts))
+        weights = ((words := problem.words[uses]) != EMPTY) * priors.nearness
+        return np.bincount(words.clip(0).ravel(), weights.ravel(), len(counts))
 
     background = priors.background * problem.counts / problem.counts.sum()
     for first, block_priors in _block_priors(problem, priors).items():

@@ -134,7 +134,7 @@ def _collapsed_chains(
 
         rng = problem.rng(effort.seed, restart, 3)
         draws = [point(rng) for _ in range(_draw_count(problem))]
-        words = ((problem.words != EMPTY) * plan.priors.nearness).sum()
+        words = ((problem.words != EMPTY).sum(0) * plan.priors.nearness).sum()
         gain = (fitted.held_out[1] - baselines[problem.name]) / words
         report = _report(fitted.steps, fitted.converged, fitted.held_out, gain)
         return Chain(point(None), draws, start.merit, report, fitted.probabilities)

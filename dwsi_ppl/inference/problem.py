@@ -69,9 +69,10 @@ class Problem:
     @cached_property
     def digests(self) -> np.ndarray:
         """A number for each use, equal where the words are."""
-        return np.uint64(0x9E3779B97F4A7C15) ** np.arange(
-            1, self.words.shape[1] + 1, dtype="u8"
-        ) @ self.words.T.astype("u8")
+        digests = np.zeros(len(self), np.uint64)
+        for slot in self.words.T[::-1]:
+            digests = (digests + slot.astype(np.uint64)) * np.uint64(0x9E3779B97F4A7C15)
+        return digests
 
     def shuffling(self, seed: int) -> np.ndarray:
         """A random order of the uses that ignores the order in which they came.

@@ -3,11 +3,13 @@
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from dwsi_ppl.corpus.gather import gather
 from dwsi_ppl.corpus.options import ReadOptions
 from dwsi_ppl.errors import InputError
+from dwsi_ppl.eval.scores import Gold
 from experiments import addresses, paper_corpus
 from experiments.labelled import Labelled, labelled_targets, spans_years
 
@@ -37,10 +39,13 @@ class Dataset(NamedTuple):
         return f"{self.name}: {sizes}. {self.origin}"
 
     def example(self, wanted: str | None) -> str:
-        """The target to show in detail: by default the largest dated one, whatever its scores."""
+        """The target to show in detail: by default, that with most uses of lesser senses."""
+
+        def interest(gold: Gold) -> tuple[bool, int]:
+            return spans_years(gold), len(gold.senses) - np.bincount(gold.senses).max()
+
         if wanted is None:
-            golds = (target.gold for target in self.targets.values())
-            return max(golds, key=lambda gold: (spans_years(gold), len(gold.senses))).target
+            return max((target.gold for target in self.targets.values()), key=interest).target
         if wanted not in self.targets:
             some = ", ".join(list(self.targets)[:20])
             raise InputError(f"--example must be a labelled target ({some}), not '{wanted}'")
