@@ -35,6 +35,8 @@ def evaluate(targets: Iterable[Target], gold: pl.DataFrame | None = None) -> Eva
         points.append(rows | {"paired": ids})
         by_turns = senses.draws.swapaxes(0, 1).reshape(-1, *senses.probabilities.shape)
         draws.append([score_senses(truth, draw[labelled].astype(np.float32)) for draw in by_turns])
+    if not points and unfitted:
+        raise InputError(f"no target with gold senses was fitted: {', '.join(unfitted[:10])}")
     if not points:
         raise InputError(
             "no fitted use has a gold sense. "
