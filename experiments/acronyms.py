@@ -28,8 +28,8 @@ from dwsi_ppl.acronyms.model import predict_examples, write_predictions
 from dwsi_ppl.acronyms.naming import name_senses
 from dwsi_ppl.acronyms.records import open_file, read_records
 from dwsi_ppl.acronyms.training import CLASSIFIERS, THRESHOLD, Recipe, folds
-from dwsi_ppl.corpus.encoder import DEFAULT_ENCODER, Encoder
 from dwsi_ppl.errors import InputError
+from dwsi_ppl.features.encoder import DEFAULT_ENCODER, Encoder
 from dwsi_ppl.files import write_table
 
 PAPER_THRESHOLD = 20

@@ -16,8 +16,8 @@ from pathlib import Path
 
 import polars as pl
 
-from dwsi_ppl.corpus.stop_words import ENGLISH
 from dwsi_ppl.errors import import_extra
+from dwsi_ppl.features.stop_words import ENGLISH
 
 COMMONEST = 200  # content words that are too frequent to be likely targets
 

@@ -19,7 +19,7 @@ import pandas as pd
 import dwsi_ppl
 from dwsi_ppl.api.result import scored
 from dwsi_ppl.eval.emergence import emergence_accuracy, judge
-from dwsi_ppl.results.folder import open_run
+from dwsi_ppl.store.folder import open_run
 from experiments import addresses
 from experiments.command import parser_for, run_command
 

@@ -19,8 +19,8 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 import numpy as np
 import polars as pl
 
-from dwsi_ppl.corpus.stop_words import ENGLISH
 from dwsi_ppl.errors import InputError
+from dwsi_ppl.features.stop_words import ENGLISH
 from dwsi_ppl.files import write_table
 from experiments import sense_counts
 from experiments.command import at_least, parser_for, run_command

@@ -14,8 +14,8 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
-from dwsi_ppl.corpus.encoder import Encoder
 from dwsi_ppl.errors import InputError
+from dwsi_ppl.features.encoder import Encoder
 from experiments.command import at_least, parser_for, run_command
 from experiments.comparison import outcomes, summary, systems
 from experiments.comparison.dataset import Dataset, read_dataset

@@ -11,10 +11,10 @@ import numpy as np
 from rich.console import Console
 from rich.progress import Progress
 
-from dwsi_ppl.corpus.encoder import Encoder
 from dwsi_ppl.corpus.options import FilePath
-from dwsi_ppl.corpus.vectors import read_vectors
 from dwsi_ppl.errors import InputError
+from dwsi_ppl.features.encoder import Encoder
+from dwsi_ppl.features.vectors import read_vectors
 
 Embed = Callable[[Sequence[str]], np.ndarray]
 

@@ -11,7 +11,7 @@ import numpy as np
 from dwsi_ppl.acronyms.embedding import Embed, centre, unit
 from dwsi_ppl.acronyms.examples import Example
 from dwsi_ppl.acronyms.words import all_words, content_words, stem
-from dwsi_ppl.corpus.stop_words import ENGLISH
+from dwsi_ppl.features.stop_words import ENGLISH
 
 
 def lexical_features(examples: Sequence[Example]) -> list[list[str]]:

@@ -11,7 +11,7 @@ from dwsi_ppl.acronyms.embedding import unit
 from dwsi_ppl.acronyms.examples import Example
 from dwsi_ppl.acronyms.plain_text import definition
 from dwsi_ppl.acronyms.words import stems
-from dwsi_ppl.corpus.encoder import Encoder
+from dwsi_ppl.features.encoder import Encoder
 
 __all__ = ["headword", "name_senses", "read_dictionary"]
 

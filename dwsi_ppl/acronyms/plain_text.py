@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dwsi_ppl.acronyms.dictionary import Dictionary, headword
 from dwsi_ppl.acronyms.examples import Example
 from dwsi_ppl.acronyms.words import stem
-from dwsi_ppl.corpus.stop_words import ENGLISH
+from dwsi_ppl.features.stop_words import ENGLISH
 
 _NEAR = 600  # characters looked at on each side of a use
 # A blank line, or a stop before a capital, except in the likes of "e.g." and "Dr.".

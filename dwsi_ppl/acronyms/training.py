@@ -16,9 +16,9 @@ from dwsi_ppl.acronyms.examples import Example, Source, read_labelled
 from dwsi_ppl.acronyms.hybrid import Hybrid
 from dwsi_ppl.acronyms.model import Model, predict_examples
 from dwsi_ppl.acronyms.pooled import Pooled
-from dwsi_ppl.corpus.encoder import DEFAULT_ENCODER
 from dwsi_ppl.corpus.options import FilePath
 from dwsi_ppl.errors import DwsiWarning, InputError
+from dwsi_ppl.features.encoder import DEFAULT_ENCODER
 
 CLASSIFIERS = ("nb", "svm", "knn")
 METHODS = ("encoder", *CLASSIFIERS, "cosine", "frequent")

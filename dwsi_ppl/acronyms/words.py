@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import polars as pl
 import Stemmer
 
-from dwsi_ppl.corpus.tokens import WORD, Tokeniser
+from dwsi_ppl.features.tokens import WORD, Tokeniser
 
 
 def all_words(texts: Sequence[str]) -> list[list[str]]:

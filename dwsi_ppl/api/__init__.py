@@ -1,1 +1,1 @@
-"""The public functions, and the steps that take them from files through inference to results."""
+"""The public functions."""

@@ -10,23 +10,23 @@ from typing import Any
 
 import polars as pl
 
-from dwsi_ppl.api.jobs import Fitter
-from dwsi_ppl.api.model_source import find_model
-from dwsi_ppl.api.pipeline import Pipeline
-from dwsi_ppl.api.preparation import reach
-from dwsi_ppl.api.progress import Reporter
 from dwsi_ppl.api.result import Fit
-from dwsi_ppl.api.settings import Settings, whole_number
-from dwsi_ppl.api.workers import open_workers
-from dwsi_ppl.corpus.encoder import DEFAULT_ENCODER, Encoder
 from dwsi_ppl.corpus.gather import Corpus, Inputs, gather
 from dwsi_ppl.corpus.options import FilePath, ReadOptions
 from dwsi_ppl.corpus.targets import TargetList
 from dwsi_ppl.errors import DwsiWarning, InputError
+from dwsi_ppl.features.encoder import DEFAULT_ENCODER, Encoder
+from dwsi_ppl.findings.target import Target
 from dwsi_ppl.inference import programs
-from dwsi_ppl.results import arviz_file, folder
-from dwsi_ppl.results.run import Run, posterior_file
-from dwsi_ppl.results.target import Target
+from dwsi_ppl.runtime.jobs import Fitter
+from dwsi_ppl.runtime.model_source import find_model
+from dwsi_ppl.runtime.pipeline import Pipeline
+from dwsi_ppl.runtime.preparation import reach
+from dwsi_ppl.runtime.progress import Reporter
+from dwsi_ppl.runtime.settings import Settings, whole_number
+from dwsi_ppl.runtime.workers import open_workers
+from dwsi_ppl.store import arviz_file, folder
+from dwsi_ppl.store.run import Run, posterior_file
 
 _PACKAGES = ("dwsi_ppl", "jax", "numpyro", "numpy", "polars")
 _MOST_WARNINGS = 10

@@ -9,24 +9,24 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from dwsi_ppl.api import views
-from dwsi_ppl.api.model_source import Source, find_model
-from dwsi_ppl.api.preparation import problem_of, reach, tokens
-from dwsi_ppl.corpus.encoder import Encoder
 from dwsi_ppl.corpus.gather import Corpus, Inputs, gather
 from dwsi_ppl.corpus.options import ReadOptions
-from dwsi_ppl.corpus.tokens import Tokeniser
-from dwsi_ppl.corpus.vectors import read_vectors
-from dwsi_ppl.corpus.vocabulary import word_ids
 from dwsi_ppl.errors import DwsiWarning, InputError
+from dwsi_ppl.features import views
+from dwsi_ppl.features.encoder import Encoder
+from dwsi_ppl.features.tokens import Tokeniser
+from dwsi_ppl.features.vectors import read_vectors
+from dwsi_ppl.features.vocabulary import word_ids
+from dwsi_ppl.findings import tables
+from dwsi_ppl.findings.target import Target, normalised
 from dwsi_ppl.inference.engine import among
 from dwsi_ppl.inference.predictor import Point, outcomes
 from dwsi_ppl.inference.problem import Shape, round_up
 from dwsi_ppl.models.contract import Model
 from dwsi_ppl.models.registry import MODELS
-from dwsi_ppl.results import tables
-from dwsi_ppl.results.run import Run
-from dwsi_ppl.results.target import Target, normalised
+from dwsi_ppl.runtime.model_source import Source, find_model
+from dwsi_ppl.runtime.preparation import problem_of, reach, tokens
+from dwsi_ppl.store.run import Run
 
 
 def gather_for(run: Run, inputs: Inputs, reading: dict[str, Any]) -> Corpus:

@@ -9,19 +9,20 @@ import pandas as pd
 import polars as pl
 
 from dwsi_ppl.api.gold import read_gold
-from dwsi_ppl.api.settings import whole_number
 from dwsi_ppl.corpus.formats.wug import write_wug
 from dwsi_ppl.corpus.gather import Inputs
 from dwsi_ppl.corpus.options import FilePath
 from dwsi_ppl.errors import InputError
-from dwsi_ppl.results import diagnostics, evaluation, folder, judgements, words
-from dwsi_ppl.results.change import Span, change
-from dwsi_ppl.results.run import Run
+from dwsi_ppl.findings import diagnostics, evaluation, words
+from dwsi_ppl.findings.change import Span, change
+from dwsi_ppl.runtime.settings import whole_number
+from dwsi_ppl.store import folder, judgements
+from dwsi_ppl.store.run import Run
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from dwsi_ppl.api.model_source import Source
+    from dwsi_ppl.runtime.model_source import Source
 
 
 class Fit:
@@ -107,8 +108,8 @@ class Fit:
             vectors: The file of word vectors, if it has moved.
             **reading: Arguments of `read_uses`.
         """
-        from dwsi_ppl.api.model_source import find_model
         from dwsi_ppl.api.prediction import gather_for, predict
+        from dwsi_ppl.runtime.model_source import find_model
 
         source = self._source if model is None else find_model(model)
         with gather_for(self._run, inputs, reading) as corpus:
@@ -133,7 +134,7 @@ class Fit:
 
     def to_arviz(self, target: str) -> Any:
         """A target's draws: a DataTree for ArviZ 1, and an InferenceData for ArviZ 0.23."""
-        from dwsi_ppl.results.arviz_file import for_installed_arviz
+        from dwsi_ppl.store.arviz_file import for_installed_arviz
 
         return for_installed_arviz(self._run.fitted(target), self._run.about["settings"])
 

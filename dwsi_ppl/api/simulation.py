@@ -8,14 +8,14 @@ import pandas as pd
 from jaxtyping import Array
 from numpyro import handlers
 
-from dwsi_ppl.api.model_source import find_model
-from dwsi_ppl.api.settings import MOST_SENSES, whole_number
+from dwsi_ppl.findings.bands import period_shares
 from dwsi_ppl.inference import programs
 from dwsi_ppl.inference.problem import Problem, Shape
 from dwsi_ppl.inference.traces import bare
 from dwsi_ppl.models import Data
 from dwsi_ppl.models.contract import Model
-from dwsi_ppl.results.bands import period_shares
+from dwsi_ppl.runtime.model_source import find_model
+from dwsi_ppl.runtime.settings import MOST_SENSES, whole_number
 
 FIRST_YEAR = 2000
 

@@ -32,7 +32,7 @@ def undo(run: Run, target: Annotated[str | None, Argument()] = None) -> None:
 
 
 def _apply(run: Path, target: str | None, judge: Callable[["Fit"], "Fit"]) -> None:
-    from dwsi_ppl.results import folder
+    from dwsi_ppl.store import folder
 
     folder.manifest(run)  # so that a mistyped path makes no folder
     with folder.writing(run):  # from reading to writing, or another's judgement could be lost

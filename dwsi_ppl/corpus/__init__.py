@@ -1,1 +1,1 @@
-"""From files to a table of uses, and from uses to word ids and periods."""
+"""Readers: files in, a table of uses out."""

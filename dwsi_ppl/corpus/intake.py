@@ -13,9 +13,9 @@ from dwsi_ppl.corpus.options import ReadOptions
 from dwsi_ppl.corpus.schema import BAD_ROWS, FRAME, USES
 from dwsi_ppl.corpus.search import Tokens
 from dwsi_ppl.corpus.targets import form_table
-from dwsi_ppl.corpus.tokens import LETTER, composed
 from dwsi_ppl.corpus.word_counts import WordCounts
 from dwsi_ppl.errors import DwsiWarning, InputError
+from dwsi_ppl.features.tokens import LETTER, composed
 
 _LABELS = ("id", "target", "sense", "document", "word")
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}]"

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from dwsi_ppl.corpus.columns import NAMES
-from dwsi_ppl.corpus.stop_words import of_language
 from dwsi_ppl.corpus.streams import File
 from dwsi_ppl.corpus.targets import TargetList, Targets, as_file, parse_targets
-from dwsi_ppl.corpus.tokens import Tokeniser
 from dwsi_ppl.errors import InputError
+from dwsi_ppl.features.stop_words import of_language
+from dwsi_ppl.features.tokens import Tokeniser
 
 FilePath = str | os.PathLike[str]
 

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from dwsi_ppl.corpus.tokens import LETTER, WORD, composed, folded
+from dwsi_ppl.features.tokens import LETTER, WORD, composed, folded
 
 
 class _Strings:

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from dwsi_ppl.corpus.tokens import Tokeniser
+from dwsi_ppl.features.tokens import Tokeniser
 
 _MERGE_AT = 2_000_000  # rows
 

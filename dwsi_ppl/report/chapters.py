@@ -4,13 +4,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from dwsi_ppl.findings.diagnostics import diagnose
 from dwsi_ppl.report import gold, quotes
 from dwsi_ppl.report.period_words import period_words
 from dwsi_ppl.report.profiles import Profile
 from dwsi_ppl.report.quotes import Quote
 from dwsi_ppl.report.rates import rates
-from dwsi_ppl.results.diagnostics import diagnose
-from dwsi_ppl.results.run import Run
+from dwsi_ppl.store.run import Run
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from dwsi_ppl.report.canvas import Canvas, as_typed
 from dwsi_ppl.report.palette import GREYS, MOST_BANDS, colour, line
 from dwsi_ppl.report.profiles import Sense, profiles
 from dwsi_ppl.report.timeline import THIN, Timeline
-from dwsi_ppl.results.run import Run
+from dwsi_ppl.store.run import Run
 
 _WIDTH, _DPI = 7.0, 150  # inches: the text of a page
 _TITLE, _TEXT, _SMALL = 12, 8.5, 7.5  # points

@@ -7,8 +7,8 @@ import numpy as np
 
 from dwsi_ppl.eval.matching import UNPAIRED, confusion, ratio
 from dwsi_ppl.eval.scores import Columns, pooled, score_senses, sense_table
-from dwsi_ppl.results.evaluation import gold_of
-from dwsi_ppl.results.target import Target
+from dwsi_ppl.findings.evaluation import gold_of
+from dwsi_ppl.findings.target import Target
 
 
 class Label(NamedTuple):

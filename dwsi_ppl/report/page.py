@@ -8,14 +8,14 @@ from pathlib import Path
 from plotly.offline import get_plotlyjs
 
 from dwsi_ppl.files import replacing
+from dwsi_ppl.findings.onsets import CONFIDENT
 from dwsi_ppl.report import gold
 from dwsi_ppl.report.chapters import chapter
 from dwsi_ppl.report.chart_data import chart_data
 from dwsi_ppl.report.profiles import profiles, ranked
 from dwsi_ppl.report.templating import templates
 from dwsi_ppl.report.timeline import THIN
-from dwsi_ppl.results.onsets import CONFIDENT
-from dwsi_ppl.results.run import Run
+from dwsi_ppl.store.run import Run
 
 _SCRIPTS = ("charts.js", "sparklines.js", "table.js", "navigation.js")
 

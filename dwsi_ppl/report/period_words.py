@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from dwsi_ppl.results import words
-from dwsi_ppl.results.target import Target, sums
+from dwsi_ppl.findings import words
+from dwsi_ppl.findings.target import Target, sums
 
 _MOST_PERIODS, _TOP_WORDS = 12, 6
 

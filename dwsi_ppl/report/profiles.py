@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from dwsi_ppl.findings.diagnostics import STABLE
+from dwsi_ppl.findings.onsets import Onset
 from dwsi_ppl.report.timeline import Timeline
-from dwsi_ppl.results.diagnostics import STABLE
-from dwsi_ppl.results.onsets import Onset
-from dwsi_ppl.results.run import Run
+from dwsi_ppl.store.run import Run
 
 
 @dataclass(frozen=True)

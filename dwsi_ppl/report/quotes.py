@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from dwsi_ppl.corpus.schema import FRAME
-from dwsi_ppl.results import words
-from dwsi_ppl.results.onsets import CONFIDENT
-from dwsi_ppl.results.target import Target
+from dwsi_ppl.findings import words
+from dwsi_ppl.findings.onsets import CONFIDENT
+from dwsi_ppl.findings.target import Target
 
 _PER_SENSE, _DOUBTFUL = 3, 5
 _TELLING_WORDS = 20

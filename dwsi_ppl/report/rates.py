@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from dwsi_ppl.results.target import Target, sums
+from dwsi_ppl.findings.target import Target, sums
 
 
 def rates(target: Target, corpus_size: pl.DataFrame) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 from dwsi_ppl.report.profiles import profiles, ranked
 from dwsi_ppl.report.templating import templates
-from dwsi_ppl.results.run import Run
+from dwsi_ppl.store.run import Run
 
 _MOST_TARGETS = 10
 

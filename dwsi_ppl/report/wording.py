@@ -1,7 +1,7 @@
 """Numbers and findings in plain words."""
 
-from dwsi_ppl.results import onsets
-from dwsi_ppl.results.onsets import Onset
+from dwsi_ppl.findings import onsets
+from dwsi_ppl.findings.onsets import Onset
 
 _NOTES = {
     onsets.IS_DRIFT: (

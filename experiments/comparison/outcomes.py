@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 import polars as pl
 
-from dwsi_ppl.corpus.periods import Periods
 from dwsi_ppl.eval import matching
 from dwsi_ppl.eval.scores import pooled, score_senses, sense_table
-from dwsi_ppl.results import evaluation, words
-from dwsi_ppl.results.target import Target
+from dwsi_ppl.features.periods import Periods
+from dwsi_ppl.findings import evaluation, words
+from dwsi_ppl.findings.target import Target
 from experiments.comparison import baselines
 from experiments.comparison.systems import System
 from experiments.comparison.training import Training

@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from dwsi_ppl import fit
-from dwsi_ppl.api.preparation import reach
 from dwsi_ppl.corpus.gather import Inputs, gather
 from dwsi_ppl.corpus.options import ReadOptions
 from dwsi_ppl.files import replacing, write_table
 from dwsi_ppl.models.registry import MODELS
-from dwsi_ppl.results.folder import open_run
-from dwsi_ppl.results.run import Run
+from dwsi_ppl.runtime.preparation import reach
+from dwsi_ppl.store.folder import open_run
+from dwsi_ppl.store.run import Run
 from experiments.comparison.systems import System
 
 UNDATED_COLUMNS = ("id", "target", "sense", "document", "left", "word", "right")

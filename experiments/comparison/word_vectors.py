@@ -3,14 +3,14 @@
 import hashlib
 from pathlib import Path
 
-from dwsi_ppl.api.preparation import tokens
-from dwsi_ppl.corpus.encoder import Encoder
 from dwsi_ppl.corpus.gather import Inputs, gather
 from dwsi_ppl.corpus.options import ReadOptions
-from dwsi_ppl.corpus.vectors import write_vectors
-from dwsi_ppl.corpus.vocabulary import vocabulary
+from dwsi_ppl.features.encoder import Encoder
+from dwsi_ppl.features.vectors import write_vectors
+from dwsi_ppl.features.vocabulary import vocabulary
 from dwsi_ppl.inference.problem import MOST_WORDS
 from dwsi_ppl.models.registry import MODELS
+from dwsi_ppl.runtime.preparation import tokens
 
 
 def encoder_vectors(encoder: Encoder, inputs: Inputs, folder: Path) -> Path:

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from dwsi_ppl.corpus import vocabulary
 from dwsi_ppl.corpus.gather import gather
 from dwsi_ppl.corpus.options import FilePath, ReadOptions
+from dwsi_ppl.features import vocabulary
 
 WINDOW = 5
 

@@ -13,7 +13,7 @@ import numpy as np
 from dwsi_ppl.eval.scores import pooled, score_senses, sense_table
 from dwsi_ppl.inference.problem import MOST_WORDS
 from dwsi_ppl.models.registry import MODELS
-from dwsi_ppl.results.folder import open_run
+from dwsi_ppl.store.folder import open_run
 from experiments.labelled import Labelled, certain
 from experiments.speed.contexts import WINDOW
 from experiments.speed.peer_command import Job

@@ -2,7 +2,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from dwsi_ppl.corpus.vectors import write_vectors
+from dwsi_ppl.features.vectors import write_vectors
 from tests.acronyms import toys
 
 

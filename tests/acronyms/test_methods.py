@@ -15,8 +15,8 @@ from sklearn.svm import LinearSVC
 from dwsi_ppl.acronyms import classifiers, cross_validate, load, score, train, training
 from dwsi_ppl.acronyms.examples import Example
 from dwsi_ppl.acronyms.features import lexical_features, summed_vectors
-from dwsi_ppl.corpus.vectors import write_vectors
 from dwsi_ppl.errors import DwsiWarning, InputError
+from dwsi_ppl.features.vectors import write_vectors
 from tests.acronyms import toys
 from tests.acronyms.toys import DICTIONARY, record, records, write_json
 

@@ -3,8 +3,8 @@ import polars as pl
 import pytest
 
 from dwsi_ppl.acronyms.naming import headword, name_senses
-from dwsi_ppl.corpus.encoder import Encoder
 from dwsi_ppl.errors import InputError
+from dwsi_ppl.features.encoder import Encoder
 from tests.acronyms.toys import DICTIONARY
 
 NEURAL, NEWS, NEVUS = DICTIONARY["CNN"]

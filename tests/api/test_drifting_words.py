@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import dwsi_ppl
-from dwsi_ppl.corpus.vectors import write_vectors
+from dwsi_ppl.features.vectors import write_vectors
 from tests.planted import gold_of_senses, planted
 
 

@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 
 import dwsi_ppl
-from dwsi_ppl.api import fitting, prediction, views
+from dwsi_ppl.api import fitting, prediction
+from dwsi_ppl.features import views
 from tests.planted import planted
 
 

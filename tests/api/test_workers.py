@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import dwsi_ppl
-from dwsi_ppl.api import memory
+from dwsi_ppl.runtime import memory
 from tests.planted import planted
 
 USES = pd.concat(

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from dwsi_ppl.corpus.gather import read_uses
 from dwsi_ppl.corpus.options import ReadOptions
-from dwsi_ppl.corpus.tokens import Tokeniser
 from dwsi_ppl.errors import DwsiWarning, InputError
+from dwsi_ppl.features.tokens import Tokeniser
 
 
 def found(text, targets, **reading):

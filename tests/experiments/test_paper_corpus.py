@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 
 import dwsi_ppl
-from dwsi_ppl.corpus.tokens import Tokeniser
+from dwsi_ppl.features.tokens import Tokeniser
 from experiments import paper_corpus, sense_counts
 from experiments.command import run_command
 

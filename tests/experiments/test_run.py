@@ -4,7 +4,7 @@ import pytest
 from matplotlib.image import imread
 
 from dwsi_ppl import InputError
-from dwsi_ppl.api.model_source import find_model
+from dwsi_ppl.runtime.model_source import find_model
 from experiments import run
 from experiments.command import run_command
 from experiments.comparison import baselines, figures, outcomes, systems, training

@@ -1,8 +1,8 @@
-from dwsi_ppl.api.preparation import prepare, problem_of
-from dwsi_ppl.api.settings import Settings
 from dwsi_ppl.corpus.gather import gather
 from dwsi_ppl.corpus.options import ReadOptions
-from dwsi_ppl.corpus.tokens import Tokeniser
+from dwsi_ppl.features.tokens import Tokeniser
+from dwsi_ppl.runtime.preparation import prepare, problem_of
+from dwsi_ppl.runtime.settings import Settings
 
 
 def problem(uses, senses=None, window=5):

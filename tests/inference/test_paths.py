@@ -8,8 +8,8 @@ import pytest
 from numpyro.infer import MCMC, NUTS
 
 import dwsi_ppl
-from dwsi_ppl.api.model_source import find_model
 from dwsi_ppl.inference.problem import Shape
+from dwsi_ppl.runtime.model_source import find_model
 from tests.inference.arrays import problem
 from tests.planted import gold_of_senses, planted
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 
-from dwsi_ppl.corpus.periods import UNDATED, Periods
+from dwsi_ppl.features.periods import UNDATED, Periods
 
 MARKUP = """</script><script>alert(1)</script> $x_$ &amp; "%{y}" #'"""
 WORDS = {

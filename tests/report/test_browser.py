@@ -8,7 +8,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from dwsi_ppl.report.page import write_report
 from dwsi_ppl.report.palette import colour
-from dwsi_ppl.results import judgements
+from dwsi_ppl.store import judgements
 from tests.report.planted import MARKUP
 
 LAPTOP, PHONE = 1280, 360

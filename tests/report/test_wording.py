@@ -1,7 +1,7 @@
 import pytest
 
+from dwsi_ppl.findings.onsets import Onset
 from dwsi_ppl.report import palette, wording
-from dwsi_ppl.results.onsets import Onset
 
 
 @pytest.mark.parametrize(

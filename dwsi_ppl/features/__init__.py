@@ -1,0 +1,1 @@
+"""What a model is given: tokens, vocabulary, periods, word vectors and encodings."""

@@ -1,0 +1,1 @@
+"""Pure functions of a target's draws: shares, onsets, change, diagnostics and tables."""

@@ -1,0 +1,82 @@
+"""Scoring a run against gold senses."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import polars as pl
+
+from dwsi_ppl.errors import InputError
+from dwsi_ppl.eval.matching import UNPAIRED, f1_by_rank
+from dwsi_ppl.eval.scores import Columns, Gold, pooled, score_senses, sense_table
+from dwsi_ppl.findings.target import INTERVAL, Target
+
+
+class Evaluation(NamedTuple):
+    scores: dict[str, Any]
+    senses: pd.DataFrame  # a row per gold sense, with the id of the sense `paired` with it
+
+
+def evaluate(targets: Iterable[Target], gold: pl.DataFrame | None = None) -> Evaluation:
+    """Score the uses that have a label: in `gold`, or else their own."""
+    points: list[Columns] = []
+    draws: list[list[Columns]] = []
+    unfitted = []
+    for target in targets:
+        labelled, truth = gold_of(target, gold)
+        if not labelled.any():
+            continue
+        if (senses := target.posterior) is None:
+            unfitted.append(target.name)
+            continue
+        rows = score_senses(truth, senses.probabilities[labelled])
+        ids = np.where(rows["paired"] == UNPAIRED, np.nan, np.array(senses.ids)[rows["paired"]])
+        points.append(rows | {"paired": ids})
+        by_turns = senses.draws.swapaxes(0, 1).reshape(-1, *senses.probabilities.shape)
+        draws.append([score_senses(truth, draw[labelled].astype(np.float32)) for draw in by_turns])
+    if not points and unfitted:
+        raise InputError(f"no target with gold senses was fitted: {', '.join(unfitted[:10])}")
+    if not points:
+        raise InputError(
+            "no fitted use has a gold sense. "
+            + (
+                "The input needs a column 'sense', or give --gold"
+                if gold is None
+                else "Check the ids"
+            )
+        )
+
+    table = sense_table(points)
+    per_draw = pd.DataFrame(
+        pooled(sense_table([rows[draw % len(rows)] for rows in draws]))
+        for draw in range(max(map(len, draws)))
+    )
+    reported = pooled(table)
+    low, high = (per_draw.quantile(end) for end in INTERVAL)
+    scores = {
+        **reported,
+        "f1_by_rank": f1_by_rank(table),
+        # A draw is noisier than the mean, so the reported senses may score beyond all draws.
+        "intervals": {
+            n: [min(float(low[n]), x), max(float(high[n]), x)] for n, x in reported.items()
+        },
+        "targets": len(points),
+        "uses": int(table.uses.sum()),
+        "unfitted_targets": unfitted,
+    }
+    return Evaluation(scores, table)
+
+
+def gold_of(target: Target, gold: pl.DataFrame | None = None) -> tuple[np.ndarray, Gold]:
+    """Which uses have a label, and those labels."""
+    uses = target.uses
+    if gold is not None:
+        keys = [key for key in ("id", "target") if key in gold.columns]
+        uses = uses.select(keys).join(gold, on=keys, how="left", maintain_order="left")
+    labelled = uses["sense"].is_not_null().to_numpy()
+    names = uses["sense"].drop_nulls()
+    distinct = names.unique().sort().to_list()
+    senses = names.cast(pl.Enum(distinct)).to_physical().to_numpy().astype(np.int64)
+    years = target.years[labelled] if target.dated else None
+    return labelled, Gold(target.name, np.array(distinct), senses, years)

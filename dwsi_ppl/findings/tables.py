@@ -1,0 +1,138 @@
+"""The rows that one target adds to each of a run's tables."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from dwsi_ppl.findings import diagnostics, words
+from dwsi_ppl.findings.change import change
+from dwsi_ppl.findings.drift import Language
+from dwsi_ppl.findings.onsets import CONFIDENT, onsets
+from dwsi_ppl.findings.target import INTERVAL, Target
+
+TOP_WORDS = 10
+_KINDS = {"s": pl.String, "i": pl.Int64, "f": pl.Float64}
+
+
+def _schema(columns: str) -> pl.Schema:
+    return pl.Schema({name: _KINDS[kind] for name, kind in (c.split(":") for c in columns.split())})
+
+
+ASSIGNMENTS = _schema("id:s target:s year:i sense:i probability:f status:s")
+PREVALENCE = _schema("target:s sense:i year:i share:f low:f high:f uses:i sense_uses:i status:s")
+SENSES = _schema(
+    "target:s sense:i share:f uses:i top_words:s onset_probability:f onset_year:i onset_low:i "
+    "onset_high:i onset_note:s first_use:i documents:i stability:f name:s"
+)
+TARGETS = _schema(
+    "target:s status:s uses:i senses:i posterior:s message:s period:i senses_probability:f "
+    "change:f change_low:f change_high:f verdict:s"
+)
+
+
+def frame(rows: list[dict[str, Any]], schema: pl.Schema) -> pl.DataFrame:
+    return _tidy(pl.DataFrame(rows, schema))
+
+
+def _tidy(table: pl.DataFrame) -> pl.DataFrame:
+    return table.with_columns(pl.col(pl.Float64).fill_nan(None).round(6))
+
+
+def assignments(
+    uses: pl.DataFrame,
+    status: str | pl.Expr,
+    ids: list[int] | None = None,
+    probabilities: np.ndarray | None = None,
+) -> pl.DataFrame:
+    """Without `probabilities`, the rows of uses that got no sense."""
+    sense: Any = pl.lit(None)
+    probability: Any = pl.lit(None)
+    if probabilities is not None:
+        sense, probability = np.array(ids)[probabilities.argmax(1)], probabilities.max(1)
+    status = pl.lit(status) if isinstance(status, str) else status
+    rows = uses.select("id", "target", "year", sense=sense, probability=probability, status=status)
+    return _tidy(rows.cast(ASSIGNMENTS))
+
+
+def use_status(known: np.ndarray) -> pl.Expr:
+    return pl.when(pl.Series(known)).then(pl.lit("ok")).otherwise(pl.lit("no_known_word"))
+
+
+def target_assignments(target: Target) -> pl.DataFrame:
+    if (senses := target.posterior) is None:
+        return assignments(target.uses, target.status)
+    return assignments(target.uses, use_status(target.known), senses.ids, senses.probabilities)
+
+
+def prevalence(target: Target) -> pl.DataFrame:
+    if (senses := target.posterior) is None:
+        return PREVALENCE.to_frame()
+    size, count = senses.shares.shape
+    uses = np.tile(target.period_uses, count)
+    low, high = np.quantile(senses.share_draws, INTERVAL, axis=(0, 1))
+    bands = {
+        "share": senses.shares,
+        "low": np.minimum(low, senses.shares),
+        "high": np.maximum(high, senses.shares),
+    }
+    columns = {
+        "target": target.name,
+        "sense": np.repeat(senses.ids, size),
+        "year": np.tile(target.periods.years, count) if target.dated else None,
+        **{name: np.where(uses, values.T.ravel(), np.nan) for name, values in bands.items()},
+        "uses": uses,
+        "sense_uses": np.bincount(target.labels * size + target.period, minlength=size * count),
+        "status": np.where(uses, "ok", "no_data"),
+    }
+    return _tidy(pl.DataFrame(columns).cast(PREVALENCE))
+
+
+def senses(target: Target, language: Callable[[], Language] | None) -> pl.DataFrame:
+    if (posterior := target.posterior) is None:
+        return SENSES.to_frame()
+    top_words, found = words.distinctive(target, TOP_WORDS), onsets(target, language)
+    _, stability = diagnostics.stability(target)
+    rows = []
+    for index, sense in enumerate(posterior.ids):
+        own = target.labels == index
+        confident = target.years[target.known & (posterior.probabilities[:, index] >= CONFIDENT)]
+        rows.append(
+            {
+                "target": target.name,
+                "sense": sense,
+                "share": posterior.probabilities[:, index].mean(dtype=float),
+                "uses": own.sum(),
+                "top_words": " ".join(target.vocabulary[word] for word in top_words[index]),
+                **{f"onset_{name}": value for name, value in found[index]._asdict().items()},
+                "first_use": confident.min() if target.dated and len(confident) else None,
+                "documents": np.count_nonzero(np.bincount(target.documents[own])),
+                "stability": stability[index],
+                "name": posterior.names[index],
+            }
+        )
+    return frame(rows, SENSES)
+
+
+def summary(target: Target, posterior_file: str | None) -> pl.DataFrame:
+    row: dict[str, Any] = {
+        "target": target.name,
+        "status": target.status,
+        "uses": len(target.uses),
+        "senses": 0,
+        "message": target.message,
+    }
+    if (posterior := target.posterior) is not None:
+        count = len(posterior.ids)
+        row |= {
+            "senses": count,
+            "posterior": posterior_file,
+            "period": target.periods.width if target.dated else None,
+            "senses_probability": posterior.sense_counts[count - 1 : count].sum(),
+            "verdict": diagnostics.diagnose(target)["verdict"],
+            **dict(
+                zip(("change", "change_low", "change_high"), change(target) or (), strict=False)
+            ),
+        }
+    return frame([row], TARGETS)

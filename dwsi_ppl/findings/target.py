@@ -1,0 +1,92 @@
+"""Everything that a run knows of one target."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from dwsi_ppl.features.periods import Periods
+from dwsi_ppl.features.vocabulary import EMPTY
+
+INTERVAL = (0.05, 0.95)
+
+
+@dataclass(frozen=True)
+class Senses:
+    """A target's posterior. Chains are restarts, aligned to the best one, which comes first."""
+
+    ids: list[int]  # from 1, by falling share; merged senses keep their lowest
+    names: list[str | None]
+    probabilities: np.ndarray  # [uses, senses]
+    draws: np.ndarray  # [chains, draws, uses, senses]
+    shares: np.ndarray  # [periods, senses]
+    share_draws: np.ndarray  # [chains, share draws, periods, senses]
+    start_draws: np.ndarray | None  # [chains, share draws, senses]: a year, or NaN for no onset
+    word_probs: np.ndarray  # [periods or 1, senses, vocabulary]
+    restart_labels: np.ndarray  # [chains, uses], not aligned; -1 for a use without a known word
+    sense_counts: np.ndarray  # the probability of 1, 2, ... senses
+    scalars: dict[str, np.ndarray]  # [chains, draws] for each site that is one number
+    reports: list[dict[str, Any]]  # on each chain's steps
+    mixed: bool  # whether the tokens of one use may differ in sense
+    membership: np.ndarray  # [the model's senses, senses]
+    predictor: dict[str, Any]  # what `predict` needs; see prediction.py
+
+
+@dataclass(frozen=True)
+class Target:
+    name: str
+    status: str  # ok, skipped or failed
+    message: str
+    uses: pl.DataFrame
+    periods: Periods
+    vocabulary: list[str]
+    words: np.ndarray  # [uses, slots]
+    posterior: Senses | None = None
+
+    @property
+    def senses(self) -> Senses:
+        assert self.posterior is not None
+        return self.posterior
+
+    @property
+    def dated(self) -> bool:
+        return self.periods.first is not None
+
+    @cached_property
+    def years(self) -> np.ndarray:
+        return self.uses["year"].fill_null(0).to_numpy().astype(np.int64)
+
+    @cached_property
+    def period(self) -> np.ndarray:
+        return self.periods.of(self.years)
+
+    @cached_property
+    def period_uses(self) -> np.ndarray:
+        return np.bincount(self.period, minlength=self.periods.size)
+
+    @cached_property
+    def known(self) -> np.ndarray:
+        """Which uses have a word of the vocabulary."""
+        return (self.words != EMPTY).any(1)
+
+    @cached_property
+    def documents(self) -> np.ndarray:
+        """A number for each use's document. A use without one is its own."""
+        named = self.uses["document"].rank("dense").fill_null(0).to_numpy().astype(np.int64)
+        return np.where(named > 0, named - 1, named.max() + np.cumsum(named == 0) - 1)
+
+    @cached_property
+    def labels(self) -> np.ndarray:
+        """The index of each use's most probable sense."""
+        return self.senses.probabilities.argmax(1)
+
+
+def sums(groups: np.ndarray, values: np.ndarray, size: int = 0) -> np.ndarray:
+    """The rows of `values` [uses, columns] added up by group."""
+    return np.stack([np.bincount(groups, column, size) for column in values.T], axis=-1)
+
+
+def normalised(weights: np.ndarray) -> np.ndarray:
+    return weights / weights.sum(-1, keepdims=True).clip(1e-30)

@@ -1,0 +1,1 @@
+"""Taking targets through a fit: settings, batches, workers, memory and progress."""

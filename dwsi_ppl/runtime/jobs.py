@@ -1,0 +1,94 @@
+"""The work that a thread, process or cluster worker does: fit a group of like-shaped targets."""
+
+from dataclasses import replace
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import cloudpickle
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from dwsi_ppl.findings.assembly import assemble
+from dwsi_ppl.findings.target import Senses, Target
+from dwsi_ppl.inference import devices, engine, sweeps
+from dwsi_ppl.inference.plan import Plan
+from dwsi_ppl.inference.problem import Effort, Problem, Shape
+from dwsi_ppl.runtime.model_source import Source
+from dwsi_ppl.runtime.preparation import problem_of
+from dwsi_ppl.runtime.settings import Settings
+
+
+class Job(NamedTuple):
+    target: Target
+    wanted: int | None
+    vectors: np.ndarray | None = None
+    encodings: np.ndarray | None = None
+    projection: dict[str, np.ndarray] | None = None
+
+    def problem(self) -> Problem:
+        return problem_of(self.target, self.wanted, self.vectors, self.encodings)
+
+    def without_text(self) -> "Job":
+        """All that a worker needs. It never sees a gold label."""
+        return self._replace(target=replace(self.target, uses=self.target.uses["year", "document"]))
+
+
+class Outcome(NamedTuple):
+    status: str
+    message: str
+    posterior: Senses | None
+
+
+class Fitter(NamedTuple):
+    source: Source
+    settings: Settings
+    encoded: bool
+    vectors: bool
+
+    @property
+    def plan(self) -> Plan:
+        return self.source.plan(
+            self.settings.inference, self.settings.window, self.encoded, self.vectors
+        )
+
+    def group_size(self, shape: Shape) -> int:
+        """How many targets of this shape fill the devices."""
+        footprint = sweeps.footprint(shape, 2 * self.settings.window, 8)
+        return max(devices.lanes(footprint) // self.settings.restarts, 1)
+
+    def fit(self, jobs: list[Job]) -> list[Outcome]:
+        plan, problems = self.plan, [job.problem() for job in jobs]
+        effort = Effort(**{name: getattr(self.settings, name) for name in Effort._fields})
+        posteriors = engine.infer(plan, problems, effort)
+        return [self._outcome(plan, *row) for row in zip(jobs, problems, posteriors, strict=True)]
+
+    def _outcome(
+        self, plan: Plan, job: Job, problem: Problem, posterior: engine.Posterior | None
+    ) -> Outcome:
+        if posterior is None:
+            return Outcome("failed", "diverged: the objective was not finite in any restart", None)
+        extras = {"vectors": job.vectors, "projection": job.projection}
+        rng = problem.rng(self.settings.seed, 0, 4)
+        senses = assemble(job.target, posterior, job.wanted, plan.mixed, plan.timing, extras, rng)
+
+        found, notes = len(posterior.slots), []
+        if job.wanted and found < job.wanted:
+            notes.append(f"fewer senses survived ({found}) than the {job.wanted} asked for")
+        searched = job.wanted is None or (plan.nonparametric and plan.mixed)
+        if searched and found >= self.settings.max_senses:
+            notes.append(f"every one of the {found} sense slots is in use: raise --max-senses")
+        if not posterior.reports[0]["converged"]:
+            notes.append("stopped before it converged: raise --max-steps")
+        return Outcome("ok", "; ".join(notes), senses)
+
+
+def fit_remotely(fitter: bytes, jobs: list[Job]) -> list[Outcome]:
+    """`fitter` comes from the process that started this worker, never from a file."""
+    with threadpool_limits(1):
+        return _unpickled(fitter).fit(jobs)
+
+
+@lru_cache(maxsize=4)
+def _unpickled(fitter: bytes) -> Any:
+    """One copy of the model for all tasks, so that it compiles once."""
+    return cloudpickle.loads(fitter)

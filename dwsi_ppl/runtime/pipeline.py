@@ -1,0 +1,166 @@
+"""Taking each target of a corpus through preparation, fitting and naming."""
+
+import hashlib
+import json
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from dwsi_ppl.corpus.gather import Corpus
+from dwsi_ppl.errors import InputError
+from dwsi_ppl.features import views
+from dwsi_ppl.features.encoder import Encoder
+from dwsi_ppl.features.tokens import Tokeniser
+from dwsi_ppl.features.vectors import read_vectors
+from dwsi_ppl.features.vocabulary import vocabulary
+from dwsi_ppl.files import safe_name
+from dwsi_ppl.findings.target import Target
+from dwsi_ppl.inference import gradient
+from dwsi_ppl.inference.problem import MOST_WORDS, Shape
+from dwsi_ppl.runtime import memory
+from dwsi_ppl.runtime.jobs import Fitter, Job
+from dwsi_ppl.runtime.preparation import prepare, tokens, wanted_senses
+from dwsi_ppl.runtime.progress import Reporter
+from dwsi_ppl.runtime.workers import Workers
+
+
+@dataclass
+class Pipeline:
+    fitter: Fitter
+    tokeniser: Tokeniser
+    vectors: Path | None
+    encoder: Encoder | None
+    dictionary: Path | None
+    stems: dict[str, str] = field(default_factory=dict)  # of the targets seen so far
+
+    @cached_property
+    def settings(self) -> dict[str, Any]:
+        """All that a target's result depends on, beside its uses."""
+        return {
+            "model": self.fitter.source.name,
+            "model_fingerprint": self.fitter.plan.fingerprint,
+            **asdict(self.fitter.settings),
+            "stop_words": _digest(json.dumps(self.tokeniser.to_json()).encode()),
+            "vectors": self.vectors and _file_digest(self.vectors),
+            "encoder": self.encoder and self.encoder.fingerprint[:12],
+            "dictionary": self.dictionary and _file_digest(self.dictionary),
+        }
+
+    @cached_property
+    def _recipe(self) -> bytes:
+        return json.dumps([self.settings, version("dwsi_ppl")]).encode()
+
+    @cached_property
+    def expansions(self) -> dict[str, list[str]]:
+        from dwsi_ppl.acronyms.naming import read_dictionary
+
+        return read_dictionary(self.dictionary) if self.dictionary else {}
+
+    def run(
+        self, corpus: Corpus, workers: Workers, is_stored: Callable[[str], bool], reporter: Reporter
+    ) -> Iterator[Target]:
+        """Each target that is not stored already, as it finishes. The largest start first."""
+        names = sorted(corpus.sizes, key=lambda name: -corpus.sizes[name])
+        memory.check(names[0], corpus.sizes[names[0]], self.fitter.settings)
+        vectors = self._read_vectors(corpus)
+        done = reporter.counter("Targets", len(names))
+        encoded = None
+        if self.encoder:
+            sampled = sum(min(size, views.ENCODED_USES) for size in corpus.sizes.values())
+            encoded = reporter.counter("Encoding", sampled)
+        skipped: list[Target] = []
+
+        def groups() -> Iterator[list[Job]]:
+            waiting: dict[Shape, list[Job]] = defaultdict(list)
+            for name in names:
+                uses = corpus.uses(name).drop("row")
+                self.stems[name] = self._stem(name, uses)
+                if is_stored(self.stems[name]):
+                    done(1)
+                    continue
+                periods = self.fitter.source.model.options.most_periods
+                target = prepare(name, uses, self.tokeniser, self.fitter.settings, periods)
+                if target.status == "skipped":
+                    skipped.append(target)
+                    continue
+                job = self._job(target, vectors, encoded)
+                shape = self._checked_shape(job)
+                waiting[shape].append(job)
+                if len(waiting[shape]) >= self.fitter.group_size(shape):
+                    yield waiting.pop(shape)
+            yield from waiting.values()
+
+        for job, outcome in workers.fit(groups()):
+            yield self._named(replace(job.target, **outcome._asdict()))
+            done(1)
+        for target in skipped:
+            yield target
+            done(1)
+
+    def _stem(self, name: str, uses: pl.DataFrame) -> str:
+        content = uses.hash_rows().to_numpy().tobytes() + self._recipe
+        return f"{safe_name(name)}-{_digest(content)}"
+
+    def _read_vectors(self, corpus: Corpus) -> dict[str, np.ndarray]:
+        """One pass over the file serves all targets."""
+        if self.vectors is None:
+            return {}
+        words: set[str] = set()
+        for name in corpus.sizes:
+            found = tokens(corpus.uses(name), self.tokeniser, self.fitter.settings.window)
+            words.update(vocabulary(found, MOST_WORDS))
+        vectors = read_vectors(self.vectors, words)
+        if words and not vectors:
+            raise InputError(
+                f"{self.vectors} has a vector for none of the {len(words):,} context words"
+            )
+        return vectors
+
+    def _job(
+        self, target: Target, vectors: dict[str, np.ndarray], encoded: Callable[[int], None] | None
+    ) -> Job:
+        job = Job(target, wanted_senses(target.uses, self.fitter.settings))
+        if vectors:
+            job = job._replace(vectors=views.word_vectors(vectors, target.vocabulary))
+        if self.encoder:
+            encodings, projection = views.encode_sample(self.encoder, target.uses, encoded)
+            job = job._replace(encodings=encodings, projection=projection)
+        return job
+
+    def _checked_shape(self, job: Job) -> Shape:
+        problem, plan, settings = job.problem(), self.fitter.plan, self.fitter.settings
+        if plan.form is None:
+            _, words, periods = gradient.shape_of(problem, plan.model.options)
+            parameters = (periods if plan.words_drift else 1) * (job.wanted or 8) * words
+            memory.check(problem.name, len(problem), settings, parameters)
+        return problem.shape
+
+    def _named(self, target: Target) -> Target:
+        if self.dictionary is None or target.posterior is None:
+            return target
+        from dwsi_ppl.acronyms.naming import headword, name_senses
+
+        if (entry := headword(self.expansions, target.name)) is None:
+            return target
+        senses = target.posterior
+        names = name_senses(self.expansions[entry], target.uses, senses.probabilities, self.encoder)
+        return replace(target, posterior=replace(senses, names=names))
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:12]
+
+
+def _file_digest(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()[:12]
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None

@@ -1,0 +1,52 @@
+"""One target as one file: a zip of JSON, Parquet and NumPy arrays. It holds no code."""
+
+import io
+import json
+import zipfile
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from dwsi_ppl.features.periods import Periods
+from dwsi_ppl.findings.target import Senses, Target
+
+_ARRAY = "@array"
+
+
+def to_bytes(target: Target) -> bytes:
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+
+        def add(name: str, content: bytes | str, method: int = zipfile.ZIP_STORED) -> None:
+            archive.writestr(zipfile.ZipInfo(name), content, method, compresslevel=1)
+
+        def store(array: np.ndarray | np.generic) -> dict[str, str]:
+            name, content = f"{len(archive.filelist)}.npy", io.BytesIO()
+            np.save(content, array, allow_pickle=False)
+            sparse = np.count_nonzero(array) < array.size / 2  # padding; little else compresses
+            add(name, content.getvalue(), zipfile.ZIP_DEFLATED if sparse else zipfile.ZIP_STORED)
+            return {_ARRAY: name}
+
+        uses = io.BytesIO()
+        target.uses.write_parquet(uses, compression_level=1)
+        add("uses.parquet", uses.getvalue())
+        fields = {name: getattr(target, name) for name in Target.__dataclass_fields__}
+        fields |= {"uses": None, "posterior": target.posterior and vars(target.posterior)}
+        add("target.json", json.dumps(fields, default=store), zipfile.ZIP_DEFLATED)
+    return buffer.getvalue()
+
+
+def from_bytes(content: bytes) -> Target:
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+
+        def restore(item: dict[str, Any]) -> Any:
+            if _ARRAY not in item:
+                return item
+            return np.load(io.BytesIO(archive.read(item[_ARRAY])), allow_pickle=False)
+
+        fields = json.loads(archive.read("target.json"), object_hook=restore)
+        fields["uses"] = pl.read_parquet(archive.read("uses.parquet"))
+    fields["periods"] = Periods(*fields["periods"])
+    fields["posterior"] = fields["posterior"] and Senses(**fields["posterior"])
+    return Target(**fields)

@@ -1,0 +1,148 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import dwsi_ppl
+from dwsi_ppl.findings import onsets as claims
+from dwsi_ppl.findings.dating import date_senses
+from dwsi_ppl.findings.onsets import first_present
+from dwsi_ppl.inference.timing import Timing
+from tests.planted import gold_of_senses, planted, rising
+
+TIMING = Timing(
+    starts_late=0.3,
+    ends_early=0.1,
+    rise=0.05,
+    level=1.0,
+    drift=1.0,
+    least_stray=0.001,
+    most_stray=0.2,
+)
+
+
+@pytest.mark.parametrize(
+    ("curve", "first"),
+    [
+        ([0] * 6 + [0.5] * 6, 6),  # the surge's window opens at 2
+        ([0] * 6 + [0.1, 0.2, 0.3, 0.4, 0.5, 0.6], 6),
+        ([0] * 3 + [0.5] * 9, 3),
+        ([0.1, 0.2, 0.3, 0.4] + [0.5] * 8, np.nan),  # under way from the very start
+        ([0, 0.2, 0.4] + [0.5] * 9, np.nan),
+        ([0.4] * 12, np.nan),
+    ],
+)
+def test_an_onset_is_the_first_presence_inside_the_surge(curve, first):
+    np.testing.assert_equal(first_present(np.array(curve)), first)
+
+
+def onsets(uses, **options):
+    fit = dwsi_ppl.fit(uses, **options)
+    own = fit.senses.query("target == 'word'")
+    return own.set_index(own["sense"].map(gold_of_senses(fit, uses.query("target == 'word'"))))
+
+
+@pytest.mark.parametrize("model", ["onset", "hdp", "neo"])
+def test_a_planted_onset_is_dated(model):
+    senses = onsets(planted(rising(), 1000, own=0.8), model=model)
+    late, old = senses.loc["gold1"], senses.loc["gold0"]
+    assert late["onset_probability"] > 0.8 and old["onset_probability"] < 0.1
+    assert late["onset_low"] <= late["onset_year"] == 2010 <= late["onset_high"]
+    assert old[["onset_year", "onset_low", "onset_high"]].isna().all()
+
+
+@pytest.mark.parametrize("model", ["onset", "hdp"])
+def test_a_gap_in_the_data_is_no_onset(model):
+    senses = onsets(planted([0.5, 0.5], years=[1960, *range(2000, 2015)]), model=model, period=1)
+    assert senses["onset_year"].isna().all()
+
+
+def test_a_sense_that_ends_gives_the_other_no_onset():
+    assert onsets(planted(rising()[::-1], 1000))["onset_year"].isna().all()
+
+
+def test_a_start_after_all_of_a_senses_uses_is_no_onset():
+    target = dwsi_ppl.fit(planted(rising(share=0.4)[::-1], 1000, own=0.9))._run.target("word")
+    starts = np.full_like(target.senses.start_draws, 2018)
+    starts[:, :20] = 2003  # the interval still reaches back to its uses
+    target = replace(target, posterior=replace(target.senses, start_draws=starts))
+    assert [onset.year for onset in claims.onsets(target, None)] == [2018, None]
+
+
+def test_one_long_document_is_no_onset():
+    uses = planted(rising(start=19, share=0.9), 1000)
+    uses["document"] = uses["id"].where(uses["sense"] == "gold0", "the long one")
+    late = onsets(uses).loc["gold1"]
+    assert late["documents"] <= 2 and late["onset_probability"] < 0.5
+
+
+def test_one_repeated_sentence_is_no_onset():
+    uses = planted([1.0], years=range(2000, 2020))
+    repeats = uses.query("year >= 2012").assign(
+        left="god bless these united", right="states and their people"
+    )
+    fit = dwsi_ppl.fit(pd.concat([uses, repeats.assign(id="again-" + repeats["id"])]))
+    assert len(fit.senses) == 1 and fit.senses["onset_year"].isna().all()
+
+
+def test_general_drift_is_no_onset_but_a_new_sense_amid_it_is():
+    years = range(2000, 2020)
+    steady = [planted([1.0], target=f"steady{n}", years=years, drift=0.4, seed=n) for n in range(4)]
+    changing = planted(rising(start=14, share=0.7), 1000, drift=0.2, own=0.9)
+    senses = dwsi_ppl.fit(pd.concat([*steady, changing])).senses
+    assert senses.dropna(subset="onset_year")[["target", "onset_year"]].to_numpy().tolist() == [
+        ["word", 2014]
+    ]
+    assert senses.query("target == 'steady0'")["onset_note"].str.contains("general drift").any()
+
+
+def test_without_other_text_drift_is_not_ruled_out():
+    assert "not ruled out" in onsets(planted(rising(), 600)).loc["gold1", "onset_note"]
+
+
+def test_thin_early_data_is_said_to_be_so():
+    early = planted([1.0], 2, years=[1900, 1910]).assign(id=["a", "b"])
+    late = onsets(pd.concat([early, planted([0.7, 0.3], seed=1)])).loc["gold1"]
+    assert late["onset_probability"] < 0.5 and "too thin" in late["onset_note"]
+
+
+def test_earlier_periods_list_no_word_that_they_never_saw():
+    uses = planted(rising(), 600)
+    listed = dwsi_ppl.fit(uses, period=1).words("word", top=1000, by_period=True)
+    seen = uses.assign(word=(uses["left"] + " " + uses["right"]).str.split()).explode("word")
+    pairs = set(zip(listed["year"], listed["word"], strict=True))
+    assert len(pairs) > 500 and pairs <= set(zip(seen["year"], seen["word"], strict=True))
+
+
+def dated(late, years, rng, documents=None):
+    """Start draws of a sense whose uses are told apart with some noise."""
+    odds = np.exp(3 * rng.normal(np.where(late, 1.5, -1.5))) * late.mean() / (1 - late.mean())
+    held_out = np.stack([1 / (1 + odds), odds / (1 + odds)], 1)[None]
+    documents = np.arange(len(years)) if documents is None else documents
+    return date_senses(held_out, years, documents, TIMING, rng).starts[0, :, 1]
+
+
+def test_intervals_cover_abrupt_and_gradual_starts():
+    rng, years, covered = np.random.default_rng(0), np.repeat(np.arange(40), 15), []
+    widths = []
+    for rise in [1, 8] * 100:
+        start = rng.integers(8, 30)
+        late = rng.random(len(years)) < rng.uniform(0.25, 0.7) * ((years - start + 1) / rise).clip(
+            0, 1
+        )
+        low, high = np.quantile(
+            np.nan_to_num(dated(late, years, rng)), [0.05, 0.95], method="nearest"
+        )
+        covered.append(low <= start <= high)
+        widths.append(high - low)
+    assert np.mean(covered) >= 0.85 and np.median(widths) <= 7
+
+
+def test_documents_in_random_order_seldom_give_an_onset():
+    rng, documents = np.random.default_rng(0), np.repeat(np.arange(30), 20)
+    claimed = []
+    for _ in range(100):
+        late = rng.random(600) < rng.beta(0.15, 0.4, 30)[documents]  # a document keeps to its sense
+        claimed.append(np.isfinite(dated(late, documents, rng, documents)).mean() >= 0.5)
+    assert np.mean(claimed) < 0.05
