@@ -1,6 +1,6 @@
 """Do the 90% intervals cover the truth? All data here is simulated.
 
-python experiments/calibration.py bands [--models hdp,neo] [--targets 12]
+python experiments/calibration.py bands [--models hdp,neo] [--targets 12] [--uses 50 400]
 python experiments/calibration.py onsets [--targets 200]
 """
 
@@ -48,18 +48,21 @@ def of_late_sense(fit: dwsi_ppl.Fit, table: pd.DataFrame) -> pd.DataFrame:
     return table.merge(keys).astype({"target": int})
 
 
-def bands(models: list[str], targets: int) -> None:
+def bands(models: list[str], targets: int, sizes: list[int]) -> None:
+    """For each number of uses a period: the part of the periods covered, and the mean width."""
     rng = np.random.default_rng(0)
     curves = expit(rng.normal(0, 0.5, (targets, 1)) + rng.normal(0, 0.35, (targets, 12)).cumsum(1))
-    uses = corpus(curves, 80, rng)
-    print("| Model | Periods covered | Mean width |\n|---|---|---|")
+    print(f"| Model | {' | '.join(f'{size:,}' for size in sizes)} |\n|---{'|---' * len(sizes)}|")
+    corpora = [corpus(curves, size, rng) for size in sizes]
     for model in models:
-        fit = dwsi_ppl.fit(uses, model=model, senses=2, period=1)
-        rows = of_late_sense(fit, fit.prevalence)
-        truth = curves[rows["target"], rows["year"] - FIRST_YEAR]
-        covered = (rows["low"] <= truth) & (truth <= rows["high"])
-        width = (rows["high"] - rows["low"]).mean()
-        print(f"| {model} | {covered.mean():.0%} of {len(rows)} | {width:.2f} |", flush=True)
+        cells = []
+        for uses in corpora:
+            fit = dwsi_ppl.fit(uses, model=model, senses=2, period=1)
+            rows = of_late_sense(fit, fit.prevalence)
+            truth = curves[rows["target"], rows["year"] - FIRST_YEAR]
+            covered = (rows["low"] <= truth) & (truth <= rows["high"])
+            cells.append(f"{covered.mean():.0%} ({(rows['high'] - rows['low']).mean():.3f})")
+        print(f"| `{model}` | {' | '.join(cells)} |", flush=True)
 
 
 def onsets(targets: int) -> None:
@@ -85,12 +88,13 @@ def onsets(targets: int) -> None:
 def main() -> None:
     parser = parser_for(__doc__)
     parser.add_argument("what", choices=["bands", "onsets"])
-    parser.add_argument("--models", default="onset,hdp,neo,scan,detm")
+    parser.add_argument("--models", default="onset,hdp,neo")
+    parser.add_argument("--uses", type=at_least(1), nargs="+", default=[50, 400, 2000, 20_000])
     parser.add_argument("--targets", type=at_least(1))
     options = parser.parse_args()
     warnings.simplefilter("ignore", dwsi_ppl.DwsiWarning)
     if options.what == "bands":
-        bands(options.models.split(","), options.targets or 12)
+        bands(options.models.split(","), options.targets or 12, options.uses)
     else:
         onsets(options.targets or 240)
 

@@ -16,6 +16,7 @@ from dwsi_ppl.corpus.options import FilePath, ReadOptions
 from dwsi_ppl.corpus.targets import TargetList
 from dwsi_ppl.errors import DwsiWarning, InputError
 from dwsi_ppl.features.encoder import DEFAULT_ENCODER, Encoder
+from dwsi_ppl.findings.rules import Rules
 from dwsi_ppl.findings.target import Target
 from dwsi_ppl.inference import programs
 from dwsi_ppl.runtime.jobs import Fitter
@@ -73,7 +74,8 @@ def fit(
         max_senses: Where the number of senses is truncated.
         max_steps: Minibatch steps after which a fit stops, converged or not.
         granularity: For `onset`: above 1 gives finer senses, and below 1 coarser ones.
-        inference: `auto`, `collapsed` or `gradient`.
+        inference: How the word sites are fitted: `auto`, `collapsed` or `gradient`. With `nuts`,
+            a small target's fit is followed by NUTS on all sites.
         vectors: A file of word vectors, for `detm`.
         encoder: For `onset`: True for the default text encoder, or a hub name or a folder.
         dictionary: A file of acronyms' expansions, with which to name the senses.
@@ -115,10 +117,7 @@ def fit(
             stack.enter_context(folder.writing(place))
             old = _earlier_run(place, pipeline, options, overwrite)  # now that no one else writes
         plan = fitter.plan
-        why = f" ({plan.reason})" if plan.reason else ""
-        reporter.say(
-            f"Fitting {source.name} by {plan.path} steps{why}. Device: {pool.description}."
-        )
+        reporter.say(f"Fitting {source.name} by {plan.method}. Device: {pool.description}.")
 
         read = time.perf_counter()
         store = _MemoryStore() if place is None else folder.Store(place)
@@ -130,6 +129,7 @@ def fit(
             "settings": pipeline.settings,
             "inference": plan.path,
             "inference_reason": plan.reason,
+            "rules": Rules().to_json(),
             "device": pool.description,
             "checks_drift": plan.dates_senses,
             "tokeniser": options.tokeniser.to_json(),

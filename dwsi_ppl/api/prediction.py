@@ -1,31 +1,33 @@
-"""Giving new uses the senses of a finished run."""
+"""New uses under a finished run: their senses, and their likelihood."""
 
 import warnings
+from collections.abc import Iterator
 from dataclasses import replace
-from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
+from dwsi_ppl.arrays import normalised
 from dwsi_ppl.corpus.gather import Corpus, Inputs, gather
-from dwsi_ppl.corpus.options import ReadOptions
+from dwsi_ppl.corpus.options import FilePath, ReadOptions
 from dwsi_ppl.errors import DwsiWarning, InputError
 from dwsi_ppl.features import views
 from dwsi_ppl.features.encoder import Encoder
 from dwsi_ppl.features.tokens import Tokeniser
 from dwsi_ppl.features.vectors import read_vectors
-from dwsi_ppl.features.vocabulary import word_ids
+from dwsi_ppl.features.vocabulary import EMPTY, word_ids
 from dwsi_ppl.findings import tables
-from dwsi_ppl.findings.target import Target, normalised
-from dwsi_ppl.inference.engine import among
-from dwsi_ppl.inference.predictor import Point, outcomes
-from dwsi_ppl.inference.problem import Shape, round_up
-from dwsi_ppl.models.contract import Model
+from dwsi_ppl.findings.target import Target
+from dwsi_ppl.inference import predictive, predictor
+from dwsi_ppl.inference.plan import Plan
+from dwsi_ppl.inference.posterior import among
+from dwsi_ppl.inference.problem import Problem, Shape, round_up
 from dwsi_ppl.models.registry import MODELS
 from dwsi_ppl.runtime.model_source import Source, find_model
 from dwsi_ppl.runtime.preparation import problem_of, reach, tokens
+from dwsi_ppl.store.folder import comparable
 from dwsi_ppl.store.run import Run
 
 
@@ -40,28 +42,69 @@ def gather_for(run: Run, inputs: Inputs, reading: dict[str, Any]) -> Corpus:
     return gather(inputs, ReadOptions(**saved | reading))
 
 
-def predict(run: Run, corpus: Corpus, source: Source | None, vectors: Path | None) -> pl.DataFrame:
+class _New(NamedTuple):
+    """New uses of one target, as its model takes them."""
+
+    target: Target  # with the new uses in place of its own
+    problem: Problem  # those that have a known word
+    shape: Shape
+    undated: np.ndarray  # [uses]: these are put in the busiest period
+    tokens: int  # known or not
+
+
+def predict(
+    run: Run, corpus: Corpus, source: Source | None, vectors: FilePath | None
+) -> pl.DataFrame:
     """The assignments table for a corpus, in its order."""
-    model, window = _model(run, source), run.about["settings"]["window"]
-    tokeniser = Tokeniser.from_json(run.about["tokeniser"])
-    encoder = _encoder(run)
-    unseen = _unseen_vectors(run, corpus, tokeniser, vectors)
-    parts = []
-    for name in corpus.sizes:
-        uses = corpus.uses(name)
-        if name not in run.stems:
-            rows = tables.assignments(uses, "unknown_target")
-        elif (target := run.target(name)).posterior is None or not len(uses):
-            rows = tables.assignments(uses, target.status)
-        else:
-            rows = _assign(model, target, uses, tokens(uses, tokeniser, window), encoder, unseen)
+    plan, parts = fitted_plan(run, source), []
+    for uses, new in _by_target(run, corpus, vectors):
+        rows = (
+            tables.assignments(uses, new) if isinstance(new, str) else _assignments(plan, uses, new)
+        )
         parts.append(rows.with_columns(uses["row"]))
-    if unknown := [name for name, size in corpus.sizes.items() if size and name not in run.stems]:
-        warnings.warn(f"the run has no target {', '.join(unknown[:10])}", DwsiWarning, stacklevel=3)
     return pl.concat(parts).sort("row").drop("row")
 
 
-def _model(run: Run, source: Source | None) -> Model:
+def score(
+    run: Run, corpus: Corpus, source: Source | None, vectors: FilePath | None
+) -> pl.DataFrame:
+    plan, rows = fitted_plan(run, source), []
+    for uses, new in _by_target(run, corpus, vectors):
+        if isinstance(new, str):
+            continue
+        words, senses = int((new.problem.words != EMPTY).sum()), new.target.senses
+        row: dict[str, Any] = {"target": new.target.name, "uses": len(uses), "words": words}
+        if words:
+            total = predictive.log_score(
+                plan, senses.predictor, senses.sites, new.problem, new.shape
+            )
+            row |= {"log_likelihood": total, "perplexity": np.exp(-total / words)}
+        rows.append(row | {"unknown_words": new.tokens - words})
+    return tables.frame(rows, tables.SCORES)
+
+
+def _by_target(
+    run: Run, corpus: Corpus, vectors: FilePath | None
+) -> Iterator[tuple[pl.DataFrame, _New | str]]:
+    """Each target's uses, prepared, or else with the status that says why they cannot be."""
+    tokeniser, window = Tokeniser.from_json(run.about["tokeniser"]), run.about["settings"]["window"]
+    encoder, unseen = (
+        _encoder(run),
+        _unseen_vectors(run, corpus, tokeniser, Path(vectors) if vectors else None),
+    )
+    for name in corpus.sizes:
+        uses = corpus.uses(name)
+        if name not in run.stems:
+            yield uses, "unknown_target"
+        elif (target := run.target(name)).posterior is None or not len(uses):
+            yield uses, target.status
+        else:
+            yield uses, _prepared(target, uses, tokens(uses, tokeniser, window), encoder, unseen)
+    if unknown := [name for name, size in corpus.sizes.items() if size and name not in run.stems]:
+        warnings.warn(f"the run has no target {', '.join(unknown[:10])}", DwsiWarning, stacklevel=4)
+
+
+def fitted_plan(run: Run, source: Source | None) -> Plan:
     settings = run.about["settings"]
     if source is None:
         if settings["model"] not in MODELS:
@@ -72,13 +115,11 @@ def _model(run: Run, source: Source | None) -> Model:
         source = find_model(settings["model"])
     uses = bool(settings["encoder"]), bool(settings["vectors"])
     plan = source.plan("gradient", settings["window"], *uses)
-    # Other versions of these libraries give the same model another fingerprint.
-    comparable = all(run.about["versions"][p] == version(p) for p in ("dwsi_ppl", "jax", "numpyro"))
-    if comparable and plan.fingerprint != settings["model_fingerprint"]:
+    if comparable(run.about) and plan.fingerprint != settings["model_fingerprint"]:
         raise InputError(
             f"{source.file or source.name} is not the model that the run was fitted with"
         )
-    return plan.model
+    return plan
 
 
 def _encoder(run: Run) -> Encoder | None:
@@ -100,22 +141,21 @@ def _unseen_vectors(
     given, path = path, path or Path(run.about["vectors"])
     if not (given or path.is_file()):
         message = f"{path} is gone, so words that the corpus lacked are ignored. Give --vectors"
-        warnings.warn(message, DwsiWarning, stacklevel=4)
+        warnings.warn(message, DwsiWarning, stacklevel=5)
         return {}
     window = run.about["settings"]["window"]
     found = (tokens(uses, tokeniser, window)["word"].unique() for uses in corpus.batches())
     return read_vectors(path, set().union(*found))
 
 
-def _assign(
-    model: Model,
+def _prepared(
     target: Target,
     uses: pl.DataFrame,
     found: pl.DataFrame,
     encoder: Encoder | None,
     unseen: dict[str, np.ndarray],
-) -> pl.DataFrame:
-    senses, saved = target.senses, target.senses.predictor
+) -> _New:
+    saved = target.senses.predictor
     vocabulary, vectors, shape = target.vocabulary, saved["vectors"], Shape(**saved["shape"])
     if added := sorted(unseen.keys() & set(found["word"].unique()) - set(vocabulary)):
         more = views.word_vectors(unseen, added)
@@ -131,19 +171,27 @@ def _assign(
     words = word_ids(found, vocabulary, len(uses), target.words.shape[1] // 2)
     dated = uses.with_columns(pl.col("year").fill_null(busiest))
     new = replace(target, uses=dated, vocabulary=vocabulary, words=words)
+    encodings = None
+    if encoder and new.known.any():
+        encoded = encoder.encode(views.passages(uses).to_list())
+        encodings = views.project(encoded, saved["projection"])
+    problem = replace(problem_of(new, None, vectors, encodings), origin=problem_of(target))
+    return _New(new, problem, shape, undated, len(found))
 
-    probabilities = np.where(
-        undated[:, None], senses.probabilities.mean(0), senses.shares[new.period]
-    )
-    if new.known.any():
-        encodings = None
-        if encoder:
-            encodings = views.project(
-                encoder.encode(views.passages(uses).to_list()), saved["projection"]
-            )
-        problem = problem_of(new, None, vectors, encodings)
-        (outcome,) = outcomes(model, [Point(**saved["point"])], problem, problem_of(target), shape)
-        weights = np.where(undated[:, None], 1, saved["period_weights"][new.period])[new.known]
-        own = normalised(among(np.asarray(outcome.probabilities), saved["slots"]) * weights)
-        probabilities[new.known] = own @ senses.membership
-    return tables.assignments(uses, tables.use_status(new.known), senses.ids, probabilities)
+
+def _assignments(plan: Plan, uses: pl.DataFrame, new: _New) -> pl.DataFrame:
+    senses, known, period = new.target.senses, new.target.known, new.target.period
+    overall, saved = senses.probabilities.mean(0), senses.predictor
+    probabilities = np.where(new.undated[:, None], overall, senses.shares[period])
+    if known.any():
+        points = [predictor.Point(**saved["point"])]
+        (outcome,) = predictor.over_uses(predictor.outcome, plan, points, new.problem, new.shape)
+        own, undated = among(outcome.probabilities, saved["slots"]), new.undated[known, None]
+        if "period_weights" in saved:  # format 1 brought time in afterwards
+            own = normalised(own * np.where(undated, 1, saved["period_weights"][period[known]]))
+        own = own @ senses.membership
+        if "period_weights" not in saved and plan.has_period_shares:
+            timeless = normalised(own * overall / senses.shares[period[known]].clip(1e-12))
+            own = np.where(undated, timeless, own)
+        probabilities[known] = own
+    return tables.assignments(uses, tables.use_status(known), senses.ids, probabilities)

@@ -10,18 +10,19 @@ import polars as pl
 
 from dwsi_ppl.api.gold import read_gold
 from dwsi_ppl.corpus.formats.wug import write_wug
-from dwsi_ppl.corpus.gather import Inputs
+from dwsi_ppl.corpus.gather import Corpus, Inputs
 from dwsi_ppl.corpus.options import FilePath
 from dwsi_ppl.errors import InputError
 from dwsi_ppl.findings import diagnostics, evaluation, words
 from dwsi_ppl.findings.change import Span, change
 from dwsi_ppl.runtime.settings import whole_number
-from dwsi_ppl.store import folder, judgements
+from dwsi_ppl.store import arviz_file, folder, judgements
 from dwsi_ppl.store.run import Run
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+    from dwsi_ppl.models import Data
     from dwsi_ppl.runtime.model_source import Source
 
 
@@ -87,11 +88,7 @@ class Fit:
     def diagnose(self) -> pd.DataFrame:
         """A row per target: a verdict, convergence, agreement, held-out gain, predictive check."""
         return pd.DataFrame(
-            {
-                "target": target.name,
-                **diagnostics.diagnose(target),
-                **diagnostics.predictive_check(target),
-            }
+            {"target": target.name, **diagnostics.diagnose(target, self._run.rules.verdict)}
             if target.posterior
             else {"target": target.name, "verdict": target.status, "advice": target.message}
             for target in self._run.targets()
@@ -108,17 +105,36 @@ class Fit:
             vectors: The file of word vectors, if it has moved.
             **reading: Arguments of `read_uses`.
         """
-        from dwsi_ppl.api.prediction import gather_for, predict
+        from dwsi_ppl.api import prediction
+
+        with prediction.gather_for(self._run, inputs, reading) as corpus:
+            table = prediction.predict(self._run, corpus, self._model(model), vectors)
+            return _with_bad_rows(table, corpus)
+
+    def score(
+        self, inputs: Inputs, *, model: Any = None, vectors: FilePath | None = None, **reading: Any
+    ) -> pd.DataFrame:
+        """A row per target: the log likelihood and perplexity of new uses' words.
+
+        Words outside the target's vocabulary are counted, and not scored. The arguments are those
+        of `predict`.
+        """
+        from dwsi_ppl.api import prediction
+
+        with prediction.gather_for(self._run, inputs, reading) as corpus:
+            table = prediction.score(self._run, corpus, self._model(model), vectors)
+            return _with_bad_rows(table, corpus)
+
+    def data(self, target: str) -> "Data":
+        """What the model is given for a target, unpadded: the uses that have a known word."""
+        from dwsi_ppl.api.modelling import data_of
+
+        return data_of(self._run.fitted(target))
+
+    def _model(self, model: Any) -> "Source | None":
         from dwsi_ppl.runtime.model_source import find_model
 
-        source = self._source if model is None else find_model(model)
-        with gather_for(self._run, inputs, reading) as corpus:
-            table = _to_pandas(
-                predict(self._run, corpus, source, Path(vectors) if vectors else None)
-            )
-            if len(corpus.bad_rows):
-                table.attrs["bad_rows"] = corpus.bad_rows.to_dicts()
-        return table
+        return self._source if model is None else find_model(model)
 
     def merge(self, target: str, senses: Sequence[int]) -> "Fit":
         """A copy in which these senses are one, under the lowest of their ids."""
@@ -132,11 +148,22 @@ class Fit:
         """A copy without your merges and names: for one target, or for all."""
         return Fit(judgements.undone(self._run, target), self._source)
 
-    def to_arviz(self, target: str) -> Any:
-        """A target's draws: a DataTree for ArviZ 1, and an InferenceData for ArviZ 0.23."""
-        from dwsi_ppl.store.arviz_file import for_installed_arviz
+    def to_arviz(self, target: str, predictive: bool = False, *, model: Any = None) -> Any:
+        """A target's draws: a DataTree for ArviZ 1, and an InferenceData for ArviZ 0.23.
 
-        return for_installed_arviz(self._run.fitted(target), self._run.about["settings"])
+        Args:
+            target: Its name.
+            predictive: Run the model again, for the groups `log_likelihood`, `observed_data`,
+                `posterior_predictive`, `prior` and `prior_predictive`.
+            model: As for `predict`.
+        """
+        found = self._run.fitted(target)
+        groups = arviz_file.groups(found, self._run.about["settings"])
+        if predictive:
+            from dwsi_ppl.api.modelling import predictive_groups
+
+            groups |= predictive_groups(self._run, found, self._model(model))
+        return arviz_file.for_installed_arviz(groups)
 
     def plot(self, target: str) -> "Figure":
         """A matplotlib figure of a target's shares over time. `savefig` writes PNG, SVG or PDF."""
@@ -195,6 +222,13 @@ def scored(
 ) -> evaluation.Evaluation:
     fit = run if isinstance(run, Fit) else load(run)
     return evaluation.evaluate(fit._run.targets(), None if gold is None else read_gold(gold))
+
+
+def _with_bad_rows(rows: pl.DataFrame, corpus: Corpus) -> pd.DataFrame:
+    table = _to_pandas(rows)
+    if len(corpus.bad_rows):
+        table.attrs["bad_rows"] = corpus.bad_rows.to_dicts()
+    return table
 
 
 def _to_pandas(table: pl.DataFrame) -> pd.DataFrame:

@@ -8,7 +8,7 @@ import pandas as pd
 from jaxtyping import Array
 from numpyro import handlers
 
-from dwsi_ppl.findings.bands import period_shares
+from dwsi_ppl.arrays import normalised, sums
 from dwsi_ppl.inference import programs
 from dwsi_ppl.inference.problem import Problem, Shape
 from dwsi_ppl.inference.traces import bare
@@ -66,7 +66,7 @@ def simulate(
             "left": [" ".join(row) for row in text[:, 4::-1]],
             "word": "simulated",
             "right": [" ".join(row) for row in text[:, 5:]],
-            "share": period_shares(mixture, period, periods)[period, sense],
+            "share": normalised(sums(period, mixture, periods))[period, sense],
         }
     )
 

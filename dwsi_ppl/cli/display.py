@@ -11,7 +11,7 @@ from rich.text import Text
 if TYPE_CHECKING:
     import pandas as pd
 
-_MOST_SENSES = 60
+_MOST_SENSES, _MOST_NAMES = 60, 20
 
 
 def show(headers: Sequence[str], rows: Iterable[Sequence[Any]], title: str | None = None) -> None:
@@ -57,3 +57,11 @@ def show_senses(senses: "pd.DataFrame") -> None:
     )
     if len(senses) > _MOST_SENSES:
         print(f"{len(senses) - _MOST_SENSES:,} more senses are in senses.tsv.")
+
+
+def show_verdicts(targets: "pd.DataFrame") -> None:
+    doubtful = targets[targets["verdict"] != "healthy"].groupby("verdict")["target"]
+    for verdict, names in doubtful:
+        more = f" and {len(names) - _MOST_NAMES:,} more" if len(names) > _MOST_NAMES else ""
+        listed = ", ".join(map(cell, names[:_MOST_NAMES]))
+        print(f"Verdict '{verdict}': {listed}{more}. `dwsi diagnose` says what to do.")

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 from typer import Option
 
-from dwsi_ppl.cli.display import show_senses
+from dwsi_ppl.cli.display import show_senses, show_verdicts
 from dwsi_ppl.cli.reading import Inputs, reading_flags
 
 _DEFAULT_ENCODER = "default"
@@ -54,7 +54,7 @@ def fit(
         Path | None, Option(metavar="FILE", help="Name senses by an acronym's expansions.")
     ] = None,
     inference: Annotated[
-        str, Option(metavar="auto|collapsed|gradient", help="The kind of SVI step.")
+        str, Option(metavar="auto|collapsed|gradient|nuts", help="How the words are fitted.")
     ] = "auto",
     restarts: Annotated[int, Option(help="Independent fits of each target.")] = 4,
     max_senses: Annotated[int, Option(help="Where the number of senses is truncated.")] = 16,
@@ -95,6 +95,7 @@ def fit(
         **reading,
     )
     show_senses(result.senses)
+    show_verdicts(result.targets)
     statuses = result.targets["status"].value_counts()
     print(
         f"Wrote {out}. Targets: {', '.join(f'{n:,} {status}' for status, n in statuses.items())}."

@@ -55,14 +55,18 @@ def diagnose(run: Run, json: Json = False) -> None:
     if json:
         print(table.to_json(orient="records", indent=1))
         return
-    columns = ["target", "verdict", "converged", "steps", "agreement", "r_hat", "held_out_gain"]
-    columns += ["check_ratio", "check_p"]
+    columns = ["target", "verdict", "converged", "steps", "agreement", "held_out_gain"]
+    columns += ["r_hat", "k_hat", "check_ratio", "check_p"]
     show(
         [name.replace("_", " ") for name in columns],
         table.reindex(columns=columns).to_numpy(object),
     )
     for row in table[table["verdict"] != "healthy"].itertuples():
         print(f"{cell(row.target)}: {row.advice}")
+    noted = table.reindex(columns=["target", "note"]).dropna().astype(str)
+    notes = noted.assign(note=noted["note"].str.split("\n")).explode("note")
+    for note, names in notes[notes["note"] != ""].groupby("note", sort=False)["target"]:
+        print(f"{', '.join(map(cell, names))}: {note}")
 
 
 def changes(

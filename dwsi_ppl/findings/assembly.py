@@ -1,17 +1,16 @@
-"""From the engine's posterior to a target's senses, over all of its uses and periods."""
+"""From the draws of a model's sites to a target's senses, over all of its uses and periods."""
 
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from dwsi_ppl.arrays import normalised
 from dwsi_ppl.features.vocabulary import EMPTY
 from dwsi_ppl.findings import bands, merging
-from dwsi_ppl.findings.dating import date_senses
-from dwsi_ppl.findings.target import Senses, Target, normalised
-from dwsi_ppl.inference.timing import Timing
+from dwsi_ppl.findings.target import Senses, Target
 
 if TYPE_CHECKING:
-    from dwsi_ppl.inference.engine import Posterior
+    from dwsi_ppl.inference.posterior import Posterior
 
 
 def assemble(
@@ -19,77 +18,68 @@ def assemble(
     posterior: "Posterior",
     wanted: int | None,
     mixed: bool,
-    timing: Timing | None,
     extras: dict[str, Any],
     rng: np.random.Generator,
 ) -> Senses:
     """`posterior` covers the uses that have a known word. The others get their period's shares."""
-    known, periods = target.known, target.periods.size
-    period, documents = target.period[known], target.documents[known]
-    probabilities, draws = posterior.probabilities, posterior.draws
-
+    known, probabilities = target.known, posterior.probabilities
     tokens = probabilities * (target.words[known] != EMPTY).sum(1, keepdims=True)
     member = merging.membership(merging.ppmi_groups(tokens, wanted or tokens.shape[1]))
-    weights, starts = np.ones((periods, len(member)), np.float32), None
-    if timing is None:
-        draws = draws @ member
-        shares = seen = bands.period_shares(probabilities @ member, period, periods)
-        if not mixed:  # the model has shares of its own, in which its prior has a say
-            shares = bands.period_shares(posterior.expected @ member, period, periods)
-        counted = bands.also_by_use(draws) if mixed else draws
-        share_draws = bands.share_draws(counted, shares - seen, period, documents, rng)
-    else:
-        assert posterior.held_out is not None
-        dates = date_senses(posterior.held_out, target.years[known], documents, timing, rng)
-        by_step = dates.shares.mean((0, 1))
-        share_draws = _period_weights(target, dates.step, len(by_step)) @ dates.shares
-        shares, overall = share_draws.mean((0, 1)), probabilities.mean(0)
-        # Bayes' rule, from the overall shares to the period's. An absent sense may still stray in.
-        weights = shares / overall + np.float32(max(timing.strays))
-        probabilities = normalised(probabilities * weights[period])
-        draws = normalised(draws * weights[period]) @ member
-        shares, share_draws, starts = shares @ member, share_draws @ member, dates.starts
+    member = member[:, np.argsort(-(probabilities @ member).sum(0), kind="stable")]
 
-    order = np.argsort(-(probabilities @ member).sum(0), kind="stable")
-    member, shares = member[:, order], shares[:, order].astype(np.float32)
+    share_draws = _share_draws(target, posterior, rng) @ member
+    shares, starts = (
+        share_draws.mean((0, 1), dtype=float).astype(np.float32),
+        _starts(target, posterior),
+    )
 
     def for_all_uses(values: np.ndarray, dtype: type) -> np.ndarray:
-        filled: np.ndarray = np.empty((*values.shape[:-2], len(known), len(order)), dtype)
+        filled: np.ndarray = np.empty((*values.shape[:-2], len(known), member.shape[1]), dtype)
         filled[..., known, :], filled[..., ~known, :] = values, shares[target.period[~known]]
         return filled
 
     labels = np.full((len(posterior.labels), len(known)), -1, np.int8)
     labels[:, known] = posterior.labels
     return Senses(
-        ids=list(range(1, len(order) + 1)),
-        names=[None] * len(order),
+        ids=list(range(1, member.shape[1] + 1)),
+        names=[None] * member.shape[1],
         probabilities=for_all_uses(probabilities @ member, np.float32),
-        draws=for_all_uses(draws[..., order], np.float16),
+        draws=for_all_uses(posterior.draws @ member, np.float16),
         shares=shares,
-        share_draws=share_draws[..., order],
+        share_draws=share_draws,
         start_draws=None if starts is None else starts[..., member.argmax(0)],
         word_probs=merging.pooled_words(posterior.word_probs, probabilities.sum(0), member),
         restart_labels=labels,
         sense_counts=posterior.sense_counts,
-        scalars=posterior.scalars,
+        sites=posterior.sites,
+        site_axes=posterior.axes,
+        log_ratios=posterior.log_ratios,
         reports=posterior.reports,
         mixed=mixed,
         membership=member,
-        predictor={
-            "point": posterior.point._asdict(),
-            "shape": posterior.shape._asdict(),
-            "slots": posterior.slots,
-            "period_weights": weights,
-            **extras,
-        },
+        predictor=posterior.predictor | extras,
     )
 
 
-def _period_weights(target: Target, step: np.ndarray, steps: int) -> np.ndarray:
-    """[periods, steps]: where each period's uses lie. An empty period takes its nearest step."""
-    weights = np.zeros((target.periods.size, steps), np.float32)
-    np.add.at(weights, (target.period[target.known], step), 1)
-    years, firsts = np.unique(target.years[target.known], return_index=True)
-    nearest = np.interp(target.periods.years, years, step[firsts]).round().astype(int)
-    weights[np.arange(len(weights)), nearest] += ~weights.any(1)
-    return normalised(weights)
+def _share_draws(target: Target, posterior: "Posterior", rng: np.random.Generator) -> np.ndarray:
+    if posterior.whole is None:
+        if len(posterior.slots) == posterior.mixture.shape[-1]:
+            return posterior.mixture
+        return normalised(posterior.mixture[..., posterior.slots])
+    uses = target.period[target.known], target.periods.size, target.documents[target.known]
+    draws = posterior.mixture.shape[1]
+    return np.stack([bands.share_draws(whole, *uses, draws, rng) for whole in posterior.whole])
+
+
+def _starts(target: Target, posterior: "Posterior") -> np.ndarray | None:
+    """The site `start` as years. NaN where the sense is there from the first, or comes first.
+
+    Time runs from 0 at the first period to 1 at the last, and a sense shows from the period that
+    follows its start.
+    """
+    if posterior.axes.get("start") != ["sense"] or posterior.sites["start"].max() > 1:
+        return None
+    starts, periods = posterior.sites["start"][..., posterior.slots].astype(float), target.periods
+    late = (starts > starts.min(-1, keepdims=True).clip(0)) & (periods.size > 1)
+    years = periods.years[0] + np.floor((starts * (periods.size - 1) + 1) * periods.width)
+    return np.where(late, years.clip(max=target.years.max()), np.nan)

@@ -1,41 +1,84 @@
 """Whether a target's fit can be trusted."""
 
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from dwsi_ppl.eval.matching import confusion, ratio
 from dwsi_ppl.features.vocabulary import EMPTY
+from dwsi_ppl.findings import arviz_stats
 from dwsi_ppl.findings.target import Target
 from dwsi_ppl.findings.words import sense_words
 
-STABLE = 0.5  # the overlap between restarts below which a sense is in doubt
 _CHECKED_USES, _CHECKED_WORDS, _REPLICATES = 1000, 40, 40
+# Beyond these, a figure that the verdict ignores is explained.
+_R_HAT, _K_HAT, _CHECK_P = 1.05, 0.7, 0.05
 
 
-def diagnose(target: Target) -> dict[str, Any]:
-    """A row of `dwsi diagnose`, less its predictive check."""
+class VerdictRules(NamedTuple):
+    stable: float = 0.5  # the overlap between restarts below which a sense is in doubt
+
+
+class Verdict(NamedTuple):
+    verdict: str
+    advice: str
+
+
+def verdict(target: Target, rules: VerdictRules) -> Verdict:
     report = target.senses.reports[0]
     agreement, stabilities = stability(target)
-    doubtful = [str(i) for i, s in zip(target.senses.ids, stabilities, strict=True) if s < STABLE]
+    pairs = zip(target.senses.ids, stabilities, strict=True)
+    doubtful = [str(sense) for sense, overlap in pairs if overlap < rules.stable]
+    if report.get("got_worse"):
+        advice = "The objective got worse. Lower the model's learning_rate, or check its priors."
+        return Verdict("not converged", advice)
     if not report["converged"]:
-        verdict, advice = "not converged", "The fit stopped before it settled. Raise --max-steps."
-    elif doubtful:
-        verdict, which = "unstable", "senses" if doubtful[1:] else "sense"
-        advice = f"Other restarts do not find {which} {', '.join(doubtful)}. Read the uses first."
-    elif len(stabilities) > 1 and report["held_out_gain"] <= 0:
-        verdict, advice = "weak", "These senses predict unseen uses no better than one sense does."
-    elif np.isnan(agreement):
-        verdict, advice = "unchecked", "One restart has none to agree with. Raise --restarts."
-    else:
-        verdict, advice = "healthy", "The fit converged, and its restarts agree."
-    return {
-        "verdict": verdict,
-        "advice": advice,
-        **report,
-        "agreement": agreement,
-        "r_hat": r_hat(overall_share_draws(target)),
+        return Verdict("not converged", "The fit stopped before it settled. Raise --max-steps.")
+    if doubtful:
+        which = f"{'senses' if doubtful[1:] else 'sense'} {', '.join(doubtful)}"
+        return Verdict("unstable", f"Other restarts do not find {which}. Read the uses first.")
+    if len(stabilities) > 1 and report["held_out_gain"] <= 0:
+        return Verdict("weak", "These senses predict unseen uses no better than one sense does.")
+    if np.isnan(agreement):
+        return Verdict("unchecked", "One restart has none to agree with. Raise --restarts.")
+    return Verdict("healthy", "The fit converged, and its restarts agree.")
+
+
+def diagnose(target: Target, rules: VerdictRules) -> dict[str, Any]:
+    """A row of `dwsi diagnose`."""
+    by_chain, ratios = overall_share_draws(target), target.senses.log_ratios
+    row = {
+        **verdict(target, rules)._asdict(),
+        **{name: value for name, value in target.senses.reports[0].items() if name != "got_worse"},
+        "agreement": stability(target)[0],
+        "r_hat": arviz_stats.r_hat(by_chain),
+        "k_hat": np.nan if ratios is None else arviz_stats.k_hat(ratios),
+        **predictive_check(target),
     }
+    if "divergences" in row:
+        row["divergences"] = sum(report["divergences"] for report in target.senses.reports)
+    return row | {"note": "\n".join(_notes(row, np.ptp(by_chain.mean(1), axis=0).max()))}
+
+
+def _notes(row: dict[str, Any], share_range: float) -> Iterator[str]:
+    if row["r_hat"] > _R_HAT:
+        yield (
+            f"R-hat is high because the chains' overall shares differ, by up to {share_range:.3f}. "
+            "The bands span all chains."
+        )
+    if row["k_hat"] > _K_HAT:
+        yield (
+            "k-hat is high, as is usual with thousands of word probabilities: their joint "
+            "posterior is only approximate."
+        )
+    if row["check_p"] < _CHECK_P:
+        yield (
+            "Words pair up more than these senses explain, as set phrases and topics make them "
+            "do. Compare the check ratio between fits."
+        )
+    if row.get("divergences"):
+        yield f"NUTS diverged in {row['divergences']} draws, as it does at a start's cliff."
 
 
 def stability(target: Target) -> tuple[float, np.ndarray]:
@@ -43,13 +86,14 @@ def stability(target: Target) -> tuple[float, np.ndarray]:
 
     Each sense of another restart stands for the reported sense that it overlaps most.
     """
-    senses, others = len(target.senses.ids), target.senses.restart_labels[:, target.known]
+    compared = target.senses.restart_labels[0] >= 0
+    senses, others = len(target.senses.ids), target.senses.restart_labels[:, compared]
     if len(others) < 2:
         return np.nan, np.full(senses, np.nan)
     best = others[0].astype(int)
     size = int(others.max()) + 1
     # Compare like with like: the best restart's own labels, under the reported senses' names.
-    best = confusion(best, target.labels[target.known], (size, senses)).argmax(1)[best]
+    best = confusion(best, target.labels[compared], (size, senses)).argmax(1)[best]
     agreements, overlaps = [], []
     for labels in others[1:].astype(int):
         renamed = confusion(labels, best, (size, senses)).argmax(1)[labels]
@@ -62,14 +106,6 @@ def stability(target: Target) -> tuple[float, np.ndarray]:
 def overall_share_draws(target: Target) -> np.ndarray:
     """[chains, draws, senses]."""
     return target.period_uses / len(target.uses) @ target.senses.share_draws
-
-
-def r_hat(draws: np.ndarray) -> float:
-    """The largest Gelman-Rubin statistic of [chains, draws, quantities]."""
-    if len(draws) < 2:
-        return np.nan
-    within, between = draws.var(1, ddof=1).mean(0), draws.mean(1).var(0, ddof=1)
-    return float(np.sqrt(1 + ratio(between, within * (within > 1e-12))).max())
 
 
 def predictive_check(target: Target) -> dict[str, float]:

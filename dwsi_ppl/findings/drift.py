@@ -6,28 +6,36 @@ anchors: words that are new beside the target, and far more common there than el
 The thresholds were chosen on the State of the Union addresses; see docs/onsets.md.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 from scipy.special import betainc
 
+from dwsi_ppl.arrays import normalised
 from dwsi_ppl.features.vocabulary import EMPTY
-from dwsi_ppl.findings.target import Target, normalised
+from dwsi_ppl.findings.target import Target
 
-NEAR = 5  # words a side that are looked at
-DRIFT = 0.3  # nats per word by which the language must move the sense's way, to be a rival
-BEYOND_DRIFT = 0.5  # nats per word by which the sense must outdo that
-ANCHOR_LIFT = 10  # times the word's rate in the language, and in the target's earlier uses
-ANCHOR_USES, ANCHOR_DOCUMENTS = 5, 3
-# The part of a sense's uses that must hold an anchor, by how the target's frequency has grown:
-# a new sense brings new uses, so a word that spreads needs fewer.
-GROWTHS, ANCHORED = (1, 2, 10), (0.5, 0.41, 0.3)
-MOST_BEFORE, LEAST_AFTER = 0.035, 0.25  # the sense's part of the uses before and after its onset
-FEWEST_BEFORE = 25  # uses
-DWINDLED = 0.5  # of the target's earlier frequency; what remains of a fading word is not new
-TOO_ALIKE = 0.9  # other targets with words this like the target's own are no sample of the language
+
+class DriftRules(NamedTuple):
+    near: int = 5  # words a side that are looked at
+    drift: float = 0.3  # nats per word by which the language must move the sense's way
+    beyond_drift: float = 0.5  # nats per word by which the sense must outdo that
+    anchor_lift: float = 10  # times the word's rate in the language, and in the earlier uses
+    anchor_uses: int = 5
+    anchor_documents: int = 3
+    # The part of a sense's uses that must hold an anchor, by how the target's frequency has grown:
+    # a new sense brings new uses, so a word that spreads needs fewer.
+    growths: Sequence[float] = (1, 2, 10)
+    anchored: Sequence[float] = (0.5, 0.41, 0.3)
+    most_before: float = 0.035  # the sense's part of the uses before its onset
+    least_after: float = 0.25
+    fewest_before: int = 25  # uses
+    dwindled: float = 0.5  # of the earlier frequency; what remains of a fading word is not new
+    too_alike: float = 0.9  # targets with words this like the target's are no sample of a language
+
+
 _STAND_IN_USES = 2000  # of each target
 
 
@@ -84,14 +92,19 @@ def _known(target: Target, counts: pl.DataFrame) -> pl.DataFrame:
     return counts.with_columns(word).drop_nulls()
 
 
-def beyond_drift(target: Target, sense: int, onset: int, language: Language) -> float | None:
+def beyond_drift(
+    target: Target, sense: int, onset: int, language: Language, rules: DriftRules
+) -> float | None:
     """The probability that an onset is more than drift. None without a language to compare."""
     if language.from_contexts:
         language = _without(target, language)
-        if _likeness(target, language) > TOO_ALIKE:
+        if _likeness(target, language) > rules.too_alike:
             return None
     before, own = target.years < onset, target.labels == sense
-    old, new = (_Uses.of(target, uses & target.known, language) for uses in (before, own & ~before))
+    old, new = (
+        _Uses.of(target, uses & target.known, language, rules.near)
+        for uses in (before, own & ~before)
+    )
     if old is None or new is None:
         return None
 
@@ -101,27 +114,27 @@ def beyond_drift(target: Target, sense: int, onset: int, language: Language) -> 
     moved = shift @ np.log(
         (new.expected / len(new.words) + 3e-5) / (old.expected / len(old.words) + 3e-5)
     )
-    if moved < DRIFT:
+    if moved < rules.drift:
         return 1.0
     years = language.totals["year"].to_numpy() < onset
     sizes = np.bincount(years, language.totals["count"], 2)
     growth = (~before).sum() * sizes[1] / max(before.sum() * sizes[0], 1)
-    if growth < DWINDLED:
+    if growth < rules.dwindled:
         return 0.0
-    sudden = own[before].mean() <= MOST_BEFORE and own[~before].mean() >= LEAST_AFTER
-    if not sudden or before.sum() < FEWEST_BEFORE or apart < moved + BEYOND_DRIFT:
+    sudden = own[before].mean() <= rules.most_before and own[~before].mean() >= rules.least_after
+    if not sudden or before.sum() < rules.fewest_before or apart < moved + rules.beyond_drift:
         return 0.0
 
     size = len(target.vocabulary)
     documents = np.unique(target.documents[new.uses] * size + new.words) % size
     usual = np.maximum(new.expected, old.counts * new.size / old.size)
     anchors = (
-        (new.counts >= np.maximum(ANCHOR_LIFT * usual, ANCHOR_USES))
-        & (np.bincount(documents, minlength=size) >= ANCHOR_DOCUMENTS)
+        (new.counts >= np.maximum(rules.anchor_lift * usual, rules.anchor_uses))
+        & (np.bincount(documents, minlength=size) >= rules.anchor_documents)
         & (np.array(target.vocabulary) != target.name.lower())
     )
     anchored = len(np.unique(new.uses[anchors[new.words]]))
-    needed = np.interp(np.log(growth), np.log(GROWTHS), ANCHORED)
+    needed = np.interp(np.log(growth), np.log(rules.growths), rules.anchored)
     return float(1 - betainc(anchored + 1, new.size - anchored + 1, needed))
 
 
@@ -135,9 +148,11 @@ class _Uses(NamedTuple):
     expected: np.ndarray  # [vocabulary]
 
     @classmethod
-    def of(cls, target: Target, chosen: np.ndarray, language: Language) -> "_Uses | None":
+    def of(
+        cls, target: Target, chosen: np.ndarray, language: Language, reach: int
+    ) -> "_Uses | None":
         window = target.words.shape[1] // 2
-        near = np.sort(target.words[chosen][:, np.arange(2 * window) % window < NEAR], axis=1)
+        near = np.sort(target.words[chosen][:, np.arange(2 * window) % window < reach], axis=1)
         near[:, 1:][near[:, 1:] == near[:, :-1]] = EMPTY
         rows, slots = np.nonzero(near != EMPTY)
         uses, words = np.flatnonzero(chosen)[rows], near[rows, slots]

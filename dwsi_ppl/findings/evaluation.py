@@ -57,10 +57,7 @@ def evaluate(targets: Iterable[Target], gold: pl.DataFrame | None = None) -> Eva
     scores = {
         **reported,
         "f1_by_rank": f1_by_rank(table),
-        # A draw is noisier than the mean, so the reported senses may score beyond all draws.
-        "intervals": {
-            n: [min(float(low[n]), x), max(float(high[n]), x)] for n, x in reported.items()
-        },
+        "intervals": {name: [float(low[name]), float(high[name])] for name in reported},
         "targets": len(points),
         "uses": int(table.uses.sum()),
         "unfitted_targets": unfitted,

@@ -6,7 +6,8 @@ from itertools import combinations
 
 import numpy as np
 
-from dwsi_ppl.findings.target import Senses, normalised
+from dwsi_ppl.arrays import normalised
+from dwsi_ppl.findings.target import Senses
 
 
 def ppmi_groups(tokens: np.ndarray, wanted: int) -> list[list[int]]:

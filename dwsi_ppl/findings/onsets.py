@@ -6,18 +6,20 @@ from typing import NamedTuple
 import numpy as np
 
 from dwsi_ppl.eval.emergence import WINDOW, absent, lr_emerge_time
-from dwsi_ppl.findings import drift
 from dwsi_ppl.findings.target import INTERVAL, Target
 
-CLAIM = 0.5  # the probability from which an onset is claimed
 CONFIDENT = 0.9
-FEWEST_DOCUMENTS = 3
-FEWEST_EXPECTED = 3  # early uses of a sense that we should have seen, to speak of its absence
 
 IS_DRIFT = "follows the general drift of the language"
 MAY_BE_DRIFT = "general drift of the language was not ruled out"
 TOO_NARROW = "rests on one or two documents, or on a repeated sentence"
 TOO_THIN = "the early data is too thin to tell"
+
+
+class OnsetRules(NamedTuple):
+    claim: float = 0.5  # the probability from which an onset is claimed
+    fewest_documents: int = 3
+    fewest_expected: int = 3  # early uses that we should have seen, to speak of a sense's absence
 
 
 class Onset(NamedTuple):
@@ -28,14 +30,18 @@ class Onset(NamedTuple):
     note: str = ""
 
 
-def onsets(target: Target, language: Callable[[], drift.Language] | None) -> list[Onset]:
-    """One for each sense. With `language`, an onset must stand out from its general drift."""
+# The probability that an onset, of a sense in a year, is more than drift; None if that is unknown.
+DriftCheck = Callable[[Target, int, int], float | None]
+
+
+def onsets(target: Target, rules: OnsetRules, beyond_drift: DriftCheck | None) -> list[Onset]:
+    """One for each sense."""
     senses = target.senses
     if np.ptp(target.years) == 0:
         return [Onset(0.0, note="the uses have one date or none")] * len(senses.ids)
     starts = surge_years(target) if senses.start_draws is None else senses.start_draws
     draws = starts.reshape(-1, len(senses.ids)).T
-    return [_onset(target, sense, years, language) for sense, years in enumerate(draws)]
+    return [_onset(target, sense, years, rules, beyond_drift) for sense, years in enumerate(draws)]
 
 
 def surge_years(target: Target) -> np.ndarray:
@@ -64,34 +70,56 @@ def first_present(curves: np.ndarray) -> np.ndarray:
 
 
 def _onset(
-    target: Target, sense: int, draws: np.ndarray, language: Callable[[], drift.Language] | None
+    target: Target,
+    sense: int,
+    draws: np.ndarray,
+    rules: OnsetRules,
+    beyond_drift: DriftCheck | None,
 ) -> Onset:
     years = draws[np.isfinite(draws)]
     probability = len(years) / len(draws)
-    if probability < CLAIM:
-        return Onset(probability, note=_too_thin(target, sense))
+    if probability < rules.claim:
+        return Onset(probability, note=_too_thin(target, sense, rules))
 
-    low, high = map(int, np.quantile(years, INTERVAL, method="nearest"))
-    year = _likeliest(years.clip(low, high), np.ptp(target.years) / 50)
-    if target.senses.start_draws is None:
-        high += target.periods.width - 1
-    else:  # where uses are sparse, the sense may have begun unseen: name the year that shows it
+    low, high = _interval(target, years)
+    year = _likeliest(
+        target.periods.years[target.periods.of(years.astype(int))], np.ptp(target.years) / 50
+    )
+    year = int(np.clip(year, low, high))
+    if target.senses.start_draws is not None:
+        # Where uses are sparse, the sense may have begun unseen: name the year that shows it.
         seen = target.known & (target.senses.probabilities[:, sense] >= CONFIDENT)
-        year = int(target.years[seen & (target.years >= year)].min(initial=max(high, year)))
+        year = int(target.years[seen & (target.years >= year)].min(initial=high))
+    else:
+        year = int(target.years[target.years >= year].min(initial=high))
     uses = np.flatnonzero((target.labels == sense) & target.known & (target.years >= year))
     uses = uses[:: len(uses) // 1000 + 1]
     uses = uses[np.unique(target.words[uses], axis=0, return_index=True)[1]]
-    if len(np.unique(target.documents[uses])) < FEWEST_DOCUMENTS:
+    if len(np.unique(target.documents[uses])) < rules.fewest_documents:
         return Onset(0.0, note=TOO_NARROW)
-    if language is None:
+    if beyond_drift is None:
         return Onset(probability, year, low, high)
 
-    real = drift.beyond_drift(target, sense, year, language())
+    real = beyond_drift(target, sense, year)
     if real is None:
         return Onset(probability, year, low, high, MAY_BE_DRIFT)
-    if probability * real < CLAIM:
+    if probability * real < rules.claim:
         return Onset(probability * real, note=IS_DRIFT)
     return Onset(probability * real, year, low, high)
+
+
+def _interval(target: Target, years: np.ndarray) -> tuple[int, int]:
+    """The draws' interval, in the units that the data can tell apart.
+
+    Those are whole periods, and whole gaps: a start at any time after one date shows at the next.
+    """
+    ends = np.quantile(years, INTERVAL, method="nearest").astype(int)
+    first, last = target.periods.years[target.periods.of(ends)]
+    dates = np.unique(target.years)
+    low = dates[dates < first].max(initial=dates[0]) + 1
+    within = dates[(dates >= last) & (dates < last + target.periods.width)]
+    high = within[-1] if len(within) else dates[dates >= last].min(initial=dates[-1])
+    return int(min(low, high)), int(high)
 
 
 def _likeliest(years: np.ndarray, smoothing: float) -> int:
@@ -102,7 +130,7 @@ def _likeliest(years: np.ndarray, smoothing: float) -> int:
     )
 
 
-def _too_thin(target: Target, sense: int) -> str:
+def _too_thin(target: Target, sense: int, rules: OnsetRules) -> str:
     """A note if the sense is unseen early on, but would be so by chance."""
     if target.senses.start_draws is None and (target.period_uses > 0).sum() < WINDOW:
         return f"fewer than {WINDOW} periods have data: too few to tell"
@@ -113,4 +141,4 @@ def _too_thin(target: Target, sense: int) -> str:
     expected = (
         len(np.unique(target.documents[target.years < first])) * own[target.years >= first].mean()
     )
-    return TOO_THIN if expected < FEWEST_EXPECTED else ""
+    return TOO_THIN if expected < rules.fewest_expected else ""

@@ -1,6 +1,5 @@
 """The rows that one target adds to each of a run's tables."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -8,8 +7,8 @@ import polars as pl
 
 from dwsi_ppl.findings import diagnostics, words
 from dwsi_ppl.findings.change import change
-from dwsi_ppl.findings.drift import Language
-from dwsi_ppl.findings.onsets import CONFIDENT, onsets
+from dwsi_ppl.findings.onsets import CONFIDENT, DriftCheck, onsets
+from dwsi_ppl.findings.rules import Rules
 from dwsi_ppl.findings.target import INTERVAL, Target
 
 TOP_WORDS = 10
@@ -30,6 +29,8 @@ TARGETS = _schema(
     "target:s status:s uses:i senses:i posterior:s message:s period:i senses_probability:f "
     "change:f change_low:f change_high:f verdict:s"
 )
+SCORES = _schema("target:s uses:i words:i unknown_words:i log_likelihood:f perplexity:f")
+FINDINGS = {"prevalence": PREVALENCE, "senses": SENSES, "targets": TARGETS}
 
 
 def frame(rows: list[dict[str, Any]], schema: pl.Schema) -> pl.DataFrame:
@@ -72,11 +73,7 @@ def prevalence(target: Target) -> pl.DataFrame:
     size, count = senses.shares.shape
     uses = np.tile(target.period_uses, count)
     low, high = np.quantile(senses.share_draws, INTERVAL, axis=(0, 1))
-    bands = {
-        "share": senses.shares,
-        "low": np.minimum(low, senses.shares),
-        "high": np.maximum(high, senses.shares),
-    }
+    bands = {"share": senses.shares, "low": low, "high": high}
     columns = {
         "target": target.name,
         "sense": np.repeat(senses.ids, size),
@@ -89,10 +86,13 @@ def prevalence(target: Target) -> pl.DataFrame:
     return _tidy(pl.DataFrame(columns).cast(PREVALENCE))
 
 
-def senses(target: Target, language: Callable[[], Language] | None) -> pl.DataFrame:
+def senses(target: Target, rules: Rules, beyond_drift: DriftCheck | None) -> pl.DataFrame:
     if (posterior := target.posterior) is None:
         return SENSES.to_frame()
-    top_words, found = words.distinctive(target, TOP_WORDS), onsets(target, language)
+    top_words, found = (
+        words.distinctive(target, TOP_WORDS),
+        onsets(target, rules.onset, beyond_drift),
+    )
     _, stability = diagnostics.stability(target)
     rows = []
     for index, sense in enumerate(posterior.ids):
@@ -115,7 +115,7 @@ def senses(target: Target, language: Callable[[], Language] | None) -> pl.DataFr
     return frame(rows, SENSES)
 
 
-def summary(target: Target, posterior_file: str | None) -> pl.DataFrame:
+def summary(target: Target, posterior_file: str | None, rules: Rules) -> pl.DataFrame:
     row: dict[str, Any] = {
         "target": target.name,
         "status": target.status,
@@ -130,7 +130,7 @@ def summary(target: Target, posterior_file: str | None) -> pl.DataFrame:
             "posterior": posterior_file,
             "period": target.periods.width if target.dated else None,
             "senses_probability": posterior.sense_counts[count - 1 : count].sum(),
-            "verdict": diagnostics.diagnose(target)["verdict"],
+            "verdict": diagnostics.verdict(target, rules.verdict).verdict,
             **dict(
                 zip(("change", "change_low", "change_high"), change(target) or (), strict=False)
             ),

@@ -25,9 +25,11 @@ class Senses:
     share_draws: np.ndarray  # [chains, share draws, periods, senses]
     start_draws: np.ndarray | None  # [chains, share draws, senses]: a year, or NaN for no onset
     word_probs: np.ndarray  # [periods or 1, senses, vocabulary]
-    restart_labels: np.ndarray  # [chains, uses], not aligned; -1 for a use without a known word
+    restart_labels: np.ndarray  # [chains, uses], not aligned; -1 for a use that has none
     sense_counts: np.ndarray  # the probability of 1, 2, ... senses
-    scalars: dict[str, np.ndarray]  # [chains, draws] for each site that is one number
+    sites: dict[str, np.ndarray]  # [chains, share draws, ...], with the model's own senses
+    site_axes: dict[str, list[str | None]]  # `sense`, `period` and so on, where they are known
+    log_ratios: np.ndarray | None  # for PSIS: the word sites' posterior over its approximation
     reports: list[dict[str, Any]]  # on each chain's steps
     mixed: bool  # whether the tokens of one use may differ in sense
     membership: np.ndarray  # [the model's senses, senses]
@@ -81,12 +83,3 @@ class Target:
     def labels(self) -> np.ndarray:
         """The index of each use's most probable sense."""
         return self.senses.probabilities.argmax(1)
-
-
-def sums(groups: np.ndarray, values: np.ndarray, size: int = 0) -> np.ndarray:
-    """The rows of `values` [uses, columns] added up by group."""
-    return np.stack([np.bincount(groups, column, size) for column in values.T], axis=-1)
-
-
-def normalised(weights: np.ndarray) -> np.ndarray:
-    return weights / weights.sum(-1, keepdims=True).clip(1e-30)

@@ -4,8 +4,9 @@ import numpy as np
 import polars as pl
 from scipy.sparse import coo_array
 
+from dwsi_ppl.arrays import normalised, sums
 from dwsi_ppl.features.vocabulary import EMPTY
-from dwsi_ppl.findings.target import Target, normalised, sums
+from dwsi_ppl.findings.target import Target
 
 
 def sense_words(target: Target) -> np.ndarray:

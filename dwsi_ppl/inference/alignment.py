@@ -1,18 +1,29 @@
 """Giving another restart's senses the labels of the best restart."""
 
 import numpy as np
+from scipy.optimize import linear_sum_assignment
 
 
-def align(probabilities: np.ndarray, mean: np.ndarray, reference: np.ndarray) -> np.ndarray:
-    """A restart's `probabilities` [..., uses, its senses] over the senses of `reference`.
+def certain(labels: np.ndarray, senses: int) -> np.ndarray:
+    """Labels as probabilities. A label of -1 gives a row of zeros."""
+    return np.eye(senses + 1, senses, dtype=np.float32)[labels]
 
-    Each sense joins the reference sense that its `mean` overlaps most. Where the restart lumps
-    several reference senses together, it says nothing of their boundary, and takes the reference's.
+
+def align(own: np.ndarray, reference: np.ndarray) -> np.ndarray:
+    """A restart's probabilities [uses, its senses] over the senses of `reference`.
+
+    Each sense joins the reference sense that it overlaps most. Where the restart lumps several
+    reference senses together, it says nothing of their boundary, and takes the reference's.
     """
-    overlap = mean.T @ reference
+    overlap = own.T @ reference
     member = overlap == overlap.max(1, keepdims=True)
-    member &= mean.sum(0)[:, None] > 0
+    member &= own.sum(0)[:, None] > 0
     unclaimed = np.flatnonzero(~member.any(0))
     member[overlap[:, unclaimed].argmax(0), unclaimed] = True
     links, weights = member.astype(np.float32), reference + np.float32(1e-9)
-    return (probabilities / (weights @ links.T).clip(1e-12)) @ links * weights
+    return (own / (weights @ links.T).clip(1e-12)) @ links * weights
+
+
+def matching(own: np.ndarray, reference: np.ndarray) -> np.ndarray:
+    """For each sense of `reference`, its counterpart among as many of a restart's own."""
+    return linear_sum_assignment(np.nan_to_num(reference.T @ own), maximize=True)[1]

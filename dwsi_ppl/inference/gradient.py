@@ -1,4 +1,4 @@
-"""The general path: `numpyro.infer.SVI` with Adam, in minibatches. It fits any model."""
+"""Gradient steps: `numpyro.infer.SVI` with Adam, in minibatches. They fit any site."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -12,10 +12,21 @@ from numpyro import handlers
 from numpyro.infer import ELBO, SVI
 from numpyro.infer.svi import SVIState
 
+from dwsi_ppl.arrays import normalised, sums
 from dwsi_ppl.inference import guides
-from dwsi_ppl.inference.problem import EMPTY, Effort, Numbers, Problem, Shape, map_uses, round_up
+from dwsi_ppl.inference.plan import Plan
+from dwsi_ppl.inference.problem import (
+    EMPTY,
+    Controls,
+    Problem,
+    Shape,
+    map_uses,
+    pad,
+    padded_shares,
+    round_up,
+    sense_mask,
+)
 from dwsi_ppl.inference.programs import LANES, run_together
-from dwsi_ppl.inference.selection import Start
 from dwsi_ppl.inference.traces import Trace, indexed_noise, latents, log_density, traced
 from dwsi_ppl.models import Data, Options, Sketch
 from dwsi_ppl.models.contract import Model
@@ -35,15 +46,23 @@ class Fitted(NamedTuple):
     elbo: Float[Array, "2"]  # at the start and at the end
     held_out: Float[Array, ""]  # a lower bound on the log likelihood of the validation uses
     steps: Array
-    converged: Array
+    at_rest: Array
+
+    @property
+    def got_worse(self) -> Array:
+        return self.at_rest & (self.elbo[1] < self.elbo[0])
+
+    @property
+    def converged(self) -> Array:
+        return self.at_rest & ~self.got_worse
 
 
 def shape_of(problem: Problem, options: Options) -> Shape:
     """Steps cost time for every padded word and period, so those axes are cut closer."""
     return Shape(
         round_up(len(problem), 16_384, 8),
-        round_up(max(problem.vocabulary_size, problem.least_shape.vocabulary), 1024, 2),
-        round_up(max(problem.period_count, problem.least_shape.periods), options.most_periods, 2),
+        round_up(problem.vocabulary_size, 1024, 2),
+        round_up(problem.period_count, options.most_periods, 2),
     )
 
 
@@ -68,47 +87,49 @@ def split(problem: Problem, options: Options) -> tuple[Problem, Problem]:
 
 
 def fit(
-    model: Model,
+    plan: Plan,
     problems: Sequence[Problem],
-    starts: Sequence[Sequence[Start]],
-    masks: Sequence[Sequence[Numbers]],
-    effort: Effort,
+    starts: Sequence[np.ndarray],
+    shares: Sequence[np.ndarray | None],
+    controls: Controls,
 ) -> list[list[Fitted]]:
-    """For each problem, each restart's fit. `masks` marks the senses that a restart may use."""
-    jobs, largest = [], 0
-    for problem, restarts, senses in zip(problems, starts, masks, strict=True):
-        shape = shape_of(problem, model.options)
-        train, validation = (
-            model_data(model, problem, part.data(shape._replace(uses=size), senses[0]), shape)
-            for part, size in zip(split(problem, model.options), (shape.uses, PROBE), strict=True)
-        )
-        for restart, (start, mask) in enumerate(zip(restarts, senses, strict=True)):
-            parts = train._replace(senses=mask), validation._replace(senses=mask)
-            seed = problem.rng(effort.seed, restart, 1).integers(2**31, dtype=np.int32)
-            jobs.append((*parts, sketch(problem, start, mask, shape), seed, effort.max_steps))
-        largest = max(largest, footprint(shape, len(senses[0])))
-    results = iter(run_together(_fit, (model,), jobs, largest))
+    """For each problem, each restart's fit.
+
+    `starts` are the first uses' probabilities, [restarts, uses, senses]. Where `shares` are given,
+    as [restarts, periods, senses], they stand in for the share sites.
+    """
+    jobs, largest, options = [], 0, plan.model.options
+    for problem, restarts, tables in zip(problems, starts, shares, strict=True):
+        shape, senses = shape_of(problem, options), sense_mask(restarts.shape[-1])
+        parts = [
+            model_data(plan.model, part, shape._replace(uses=size), senses)
+            for part, size in zip(split(problem, options), (shape.uses, PROBE), strict=True)
+        ]
+        for restart, start in enumerate(restarts):
+            seed = problem.rng(controls.seed, restart, 1).integers(2**31, dtype=np.int32)
+            table = None if tables is None else padded_shares(tables[restart], shape, senses)
+            jobs.append((*parts, sketch(problem, start, shape), table, seed, controls.max_steps))
+        largest = max(largest, footprint(shape, len(senses)))
+    results = iter(run_together(_fit, (plan,), jobs, largest))
     return [[next(results) for _ in restarts] for restarts in starts]
 
 
-def model_data(model: Model, fitted: Problem, data: Data, shape: Shape) -> Data:
-    """`data` with the word frequencies of the whole `fitted` problem."""
-    by_period = fitted.period_frequency(shape) if model.guide else None
-    return data._replace(frequency=fitted.frequency(shape), period_frequency=by_period)
+def model_data(model: Model, problem: Problem, shape: Shape, senses: np.ndarray) -> Data:
+    """The first uses, with all that a model's own guide may read."""
+    by_period = problem.period_frequency(shape) if model.guide else None
+    return problem.data(shape, senses, slice(shape.uses))._replace(period_frequency=by_period)
 
 
-def sketch(problem: Problem, start: Start, senses: np.ndarray, shape: Shape) -> Sketch:
-    """Smoothed counts under the labels that the search found."""
-    labelled = np.flatnonzero(start.labels >= 0)
-    labels, words = start.labels[labelled], problem.words[labelled]
-    counts = np.zeros((len(senses), shape.vocabulary))
-    np.add.at(counts, (labels[:, None], words), words != EMPTY)
+def sketch(problem: Problem, start: np.ndarray, shape: Shape) -> Sketch:
+    """Smoothed counts under the first uses' probabilities [uses, senses]."""
+    senses, first = sense_mask(start.shape[1]), problem.take(slice(len(start)))
+    start = pad(start.T, len(senses)).T
+    uses, slots = np.nonzero(first.words != EMPTY)
+    counts = sums(first.words[uses, slots], start[uses], shape.vocabulary).T
     counts[:, : problem.vocabulary_size] += 0.5
-    uses = np.zeros((shape.periods, len(senses)))
-    np.add.at(uses, (problem.period[labelled], labels), 1)
-    shares = (uses.sum(0) + 0.1) * senses
-    tables: tuple[Numbers, ...] = counts, shares, uses + 5 * shares / shares.sum()
-    return Sketch(*((t / t.sum(-1, keepdims=True)).astype("f4") for t in tables))
+    shares = (start.sum(0) + 0.1) * senses
+    by_period = sums(first.period, start, shape.periods) + 5 * normalised(shares)
+    return Sketch(*(np.float32(normalised(table)) for table in (counts, shares, by_period)))  # type: ignore[arg-type]
 
 
 def run_guided(
@@ -126,10 +147,14 @@ def run_guided(
     return traced(model, data, parameters | values), drawn
 
 
+def log_ratios(model_trace: Trace, guide_trace: Trace) -> tuple[Array, Array]:
+    """The model's log density less the guide's: of the shared sites, and of each use."""
+    return jax.tree.map(jnp.subtract, log_density(model_trace), log_density(guide_trace))
+
+
 def _elbo_terms(*arguments: Any) -> tuple[Array, Array]:
     """The ELBO's shared part, and the sum of its real uses' parts."""
-    model_trace, guide_trace = run_guided(*arguments)
-    shared, per_use = jax.tree.map(jnp.subtract, log_density(model_trace), log_density(guide_trace))
+    shared, per_use = log_ratios(*run_guided(*arguments))
     return shared, jnp.where(arguments[3].present.any(-1), per_use, 0).sum()
 
 
@@ -156,15 +181,22 @@ class _Progress(NamedTuple):
 
 
 def _fit(
-    model: Model, train: Data, validation: Data, sketch: Sketch, seed: Array, max_steps: Array
+    plan: Plan,
+    train: Data,
+    validation: Data,
+    sketch: Sketch,
+    shares: Array | None,
+    seed: Array,
+    max_steps: Array,
 ) -> Fitted:
+    model = plan.model._replace(model=plan.holding(shares))
     options, uses = model.options, train.present.any(-1).sum()
     step_key, probe_key = jax.random.split(jax.random.key(seed))
 
     def batch(step: Array | int, size: int = options.batch_size) -> Data:
-        seats = jnp.arange(size)
-        data = map_uses(lambda rows: rows[(step * size + seats) % uses], train)
-        return data._replace(present=data.present & (seats < uses)[:, None])
+        places = jnp.arange(size)
+        data = map_uses(lambda rows: rows[(step * size + places) % uses], train)
+        return data._replace(present=data.present & (places < uses)[:, None])
 
     start = model.start(batch(0), sketch)
     guide = guides.completed(model.model, model.guide, batch(0), start)
@@ -184,11 +216,12 @@ def _fit(
         state, _ = svi.update(state, batch(number), jnp.minimum((number + 1) / (warm_up + 1), 1))
         return state, jax.tree.map(jnp.add, total, svi.get_params(state))
 
+    patience = BEST_PATIENCE if options.keep_best else CALM_CHECKS
     probe = batch(0, PROBE)
     probes = jax.tree.map(lambda *rows: jnp.stack(rows), probe, validation)
 
     def unfinished(progress: _Progress) -> Array:
-        going = ~progress.result.converged & (progress.result.steps < max_steps)
+        going = ~progress.result.at_rest & (progress.result.steps < max_steps)
         return going & jnp.isfinite(progress.fit)
 
     def advance(carry: tuple[Array, _Progress]) -> tuple[Array, _Progress]:
@@ -205,16 +238,16 @@ def _fit(
         )
         elbo = shared[0] + seen * uses / probe.present.any(-1).sum()
         fit = jnp.where(jnp.isfinite(elbo), seen / probe.present.sum(), jnp.nan)
-        old, patience = before.result, BEST_PATIENCE if options.keep_best else CALM_CHECKS
+        old = before.result
         ends = jnp.stack([jnp.where(done < 0, elbo, old.elbo[0]), elbo])
-        new = Fitted(parameters, ends, held_out, until, old.converged)
+        new = Fitted(parameters, ends, held_out, until, old.at_rest)
         change = jnp.abs(fit - before.fit)
         if options.keep_best:
             gain = (held_out - old.held_out) / validation.present.sum().clip(1)
             change = jnp.where(done < 0, jnp.inf, gain)
             new = _choose(change < 0, old, new)
         calm = (before.calm + 1) * (change < options.tolerance) * (until > warm_up)
-        new = new._replace(steps=until, converged=calm >= patience)
+        new = new._replace(steps=until, at_rest=calm >= patience)
         return until, _choose(unfinished(before), _Progress(state, fit, calm, new), before)
 
     def any_unfinished(carry: tuple[Array, _Progress]) -> Array:

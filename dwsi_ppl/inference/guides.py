@@ -6,11 +6,17 @@ from typing import Any
 import jax.numpy as jnp
 from jaxtyping import Array
 from numpyro import param, plate, sample
-from numpyro.distributions import Delta, Normal, biject_to, constraints
+from numpyro.distributions import Delta, Normal, biject_to
 
-from dwsi_ppl.inference.traces import Site, Trace, bare, is_per_use, latents, normal_noise, traced
-from dwsi_ppl.models import Data, LogisticNormal, softmax
-from dwsi_ppl.models.distributions import TINY
+from dwsi_ppl.inference.supports import (
+    constrained,
+    free_shape,
+    on_simplex,
+    real_entries,
+    unconstrained,
+)
+from dwsi_ppl.inference.traces import Site, Trace, is_per_use, latents, normal_noise, traced
+from dwsi_ppl.models import Data, LogisticNormal
 
 FIRST_SCALE = 0.2
 RANDOM_START = 0.5  # deviation of the first means of a site that has no start
@@ -39,12 +45,12 @@ def completed(
 
 
 def _mean_field(site: Site, start: Array | None) -> None:
-    shape = _free_shape(site)
+    shape = free_shape(site)
 
     def first_mean(key: Array) -> Array:
         if start is None:
             return RANDOM_START * normal_noise(key, shape)
-        return jnp.broadcast_to(_unconstrained(site, start), shape)
+        return jnp.broadcast_to(unconstrained(site, start), shape)
 
     mean = param(f"{site['name']}.mean", first_mean)
     log_scale = param(f"{site['name']}.log_scale", jnp.full(shape, jnp.log(FIRST_SCALE)))
@@ -53,7 +59,7 @@ def _mean_field(site: Site, start: Array | None) -> None:
 
 def _amortised(site: Site, data: Data) -> None:
     """A use's mean is the average of what its words say, so that new uses have one too."""
-    shape = _free_shape(site)[1:]
+    shape = free_shape(site)[1:]
     words = param(f"{site['name']}.words", jnp.zeros((len(data.vocabulary), *shape)))
     weights = data.present / data.present.sum(1, keepdims=True).clip(1)
     mean = param(f"{site['name']}.mean", jnp.zeros(shape))
@@ -64,6 +70,10 @@ def _amortised(site: Site, data: Data) -> None:
 
 
 def _sample(site: Site, mean: Array, scale: Array, batch_axes: int) -> None:
+    if on_simplex(site):
+        # With wider logits, one entry now and then takes all the mass. Adam all but ignores such
+        # rare, huge gradients, and so would widen them without end.
+        scale = scale / jnp.hypot(1, scale)
     normal = Normal(mean, scale).to_event(mean.ndim - batch_axes)
     free = sample(f"{site['name']}.free", normal, infer={"is_auxiliary": True})
     value = constrained(site, free)
@@ -71,34 +81,9 @@ def _sample(site: Site, mean: Array, scale: Array, batch_axes: int) -> None:
     def total(terms: Array) -> Array:
         return terms.sum(range(batch_axes, terms.ndim))
 
-    if _on_simplex(site):
-        density = total(LogisticNormal(mean, scale, _where(site)).log_prob_at(free))
+    if on_simplex(site):
+        density = total(LogisticNormal(mean, scale, real_entries(site)).log_prob_at(free))
         correction = density - normal.log_prob(free)
     else:
         correction = -total(biject_to(site["fn"].support).log_abs_det_jacobian(free, value))
     sample(site["name"], Delta(value, correction, event_dim=value.ndim - batch_axes))
-
-
-def constrained(site: Site, free: Array) -> Array:
-    if _on_simplex(site):
-        return softmax(free, _where(site))
-    return biject_to(site["fn"].support)(free)
-
-
-def _unconstrained(site: Site, value: Array) -> Array:
-    if _on_simplex(site):
-        return jnp.where(_where(site), jnp.log(value + TINY), 0)
-    return biject_to(site["fn"].support).inv(value)
-
-
-def _free_shape(site: Site) -> tuple[int, ...]:
-    shape = jnp.shape(site["value"])
-    return shape if _on_simplex(site) else biject_to(site["fn"].support).inverse_shape(shape)
-
-
-def _on_simplex(site: Site) -> bool:
-    return isinstance(bare(site["fn"]).support, type(constraints.simplex))
-
-
-def _where(site: Site) -> Array:
-    return getattr(bare(site["fn"]), "where", jnp.ones(site["fn"].shape()[-1], bool))

@@ -14,9 +14,10 @@ Numbers = Any  # a NumPy array on the host, and a JAX array inside a program
 EMPTY = -1  # a slot without a word
 MOST_WORDS = 65_536
 BLOCK = 4096  # the most uses that a program sees at once
+USUAL_PERIODS = 80
 
 
-class Effort(NamedTuple):
+class Controls(NamedTuple):
     """The settings that all targets of a run share."""
 
     seed: int = 0
@@ -46,7 +47,8 @@ class Problem:
     vectors: np.ndarray | None = None  # [vocabulary, dimensions]
     encodings: np.ndarray | None = None  # [uses, features], NaN where not encoded
     passage: np.ndarray | None = None  # [uses]: equal for neighbours in one document
-    least_shape: Shape = Shape(0, 0, 0)  # noqa: RUF009, to check that padding changes nothing
+    document: np.ndarray | None = None  # [uses]: equal for the uses of one document
+    origin: "Problem | None" = None  # the fitted whole, if these uses are a part of it or new
 
     def __len__(self) -> int:
         return len(self.words)
@@ -54,8 +56,7 @@ class Problem:
     @cached_property
     def shape(self) -> Shape:
         size = round_up(max(min(len(self), BLOCK), self.vocabulary_size), 1024, 4)
-        shape = min(size, BLOCK), size, round_up(self.period_count, 128, 4)
-        return Shape(*map(max, shape, self.least_shape))
+        return Shape(min(size, BLOCK), size, round_up(self.period_count, USUAL_PERIODS, 2))
 
     @cached_property
     def counts(self) -> np.ndarray:
@@ -91,9 +92,10 @@ class Problem:
     def take(self, uses: np.ndarray | slice) -> "Problem":
         fields = {
             name: getattr(self, name)
-            for name in ("words", "period", "year", "encodings", "passage")
+            for name in ("words", "period", "year", "encodings", "passage", "document")
         }
-        return replace(self, **{name: v[uses] for name, v in fields.items() if v is not None})
+        taken = {name: rows[uses] for name, rows in fields.items() if rows is not None}
+        return replace(self, **taken, origin=self.origin or self)
 
     def data(self, shape: Shape, senses: Numbers, uses: slice = slice(None)) -> Data:
         """Some of the uses, in the padded form that models take."""
@@ -117,11 +119,11 @@ class Problem:
         return Data(**fields)
 
     def frequency(self, shape: Shape) -> Numbers:
-        return pad(_proportions(self.counts), shape.vocabulary)
+        return pad(_proportions((self.origin or self).counts), shape.vocabulary)
 
     def period_frequency(self, shape: Shape) -> Numbers:
-        counts = np.zeros((shape.periods, shape.vocabulary))
-        np.add.at(counts, (self.period[:, None], self.words), self.words != EMPTY)
+        counts, whole = np.zeros((shape.periods, shape.vocabulary)), self.origin or self
+        np.add.at(counts, (whole.period[:, None], whole.words), whole.words != EMPTY)
         return _proportions(counts)
 
 
@@ -132,6 +134,15 @@ def map_uses(function: Callable[[Any], Any], data: Data) -> Data:
     """Apply `function` to each field whose first axis is the uses."""
     fields = {name: getattr(data, name) for name in _PER_USE}
     return data._replace(**{name: function(v) for name, v in fields.items() if v is not None})
+
+
+def sense_mask(senses: int) -> np.ndarray:
+    return np.arange(round_up(senses, 4, 2)) < senses
+
+
+def padded_shares(shares: np.ndarray, shape: Shape, senses: np.ndarray) -> np.ndarray:
+    widths = (0, shape.periods - len(shares)), (0, len(senses) - shares.shape[1])
+    return np.pad(np.pad(shares, (widths[0], (0, 0)), "edge"), ((0, 0), widths[1])).astype("f4")
 
 
 def round_up(size: int, smallest: int, factor: int) -> int:

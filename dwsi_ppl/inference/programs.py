@@ -25,6 +25,10 @@ _CPU_OPTIONS: dict[str, str | bool] = {
     "xla_cpu_experimental_ynn_fusion_type": "",
     "xla_disable_hlo_passes": "cpu-parallel-task-assigner",
 }
+_QUICKER_TO_COMPILE = {
+    "xla_cpu_use_fusion_emitters": False,
+    "xla_llvm_disable_expensive_passes": True,
+}
 _TRACING = threading.RLock()
 _compiling: dict[Hashable, threading.Lock] = defaultdict(threading.Lock)
 _compiled: dict[Hashable, Callable[..., Any]] = {}
@@ -62,8 +66,9 @@ def use_cache(folder: Path) -> None:
 
 def _compile(lowered: jax.stages.Lowered) -> jax.stages.Compiled:
     if jax.default_backend() == "cpu":
-        with suppress(jax.errors.JaxRuntimeError):  # another release of XLA has other options
-            return lowered.compile(_CPU_OPTIONS)
+        for options in (_CPU_OPTIONS | _QUICKER_TO_COMPILE, _CPU_OPTIONS):
+            with suppress(jax.errors.JaxRuntimeError):  # another release of XLA has other options
+                return lowered.compile(options)
     return lowered.compile()
 
 

@@ -1,6 +1,7 @@
 """Finding the senses: start with too many, and merge them one pair at a time down to one.
 
-The search gives each use one sense. Every model starts from a point on its path.
+The search gives each use one sense. It is only an initialiser: every model starts from a point on
+its path, and no share or start that is reported comes from it.
 """
 
 from collections.abc import Sequence
@@ -11,52 +12,84 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax.scipy.special import entr, gammaln
+from jax.scipy.special import entr
 from jaxtyping import Array
 
 from dwsi_ppl.inference import sweeps
-from dwsi_ppl.inference.problem import BLOCK, EMPTY, Effort, Numbers, Problem, map_uses
-from dwsi_ppl.inference.programs import LANES, run_together
-from dwsi_ppl.inference.sweeps import Priors, State, Story
+from dwsi_ppl.inference.problem import BLOCK, EMPTY, Controls, Numbers, Problem, map_uses, pad
+from dwsi_ppl.inference.programs import LANES, run_together, stack
+from dwsi_ppl.inference.sense_count import COUNT_RULES, Paths
+from dwsi_ppl.inference.sweeps import Priors, State, Update
 from dwsi_ppl.models import Data
 from dwsi_ppl.models.distributions import TINY
+from dwsi_ppl.models.likelihoods import normalised
 
 FIRST_SWEEPS, SWEEPS_PER_MERGE = 12, 2
-FEWEST_USES = 2  # a sense that wins fewer is dropped
 VECTOR_AXES = 16
-TIMELESS = Story(sweeps.pooled_shares, sweeps.one_sense)
-TIMED = Story(sweeps.smooth_shares, sweeps.one_sense, blind=True)
+TIME_STEPS = 40  # on which `smooth_shares` works
 
 
-class Path(NamedTuple):
-    """One restart's solutions. Row k has k + 1 senses, and its evidence is -inf if none had."""
+def smooth_shares(uses: Array, alive: Array, priors: Priors) -> Array:
+    """A short cut to the shares under the onset model's walk: the kernel that smooths it best."""
+    steps = jnp.arange(TIME_STEPS)
+    reach = TIME_STEPS * jnp.sqrt(2.5 / uses.sum().clip(1))
+    nearby = jnp.exp(-jnp.abs(steps[:, None] - steps) / reach) @ uses
+    return normalised(alive * nearby + 2 * sweeps.pooled_shares(uses, alive, priors)[0])
 
-    labels: Numbers  # [solutions, uses]
-    sizes: Numbers  # [solutions, senses]
-    evidence: Numbers  # [solutions]
-    held_out: Numbers  # [solutions, batches]: log likelihood
+
+_TIMELESS = Update(sweeps.pooled_shares, sweeps.one_sense)
+_TIMED = Update(smooth_shares, sweeps.one_sense, timeless=True)
 
 
 def search(
-    story: Story, problems: Sequence[Problem], priors: Priors, effort: Effort
-) -> list[list[Path]]:
-    """For each problem, the path of each restart. The problems' uses must be shuffled."""
-    samples = [_with_vector_view(sample(problem), problem) for problem in problems]
-    jobs = [job for problem in samples for job in _jobs(problem, priors, effort)]
-    largest = max(sweeps.footprint(p.shape, p.words.shape[1], effort.max_senses) for p in samples)
-    paths = iter(run_together(_search, (story,), jobs, largest))
-    return [[_undealt(next(paths), problem) for _ in range(effort.restarts)] for problem in samples]
+    problems: Sequence[Problem], priors: Sequence[Priors], controls: Controls, timed: bool
+) -> list[Paths]:
+    """For each problem, the paths of its restarts. The problems' uses must be shuffled."""
+    samples = list(map(_sample, problems, priors))
+    jobs = [job for sample in samples for job in _jobs(*sample, controls)]
+    largest = max(
+        sweeps.footprint(p.shape, p.words.shape[1], controls.max_senses) for p, _ in samples
+    )
+    paths = iter(run_together(_search, (_TIMED if timed else _TIMELESS,), jobs, largest))
+    return [
+        Paths(
+            *stack([_unbatched(next(paths), problem) for _ in range(controls.restarts)]),
+            words=float(((problem.words != EMPTY) * prior.nearness).sum()),
+        )
+        for problem, prior in samples
+    ]
 
 
-def sample(problem: Problem) -> Problem:
-    """The first uses, with the words that occur twice among them."""
+class _Path(NamedTuple):
+    """One restart's part of `Paths`."""
+
+    labels: Numbers
+    sizes: Numbers
+    fit: Numbers
+    held_out: Numbers
+
+
+def _sample(problem: Problem, priors: Priors) -> tuple[Problem, Priors]:
+    """The first uses, with the words that occur twice among them, and priors alike for all senses."""
     first = problem.take(slice(BLOCK))
     common = np.argsort(-first.counts, kind="stable")[:BLOCK]
     common = np.sort(common[: max((first.counts >= 2).sum(), 1)])
     ids = np.full(problem.vocabulary_size + 1, EMPTY, np.int32)  # the last serves EMPTY itself
     ids[common] = range(len(common))
-    first = on_time_grid(first)
-    return replace(first, words=ids[first.words], vocabulary_size=len(common), vectors=None)
+    offsets = first.year - first.year.min()
+    sample = replace(
+        first,
+        words=ids[first.words],
+        vocabulary_size=len(common),
+        period=offsets * TIME_STEPS // (offsets.max() + 1),
+        period_count=TIME_STEPS,
+        vectors=None,
+        origin=None,
+    )
+    smoothing = pad(priors.smoothing[common].mean(1, keepdims=True), sample.shape.vocabulary, 1)
+    spreads = (np.float32(np.mean(s)) for s in (priors.centre_spread, priors.use_spread))
+    alike = Priors(smoothing, None, None, priors.nearness, 0.0, *spreads)
+    return _with_vector_view(sample, problem), alike
 
 
 def _with_vector_view(sampled: Problem, problem: Problem) -> Problem:
@@ -73,37 +106,30 @@ def _with_vector_view(sampled: Problem, problem: Problem) -> Problem:
     return replace(sampled, encodings=(view / max(view.std(), 1e-6)).astype(np.float32))
 
 
-def on_time_grid(problem: Problem) -> Problem:
-    """With the steps that `smooth_shares` expects in place of the user's periods."""
-    offsets = problem.year - problem.year.min()
-    steps = offsets * sweeps.TIME_STEPS // (offsets.max() + 1)
-    return replace(problem, period=steps, period_count=sweeps.TIME_STEPS)
+def _jobs(problem: Problem, priors: Priors, controls: Controls) -> list[tuple]:
+    senses = max(controls.max_senses, problem.senses or 0)
+    places = sweeps.minibatches(len(problem), problem.shape)
+    data = problem.data(problem.shape._replace(periods=TIME_STEPS), np.ones(senses, bool))
+    data = map_uses(partial(sweeps.batched, places=places), data)
+    streams = (problem.rng(controls.seed, restart) for restart in range(controls.restarts))
+    labels = (rng.permutation(len(problem)) % senses for rng in streams)
+    return [(data, priors, sweeps.batched(row, places, -1)) for row in labels]
 
 
-def _jobs(problem: Problem, priors: Priors, effort: Effort) -> list[tuple]:
-    senses = max(effort.max_senses, problem.senses or 0)
-    seats = sweeps.seating(len(problem), problem.shape)
-    data = problem.data(problem.shape._replace(periods=sweeps.TIME_STEPS), np.ones(senses, bool))
-    streams = (problem.rng(effort.seed, restart) for restart in range(effort.restarts))
-    labels = [sweeps.deal(rng.permutation(len(problem)) % senses, seats, -1) for rng in streams]
-    data = map_uses(partial(sweeps.deal, seats=seats), data)
-    return [(data, priors, row) for row in labels]
+def _unbatched(path: _Path, problem: Problem) -> _Path:
+    places = sweeps.minibatches(len(problem), problem.shape)
+    labels = sweeps.unbatched(np.moveaxis(path.labels, 0, -1), places, len(problem)).T
+    return path._replace(labels=labels, held_out=path.held_out[:, places[:, 0] < len(problem)])
 
 
-def _undealt(path: Path, problem: Problem) -> Path:
-    seats = sweeps.seating(len(problem), problem.shape)
-    labels = sweeps.undeal(np.moveaxis(path.labels, 0, -1), seats, len(problem)).T
-    return path._replace(labels=labels, held_out=path.held_out[:, seats[:, 0] < len(problem)])
-
-
-def _search(story: Story, data: Data, priors: Priors, labels: Array) -> Path:
-    def unfinished(carry: tuple[State, Path, int]) -> Array:
+def _search(update: Update, data: Data, priors: Priors, labels: Array) -> _Path:
+    def unfinished(carry: tuple[State, _Path, int]) -> Array:
         return jax.lax.pmax(carry[0].alive.sum(), LANES) > 0
 
     def sweep(_: int, state: State) -> State:
-        return sweeps.sweep(story, data, priors, state, jnp.array(True))
+        return sweeps.sweep(update, data, priors, state, jnp.array(True))
 
-    def move(carry: tuple[State, Path, int]) -> tuple[State, Path, int]:
+    def move(carry: tuple[State, _Path, int]) -> tuple[State, _Path, int]:
         state, path, count = carry
         state = jax.lax.fori_loop(0, count, sweep, state)
         senses = state.alive.sum()
@@ -112,28 +138,22 @@ def _search(story: Story, data: Data, priors: Priors, labels: Array) -> Path:
         path = jax.tree.map(lambda rows, new: rows.at[row].set(new, mode="drop"), path, solution)
         return _simplified(state), path, SWEEPS_PER_MERGE
 
-    state = sweeps.init(story, data, priors, sweeps.no_counts(data), data.senses, labels)
+    senses = jax.nn.one_hot(labels, len(data.senses))
+    state = sweeps.init(update, data, priors, sweeps.no_counts(data), data.senses, senses)
     path = jax.tree.map(
         lambda row: jnp.zeros((len(data.senses), *row.shape), row.dtype),
         _solution(data, priors, state),
     )
-    path = path._replace(evidence=path.evidence - jnp.inf)
+    path = path._replace(fit=path.fit - jnp.inf)
     return jax.lax.while_loop(unfinished, move, (state, path, FIRST_SWEEPS))[1]
 
 
-def _solution(data: Data, priors: Priors, state: State) -> Path:
+def _solution(data: Data, priors: Priors, state: State) -> _Path:
     probabilities = state.scored.uses
     labels = jnp.where(data.present.any(-1), probabilities.argmax(-1), -1).astype(jnp.int8)
     sizes = probabilities.sum((0, 1))
-
-    # The log marginal likelihood of the soft counts: words, then a Chinese restaurant process.
-    words, prior = state.counts.words.clip(0), priors.word_smoothing
-    mass = prior * data.vocabulary.sum()
-    fit = (gammaln(words + prior) - gammaln(prior)).sum(0, where=data.vocabulary[:, None])
-    fit += gammaln(mass) - gammaln(words.sum(0) + mass)
-    seating = jnp.log(priors.new_sense) + gammaln(sizes.clip(1))
-    evidence = (fit + seating).sum(where=state.alive) + entr(probabilities).sum()
-    return Path(labels, sizes, evidence, state.scored.log_likelihood.sum(-1))
+    fit = sweeps.log_marginal(data, priors, state.counts, state.alive) + entr(probabilities).sum()
+    return _Path(labels, sizes, fit, state.scored.log_likelihood.sum(-1))
 
 
 def _simplified(state: State) -> State:
@@ -141,7 +161,7 @@ def _simplified(state: State) -> State:
     senses = len(state.alive)
     probabilities = state.scored.uses.reshape(-1, senses)
     wins = (probabilities == probabilities.max(-1, keepdims=True)).sum(0, where=probabilities > 0)
-    kept = state.alive & (wins >= jnp.minimum(FEWEST_USES, wins.max()))
+    kept = state.alive & (wins >= jnp.minimum(COUNT_RULES.fewest_uses, wins.max()))
 
     overlap = probabilities.T @ probabilities
     norms = jnp.sqrt(overlap.diagonal()) + TINY**0.5

@@ -15,9 +15,11 @@ from dwsi_ppl.models.likelihoods import Urn, normalised
 
 Site = dict[str, Any]
 Trace = dict[str, Site]
+Program = Callable[[Data], Any]
+VIEWS = ("encodings", "words")  # the observed sites, in the order in which they tell of a sense
 
 
-def traced(program: Callable[[Data], Any], data: Data, values: Mapping[str, Any]) -> Trace:
+def traced(program: Program, data: Data, values: Mapping[str, Any]) -> Trace:
     """The sites of a run in which `values` are fixed, and anything else is drawn from its prior."""
     fixed = handlers.substitute(program, dict(values))
     return handlers.trace(handlers.seed(fixed, 0)).get_trace(data)
@@ -32,7 +34,7 @@ def latents(trace: Trace) -> Trace:
 
 
 def is_per_use(site: Site) -> bool:
-    return any(frame.name == "uses" for frame in site["cond_indep_stack"])
+    return any(frame.name == "uses" for frame in site.get("cond_indep_stack", ()))
 
 
 def bare(distribution: Distribution) -> Any:
@@ -45,16 +47,29 @@ def bare(distribution: Distribution) -> Any:
     return bare(distribution.base_dist) if wrapper else distribution
 
 
+def log_terms(site: Site) -> Array:
+    return site["fn"].log_prob(site["value"]) * (1 if site["scale"] is None else site["scale"])
+
+
 def log_density(trace: Trace) -> tuple[Array, Array]:
     """The total of the shared sites, and of each use's sites."""
     shared, per_use = jnp.zeros(()), jnp.zeros(())
     for site in samples(trace).values():
-        terms = site["fn"].log_prob(site["value"]) * (1 if site["scale"] is None else site["scale"])
+        terms = log_terms(site)
         if is_per_use(site):
             per_use += terms.reshape(-1, terms.shape[-1]).sum(0)
         else:
             shared += terms.sum()
     return shared, per_use
+
+
+def prior_mixture(trace: Trace) -> Array:
+    """[uses, senses]: what the model expects of each use before it sees any view of it."""
+    words = bare(trace["words"]["fn"])
+    shares = (
+        getattr(bare(trace["encodings"]["fn"]), "shares", None) if "encodings" in trace else None
+    )
+    return words.mixture if shares is None else jnp.broadcast_to(shares, words.mixture.shape)
 
 
 class without_proportions(Messenger):
@@ -71,6 +86,20 @@ class without_proportions(Messenger):
             msg.update(fn=Delta(mean, event_dim=1), value=mean, is_observed=True)
         elif msg.get("name") == "words":
             msg["fn"] = Urn(msg["fn"].data, self.concentration, msg["fn"].word_probs)
+
+
+class with_mixture(Messenger):
+    """Give the first view of the uses this `prior_mixture`, whatever the model works out."""
+
+    def __init__(self, fn: Program, mixture: Array) -> None:
+        super().__init__(fn)
+        self.mixture: Array | None = mixture
+
+    def process_message(self, msg: Site) -> None:
+        if msg["type"] == "sample" and msg["name"] in VIEWS and self.mixture is not None:
+            view = bare(msg["fn"])
+            view.shares = view.mixture = self.mixture
+            self.mixture = None
 
 
 class indexed_noise(Messenger):

@@ -33,6 +33,9 @@ class _MaskedSimplex(Distribution):
         self.where = jnp.broadcast_to(where, shape)
         super().__init__(shape[:-1], shape[-1:], validate_args=False)
 
+    def _logs(self, value: Array) -> Array:
+        return jnp.log(jnp.where(self.where, value, 1) + TINY)
+
     def _total(self, terms: ArrayLike) -> Array:
         return jnp.where(self.where, terms, 0).sum(-1)
 
@@ -51,7 +54,7 @@ class MaskedDirichlet(_MaskedSimplex):
         return softmax(logits, self.where)
 
     def log_prob(self, value: Array) -> Array:
-        terms = (self.concentration - 1) * jnp.log(value + TINY) - gammaln(self.concentration)
+        terms = (self.concentration - 1) * self._logs(value) - gammaln(self.concentration)
         return self._total(terms) + gammaln(self._total(self.concentration))
 
 
@@ -69,7 +72,7 @@ class LogisticNormal(_MaskedSimplex):
         return softmax(self.loc + self.scale * noise, self.where)
 
     def log_prob(self, value: Array) -> Array:
-        return self.log_prob_at(jnp.log(value + TINY))
+        return self.log_prob_at(self._logs(value))
 
     def log_prob_at(self, logits: Array) -> Array:
         """The log density of the softmax of `logits`, exact even where that underflows."""

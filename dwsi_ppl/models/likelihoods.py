@@ -10,7 +10,7 @@ from jaxtyping import Array, Bool, Float, Int
 from numpyro.distributions import Distribution, Normal, constraints
 
 from dwsi_ppl.models.data import Data
-from dwsi_ppl.models.distributions import TINY
+from dwsi_ppl.models.distributions import TINY, MaskedDirichlet
 
 Words = Int[Array, "uses slots"]
 PerUse = Float[Array, "uses senses"]
@@ -38,9 +38,20 @@ class Likelihood(Distribution):
     def sample_with_senses(self, key: Array) -> tuple[Words, Words]:
         sense_key, word_key = jax.random.split(key)
         senses = self.token_senses(sense_key)
-        table = self.word_probs
-        rows = table[senses] if table.ndim == 2 else table[self.data.period[:, None], senses]
-        return jax.random.categorical(word_key, jnp.log(rows)), senses
+        totals = self.word_probs.cumsum(-1)
+        rows = (senses,) if totals.ndim == 2 else (self.data.period[:, None], senses)
+        level = jax.random.uniform(word_key, senses.shape) * totals[(*rows, -1)]
+
+        def halve(_: int, bounds: tuple[Array, Array]) -> tuple[Array, Array]:
+            low, high = bounds
+            middle = (low + high + 1) // 2
+            above = totals[(*rows, middle)] > level
+            return jnp.where(above, low, middle), jnp.where(above, middle, high)
+
+        # Bisection, since a row of probabilities for each token would not fit in memory.
+        size = totals.shape[-1]
+        bounds = jnp.full_like(senses, -1), jnp.full_like(senses, size - 1)
+        return jax.lax.fori_loop(0, size.bit_length(), halve, bounds)[1], senses
 
     def sample(self, key: Array, sample_shape: tuple[int, ...] = ()) -> Array:
         if sample_shape:
@@ -50,8 +61,16 @@ class Likelihood(Distribution):
 
     def token_probs(self, words: Words) -> PerToken:
         """Each token's probability under each sense."""
-        table = jnp.swapaxes(self.word_probs, -1, -2)
-        return (table[words.T] if table.ndim == 2 else table[self.data.period, words.T]) + TINY
+        return self._looked_up(self.word_probs + TINY, words)
+
+    def token_log_probs(self, words: Words) -> PerToken:
+        if self.word_probs.ndim == 3:  # more entries than there are tokens
+            return jnp.log(self.token_probs(words))
+        return self._looked_up(jnp.log(self.word_probs + TINY), words)
+
+    def _looked_up(self, table: Array, words: Words) -> PerToken:
+        table = jnp.swapaxes(table, -1, -2)
+        return table[words.T] if table.ndim == 2 else table[self.data.period, words.T]
 
 
 class OneSense(Likelihood):
@@ -65,7 +84,7 @@ class OneSense(Likelihood):
     def __init__(
         self, data: Data, shares: Array, word_probs: Array, weights: ArrayLike = 1.0
     ) -> None:
-        self.weights = jnp.where(data.present, weights, 0.0)
+        self.shares, self.weights = shares, jnp.where(data.present, weights, 0.0)
         super().__init__(data, shares, word_probs)
 
     def log_prob(self, value: Words) -> Array:
@@ -79,7 +98,7 @@ class OneSense(Likelihood):
         return jnp.broadcast_to(senses[:, None], self.shape())
 
     def _joint(self, words: Words) -> PerUse:
-        evidence = (self.weights.T[..., None] * jnp.log(self.token_probs(words))).sum(0)
+        evidence = over_slots(self.weights.T[..., None] * self.token_log_probs(words))
         return jnp.where(self.data.senses, jnp.log(self.mixture + TINY) + evidence, -jnp.inf)
 
 
@@ -97,7 +116,7 @@ class MixedSenses(Likelihood):
     def sense_probs(self, words: Words) -> PerUse:
         """The expected share of a use's tokens in each sense."""
         tokens = normalised(self.mixture * self.token_probs(words))
-        return normalised(jnp.where(self.data.present.T[..., None], tokens, 0).sum(0))
+        return normalised(over_slots(jnp.where(self.data.present.T[..., None], tokens, 0)))
 
     def token_senses(self, key: Array) -> Words:
         return jax.random.categorical(key, jnp.log(self.mixture)[:, None], shape=self.shape())
@@ -111,7 +130,12 @@ class Urn(Likelihood):
 
     def sense_probs(self, words: Words) -> PerUse:
         tokens, _ = urn(self.mixture, self.token_probs(words), self.data.present.T)
-        return normalised(tokens.sum(0))
+        return normalised(over_slots(tokens))
+
+    def token_senses(self, key: Array) -> Words:
+        use_key, token_key = jax.random.split(key)
+        proportions = MaskedDirichlet(self.mixture, self.data.senses).sample(use_key)
+        return MixedSenses(self.data, proportions, self.word_probs).token_senses(token_key)
 
 
 class EncoderView(Distribution):
@@ -137,7 +161,9 @@ class EncoderView(Distribution):
         return jax.nn.logsumexp(self._joint(value), axis=-1)
 
     def sense_probs(self, encodings: Array) -> PerUse:
-        return jax.nn.softmax(self._joint(encodings), axis=-1)
+        # Kept, so that inference can see whether the words are given just this.
+        self.told = encodings, jax.nn.softmax(self._joint(encodings), axis=-1)
+        return self.told[1]
 
     def _joint(self, encodings: Array) -> PerUse:
         assert self.data.encoded is not None
@@ -168,6 +194,12 @@ def urn(
     _, (second, _) = jax.lax.scan(seat, counts, (token_probs, present, first))
     seated = jnp.cumsum(present, 0) - present + concentration.sum(-1)
     return second, jnp.where(present, jnp.log(totals / seated + TINY), 0).sum(0)
+
+
+def over_slots(tokens: PerToken) -> PerUse:
+    """`tokens.sum(0)`, which a CPU does four times as fast as a product."""
+    rows = tokens.reshape(len(tokens), -1)
+    return jnp.dot(jnp.ones(len(rows)), rows, precision="highest").reshape(tokens.shape[1:])
 
 
 def normalised(weights: Array) -> Array:

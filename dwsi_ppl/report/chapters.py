@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from dwsi_ppl.findings.diagnostics import diagnose
+from dwsi_ppl.findings.diagnostics import verdict
 from dwsi_ppl.report import gold, quotes
 from dwsi_ppl.report.period_words import period_words
 from dwsi_ppl.report.profiles import Profile
@@ -35,7 +35,7 @@ def chapter(run: Run, profile: Profile) -> Chapter:
     return Chapter(
         profile,
         years=(int(target.years.min()), int(target.years.max())) if target.dated else None,
-        advice=diagnose(target)["advice"],
+        advice=verdict(target, run.rules.verdict).advice,
         typical=quotes.typical(target),
         earliest=quotes.earliest(target),
         doubtful=quotes.doubtful(target),

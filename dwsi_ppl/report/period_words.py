@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from dwsi_ppl.arrays import sums
 from dwsi_ppl.findings import words
-from dwsi_ppl.findings.target import Target, sums
+from dwsi_ppl.findings.target import Target
 
 _MOST_PERIODS, _TOP_WORDS = 12, 6
 

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from dwsi_ppl.findings.diagnostics import STABLE
 from dwsi_ppl.findings.onsets import Onset
 from dwsi_ppl.report.timeline import Timeline
 from dwsi_ppl.store.run import Run
@@ -65,13 +64,18 @@ def profiles(run: Run, names: Sequence[str]) -> list[Profile]:
         for table in ("targets", "senses", "prevalence")
     )
     return [
-        _profile(targets[key].row(0, named=True), senses.get(key), prevalence.get(key))
+        _profile(
+            targets[key].row(0, named=True),
+            senses.get(key),
+            prevalence.get(key),
+            run.rules.verdict.stable,
+        )
         for key in zip(names, strict=True)
     ]
 
 
 def _profile(
-    row: dict[str, Any], senses: pl.DataFrame | None, prevalence: pl.DataFrame | None
+    row: dict[str, Any], senses: pl.DataFrame | None, prevalence: pl.DataFrame | None, stable: float
 ) -> Profile:
     name, uses, message = row["target"], row["uses"], row["message"]
     if senses is None or prevalence is None:
@@ -86,12 +90,12 @@ def _profile(
         row["verdict"],
         message,
         None if row["change"] is None else change,
-        [_sense(*pair) for pair in zip(senses.rows(named=True), curves, strict=True)],
+        [_sense(*pair, stable) for pair in zip(senses.rows(named=True), curves, strict=True)],
         timeline if len(periods) > 1 else None,
     )
 
 
-def _sense(row: dict[str, Any], curve: np.ndarray) -> Sense:
+def _sense(row: dict[str, Any], curve: np.ndarray, stable: float) -> Sense:
     return Sense(
         id=row["sense"],
         name=row["name"],
@@ -99,7 +103,7 @@ def _sense(row: dict[str, Any], curve: np.ndarray) -> Sense:
         share=row["share"],
         uses=row["uses"],
         documents=row["documents"],
-        unstable=row["stability"] is not None and row["stability"] < STABLE,
+        unstable=row["stability"] is not None and row["stability"] < stable,
         onset=Onset(*(row[f"onset_{field}"] for field in Onset._fields)),
         curve=curve.T,
     )

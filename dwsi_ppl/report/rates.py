@@ -3,7 +3,8 @@
 import numpy as np
 import polars as pl
 
-from dwsi_ppl.findings.target import Target, sums
+from dwsi_ppl.arrays import sums
+from dwsi_ppl.findings.target import Target
 
 
 def rates(target: Target, corpus_size: pl.DataFrame) -> np.ndarray:

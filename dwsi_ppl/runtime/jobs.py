@@ -12,7 +12,8 @@ from dwsi_ppl.findings.assembly import assemble
 from dwsi_ppl.findings.target import Senses, Target
 from dwsi_ppl.inference import devices, engine, sweeps
 from dwsi_ppl.inference.plan import Plan
-from dwsi_ppl.inference.problem import Effort, Problem, Shape
+from dwsi_ppl.inference.posterior import Posterior
+from dwsi_ppl.inference.problem import Controls, Problem, Shape
 from dwsi_ppl.runtime.model_source import Source
 from dwsi_ppl.runtime.preparation import problem_of
 from dwsi_ppl.runtime.settings import Settings
@@ -58,27 +59,34 @@ class Fitter(NamedTuple):
 
     def fit(self, jobs: list[Job]) -> list[Outcome]:
         plan, problems = self.plan, [job.problem() for job in jobs]
-        effort = Effort(**{name: getattr(self.settings, name) for name in Effort._fields})
-        posteriors = engine.infer(plan, problems, effort)
+        controls = Controls(**{name: getattr(self.settings, name) for name in Controls._fields})
+        posteriors = engine.infer(plan, problems, controls)
         return [self._outcome(plan, *row) for row in zip(jobs, problems, posteriors, strict=True)]
 
     def _outcome(
-        self, plan: Plan, job: Job, problem: Problem, posterior: engine.Posterior | None
+        self, plan: Plan, job: Job, problem: Problem, posterior: Posterior | None
     ) -> Outcome:
         if posterior is None:
             return Outcome("failed", "diverged: the objective was not finite in any restart", None)
-        extras = {"vectors": job.vectors, "projection": job.projection}
+        extras: dict[str, Any] = {"vectors": job.vectors, "projection": job.projection}
+        if job.encodings is not None:
+            encoded = np.flatnonzero(np.isfinite(job.encodings[:, 0]))
+            extras |= {"encoded": encoded, "encodings": job.encodings[encoded]}
         rng = problem.rng(self.settings.seed, 0, 4)
-        senses = assemble(job.target, posterior, job.wanted, plan.mixed, plan.timing, extras, rng)
+        senses = assemble(job.target, posterior, job.wanted, plan.mixed, extras, rng)
 
         found, notes = len(posterior.slots), []
         if job.wanted and found < job.wanted:
             notes.append(f"fewer senses survived ({found}) than the {job.wanted} asked for")
-        searched = job.wanted is None or (plan.nonparametric and plan.mixed)
+        searched = job.wanted is None or plan.merges_down
         if searched and found >= self.settings.max_senses:
             notes.append(f"every one of the {found} sense slots is in use: raise --max-senses")
         if not posterior.reports[0]["converged"]:
-            notes.append("stopped before it converged: raise --max-steps")
+            notes.append(
+                "its objective got worse: see `dwsi diagnose`"
+                if posterior.reports[0]["got_worse"]
+                else "stopped before it converged: raise --max-steps"
+            )
         return Outcome("ok", "; ".join(notes), senses)
 
 

@@ -22,7 +22,7 @@ from dwsi_ppl.features.vectors import read_vectors
 from dwsi_ppl.features.vocabulary import vocabulary
 from dwsi_ppl.files import safe_name
 from dwsi_ppl.findings.target import Target
-from dwsi_ppl.inference import gradient
+from dwsi_ppl.inference import gradient, nuts
 from dwsi_ppl.inference.problem import MOST_WORDS, Shape
 from dwsi_ppl.runtime import memory
 from dwsi_ppl.runtime.jobs import Fitter, Job
@@ -136,10 +136,12 @@ class Pipeline:
 
     def _checked_shape(self, job: Job) -> Shape:
         problem, plan, settings = job.problem(), self.fitter.plan, self.fitter.settings
-        if plan.form is None:
-            _, words, periods = gradient.shape_of(problem, plan.model.options)
+        _, words, periods = gradient.shape_of(problem, plan.model.options)
+        if not plan.collapsed:
             parameters = (periods if plan.words_drift else 1) * (job.wanted or 8) * words
             memory.check(problem.name, len(problem), settings, parameters)
+        if plan.path == "nuts":
+            nuts.check_size(plan, problem)
         return problem.shape
 
     def _named(self, target: Target) -> Target:

@@ -75,7 +75,8 @@ def problem_of(
     """The uses that have a known word."""
     sizes = len(target.vocabulary), target.periods.size
     arrays = target.words, target.period, target.years
-    views = vectors, encodings, _passages(target)
+    documents = target.documents if target.uses["document"].count() else None
+    views = vectors, encodings, _passages(target), documents
     whole = Problem(target.name, *arrays, *sizes, wanted, *views)
     return whole if target.known.all() else whole.take(target.known)
 

@@ -40,8 +40,10 @@ class Settings:
             checked["senses"] = whole_number("senses", number, 1, MOST_SENSES, "auto, gold or ")
         if not (isinstance(self.granularity, Real) and 0 < self.granularity < 1000):
             raise InputError(f"--granularity is a number above 0, not {self.granularity!r}")
-        if self.inference not in ("auto", "collapsed", "gradient"):
-            raise InputError(f"--inference is auto, collapsed or gradient, not {self.inference!r}")
+        if self.inference not in ("auto", "collapsed", "gradient", "nuts"):
+            raise InputError(
+                f"--inference is auto, collapsed, gradient or nuts, not {self.inference!r}"
+            )
         self.__dict__.update(checked, granularity=float(self.granularity))
 
 

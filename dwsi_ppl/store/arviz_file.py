@@ -2,7 +2,6 @@
 
 import io
 import json
-import warnings
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,38 +10,73 @@ import numpy as np
 
 from dwsi_ppl.files import replacing
 from dwsi_ppl.findings import words
+from dwsi_ppl.findings.arviz_stats import import_arviz
 from dwsi_ppl.findings.diagnostics import overall_share_draws
 from dwsi_ppl.findings.target import Target
 
 _TOP_WORDS = 200  # of each sense
-_OUR_NAMES = {
-    "chain",
-    "draw",
-    "year",
-    "sense",
-    "share",
-    "overall_share",
-    "starts_late",
-    "start_year",
-}
+_OUR_NAMES = {"chain", "draw", "year", "sense", "component", "feature"}
+_OUR_NAMES |= {"share", "overall_share", "starts_late", "start_year"}
 
 
-class _Group(NamedTuple):
+class Group(NamedTuple):
     """The arguments of an `xarray.Dataset`."""
 
     variables: dict[str, tuple[tuple[str, ...], np.ndarray]]
     coordinates: dict[str, Any]
     attributes: dict[str, str]
 
+    @classmethod
+    def of(cls, variables: dict[str, Any], labels: dict[str, Any], **attributes: str) -> "Group":
+        """An axis without `labels` is numbered."""
+        sizes = {
+            axis: size
+            for axes, values in variables.values()
+            for axis, size in zip(axes, values.shape, strict=True)
+        }
+        coordinates = {axis: labels.get(axis, np.arange(size)) for axis, size in sizes.items()}
+        return cls(variables, coordinates, attributes)
 
-def _groups(target: Target, settings: dict[str, Any]) -> dict[str, _Group]:
-    senses = target.senses
-    chains, draws = senses.share_draws.shape[:2]
-    axes = {"year": target.periods.years, "sense": senses.ids}
-    drawn: dict[str, Any] = {
-        _site_name(name): (("chain", "draw"), values[:, np.arange(draws) % values.shape[1]])
-        for name, values in senses.scalars.items()
-    }
+
+def labels(target: Target) -> dict[str, Any]:
+    return {"year": target.periods.years, "sense": target.senses.ids}
+
+
+def site_variables(target: Target, sites: dict[str, np.ndarray]) -> dict[str, Any]:
+    """Draws of sites, by `sense` where each of the model's own is one that is reported.
+
+    Where senses were merged or dropped, no site has a value for each. Its axis is then `component`.
+    """
+    of_component = _senses_of_components(target)
+    one_each = sorted(of_component) == target.senses.ids
+    names = {"period": "year", "sense": "sense" if one_each else "component", "feature": "feature"}
+    variables = {}
+    for site, draws in sites.items():
+        name, axes = _site_name(site), ["chain", "draw"]
+        for kind in target.senses.site_axes[site]:
+            if kind == "sense" and one_each:
+                draws = draws.take(np.argsort(of_component), len(axes))
+            axis = names.get(kind or "")
+            axes.append(axis if axis and axis not in axes else f"{name}_axis{len(axes) - 2}")
+        variables[name] = tuple(axes), draws
+    return variables
+
+
+def _senses_of_components(target: Target) -> np.ndarray:
+    """The id of the sense that each of the model's own is part of, or 0 if it was dropped."""
+    senses, saved = target.senses, target.senses.predictor
+    ids = np.zeros(max(saved["point"]["senses"].sum(), saved["slots"].max() + 1), int)
+    ids[saved["slots"]] = np.array(senses.ids)[senses.membership.argmax(1)]
+    return ids
+
+
+def _site_name(name: str) -> str:
+    """A user's name for a site may be one of ours, or hold the slash of a NumPyro scope."""
+    return f"site_{name}" if name in _OUR_NAMES else name.replace("/", ".")
+
+
+def groups(target: Target, settings: dict[str, Any]) -> dict[str, Group]:
+    senses, drawn = target.senses, site_variables(target, target.senses.sites)
     drawn["share"] = ("chain", "draw", "year", "sense"), senses.share_draws
     drawn["overall_share"] = ("chain", "draw", "sense"), overall_share_draws(target)
     if senses.start_draws is not None:
@@ -53,36 +87,27 @@ def _groups(target: Target, settings: dict[str, Any]) -> dict[str, _Group]:
         drawn["start_year"] = ("chain", "draw", "sense"), years
 
     listed = np.unique(words.distinctive(target, _TOP_WORDS))
-    fixed: dict[str, Any] = {
+    fixed = {
         "uses": (("year",), target.period_uses),
         "word_probs": (("sense", "word"), words.sense_words(target)[:, listed]),
         "sense_count_probability": (("sense_count",), senses.sense_counts),
+        "sense_of_component": (("component",), _senses_of_components(target)),
     }
     more = {
         "word": np.array(target.vocabulary, object)[listed],
         "sense_count": np.arange(len(senses.sense_counts)) + 1,
     }
     about = {"target": target.name, "settings": json.dumps(settings)}
-    steps = {"chain": np.arange(chains), "draw": np.arange(draws)}
     return {
-        "posterior": _Group(drawn, steps | axes, about),
-        "constant_data": _Group(fixed, axes | more, {}),
+        "posterior": Group.of(drawn, labels(target), **about),
+        "constant_data": Group.of(fixed, labels(target) | more),
     }
 
 
-def _site_name(name: str) -> str:
-    """A user's name for a site may be one of ours, or hold the slash of a NumPyro scope."""
-    return f"site_{name}" if name in _OUR_NAMES else name.replace("/", ".")
-
-
-def for_installed_arviz(target: Target, settings: dict[str, Any]) -> Any:
+def for_installed_arviz(groups: dict[str, Group]) -> Any:
     import xarray as xr
 
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", FutureWarning)  # ArviZ 0.23 announces ArviZ 1 on import
-        import arviz
-
-    groups = _groups(target, settings)
+    arviz = import_arviz()
     tree = xr.DataTree.from_dict({name: xr.Dataset(*group) for name, group in groups.items()})
     return arviz.InferenceData.from_datatree(tree) if arviz.__version__.startswith("0.") else tree
 
@@ -91,13 +116,13 @@ def write(path: Path, target: Target, settings: dict[str, Any]) -> None:
     """NetCDF-4 is HDF5 with dimension scales. Through xarray, writing took longer than fitting."""
     content = io.BytesIO()  # HDF5 does not survive a full disk gracefully
     with h5py.File(content, "w", track_order=True) as file:
-        for name, group in _groups(target, settings).items():
+        for name, group in groups(target, settings).items():
             _fill(file.create_group(name, track_order=True), group)
     with replacing(path) as scratch:
         scratch.write_bytes(content.getbuffer())
 
 
-def _fill(place: h5py.Group, group: _Group) -> None:
+def _fill(place: h5py.Group, group: Group) -> None:
     place.attrs.update(group.attributes)
     scales = {}
     for name, values in group.coordinates.items():

@@ -12,6 +12,7 @@ import zipfile
 import zlib
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -20,11 +21,12 @@ from filelock import FileLock, Timeout
 
 from dwsi_ppl.errors import InputError
 from dwsi_ppl.files import PARTIAL, replacing, write_table
+from dwsi_ppl.findings.rules import Rules
 from dwsi_ppl.findings.target import Target
-from dwsi_ppl.store import target_file
+from dwsi_ppl.store import arviz_file, format1, target_file
 from dwsi_ppl.store.run import Run
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _LOCK = ".lock"
 _PARQUET_FROM = 1_000_000  # rows, from which a table is also written as Parquet
 _IN_MEMORY = 256 << 20  # bytes
@@ -63,6 +65,8 @@ def check_replaceable(folder: Path, settings: dict[str, Any], overwrite: bool) -
         return {}
     old = manifest(folder)
     changed = [name for name, value in settings.items() if old["settings"].get(name) != value]
+    if not comparable(old):
+        changed = [name for name in changed if name != "model_fingerprint"]
     if changed:
         differences = "; ".join(
             f"{n} was {old['settings'].get(n)}, now {settings[n]}" for n in changed
@@ -72,6 +76,12 @@ def check_replaceable(folder: Path, settings: dict[str, Any], overwrite: bool) -
             "Add --overwrite to replace it, or choose another folder"
         )
     return old
+
+
+def comparable(about: dict[str, Any]) -> bool:
+    """Whether a run's `model_fingerprint` was made as it would be now."""
+    versions = about.get("versions", {})
+    return all(versions.get(name) == version(name) for name in ("dwsi_ppl", "jax", "numpyro"))
 
 
 class Store:
@@ -120,13 +130,12 @@ def save(folder: Path, run: Run, overwrite: bool) -> None:
 
 def commit(folder: Path, run: Run) -> None:
     """Write everything but the targets, which are stored already, and clear what is outdated."""
-    from dwsi_ppl.store import arviz_file
-
     fitted = run.tables["targets"].filter(status="ok")
     for name, file in fitted.select("target", "posterior").rows():
         if not (folder / file).exists():
             arviz_file.write(folder / file, run.target(name), run.about["settings"])
     corpus = {name: _store_table(folder, name, table) for name, table in run.corpus.items()}
+    findings = {name: _store_table(folder, name, rows) for name, rows in run.findings.items()}
 
     outdated = [folder / "report.html"] if _changed(folder, run) else []
     _write_shown(folder / "assignments", run.assignments(), len(run.corpus["order"]))
@@ -135,12 +144,21 @@ def commit(folder: Path, run: Run) -> None:
     if run.corpus["bad_rows"].is_empty():
         outdated.append(folder / "bad_rows.tsv")
 
-    listing = {"targets": run.stems, "corpus": corpus, "judgements": run.judgements}
+    listing = {
+        "targets": run.stems,
+        "corpus": corpus,
+        "findings": findings,
+        "judgements": run.judgements,
+    }
     with replacing(folder / "run.json") as scratch:
         text = json.dumps({"format_version": FORMAT_VERSION, **run.about, **listing}, indent=1)
         scratch.write_text(text + "\n", encoding="utf-8")
 
-    current = {*corpus.values(), *(f"{stem}.zip" for stem in run.stems.values())}
+    current = {
+        *corpus.values(),
+        *findings.values(),
+        *(f"{stem}.zip" for stem in run.stems.values()),
+    }
     current |= {Path(file).name for file in fitted["posterior"]}
     stored = [*folder.glob("store/*"), *folder.glob("posterior/*"), *folder.glob(f".*{PARTIAL}")]
     for path in outdated + [p for p in stored if _is_stored(p) and p.name not in current]:
@@ -182,30 +200,39 @@ def manifest(folder: Path) -> dict[str, Any]:
         raise InputError(f"{folder} is not a run: it has no run.json.{unfinished}")
     with _reading(path):
         found = json.loads(path.read_bytes())
-        if (version := found["format_version"]) != FORMAT_VERSION:
+        if (written := found["format_version"]) not in (1, FORMAT_VERSION):
             raise InputError(
-                f"{path} has format version {version}, and this dwsi_ppl reads version "
+                f"{path} has format version {written}, and this dwsi_ppl reads up to version "
                 f"{FORMAT_VERSION}. Upgrade dwsi_ppl"
             )
-        names = [*found["corpus"].values(), *(f"{stem}.zip" for stem in found["targets"].values())]
+        if written == 1:
+            found |= {"rules": format1.RULES, "findings": {}}
+        names = [*found["corpus"].values(), *found["findings"].values()]
+        names += [f"{stem}.zip" for stem in found["targets"].values()]
         if not all(map(_STORED.fullmatch, names)):
             raise ValueError("it names a file that no run stores")
         if missing := {"settings", "judgements", "tokeniser", "checks_drift"} - found.keys():
             raise KeyError(min(missing))
+        Rules.from_json(found["rules"])
     return found
 
 
 def open_run(folder: Path) -> Run:
     about = manifest(folder)
-    del about["format_version"]
-    stems, corpus, judgements = (about.pop(key) for key in ("targets", "corpus", "judgements"))
-    for name, file in corpus.items():
-        with _reading(path := folder / "store" / file):
-            corpus[name] = pl.read_parquet(path.read_bytes())
+    written, stems, judgements = map(about.pop, ("format_version", "targets", "judgements"))
 
+    def read(file: str) -> pl.DataFrame:
+        with _reading(path := folder / "store" / file):
+            return pl.read_parquet(path.read_bytes())
+
+    corpus, found = (
+        {name: read(file) for name, file in about.pop(part).items()}
+        for part in ("corpus", "findings")
+    )
     store = Store(folder)
     store.hold(stems.values())
-    return Run(about, stems, store.read, corpus, judgements)
+    run = Run(about, stems, store.read, corpus, judgements, found)
+    return format1.with_saved_tables(run, folder) if written == 1 else run
 
 
 @contextmanager

@@ -1,7 +1,6 @@
 """A user's merges and names. They are kept beside the fit, which stays as it was."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 from dwsi_ppl.errors import InputError
@@ -32,7 +31,7 @@ def undone(run: Run, target: str | None) -> Run:
     if target is not None:
         run.target(target)
     kept = {name: given for name, given in run.judgements.items() if target not in (None, name)}
-    return replace(run, judgements=kept)
+    return run.with_judgements(kept)
 
 
 def _checked(run: Run, target: str, senses: Sequence[int]) -> set[int]:
@@ -45,4 +44,4 @@ def _checked(run: Run, target: str, senses: Sequence[int]) -> set[int]:
 
 
 def _with(run: Run, target: str, judgement: dict[str, Any]) -> Run:
-    return replace(run, judgements=run.judgements | {target: judgement})
+    return run.with_judgements(run.judgements | {target: judgement})

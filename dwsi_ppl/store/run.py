@@ -1,4 +1,4 @@
-"""A whole run: its targets, the user's judgements, and the tables derived from both."""
+"""A whole run: its targets, the user's judgements, and what was found in both."""
 
 import hashlib
 import json
@@ -12,6 +12,7 @@ import polars as pl
 from dwsi_ppl.errors import InputError
 from dwsi_ppl.findings import drift, tables
 from dwsi_ppl.findings.merging import regrouped
+from dwsi_ppl.findings.rules import Rules
 from dwsi_ppl.findings.target import Target
 from dwsi_ppl.store.input_order import interleaved
 
@@ -26,22 +27,19 @@ class Run:
     corpus: dict[str, pl.DataFrame]
     # By target: `merged`, lists of sense ids, and `names`, by sense id.
     judgements: dict[str, dict[str, Any]] = field(default_factory=dict)
+    # Rows of `tables` that were found before, without the user's names. A column `merged` has the
+    # merges under which they hold. Only rows that are missing here are worked out.
+    found: dict[str, pl.DataFrame] = field(default_factory=dict)
+
+    @cached_property
+    def rules(self) -> Rules:
+        return Rules.from_json(self.about["rules"])
 
     def target(self, name: str) -> Target:
         """A target with the user's judgements applied."""
         if name not in self.stems:
             raise InputError(f"the run has no target '{name}'. It has: {_some(list(self.stems))}")
-        target = self.read(self.stems[name])
-        if (judgement := self.judgements.get(name)) is None:
-            return target
-        merged = judgement.get("merged", [])
-        alone = [[sense] for sense in target.senses.ids if not any(sense in g for g in merged)]
-        senses = regrouped(target.senses, [[s - 1 for s in g] for g in sorted(merged + alone)])
-        given = judgement.get("names", {})
-        names = [
-            given.get(str(s), old) or None for s, old in zip(senses.ids, senses.names, strict=True)
-        ]
-        return replace(target, posterior=replace(senses, names=names))
+        return judged(self.read(self.stems[name]), self.judgements.get(name, {}))
 
     def fitted(self, name: str) -> Target:
         target = self.target(name)
@@ -58,8 +56,8 @@ class Run:
     def fitted_targets(self) -> Iterator[Target]:
         return (target for target in self.targets() if target.posterior)
 
-    def posterior_file(self, name: str) -> str:
-        return posterior_file(self.stems[name], self.judgements.get(name, {}).get("merged"))
+    def merges(self, name: str) -> list[list[int]]:
+        return self.judgements.get(name, {}).get("merged", [])
 
     @cached_property
     def language(self) -> drift.Language:
@@ -67,23 +65,75 @@ class Run:
         return drift.stand_in(self.targets()) if counts is None else drift.Language.of(counts)
 
     @cached_property
-    def tables(self) -> dict[str, pl.DataFrame]:
-        """`prevalence`, `senses` and `targets`."""
-        language = (lambda: self.language) if self.about["checks_drift"] else None
-        parts = [
-            {
-                "prevalence": tables.prevalence(target),
-                "senses": tables.senses(target, language),
-                "targets": tables.summary(target, self.posterior_file(target.name)),
-            }
-            for target in self.targets()
+    def findings(self) -> dict[str, pl.DataFrame]:
+        """`found`, with the rows for the present merges added."""
+        known = (
+            set(self.found["targets"].select("target", "merged").rows()) if self.found else set()
+        )
+        missing = [
+            name for name in self.stems if (name, json.dumps(self.merges(name))) not in known
         ]
-        return {name: pl.concat(part[name] for part in parts) for name in parts[0]}
+        parts = [*([self.found] if self.found else []), *map(self._find, missing)]
+        return {table: pl.concat(part[table] for part in parts) for table in tables.FINDINGS}
+
+    def _find(self, name: str) -> dict[str, pl.DataFrame]:
+        merges, stem = self.merges(name), self.stems[name]
+        target = judged(self.read(stem), {"merged": merges})
+
+        def beyond_drift(target: Target, sense: int, year: int) -> float | None:
+            return drift.beyond_drift(target, sense, year, self.language, self.rules.drift)
+
+        rows = {
+            "prevalence": tables.prevalence(target),
+            "senses": tables.senses(
+                target, self.rules, beyond_drift if self.about["checks_drift"] else None
+            ),
+            "targets": tables.summary(target, posterior_file(stem, merges), self.rules),
+        }
+        return {
+            table: own.with_columns(merged=pl.lit(json.dumps(merges)))
+            for table, own in rows.items()
+        }
+
+    @cached_property
+    def tables(self) -> dict[str, pl.DataFrame]:
+        """`prevalence`, `senses` and `targets`, as the user's judgements leave them."""
+        merged = [json.dumps(self.merges(name)) for name in self.stems]
+        present = pl.DataFrame({"target": list(self.stems), "merged": merged})
+        shown = {
+            table: present.join(rows, present.columns, maintain_order="left_right").drop("merged")
+            for table, rows in self.findings.items()
+        }
+        names = [
+            (target, int(sense), name or None)
+            for target, judgement in self.judgements.items()
+            for sense, name in judgement.get("names", {}).items()
+        ]
+        given = pl.DataFrame(names, shown["senses"]["target", "sense", "name"].schema, orient="row")
+        named = shown["senses"].update(given, ["target", "sense"], include_nulls=True)
+        return shown | {"senses": named}
+
+    def with_judgements(self, judgements: dict[str, dict[str, Any]]) -> "Run":
+        return replace(self, judgements=judgements, found=self.findings)
 
     def assignments(self) -> Iterator[pl.DataFrame]:
         """A row per use in input order, a stretch at a time."""
         by_target = map(tables.target_assignments, self.targets())
         return interleaved(by_target, self.corpus["order"]["target"].to_numpy())
+
+
+def judged(target: Target, judgement: dict[str, Any]) -> Target:
+    """A target with a user's merges and names applied."""
+    if not any(judgement.values()):
+        return target
+    merged = judgement.get("merged", [])
+    alone = [[sense] for sense in target.senses.ids if not any(sense in g for g in merged)]
+    senses = regrouped(target.senses, [[s - 1 for s in g] for g in sorted(merged + alone)])
+    given = judgement.get("names", {})
+    names = [
+        given.get(str(s), old) or None for s, old in zip(senses.ids, senses.names, strict=True)
+    ]
+    return replace(target, posterior=replace(senses, names=names))
 
 
 def posterior_file(stem: str, merged: list[list[int]] | None = None) -> str:

@@ -1,5 +1,6 @@
 """One target as one file: a zip of JSON, Parquet and NumPy arrays. It holds no code."""
 
+import hashlib
 import io
 import json
 import zipfile
@@ -10,6 +11,7 @@ import polars as pl
 
 from dwsi_ppl.features.periods import Periods
 from dwsi_ppl.findings.target import Senses, Target
+from dwsi_ppl.store import format1
 
 _ARRAY = "@array"
 
@@ -22,8 +24,11 @@ def to_bytes(target: Target) -> bytes:
             archive.writestr(zipfile.ZipInfo(name), content, method, compresslevel=1)
 
         def store(array: np.ndarray | np.generic) -> dict[str, str]:
-            name, content = f"{len(archive.filelist)}.npy", io.BytesIO()
+            content = io.BytesIO()
             np.save(content, array, allow_pickle=False)
+            name = f"{hashlib.sha256(content.getbuffer()).hexdigest()[:16]}.npy"
+            if name in archive.namelist():  # the shares, say, which are also a site
+                return {_ARRAY: name}
             sparse = np.count_nonzero(array) < array.size / 2  # padding; little else compresses
             add(name, content.getvalue(), zipfile.ZIP_DEFLATED if sparse else zipfile.ZIP_STORED)
             return {_ARRAY: name}
@@ -48,5 +53,5 @@ def from_bytes(content: bytes) -> Target:
         fields = json.loads(archive.read("target.json"), object_hook=restore)
         fields["uses"] = pl.read_parquet(archive.read("uses.parquet"))
     fields["periods"] = Periods(*fields["periods"])
-    fields["posterior"] = fields["posterior"] and Senses(**fields["posterior"])
+    fields["posterior"] = fields["posterior"] and Senses(**format1.upgraded(fields["posterior"]))
     return Target(**fields)

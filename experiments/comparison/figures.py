@@ -7,10 +7,10 @@ from matplotlib import colormaps
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from dwsi_ppl.arrays import sums
 from dwsi_ppl.eval import matching
 from dwsi_ppl.eval.scores import Gold, score_senses
 from dwsi_ppl.features.periods import choose_periods
-from dwsi_ppl.findings.target import sums
 from experiments.comparison.outcomes import Outcome
 from experiments.labelled import certain
 

@@ -3,12 +3,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from dwsi_ppl.findings.dating import date_senses
+from dwsi_ppl.inference.timing import Timing
 
 import dwsi_ppl
 from dwsi_ppl.findings import onsets as claims
-from dwsi_ppl.findings.dating import date_senses
 from dwsi_ppl.findings.onsets import first_present
-from dwsi_ppl.inference.timing import Timing
 from tests.planted import gold_of_senses, planted, rising
 
 TIMING = Timing(

@@ -1,0 +1,65 @@
+"""What a modeller needs beyond the draws: a target's `Data`, and ArviZ's predictive groups."""
+
+import hashlib
+
+import jax
+import numpy as np
+
+from dwsi_ppl.api.prediction import fitted_plan
+from dwsi_ppl.errors import InputError
+from dwsi_ppl.features.vocabulary import EMPTY
+from dwsi_ppl.findings.target import Target
+from dwsi_ppl.inference import predictive
+from dwsi_ppl.inference.problem import Problem, Shape
+from dwsi_ppl.models import Data
+from dwsi_ppl.runtime.model_source import Source
+from dwsi_ppl.runtime.preparation import problem_of
+from dwsi_ppl.store.arviz_file import Group, labels, site_variables
+from dwsi_ppl.store.run import Run
+
+MOST_USES = 5000  # in the predictive groups, which have every word at every draw
+
+
+def data_of(target: Target) -> Data:
+    problem = _problem(target)
+    shape = Shape(len(problem), problem.vocabulary_size, problem.period_count)
+    data = problem.data(shape, np.ones(target.senses.predictor["point"]["senses"].sum(), bool))
+    return jax.device_put(data._replace(period_frequency=problem.period_frequency(shape)))
+
+
+def predictive_groups(run: Run, target: Target, source: Source | None) -> dict[str, Group]:
+    senses, saved = target.senses, target.senses.predictor
+    if not predictive.has_draws(saved):
+        raise InputError("this run is of format 1, and has no draws of its words. Fit it again")
+    plan, ids = fitted_plan(run, source), target.uses["id"].to_numpy()[target.known]
+    chosen = _sample(ids)
+    uses = _problem(target).take(chosen)
+    size = senses.share_draws.shape[:2]
+    likelihoods, replicates = predictive.from_posterior(plan, saved, senses.sites, uses, size)
+    prior, prior_words = predictive.from_prior(plan, saved, list(senses.sites), uses)
+
+    def words(values: np.ndarray, *axes: str) -> Group:
+        return Group.of({"words": (axes, values)}, {"use": ids[chosen]})
+
+    return {
+        "log_likelihood": words(likelihoods, "chain", "draw", "use"),
+        "observed_data": words(uses.words[uses.words != EMPTY], "token"),
+        "posterior_predictive": words(replicates, "chain", "draw", "token"),
+        "prior": Group.of(site_variables(target, prior), labels(target)),
+        "prior_predictive": words(prior_words, "chain", "draw", "token"),
+    }
+
+
+def _sample(ids: np.ndarray) -> np.ndarray:
+    """Chosen by id, so that two models of the same uses are compared on the same ones."""
+    digests = [hashlib.blake2b(name.encode(), digest_size=8).digest() for name in ids]
+    return np.sort(np.argsort(digests, kind="stable")[:MOST_USES])
+
+
+def _problem(target: Target) -> Problem:
+    saved, encodings = target.senses.predictor, None
+    if saved["projection"] is not None:
+        encodings = np.full((len(target.uses), saved["projection"]["axes"].shape[1]), np.nan, "f4")
+        if "encoded" in saved:  # format 1 kept none
+            encodings[saved["encoded"]] = saved["encodings"]
+    return problem_of(target, None, saved["vectors"], encodings)

@@ -1,0 +1,36 @@
+"""Statistics that ArviZ computes, whichever of its two lines is installed."""
+
+import warnings
+from types import ModuleType
+
+import numpy as np
+
+
+def import_arviz() -> ModuleType:
+    """It takes seconds, so a fit never asks for it."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", FutureWarning)  # ArviZ 0.23 announces ArviZ 1 on import
+        import arviz
+    return arviz
+
+
+def r_hat(draws: np.ndarray) -> float:
+    """The largest R-hat of [chains, draws, quantities]. NaN for one chain, or without variation."""
+    varying = [each for each in np.moveaxis(draws, -1, 0) if np.ptp(each) > 1e-6]
+    if len(draws) < 2 or not varying:
+        return np.nan
+    return max(float(import_arviz().rhat(each)) for each in varying)
+
+
+def k_hat(log_ratios: np.ndarray) -> float:
+    """The Pareto shape of the importance ratios' tail (Yao et al. 2018)."""
+    if not np.isfinite(log_ratios).all() or np.ptp(log_ratios) < 0.1:  # no tail: all but exact
+        return np.nan
+    arviz = import_arviz()
+    with np.errstate(all="ignore"), warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        if arviz.__version__.startswith("0."):
+            return float(arviz.psislw(log_ratios.copy())[1])
+        from arviz_stats.base import array_stats
+
+        return float(array_stats.psislw(-log_ratios)[1])  # it takes log likelihoods

@@ -1,0 +1,178 @@
+"""Fitting the word sites of each chain, by collapsed steps or by gradient steps."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from dwsi_ppl.inference import collapsed, gradient, predictor
+from dwsi_ppl.inference.alignment import matching
+from dwsi_ppl.inference.conjugate import Reading, Words
+from dwsi_ppl.inference.plan import Plan
+from dwsi_ppl.inference.predictor import Point
+from dwsi_ppl.inference.problem import (
+    BLOCK,
+    EMPTY,
+    Controls,
+    Problem,
+    Shape,
+    padded_shares,
+    sense_mask,
+)
+from dwsi_ppl.inference.sweeps import Priors
+
+
+class Task(NamedTuple):
+    """What a target's chains are fitted from."""
+
+    problem: Problem
+    reading: Reading
+    starts: np.ndarray  # [chains, first uses, senses]
+    shares: np.ndarray | None  # [chains, periods, senses]; None if the share sites are fitted too
+
+    @property
+    def priors(self) -> Priors:
+        return self.reading.for_senses(self.starts.shape[-1])
+
+
+class Chain(NamedTuple):
+    """One restart's word sites. All but `point` have the senses in the best chain's order."""
+
+    point: Point  # at the posterior mean
+    shape: Shape
+    words: Words | None  # None if the point's guide is the posterior
+    order: np.ndarray  # [senses]: their places in `point`
+    probabilities: np.ndarray  # [uses, senses]; under collapsed steps, held out
+    occurs: np.ndarray | None
+    report: dict[str, Any]
+
+    @property
+    def shares(self) -> np.ndarray:
+        """[padded periods, senses], under which the uses were scored."""
+        return self.point.shares[:, self.order]
+
+    def given(self, shares: np.ndarray) -> Point:
+        """The point, with these shares [periods, senses] if it holds any."""
+        if self.point.shares is None:
+            return self.point
+        own = shares[:, np.argsort(self.order)]
+        return self.point._replace(shares=padded_shares(own, self.shape, self.point.senses))
+
+
+def draws(
+    point: Point, words: Words | None, rng: np.random.Generator, count: int
+) -> Iterator[Point]:
+    """Points at draws of the word sites."""
+    for _ in range(count):
+        values = point.values if words is None else padded_like(point.values, words.sample(rng))
+        yield point._replace(values=values, seed=int(rng.integers(2**31)), noise=1.0)
+
+
+def padded_like(like: dict[str, Any], values: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    return {name: _padded(value, like[name].shape) for name, value in values.items()}
+
+
+def _padded(value: np.ndarray, shape: Sequence[int]) -> np.ndarray:
+    padded = np.zeros(shape, np.float32)
+    padded[tuple(map(slice, value.shape))] = value
+    return padded
+
+
+def by_sweeps(
+    plan: Plan, tasks: Sequence[Task], controls: Controls, final: bool
+) -> list[list[Chain]]:
+    """Unless they are `final`, only the first block of uses is fitted."""
+    jobs = [
+        [
+            collapsed.Job(task.problem, task.priors, *pair)
+            for pair in zip(task.starts, task.shares, strict=True)  # type: ignore[arg-type]
+        ]
+        for task in tasks
+    ]
+    fits = iter(
+        collapsed.fit([job for own in jobs for job in own], plan.mixed, controls.max_steps, final)
+    )
+    alone = list(map(_with_one_sense, tasks)) if final else []
+    baselines = collapsed.fit(alone, plan.mixed, 1, final=False) if final else [None] * len(tasks)
+    return [
+        [_collapsed_chain(job, next(fits), baseline) for job in own]
+        for own, baseline in zip(jobs, baselines, strict=True)
+    ]
+
+
+def _with_one_sense(task: Task) -> collapsed.Job:
+    total = task.reading.priors.shares[: task.problem.period_count].sum(1, keepdims=True)
+    return collapsed.Job(
+        task.problem, task.reading.for_senses(1), np.ones_like(task.starts[0, :, :1]), total
+    )
+
+
+def _collapsed_chain(
+    job: collapsed.Job, fitted: collapsed.Fitted, baseline: collapsed.Fitted | None
+) -> Chain:
+    problem, senses = job.problem, job.start.shape[1]
+    mask, words = (
+        sense_mask(senses),
+        Words.of(job.priors, fitted.counts, senses, problem.vocabulary_size),
+    )
+    widths = {"word_probs": problem.shape.vocabulary}
+    values = {
+        name: _padded(value, (len(mask), widths.get(name, value.shape[1])))
+        for name, value in words.mean().items()
+    }
+    point = Point(mask, values, {}, shares=padded_shares(job.shares, problem.shape, mask))
+    seen = ((problem.words[:BLOCK] != EMPTY) * job.priors.nearness).sum()
+    gain = np.nan if baseline is None else (fitted.held_out[1] - baseline.held_out[1]) / seen
+    report = _report(fitted, fitted.held_out, gain)
+    return Chain(
+        point, problem.shape, words, np.arange(senses), fitted.probabilities, fitted.occurs, report
+    )
+
+
+def by_gradient(plan: Plan, tasks: Sequence[Task], controls: Controls) -> list[list[Chain]]:
+    """Each target's chains, the highest ELBO first."""
+    problems, _, starts, shares = zip(*tasks, strict=True)
+    fits = gradient.fit(plan, problems, starts, shares, controls)
+    return [_gradient_chains(plan, *pair) for pair in zip(tasks, fits, strict=True)]
+
+
+def _gradient_chains(plan: Plan, task: Task, fits: list[gradient.Fitted]) -> list[Chain]:
+    problem, options, senses = task.problem, plan.model.options, task.starts.shape[-1]
+    shape, mask = gradient.shape_of(problem, options), sense_mask(senses)
+    train, validation = gradient.split(problem, options)
+    weights = (validation.words != EMPTY) * task.priors.nearness
+    unigram = np.log((train.counts + 0.5) / (train.counts + 0.5).sum())[validation.words]
+
+    ranked = np.argsort([-fitted.elbo[1] for fitted in fits], kind="stable")  # NaN comes last
+    tables = (
+        None if task.shares is None else padded_shares(task.shares[n], shape, mask) for n in ranked
+    )
+    points = [
+        Point(mask, {}, fits[n].parameters, shares=t) for n, t in zip(ranked, tables, strict=True)
+    ]
+    outcomes = list(predictor.over_uses(predictor.outcome, plan, points, problem, shape))
+    chains = []
+    for number, point, outcome in zip(ranked, points, outcomes, strict=True):
+        order = matching(outcome.probabilities[:, :senses], outcomes[0].probabilities[:, :senses])
+        occurs = None if outcome.occurs is None else outcome.occurs[:, order]
+        gain = fits[number].held_out - (weights * unigram).sum()
+        report = _report(
+            fits[number], fits[number].elbo, gain / weights.sum() if len(validation) else np.nan
+        )
+        chains.append(
+            Chain(point, shape, None, order, outcome.probabilities[:, order], occurs, report)
+        )
+    return chains
+
+
+def _report(
+    fitted: collapsed.Fitted | gradient.Fitted, objective: Any, gain: Any
+) -> dict[str, Any]:
+    return {
+        "steps": int(fitted.steps),
+        "converged": bool(fitted.converged),
+        "got_worse": bool(fitted.got_worse),
+        "first_objective": float(objective[0]),
+        "objective": float(objective[1]),
+        "held_out_gain": float(gain),
+    }

@@ -1,0 +1,47 @@
+"""Which outputs of a program depend on which inputs, read from its jaxpr.
+
+Operations are there or not whatever the numbers, so an edit to one index in thousands is seen.
+"""
+
+from collections.abc import Callable, Hashable, Mapping
+from typing import Any, NamedTuple
+
+import jax
+from jax.extend.core import Literal
+
+_COPIES = ("convert_element_type", "copy")
+
+
+class Flow(NamedTuple):
+    sources: frozenset[Hashable] = frozenset()
+    affine: frozenset[Hashable] = frozenset()  # sources x of which this is a * x + b, by entry
+
+
+def flows(
+    program: Callable[[dict[Any, Any]], Mapping[Any, Any]], inputs: dict[Any, Any]
+) -> dict[Any, Flow]:
+    """For each array that `program` returns. Both it and `inputs` are flat mappings."""
+    closed, outputs = jax.make_jaxpr(program, return_shape=True)(inputs)
+    known = {
+        variable: Flow(frozenset([name]), frozenset([name]))
+        for name, variable in zip(sorted(inputs), closed.jaxpr.invars, strict=True)
+    }
+
+    def flow(variable: Any) -> Flow:
+        return Flow() if isinstance(variable, Literal) else known.get(variable, Flow())
+
+    for equation in closed.jaxpr.eqns:
+        operands = list(map(flow, equation.invars))
+        sources = frozenset().union(*(operand.sources for operand in operands))
+        affine = (s for s in sources if _keeps_affine(equation.primitive.name, operands, s))
+        known |= dict.fromkeys(equation.outvars, Flow(sources, frozenset(affine)))
+    return dict(zip(sorted(outputs), map(flow, closed.jaxpr.outvars), strict=True))
+
+
+def _keeps_affine(primitive: str, operands: list[Flow], source: Hashable) -> bool:
+    touched = [operand for operand in operands if source in operand.sources]
+    if not all(source in operand.affine for operand in touched):
+        return False
+    if primitive == "div":
+        return source not in operands[1].sources
+    return primitive in ("add", *_COPIES) or (primitive == "mul" and len(touched) == 1)

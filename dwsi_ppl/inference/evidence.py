@@ -1,0 +1,106 @@
+"""What the uses say of their periods' shares, in a size that does not grow with their number."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from dwsi_ppl.arrays import normalised, sums
+
+Numbers = np.ndarray
+_CERTAINTY = np.array([0.75, 0.95, 0.995])  # between the cells of uses with one likeliest sense
+_TRUST = 20  # uses that a period needs to outweigh the shares under which they were scored
+
+
+class Evidence(NamedTuple):
+    """The log likelihood of a period's `mixture` is sum(weights * log(mixture @ odds + offset)).
+
+    The other fields describe it near `reference`, as a function of the mixture's logarithm.
+    """
+
+    weights: Numbers  # [periods, cells]
+    odds: Numbers  # [periods, senses, cells]
+    offset: Numbers  # [cells]
+    reference: Numbers  # [periods, senses]
+    slope: Numbers  # [periods, senses]
+    information: Numbers  # [periods, senses, senses]
+
+
+def of_one_sense(
+    probabilities: Numbers, shares: Numbers, period: Numbers, weights: Numbers
+) -> Evidence:
+    """From the uses' `probabilities` under `shares` [periods, senses].
+
+    Uses of a period that say much the same share a cell. Averaging their probabilities leaves the
+    likelihood's slope exact at the reference, so that is first moved to where the uses put it.
+    """
+    (periods, senses), shares = shares.shape, shares.clip(1e-6).astype(np.float32)
+    odds, reference, weights = probabilities / shares[period], shares, weights[:, None]
+    for _ in range(3):
+        seen = sums(period, weights * probabilities, periods)
+        reference = normalised(seen + _TRUST * shares).astype(np.float32)
+        probabilities = normalised(odds * reference[period])
+
+    plain, levels = normalised(odds), len(_CERTAINTY) + 1
+    cell = plain.argmax(1) * levels + np.searchsorted(_CERTAINTY, plain.max(1))
+    totals = sums(
+        period * senses * levels + cell, weights * probabilities, periods * senses * levels
+    )
+    totals = totals.reshape(periods, -1, senses)
+    sizes, residuals = totals.sum(-1), normalised(totals) - reference[:, None]
+    return Evidence(
+        sizes,
+        (normalised(totals) / reference[:, None]).swapaxes(1, 2),
+        np.zeros(senses * levels),
+        reference,
+        np.einsum("tc,tck->tk", sizes, residuals),
+        np.einsum("tc,tck,tcl->tkl", sizes, residuals, residuals),
+    )
+
+
+def of_urn(
+    counts: Numbers,
+    occurs: Numbers,
+    concentration: Numbers,
+    period: Numbers,
+    weights: Numbers,
+    slots: int,
+) -> Evidence:
+    """From each use's expected tokens in each sense, and the probability that it has any.
+
+    An urn gives a use's n-th token of a sense a weight of concentration + n, out of a total of
+    sum(concentration) + n. So a cell counts the uses with more than n tokens of a sense, or in all.
+    """
+    periods, senses = concentration.shape
+    given_any = np.column_stack([(counts / occurs.clip(1e-6)).clip(1), counts.sum(1)])
+    signed = np.column_stack([occurs, -np.ones(len(counts))]) * weights[:, None]
+    sizes = [sums(period, signed * (given_any - n).clip(0, 1), periods) for n in range(slots)]
+    odds = np.repeat(np.column_stack([np.eye(senses), np.ones(senses)]), slots, axis=1)
+    offset = np.tile(np.arange(slots), senses + 1)
+
+    cells = np.stack(sizes, -1).reshape(periods, -1)
+    reference = concentration.clip(1e-6)
+    parts = reference[..., None] * odds / (reference @ odds + offset)[:, None]
+    shares, tables = normalised(reference), sizes[0][:, :senses].sum(1)
+    spread = shares[..., None] * (np.eye(senses) - shares[:, None])
+    return Evidence(
+        cells,
+        np.broadcast_to(odds, (periods, *odds.shape)),
+        offset,
+        reference,
+        np.einsum("tc,tkc->tk", cells, parts),
+        tables[:, None, None] * spread,
+    )
+
+
+def independence(probabilities: Numbers, documents: Numbers | None) -> Numbers:
+    """What each use counts for, given how alike a document's uses are (Kish's design effect)."""
+    residuals = probabilities - probabilities.mean(0)
+    own = np.square(residuals).sum(1)
+    if documents is None or (sizes := np.bincount(documents)).max() == 1 or own.sum() < 1e-9:
+        return np.ones(len(probabilities), np.float32)
+    # Each document has a vote in proportion to its uses, not to its pairs of uses.
+    pairs = np.square(sums(documents, residuals)).sum(1) - np.bincount(documents, own)
+    shared = sizes > 1
+    covariance = (pairs[shared] / (sizes[shared] - 1)).sum() / sizes[shared].sum()
+    correlation = np.clip(covariance / own.mean(), 0, 1)
+    return (1 / (1 + correlation * (sizes[documents] - 1))).astype(np.float32)
