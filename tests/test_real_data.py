@@ -8,11 +8,10 @@ import dwsi_ppl
 @pytest.mark.parametrize(
     ("data", "model", "senses", "v_measure", "macro_f1"),
     [
-        ("bank", "hdp", "auto", 0.30, 0),
-        ("bank", "hdp", "gold", 0.38, 0.84),
-        ("bank", "neo", "gold", 0.53, 0),
-        ("bank", "onset", "auto", 0.57, 0),
-        ("wiki_dated", "hdp", "gold", 0.24, 0.57),
+        ("bank", "hdp", "auto", 0.50, 0.87),
+        ("bank", "neo", "gold", 0.58, 0.90),
+        ("bank", "onset", "auto", 0.595, 0.90),
+        ("wiki_dated", "hdp", "gold", 0.37, 0.64),
     ],
 )
 @pytest.mark.filterwarnings("ignore:.*fewer senses survived")

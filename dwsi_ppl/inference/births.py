@@ -42,10 +42,10 @@ def _job(problem: Problem, reading: Reading, start: np.ndarray) -> collapsed.Job
 
 
 def _evidence(job: collapsed.Job, fitted: collapsed.Fitted, reading: Reading) -> float:
-    """The sticks are integrated out over the uses that have each sense."""
-    tables = fitted.occurs.sum(0, dtype=float)
-    given_shares = xlogy(tables, normalised(tables)).sum()
+    """The sticks are integrated out over the senses' sizes, in which each use counts once."""
+    sizes = fitted.probabilities.sum(0, dtype=float)
+    given_shares = xlogy(sizes, normalised(sizes)).sum()
     unseen = np.clip(len(job.problem) / BLOCK - 1, 0, 1)  # as in `sense_count`
     evidence = fitted.evidence + unseen * fitted.held_out[1]
-    evidence += reading.sticks.log_partition(tables) - given_shares
+    evidence += reading.sticks.log_partition(sizes) - given_shares
     return float(np.nan_to_num(evidence, nan=-np.inf, neginf=-np.inf))

@@ -1,21 +1,27 @@
-"""NUTS on all of a model's sites at once, started from the fit: the slow, exact answer."""
+"""NUTS on all of a model's sites at once, started from the fit: the slow, exact answer.
+
+NUTS cannot climb the cliff that a start of 0 gives the density. So each of its steps is followed by
+slice updates of the share sites that have at most a number for each sense.
+"""
 
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax.flatten_util import ravel_pytree
 from jaxtyping import Array
 from numpyro.infer.hmc import hmc
 
 from dwsi_ppl.errors import InputError
-from dwsi_ppl.inference import gradient, predictor
+from dwsi_ppl.inference import gradient, predictor, slices
 from dwsi_ppl.inference.chains import Chain
 from dwsi_ppl.inference.plan import Plan
 from dwsi_ppl.inference.posterior import Sampled, draws_for_uses, trimmed
 from dwsi_ppl.inference.predictor import Point
 from dwsi_ppl.inference.problem import Problem, Shape, map_uses
 from dwsi_ppl.inference.programs import run
+from dwsi_ppl.inference.share_density import layout
 from dwsi_ppl.inference.supports import log_jacobian, on_simplex, traced_at, unconstrained
 from dwsi_ppl.inference.traces import Site, latents, log_density, prior_mixture, traced
 from dwsi_ppl.models import Data
@@ -103,12 +109,24 @@ def _chain(plan: Plan, data: Data, first: dict[str, Array], seed: Array) -> tupl
         return free - free.mean(-1, keepdims=True) if on_simplex(site) else free
 
     free = {name: centred(site) for name, site in latents(traced(model, data, first)).items()}
+    nuts_key, slice_key = jax.random.split(jax.random.key(seed))
     init, step = hmc(energy, algo="NUTS")
-    state = init(free, WARM_UP, step_size=0.1, max_tree_depth=DEPTH, rng_key=jax.random.key(seed))
+    state = init(free, WARM_UP, step_size=0.1, max_tree_depth=DEPTH, rng_key=nuts_key)
 
-    def advance(state: Any, _: None) -> tuple[Any, Any]:
-        state = step(state)
+    names = [name for name, _ in layout(plan, len(data.periods), len(data.senses)).few]
+
+    def sliced(key: Array, state: Any) -> Any:
+        few, unravel = ravel_pytree({name: state.z[name] for name in names})
+        guess, order = slices.Guess(0 * few, 0 * few + 2), jnp.arange(len(few))
+        few = slices.step(
+            key, lambda few: -energy(state.z | unravel(few)), few, guess, order, len(few)
+        )
+        potential, slope = jax.value_and_grad(energy)(z := state.z | unravel(few))
+        return state._replace(z=z, potential_energy=potential, z_grad=slope)
+
+    def advance(state: Any, key: Array) -> tuple[Any, Any]:
+        state = sliced(key, step(state)) if names else step(state)
         return state, (*values(state.z), state.diverging)
 
-    drawn = jax.lax.scan(advance, state, length=WARM_UP + DRAWS)[1]
+    drawn = jax.lax.scan(advance, state, jax.random.split(slice_key, WARM_UP + DRAWS))[1]
     return jax.tree.map(lambda rows: rows[WARM_UP:], drawn)

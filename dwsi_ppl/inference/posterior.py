@@ -1,4 +1,4 @@
-"""What inference returns: draws keyed by the model's site names, and the uses' senses under them."""
+"""What inference returns: draws keyed by site name, and the uses' senses under them."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

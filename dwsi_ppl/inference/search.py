@@ -70,7 +70,7 @@ class _Path(NamedTuple):
 
 
 def _sample(problem: Problem, priors: Priors) -> tuple[Problem, Priors]:
-    """The first uses, with the words that occur twice among them, and priors alike for all senses."""
+    """The first uses, with the words that they repeat, and priors alike for all senses."""
     first = problem.take(slice(BLOCK))
     common = np.argsort(-first.counts, kind="stable")[:BLOCK]
     common = np.sort(common[: max((first.counts >= 2).sum(), 1)])

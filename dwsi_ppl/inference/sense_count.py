@@ -82,14 +82,14 @@ def by_gain(
     gain = np.einsum("rsb,wb->wrs", paths.held_out - paths.held_out[:, :1], weights)
     # What the model's own sticks say for more senses or fewer, beyond uniform ones.
     leaning = sticks.log_partition(paths.sizes) - Sticks().log_partition(paths.sizes)
-    gain = np.where(paths.reached, gain + leaning - leaning[:, :1], 0)
+    gain, leaning = (np.where(paths.reached, own, 0) for own in (gain, leaning - leaning[:, :1]))
 
     entropy = entr(paths.sizes / paths.sizes.sum(-1, keepdims=True).clip(1)).sum(-1)
     complexity = (entropy + np.log1p(np.arange(entropy.shape[1]))) / 2
     price = np.where(paths.reached, COUNT_RULES.price / granularity * complexity, np.inf)
     evidence = _evidence(paths, sticks, uses)
     evident = evidence == np.maximum.accumulate(evidence, axis=1)
-    net = np.stack([_net_gain(each, price, evident, paths.words) for each in gain])
+    net = np.stack([_net_gain(each, leaning, price, evident, paths.words) for each in gain])
     chosen = net[1:].argmax(-1).ravel()
     return Choice(net[0].argmax(1), net[0].max(1), np.bincount(chosen) / len(chosen))
 
@@ -101,7 +101,9 @@ def with_senses(paths: Paths, senses: int, otherwise: Choice) -> Choice:
     return otherwise._replace(rows=rows, scores=held_out)
 
 
-def _net_gain(gain: np.ndarray, price: np.ndarray, evident: np.ndarray, words: float) -> np.ndarray:
+def _net_gain(
+    gain: np.ndarray, leaning: np.ndarray, price: np.ndarray, evident: np.ndarray, words: float
+) -> np.ndarray:
     """[restarts, solutions]: the held-out gain over one sense, less a price for complexity.
 
     Likelihood alone keeps rising as a sense is cut into topics, but by less and less. So the gain
@@ -109,11 +111,11 @@ def _net_gain(gain: np.ndarray, price: np.ndarray, evident: np.ndarray, words: f
     the entropy of their shares, by which a rare sense costs less than halving a common one.
     """
     least, most = words * COUNT_RULES.least_gain, words * COUNT_RULES.most_gain
-    net = gain / np.clip(gain.max(), least, most) - price
+    net = (gain + leaning) / np.clip(gain.max(), least, most) - price
     # A rare sense gains as little as noise does. The marginal likelihood tells them apart.
     evident = evident & (gain > 0)
     if evident.any() and gain.max() < least and not net.argmax(1).any():
-        return gain * evident / gain[evident].max() - price
+        return (gain + leaning) * evident / gain[evident].max() - price
     return net
 
 

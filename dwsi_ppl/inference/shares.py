@@ -14,12 +14,13 @@ from jaxtyping import Array
 from dwsi_ppl.inference import curvature, hamiltonian, slices
 from dwsi_ppl.inference.evidence import Evidence
 from dwsi_ppl.inference.plan import Plan
-from dwsi_ppl.inference.problem import Numbers, Problem, round_up, sense_mask
+from dwsi_ppl.inference.problem import Numbers, Problem, sense_mask
 from dwsi_ppl.inference.programs import run_together, stack
 from dwsi_ppl.inference.share_density import Density, Layout, layout, size
 from dwsi_ppl.inference.slices import Guess
 
 DRAWS = 100  # for each chain
+_FEW_PERIODS = 20
 _WARM_UP = 12, 12  # steps dropped, and steps kept, when only a first idea is wanted
 _SETTLING = 12  # steps dropped before the draws
 
@@ -60,7 +61,7 @@ def sample(
     for problem, state, chains in zip(problems, states, evidence, strict=True):
         senses = sense_mask(chains[0].reference.shape[1])
         sites = _layout(plan, problem, senses.sum())
-        periods = np.arange(_padded_periods(plan, problem)) < problem.period_count
+        periods = np.arange(_padded_periods(problem)) < problem.period_count
         live = sites.live(senses)
         padded = stack([_padded(own, len(periods), len(senses), plan.mixed) for own in chains])
         key = problem.rng(seed, int(final), 5).integers(2**31, dtype=np.int32)
@@ -77,12 +78,13 @@ def sample(
     return list(map(trimmed, problems, (job[1] for job in jobs), results))
 
 
-def _padded_periods(plan: Plan, problem: Problem) -> int:
-    return round_up(problem.period_count, plan.model.options.most_periods, 2)
+def _padded_periods(problem: Problem) -> int:
+    """A step costs up to the square of this, so a short span is worth a program of its own."""
+    return _FEW_PERIODS if problem.period_count <= _FEW_PERIODS else problem.shape.periods
 
 
 def _layout(plan: Plan, problem: Problem, senses: int) -> Layout:
-    return layout(plan, _padded_periods(plan, problem), len(sense_mask(senses)))
+    return layout(plan, _padded_periods(problem), len(sense_mask(senses)))
 
 
 def _padded(evidence: Evidence, periods: int, senses: int, mixed: bool) -> Evidence:

@@ -47,7 +47,7 @@ def step(
     position: Float[Array, "numbers"],
     guess: Guess,
     order: Int[Array, "numbers"],
-    count: Array,
+    count: Array | int,
 ) -> Array:
     """Update the first `count` numbers of `order`. Vmapped chains each go at their own pace."""
     uniforms = jax.random.uniform(key, (len(position), TRIES + 1), minval=1e-7)

@@ -5,6 +5,10 @@ import pandas as pd
 import pytest
 
 import dwsi_ppl
+from dwsi_ppl.inference import collapsed, conjugate
+from dwsi_ppl.inference.plan import plan
+from dwsi_ppl.models.registry import MODELS
+from tests.inference import arrays
 from tests.planted import gold_of_senses, planted
 
 YEARS = [-6, -5, -4, -1, 0, 1]  # before the year 0, with a gap
@@ -32,7 +36,7 @@ def test_it_recovers_senses_and_curves(fit):
     late = shares[shares["sense"].map(gold_of_senses(fit, CURVED)) == "gold1"]
     truth = (CURVED["sense"] == "gold1").groupby(CURVED["year"]).mean()
     assert late["share"].tolist() == pytest.approx(truth.tolist(), abs=0.09)
-    assert ((shares["low"] <= shares["share"]) & (shares["share"] <= shares["high"])).all()
+    assert (late["high"] - late["low"]).between(0.05, 0.16).all()  # 150 uses a period
     assert shares.groupby("year")["share"].sum().tolist() == pytest.approx([1] * 6, abs=1e-4)
 
 
@@ -82,6 +86,13 @@ def test_it_predicts_unseen_uses_in_unseen_years(fit):
     assert (predicted == new["sense"]).mean() > 0.95
 
 
+def test_text_like_its_own_is_likelier_than_text_with_the_senses_mixed_up(fit):
+    new = planted([0.5, 0.5], 100, target="curved", years=[0], seed=5)
+    mixed_up = new.assign(right=np.roll(new["right"], 1))
+    like, unlike = (fit.score(uses)["perplexity"].item() for uses in (new, mixed_up))
+    assert 35 < like < min(55, unlike)
+
+
 def test_restarts_that_agree_are_healthy(fit):
     table = fit.diagnose()
     assert table["verdict"].tolist() == ["healthy", "healthy"]
@@ -92,15 +103,11 @@ def test_its_own_steps_raise_its_objective(model, fit):
     if fit.settings["inference"] == "gradient":
         assert (fit.diagnose().eval("objective - first_objective") > 50).all()
     else:  # from labels that know nothing, rather than from the search's
-        from dwsi_ppl.inference import collapsed, plan, problem, selection
-        from dwsi_ppl.models.registry import MODELS
-        from tests.inference import arrays
-
-        chosen = plan.plan(MODELS[model], "auto", 5)
-        start = selection.Start(np.random.default_rng(0).integers(2, size=len(CURVED)), 2, 0.0)
-        ((fitted,),) = collapsed.fit(
-            chosen.form.story, chosen.priors, [arrays.problem(CURVED)], [[start]], problem.Effort()
-        )
+        chosen, uses = plan(MODELS[model], "auto", 5), arrays.problem(CURVED)
+        start = np.eye(2)[np.random.default_rng(0).integers(2, size=len(CURVED))]
+        priors = conjugate.read(chosen, uses, 16).for_senses(2)
+        job = collapsed.Job(uses, priors, start, np.full((uses.period_count, 2), 0.5))
+        (fitted,) = collapsed.fit([job], chosen.mixed, 5000, final=True)
         assert fitted.held_out[1] > fitted.held_out[0] + 1000
 
 

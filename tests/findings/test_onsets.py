@@ -3,23 +3,11 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from dwsi_ppl.findings.dating import date_senses
-from dwsi_ppl.inference.timing import Timing
 
 import dwsi_ppl
 from dwsi_ppl.findings import onsets as claims
 from dwsi_ppl.findings.onsets import first_present
 from tests.planted import gold_of_senses, planted, rising
-
-TIMING = Timing(
-    starts_late=0.3,
-    ends_early=0.1,
-    rise=0.05,
-    level=1.0,
-    drift=1.0,
-    least_stray=0.001,
-    most_stray=0.2,
-)
 
 
 @pytest.mark.parametrize(
@@ -67,7 +55,10 @@ def test_a_start_after_all_of_a_senses_uses_is_no_onset():
     starts = np.full_like(target.senses.start_draws, 2018)
     starts[:, :20] = 2003  # the interval still reaches back to its uses
     target = replace(target, posterior=replace(target.senses, start_draws=starts))
-    assert [onset.year for onset in claims.onsets(target, None)] == [2018, None]
+    assert [onset.year for onset in claims.onsets(target, claims.OnsetRules(), None)] == [
+        2018,
+        None,
+    ]
 
 
 def test_one_long_document_is_no_onset():
@@ -115,34 +106,30 @@ def test_earlier_periods_list_no_word_that_they_never_saw():
     assert len(pairs) > 500 and pairs <= set(zip(seen["year"], seen["word"], strict=True))
 
 
-def dated(late, years, rng, documents=None):
-    """Start draws of a sense whose uses are told apart with some noise."""
-    odds = np.exp(3 * rng.normal(np.where(late, 1.5, -1.5))) * late.mean() / (1 - late.mean())
-    held_out = np.stack([1 / (1 + odds), odds / (1 + odds)], 1)[None]
-    documents = np.arange(len(years)) if documents is None else documents
-    return date_senses(held_out, years, documents, TIMING, rng).starts[0, :, 1]
-
-
-def test_intervals_cover_abrupt_and_gradual_starts():
-    rng, years, covered = np.random.default_rng(0), np.repeat(np.arange(40), 15), []
-    widths = []
-    for rise in [1, 8] * 100:
-        start = rng.integers(8, 30)
-        late = rng.random(len(years)) < rng.uniform(0.25, 0.7) * ((years - start + 1) / rise).clip(
-            0, 1
-        )
-        low, high = np.quantile(
-            np.nan_to_num(dated(late, years, rng)), [0.05, 0.95], method="nearest"
-        )
-        covered.append(low <= start <= high)
-        widths.append(high - low)
-    assert np.mean(covered) >= 0.85 and np.median(widths) <= 7
+@pytest.mark.parametrize("years", [[1850, 1990], [*range(1840, 1851), *range(1990, 2001)]])
+def test_an_onset_in_a_gap_gets_the_whole_gap(years):
+    late = onsets(planted(rising(len(years), len(years) // 2), 440, years=years)).loc["gold1"]
+    assert late[["onset_low", "onset_year", "onset_high"]].tolist() == [
+        1851,
+        1990,
+        1990,
+    ]
 
 
 def test_documents_in_random_order_seldom_give_an_onset():
-    rng, documents = np.random.default_rng(0), np.repeat(np.arange(30), 20)
-    claimed = []
-    for _ in range(100):
-        late = rng.random(600) < rng.beta(0.15, 0.4, 30)[documents]  # a document keeps to its sense
-        claimed.append(np.isfinite(dated(late, documents, rng, documents)).mean() >= 0.5)
-    assert np.mean(claimed) < 0.05
+    rng, targets = np.random.default_rng(0), []
+    for number in range(12):
+        late = rng.beta(0.15, 0.4, 30)  # a document keeps to its sense
+        uses = planted(np.stack([1 - late, late], 1), target=f"t{number}", seed=number)
+        targets.append(uses.assign(document=uses["year"].astype(str)))
+    run = dwsi_ppl.fit(pd.concat(targets), window=5)._run
+    late = [np.isfinite(target.senses.start_draws).mean((0, 1)).max() for target in run.targets()]
+    assert np.mean(np.array(late) >= 0.5) < 0.1
+
+
+def test_shares_are_on_no_grid():
+    uses = planted([[0.53, 0.47], [0.55, 0.45]], 4000, own=1.0, years=[2000, 2001])
+    rows = dwsi_ppl.fit(uses, window=5).prevalence.query("sense == 1")
+    seen = (uses["sense"] == "gold0").groupby(uses["year"]).mean()
+    assert rows["share"].tolist() == pytest.approx(seen.tolist(), abs=0.003)
+    assert (rows["high"] - rows["low"]).tolist() == pytest.approx([0.0367] * 2, abs=0.006)

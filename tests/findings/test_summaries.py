@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 from scipy.spatial.distance import jensenshannon
+from sklearn.metrics import f1_score
 
 import dwsi_ppl
 from dwsi_ppl.features.periods import choose_periods
@@ -42,11 +43,10 @@ def test_gold_merges_the_hdps_senses_without_seeing_the_labels():
 
 def band(documents):
     labels = np.eye(2)[np.repeat([0, 1], [60, 40])]
-    draws = np.tile(labels, (40, 1, 1, 1))
     shares = bands.share_draws(
-        draws, np.zeros((1, 2)), np.zeros(100, int), documents, np.random.default_rng(0)
+        labels, np.zeros(100, int), 1, documents, 4000, np.random.default_rng(0)
     )
-    return np.quantile(shares[..., 0, 0], [0.05, 0.95])
+    return np.quantile(shares[:, 0, 0], [0.05, 0.95])
 
 
 def test_certain_labels_give_the_conjugate_band():
@@ -120,13 +120,15 @@ def with_restarts(fit, relabel):
 
 
 def test_restarts_that_differ_only_by_label_order_are_healthy(fit):
-    verdict = diagnostics.diagnose(with_restarts(fit, lambda labels: 1 - labels))
+    verdict = diagnostics.diagnose(
+        with_restarts(fit, lambda labels: 1 - labels), fit._run.rules.verdict
+    )
     assert (verdict["verdict"], verdict["agreement"]) == ("healthy", 1)
 
 
 def test_restarts_that_find_other_senses_are_not(fit):
     other = with_restarts(fit, np.random.default_rng(0).permutation)
-    assert diagnostics.diagnose(other)["verdict"] == "unstable"
+    assert diagnostics.verdict(other, fit._run.rules.verdict).verdict == "unstable"
 
 
 def test_the_predictive_check_sees_missing_senses():
@@ -142,4 +144,7 @@ def test_scores_have_intervals_and_take_other_labels():
     scores = dwsi_ppl.evaluate(fit, gold=gold.head(400))
     assert (scores["macro_f1"], scores["uses"]) == (1, 400)
     low, high = scores["intervals"]["macro_f1"]
-    assert 0.85 < low < 0.99 and high == 1
+    run = fit._run.target("word")
+    draws = run.senses.draws.argmax(-1).reshape(-1, 600)[:, :400]
+    scored = [f1_score(run.labels[:400], draw, average="macro") for draw in draws]
+    assert (low, high) == pytest.approx(np.quantile(scored, [0.05, 0.95]), abs=1e-3) and high < 1

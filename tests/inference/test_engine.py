@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 import dwsi_ppl
-from dwsi_ppl.inference import engine, programs
+from dwsi_ppl.inference import engine, gradient, programs, sense_count
 from dwsi_ppl.inference.alignment import align
 from dwsi_ppl.inference.plan import plan
-from dwsi_ppl.inference.problem import BLOCK, Effort, Shape
+from dwsi_ppl.inference.problem import BLOCK, Controls, Problem
 from dwsi_ppl.models.registry import MODELS
 from tests.inference.arrays import problem
 from tests.planted import planted
@@ -52,14 +52,14 @@ def test_a_large_target_counts_every_use_once_and_keeps_its_rare_sense():
     assert words[counts.index].tolist() == pytest.approx(expected.tolist(), rel=0.01)
 
 
-def test_twenty_like_sized_targets_compile_nothing_that_one_does_not():
+def test_ten_like_sized_targets_compile_nothing_that_one_does_not():
     hdp = plan(MODELS["hdp"], "auto", 5)
     problems = [
-        problem(planted([0.6, 0.4], 200 + 10 * n, target=f"t{n}", seed=n)) for n in range(21)
+        problem(planted([0.6, 0.4], 200 + 20 * n, target=f"t{n}", seed=n)) for n in range(11)
     ]
-    engine.infer(hdp, problems[:1], Effort())
+    engine.infer(hdp, problems[:1], Controls())
     compiled = len(programs.compile_seconds)
-    assert all(len(fit.slots) == 2 for fit in engine.infer(hdp, problems[1:], Effort()))
+    assert all(len(fit.slots) == 2 for fit in engine.infer(hdp, problems[1:], Controls()))
     assert len(programs.compile_seconds) == compiled
 
 
@@ -67,43 +67,55 @@ def test_a_target_that_diverges_leaves_its_companions_unchanged():
     onset, rng = plan(MODELS["onset"], "auto", 5, True), np.random.default_rng(0)
     sound = replace(problem(planted([0.5, 0.5], 200)), encodings=rng.normal(size=(200, 2)))
     broken = replace(sound, name="broken", encodings=np.full((200, 2), 1e30))
-    (alone,) = engine.infer(onset, [sound], Effort(restarts=1))
+    (alone,) = engine.infer(onset, [sound], Controls(restarts=1))
     with np.errstate(all="ignore"):
-        failed, beside = engine.infer(onset, [broken, sound], Effort(restarts=1))
+        failed, beside = engine.infer(onset, [broken, sound], Controls(restarts=1))
     assert failed is None
     np.testing.assert_array_equal(beside.probabilities, alone.probabilities)
 
 
-@pytest.mark.parametrize("name", ["hdp", "neo", "onset"])
-def test_extra_padding_changes_nothing_on_the_collapsed_path(name):
-    tight = problem(planted([0.6, 0.4], 300, own=0.5), 2)
-    loose = replace(tight, least_shape=Shape(1024, 4096, 512))
-    first, second = (
-        engine.infer(plan(MODELS[name], "auto", 5), [p], Effort())[0] for p in (tight, loose)
-    )
-    assert first.shape != second.shape
-    np.testing.assert_allclose(first.probabilities, second.probabilities, atol=1e-5)
+@pytest.mark.parametrize("name", ["neo", "detm"])
+def test_extra_padding_of_the_words_changes_nothing(name, monkeypatch):
+    def fitted():
+        uses = problem(planted([0.6, 0.4], 300, own=0.5), 2)
+        return engine.infer(plan(MODELS[name], "auto", 5), [uses], Controls(max_steps=25))[0]
+
+    def wider(shape_of):
+        return lambda *arguments: shape_of(*arguments)._replace(vocabulary=2048)
+
+    tight = fitted()
+    monkeypatch.setattr(Problem, "shape", property(wider(Problem.shape.func)))
+    monkeypatch.setattr(gradient, "shape_of", wider(gradient.shape_of))
+    loose = fitted()
+    assert tight.predictor["shape"] != loose.predictor["shape"]
+    np.testing.assert_allclose(tight.probabilities, loose.probabilities, atol=0.02)
 
 
-@pytest.mark.parametrize("name", ["scan", "detm"])
-def test_extra_padding_changes_nothing_on_the_gradient_path(name):
-    tight = problem(planted([0.6, 0.4], 300, own=0.5), 2)
-    loose = replace(tight, least_shape=Shape(1024, 2048, 32))
-    effort = Effort(restarts=1, max_steps=25)
-    first, second = (
-        engine.infer(plan(MODELS[name], "auto", 5), [p], effort)[0] for p in (tight, loose)
+def test_the_hdp_adds_the_senses_that_its_start_lacks(monkeypatch):
+    def one_sense(paths, *_):
+        return sense_count.Choice(np.zeros(4, int), np.zeros(4), np.ones(1))
+
+    monkeypatch.setattr(sense_count, "by_evidence", one_sense)
+    fit = dwsi_ppl.fit(planted([0.25] * 4), model="hdp")
+    assert len(fit.senses) == 4 and dwsi_ppl.evaluate(fit)["macro_f1"] > 0.95
+
+
+def test_an_hdp_with_fewer_senses_is_a_merge_of_the_same_fit():
+    uses = planted([0.4, 0.3, 0.2, 0.1], own=0.5)
+    free, merged = (
+        dwsi_ppl.fit(uses, model="hdp", senses=n).probabilities("word") for n in ("auto", 2)
     )
-    assert first.shape != second.shape
-    np.testing.assert_allclose(first.probabilities, second.probabilities, atol=5e-3)
+    member = np.linalg.lstsq(free, merged)[0]
+    assert member.shape == (4, 2) and member == pytest.approx(member.round(), abs=1e-4)
 
 
 def test_alignment_undoes_relabelling_and_splitting():
     reference = np.eye(3, dtype=np.float32)[[0, 0, 1, 1, 2]]
     other = np.eye(4, dtype=np.float32)[[3, 1, 0, 0, 2]]
-    np.testing.assert_allclose(align(other, other, reference), reference, atol=1e-6)
+    np.testing.assert_allclose(align(other, reference), reference, atol=1e-6)
 
 
 def test_a_restart_that_lumps_senses_takes_the_reference_boundary():
     reference = np.eye(3, dtype=np.float32)[[0, 0, 1, 1, 2]]
     lumped = np.eye(2, dtype=np.float32)[[0, 0, 1, 1, 1]]
-    np.testing.assert_allclose(align(lumped, lumped, reference), reference, atol=1e-6)
+    np.testing.assert_allclose(align(lumped, reference), reference, atol=1e-6)

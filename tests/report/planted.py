@@ -41,7 +41,7 @@ def with_targets(run, *targets):
     order = np.repeat(range(len(targets)), [len(target.uses) for target in targets])
     corpus = run.corpus | {"order": pl.DataFrame({"target": order})}
     stems = {name: name for name in by_name}
-    return replace(run, stems=stems, read=by_name.get, corpus=corpus, judgements={})
+    return replace(run, stems=stems, read=by_name.get, corpus=corpus, judgements={}, found={})
 
 
 def failed(target):

@@ -14,6 +14,7 @@ import xarray as xr
 
 import dwsi_ppl
 from dwsi_ppl import InputError
+from dwsi_ppl.findings import tables
 from dwsi_ppl.store import folder, input_order
 from tests.planted import planted
 
@@ -49,7 +50,7 @@ def test_the_folder_has_the_designed_files(tmp_path):
     for name, header in HEADERS.items():
         assert rows(tmp_path / f"{name}.tsv")[0][: len(header.split())] == header.split()
     about = json.loads((tmp_path / "run.json").read_text())
-    assert (about["format_version"], about["settings"]["model"]) == (1, "neo")
+    assert (about["format_version"], about["settings"]["model"]) == (2, "neo")
     with xr.open_datatree(tmp_path / fit.targets["posterior"][0]) as tree:
         assert tree["posterior"]["share"].dims == ("chain", "draw", "year", "sense")
 
@@ -221,17 +222,19 @@ def test_merges_and_names_reach_every_table_and_can_be_undone(tmp_path):
         judged.rename("a", 3, "gone")
 
 
-@pytest.mark.parametrize("model", ["onset", "hdp", "neo", "scan", "detm"])
-def test_a_run_of_format_1_opens_whole(model):
-    """These folders stand for every run that users have saved. Never write them again."""
-    run = Path(__file__).parent / "format1" / model
-    fit, saved = dwsi_ppl.load(run), pd.read_csv(run / "assignments.tsv", sep="\t")
-    for table in (fit.assignments, fit.predict(run.parent / "uses.tsv")):
-        assert table["sense"].tolist() == saved["sense"].tolist()
-        assert table["probability"].tolist() == pytest.approx(
-            saved["probability"].tolist(), abs=1e-3
-        )
-    assert fit.senses["share"].tolist() == pytest.approx(
-        pd.read_csv(run / "senses.tsv", sep="\t")["share"].tolist()
-    )
-    assert dwsi_ppl.evaluate(fit)["macro_f1"] > 0.9
+def test_findings_are_stored_with_their_rules_and_not_worked_out_again(tmp_path, monkeypatch):
+    fit = fitted(several("ab"), tmp_path)
+    fit.merge("a", [2, 3]).save(tmp_path)
+    assert json.loads((tmp_path / "run.json").read_text())["rules"]["onset"]["claim"] == 0.5
+    monkeypatch.setattr(tables, "senses", None)
+    loaded = dwsi_ppl.load(tmp_path)
+    assert len(loaded.rename("b", 1, "first").senses) == 5
+    assert loaded.original().senses.equals(fit.senses)
+
+
+def test_a_merge_is_judged_by_the_runs_own_rules(tmp_path):
+    fitted(several("a"), tmp_path)
+    about = json.loads((tmp_path / "run.json").read_text())
+    about["rules"]["verdict"]["stable"] = 2
+    (tmp_path / "run.json").write_text(json.dumps(about))
+    assert dwsi_ppl.load(tmp_path).merge("a", [2, 3]).targets["verdict"].item() == "unstable"

@@ -1,0 +1,138 @@
+"""An edit changes the update of the sites that it touches, and of no others."""
+
+import os
+import subprocess
+import sys
+
+import jax.numpy as jnp
+import pytest
+
+import dwsi_ppl
+from dwsi_ppl.inference.dataflow import flows
+from dwsi_ppl.runtime.model_source import find_model
+from experiments.swaps import SWAPS, swapped
+from tests.edits import FIRST_LINE, USES_PLATE, edited
+from tests.planted import planted
+
+
+def updates(model, encoded=False):
+    plan = find_model(model).plan("auto", 5, encoded, False)
+    return plan.path, bool(plan.roles.shares)
+
+
+def test_flows_follow_sources_and_know_what_is_affine():
+    def program(inputs):
+        x, y = inputs["x"], inputs["y"]
+        return {
+            "line": x * y / 2 + 1,
+            "square": x * x,
+            "turned": x[::-1],
+            "over": y / x,
+            "none": jnp.ones(3),
+        }
+
+    found = flows(program, {"x": jnp.ones(3), "y": jnp.ones(3)})
+    assert {
+        name: ("".join(sorted(f.sources)), "".join(sorted(f.affine))) for name, f in found.items()
+    } == {
+        "line": ("xy", "xy"),
+        "square": ("x", ""),
+        "turned": ("x", ""),
+        "over": ("xy", "y"),
+        "none": ("", ""),
+    }
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new"),
+    [
+        ("hdp", "Beta(1.0,", "Kumaraswamy(1.0,"),
+        ("hdp", "(WORD_SMOOTHING,", "(WORD_SMOOTHING + data.frequency,"),
+        ("hdp", "(WORD_SMOOTHING,", "(5 / data.vocabulary.sum(),"),
+        ("hdp", "MIXING * shares", "(1.0 + data.period[:, None]) * shares"),
+        ("hdp", "MIXING * shares", "MIXING * shares**1.0001"),
+        ("neo", "shares[data.period]", "shares[jnp.minimum(data.period, 3)]"),
+        ("neo", USES_PLATE, '    factor("even", -(shares**2).sum())\n' + USES_PLATE),
+        ("onset", "jnp.exp(walk)", "jnp.exp(2 * walk)"),
+        ("onset", "background * data.frequency", "background / data.vocabulary.sum()"),
+    ],
+)
+def test_these_edits_leave_the_words_collapsed(tmp_path, name, old, new):
+    assert updates(edited(tmp_path, name, old, new)) == ("collapsed", True)
+
+
+@pytest.mark.parametrize("swap", SWAPS)
+def test_an_edit_of_time_leaves_the_words_and_encodings_collapsed(tmp_path, swap):
+    assert updates(swapped(*SWAPS[swap], tmp_path / "my.py"), encoded=True) == ("collapsed", True)
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new"),
+    [
+        ("neo", "MaskedDirichlet(WORD_SMOOTHING,", "LogisticNormal(0.0, 1.0,"),
+        ("neo", FIRST_LINE, FIRST_LINE + '    WORD_SMOOTHING = sample("eta", Gamma(1.0))\n'),
+        ("neo", "word_probs), obs", "word_probs.at[:, 900].set(0.0)), obs"),
+        ("neo", "word_probs), obs", "word_probs[::-1]), obs"),
+        ("neo", "word_probs), obs", "word_probs, 1.0 * (data.words < 900)), obs"),
+        ("neo", USES_PLATE, '    factor("flat", -(word_probs**2).sum())\n' + USES_PLATE),
+        (
+            "onset",
+            'deterministic("background", BACKGROUND)',
+            'sample("background", Beta(1.0, 9.0))',
+        ),
+    ],
+)
+def test_an_edit_of_the_words_leaves_the_shares_to_mcmc(tmp_path, name, old, new):
+    assert updates(edited(tmp_path, name, old, new)) == ("gradient", True)
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new"),
+    [
+        ("hdp", "(WORD_SMOOTHING,", "(sticks[0],"),
+        ("hdp", "obs=data.words", "obs=data.words[::-1]"),
+        ("hdp", "MaskedDirichlet(MIXING * shares,", "LogisticNormal(0.0, 1.0,"),
+        ("neo", "shares[data.period]", "shares[data.words[:, 0] % 2]"),
+        ("neo", "(SHARE_SMOOTHING,", '(jnp.exp(param("level", 0.0)),'),
+        ("neo", USES_PLATE, USES_PLATE[:-1] + ", handlers.scale(scale=0.5):"),
+        ("neo", USES_PLATE, USES_PLATE[:-1] + ", handlers.mask(mask=data.period > 70):"),
+    ],
+)
+def test_sites_that_cannot_be_parted_take_gradient_steps_together(tmp_path, name, old, new):
+    assert updates(edited(tmp_path, name, old, new)) == ("gradient", False)
+
+
+def test_views_that_do_not_share_a_sense_are_noticed(tmp_path):
+    model = edited(tmp_path, "onset", "shares = view.sense_probs(", "view.sense_probs(")
+    assert updates(model, encoded=True) == ("gradient", False)
+
+
+@pytest.mark.parametrize(
+    ("model", "inference", "uses", "message"),
+    [
+        ("scan", "collapsed", 50, "site 'word_logits' is not conjugate"),
+        ("detm", "nuts", 50, "'use_logits' is a site of single uses"),
+        ("neo", "nuts", 4001, "'word' has 4,001"),
+    ],
+)
+def test_a_method_refuses_what_it_cannot_fit(model, inference, uses, message):
+    with pytest.raises(dwsi_ppl.InputError, match=message):
+        dwsi_ppl.fit(planted([0.5, 0.5], uses), model=model, inference=inference)
+
+
+def test_no_tracer_leaks(tmp_path):
+    planted([0.5, 0.5], 100).to_csv(tmp_path / "uses.csv", index=False)
+    command = [
+        sys.executable,
+        "-m",
+        "dwsi_ppl",
+        "fit",
+        "uses.csv",
+        "--model",
+        "neo",
+        "--out",
+        "run",
+    ]
+    checking = os.environ | {"JAX_CHECK_TRACER_LEAKS": "1"}
+    done = subprocess.run(command, cwd=tmp_path, env=checking, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr

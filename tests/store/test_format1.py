@@ -1,0 +1,65 @@
+"""The folders in format1 stand for every run that users have saved. Never write them again."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+
+import dwsi_ppl
+
+SAVED = Path(__file__).parent / "format1"
+TABLES = ("senses", "prevalence", "targets")
+
+
+@pytest.fixture(params=["onset", "hdp", "neo", "scan", "detm"])
+def run(request, tmp_path):
+    return Path(shutil.copytree(SAVED / request.param, tmp_path / "run"))
+
+
+def texts(run):
+    return [(run / f"{table}.tsv").read_text() for table in (*TABLES, "assignments")]
+
+
+def test_it_opens_whole_and_predicts(run):
+    fit, saved = dwsi_ppl.load(run), pd.read_csv(run / "assignments.tsv", sep="\t")
+    for table in (fit.assignments, fit.predict(SAVED / "uses.tsv")):
+        assert table["sense"].tolist() == saved["sense"].tolist()
+        assert table["probability"].tolist() == pytest.approx(
+            saved["probability"].tolist(), abs=1e-3
+        )
+    assert dwsi_ppl.evaluate(fit)["macro_f1"] > 0.9
+    assert fit.diagnose()["verdict"].tolist() == fit.targets["verdict"].tolist()
+    assert 1 < fit.score(SAVED / "uses.tsv")["perplexity"].item() < len(fit.data("word").vocabulary)
+    with xr.open_datatree(run / fit.targets["posterior"][0]) as tree:
+        built = fit.to_arviz("word").posterior
+        for name, variable in tree["posterior"].data_vars.items():
+            np.testing.assert_array_equal(built[name], variable)
+
+
+def test_it_takes_judgements_and_keeps_the_tables_that_it_was_saved_with(run):
+    before = texts(run)
+    dwsi_ppl.load(run).rename("word", 1, "=one").merge("word", [1, 2]).save(run)
+    judged = dwsi_ppl.load(run)
+    assert judged.senses[["name", "share"]].to_numpy().tolist() == [["=one", 1.0]]
+    judged.original().save(run)
+    assert texts(run) == before
+
+
+def test_tables_that_were_sorted_still_serve_and_cut_ones_are_made_anew(tmp_path):
+    run = Path(shutil.copytree(SAVED / "neo", tmp_path / "run"))
+    expected = dwsi_ppl.load(run).prevalence
+    header, *rows = (run / "prevalence.tsv").read_text().splitlines(keepends=True)
+    (run / "prevalence.tsv").write_text("".join([header, *rows[::-1]]))
+    assert dwsi_ppl.load(run).prevalence.equals(expected)
+    (run / "prevalence.tsv").write_text(header)
+    with pytest.warns(dwsi_ppl.DwsiWarning, match="made anew"):
+        assert dwsi_ppl.load(run).prevalence["share"].equals(expected["share"])
+
+
+def test_the_command_that_made_it_still_runs_in_its_folder(tmp_path):
+    run = Path(shutil.copytree(SAVED / "neo", tmp_path / "run"))
+    fit = dwsi_ppl.fit(SAVED / "uses.tsv", out=run, model="neo", senses=2, restarts=1)
+    assert "shares" in fit.to_arviz("word").posterior
