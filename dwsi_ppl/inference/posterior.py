@@ -18,7 +18,7 @@ from dwsi_ppl.inference.sense_count import COUNT_RULES
 from dwsi_ppl.inference.shares import DRAWS, Drawn
 from dwsi_ppl.inference.starts import Start
 
-MOST_USES_FOR_PSIS = 4 * BLOCK  # each of its draws is a pass over all uses
+PSIS_DRAWS, MOST_USES_FOR_PSIS = 40, 4 * BLOCK  # each draw is a pass over all uses
 
 
 class Sampled(NamedTuple):
@@ -124,7 +124,7 @@ def _log_ratios(
     if len(task.problem) > MOST_USES_FOR_PSIS or plan.path == "nuts":
         return None
     uses = task.problem if chain.words else gradient.split(task.problem, plan.model.options)[0]
-    points, again = tee(chains.draws(chain.point, chain.words, rng, DRAWS))
+    points, again = tee(chains.draws(chain.point, chain.words, rng, PSIS_DRAWS))
     results = predictor.over_uses(predictor.log_ratio, plan, points, uses, chain.shape)
     return np.array(
         [

@@ -23,11 +23,8 @@ LANES = "lanes"  # the vmapped axis, which has an entry for each restart of each
 # than XLA's own code on the short reductions that these programs are made of.
 _CPU_OPTIONS: dict[str, str | bool] = {
     "xla_cpu_experimental_ynn_fusion_type": "",
+    "xla_cpu_multi_thread_eigen": False,
     "xla_disable_hlo_passes": "cpu-parallel-task-assigner",
-}
-_QUICKER_TO_COMPILE = {
-    "xla_cpu_use_fusion_emitters": False,
-    "xla_llvm_disable_expensive_passes": True,
 }
 _TRACING = threading.RLock()
 _compiling: dict[Hashable, threading.Lock] = defaultdict(threading.Lock)
@@ -66,9 +63,8 @@ def use_cache(folder: Path) -> None:
 
 def _compile(lowered: jax.stages.Lowered) -> jax.stages.Compiled:
     if jax.default_backend() == "cpu":
-        for options in (_CPU_OPTIONS | _QUICKER_TO_COMPILE, _CPU_OPTIONS):
-            with suppress(jax.errors.JaxRuntimeError):  # another release of XLA has other options
-                return lowered.compile(options)
+        with suppress(jax.errors.JaxRuntimeError):  # another release of XLA has other options
+            return lowered.compile(_CPU_OPTIONS)
     return lowered.compile()
 
 

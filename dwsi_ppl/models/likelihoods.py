@@ -197,9 +197,9 @@ def urn(
 
 
 def over_slots(tokens: PerToken) -> PerUse:
-    """`tokens.sum(0)`, which a CPU does four times as fast as a product."""
-    rows = tokens.reshape(len(tokens), -1)
-    return jnp.dot(jnp.ones(len(rows)), rows, precision="highest").reshape(tokens.shape[1:])
+    """`tokens.sum(0)`, in the form that XLA vectorises on a CPU."""
+    first = jnp.zeros_like(tokens[0])
+    return jax.lax.scan(lambda total, slot: (total + slot, None), first, tokens, unroll=10)[0]
 
 
 def normalised(weights: Array) -> Array:
