@@ -19,6 +19,7 @@ import pandas as pd
 import dwsi_ppl
 from dwsi_ppl.api.result import scored
 from dwsi_ppl.eval.emergence import emergence_accuracy, judge
+from dwsi_ppl.eval.matching import Accuracy
 from dwsi_ppl.store.folder import open_run
 from experiments import addresses
 from experiments.command import parser_for, run_command
@@ -58,17 +59,24 @@ def first_uses(run: Path) -> pd.DataFrame:
     return firsts.assign(onset=firsts["year"].where(late))
 
 
+def onset_accuracy(gold: pd.DataFrame, senses: pd.DataFrame) -> Accuracy:
+    """`gold` has `target paired onset`. A claim on a sense that is paired with none is false."""
+    claims = senses[senses["target"].isin(gold["target"])].rename(columns={"sense": "paired"})
+    rows = gold.merge(
+        claims[["target", "paired", "onset_year"]].astype({"paired": float}), how="outer"
+    )
+    true, claimed = (rows[n].to_numpy(float, na_value=np.nan) for n in ("onset", "onset_year"))
+    return emergence_accuracy(judge(true, claimed, 1)["outcome"])
+
+
 def score(runs: list[Path], truth: Path | None) -> None:
     print("| Run | Precision | Recall | F1 | Number of senses within 1 |\n|---|---|---|---|---|")
     for run in runs:
         fit = dwsi_ppl.load(run)
         true = first_uses(run) if truth is None else pd.read_csv(truth, sep="\t")
-        claims = fit.senses.rename(columns={"sense": "paired"})[["target", "paired", "onset_year"]]
-        rows = scored(fit).senses.merge(true, on=["target", "sense"])
-        rows = rows.merge(claims.astype({"paired": float}), how="left")
-        years = (rows[name].to_numpy(float, na_value=np.nan) for name in ("onset", "onset_year"))
-        accuracy = emergence_accuracy(judge(next(years), next(years), 1)["outcome"])
-        miscount = fit.targets.set_index("target")["senses"] - rows.groupby("target").size()
+        gold = scored(fit).senses.merge(true, how="left", on=["target", "sense"])
+        miscount = fit.targets.set_index("target")["senses"] - gold.groupby("target").size()
+        accuracy = onset_accuracy(gold, fit.senses)
         cells = " | ".join(f"{value:.2f}" for value in accuracy)
         print(f"| {run.name} | {cells} | {(miscount.abs() <= 1).mean():.0%} |")
 

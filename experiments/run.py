@@ -1,7 +1,9 @@
 """The paper's experiment on any labelled data: its systems, scores, tables and figures.
 
-python experiments/run.py --model hdp|neo|scan|detm|onset|all [--data FILE] [--out DIR]
+python experiments/run.py --model hdp|neo|scan|detm|detm-paper|onset|all [--data FILE] [--out DIR]
+python experiments/run.py --model my.py [--model onset]
 
+Your own model file is compared with the models that you also name, or else with all.
 Without --data it scores pseudo-words from the State of the Union addresses. The paper's own
 figures are on other data. Each system's run is kept in DIR/runs, and reused until its data,
 settings or model change.
@@ -29,7 +31,7 @@ RESULTS = Path("runs/experiment")
 
 def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     parser = parser_for(__doc__)
-    parser.add_argument("--model", choices=[*systems.BY_MODEL, "all"], default="all")
+    parser.add_argument("--model", action="append", metavar="NAME|FILE", help="repeatable")
     parser.add_argument("--data", type=Path, metavar="FILE", help="uses with a column 'sense'")
     parser.add_argument("--out", type=Path, metavar="DIR", help=f"default: {RESULTS}/<data name>")
     parser.add_argument("--vectors", type=Path, metavar="FILE", help="for DETM-DWSI_i")
@@ -39,7 +41,18 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     parser.add_argument("--refit", action="store_true", help="do not reuse earlier runs")
     parser.add_argument("--seed", type=at_least(0), default=0)
     options = parser.parse_args(arguments)
-    if options.vectors and options.model not in ("detm", "all"):
+    given = list(dict.fromkeys(options.model or []))
+    options.files = [Path(name) for name in given if name.endswith(".py")]
+    options.model = {name for name in given if not name.endswith(".py")} or {"all"}
+    if unknown := options.model - {*systems.BY_MODEL, "all"}:
+        parser.error(
+            f"--model is {', '.join(systems.BY_MODEL)}, all or a .py file, not {min(unknown)}"
+        )
+    if len({path.name.lower() for path in options.files}) < len(options.files):
+        parser.error("two model files have one name")
+    if "all" in options.model:
+        options.model |= systems.BY_MODEL.keys() - {"detm-paper"}  # far slower than the rest
+    if options.vectors and "detm" not in options.model:
         parser.error("--vectors needs --model detm or all")
     if options.vectors and not options.vectors.is_file():
         parser.error(f"{options.vectors}: no such file of vectors")
@@ -50,9 +63,9 @@ def choose_systems(
     options: argparse.Namespace, data: Dataset, inputs: Path
 ) -> tuple[list[System], list[str]]:
     """The systems, and what the reader should know about them."""
-    wanted = {options.model, *(["onset"] if options.encoder or options.ablation else [])}
-    chosen, notes = [], []
-    for model in (model for model in systems.BY_MODEL if wanted & {model, "all"}):
+    wanted = {*options.model, *(["onset"] if options.encoder or options.ablation else [])}
+    chosen, notes = list(map(systems.own, options.files)), []
+    for model in (model for model in systems.BY_MODEL if model in wanted):
         chosen += systems.BY_MODEL[model]
         if model == "detm":
             vectors, note = word_vectors(options.vectors, data, inputs)

@@ -35,6 +35,7 @@ def score_senses(gold: Gold, probabilities: np.ndarray) -> Columns:
         "paired": pairs,
         **matching.sense_counts(table, pairs),
         "absolute_error": np.bincount(gold.senses, errors, size),
+        "predicted_senses": np.full(size, table.any(0).sum()),
         **{name: np.full(size, value) for name, value in v_measure(table)._asdict().items()},
     }
     if gold.years is None or not np.ptp(gold.years):

@@ -81,7 +81,7 @@ def _padded(value: np.ndarray, shape: Sequence[int]) -> np.ndarray:
 def by_sweeps(
     plan: Plan, tasks: Sequence[Task], controls: Controls, final: bool
 ) -> list[list[Chain]]:
-    """Unless they are `final`, only the first block of uses is fitted."""
+    """Unless they are `final`, they are one sweep over the first block of uses."""
     jobs = [
         [
             collapsed.Job(task.problem, task.priors, *pair)
@@ -90,7 +90,12 @@ def by_sweeps(
         for task in tasks
     ]
     fits = iter(
-        collapsed.fit([job for own in jobs for job in own], plan.mixed, controls.max_steps, final)
+        collapsed.fit(
+            [job for own in jobs for job in own],
+            plan.mixed,
+            controls.max_steps if final else 1,
+            final,
+        )
     )
     alone = list(map(_with_one_sense, tasks)) if final else []
     baselines = collapsed.fit(alone, plan.mixed, 1, final=False) if final else [None] * len(tasks)

@@ -184,7 +184,7 @@ def log_marginal(data: Data, priors: Priors, counts: Counts, alive: Array) -> Ar
     """The log marginal likelihood of the soft word counts."""
     words, prior = counts.words.clip(0), priors.smoothing
     mass = data.vocabulary @ prior
-    fit = (gammaln(words + prior) - gammaln(prior)).sum(0, where=data.vocabulary[:, None])
+    fit = data.vocabulary @ gammaln(words + prior) - data.vocabulary @ gammaln(prior)
     return (fit + gammaln(mass) - gammaln(words.sum(0) + mass)).sum(where=alive)
 
 

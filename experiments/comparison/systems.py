@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from dwsi_ppl.errors import InputError
 from dwsi_ppl.models import onset
+from dwsi_ppl.runtime.model_source import find_model
 
 
 class System(NamedTuple):
@@ -27,9 +28,17 @@ BY_MODEL = {
     "neo": [System("NEO", {"model": "neo", "senses": "gold"})],
     "scan": [System("SCAN", {"model": "scan", "senses": "gold"})],
     "detm": [System("DETM-DWSI", {"model": "detm", "senses": "gold"})],
+    "detm-paper": [System("DETM-DWSI, paper's size", {"model": "detm-paper", "senses": "gold"})],
     "onset": [System("onset", {"model": "onset"})],
 }
 WITH_ENCODER = System("onset with encoder", {"model": "onset", "encoder": True})
+
+
+def own(path: Path) -> System:
+    """As with the built-in models, it is given the number of senses unless it has sticks."""
+    source = find_model(path)
+    plan = source.plan("auto", source.model.options.window, False, False)
+    return System(path.name, {"model": path, "senses": "auto" if plan.nonparametric else "gold"})
 
 
 def with_vectors(vectors: Path) -> System:

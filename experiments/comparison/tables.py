@@ -21,6 +21,13 @@ ENTROPY = [
 ]
 EMERGENCE = [f"emergence_{name}" for name in (*ACCURACY, "mae", "normalised_mae")]
 DISTANCES = ["dtw", "euclidean"]
+CORRELATED = [
+    ("macro_f1", "v_measure"),
+    ("micro_f1", "v_measure"),
+    ("homogeneity", "completeness"),
+    ("predicted_senses", "uses"),
+    ("predicted_senses", "v_measure"),
+]
 END_PERIODS = 3  # shown at each end of a sense's history
 
 
@@ -51,15 +58,30 @@ def f1_by_rank(outcomes: Sequence[Outcome]) -> pd.DataFrame:
 
 
 def correlations(outcomes: Sequence[Outcome]) -> pd.DataFrame:
-    """Table 5: how F1 goes with V-measure across targets."""
+    """Table 5 and the rest of section 5.4: how two measures go together across targets."""
     rows = []
     for outcome in outcomes:
-        targets = [senses for _, senses in outcome.senses.groupby("target")]
-        v_measures = [senses["v_measure"].iloc[0] for senses in targets]
-        for name, mean in (("macro_f1", matching.macro), ("micro_f1", matching.micro)):
-            f1 = [mean(senses).f1 for senses in targets]
-            rows.append((outcome.name, name, *_pearson(f1, v_measures)))
-    return pd.DataFrame(rows, columns=["system", "measure", "pearson_r", "p_value"])
+        targets = [_measures(senses) for _, senses in outcome.senses.groupby("target")]
+        for pair in CORRELATED:
+            series = ([target[name] for target in targets] for name in pair)
+            rows.append((outcome.name, *pair, *_pearson(*series)))
+    return pd.DataFrame(rows, columns=["system", "measure", "against", "pearson_r", "p_value"])
+
+
+def _measures(senses: pd.DataFrame) -> dict[str, float]:
+    """Of one target."""
+    return {
+        **senses.iloc[0][["v_measure", "homogeneity", "completeness", "predicted_senses"]],
+        "macro_f1": matching.macro(senses).f1,
+        "micro_f1": matching.micro(senses).f1,
+        "uses": senses["uses"].sum(),
+    }
+
+
+def sense_counts(outcomes: Sequence[Outcome]) -> pd.DataFrame:
+    """Section 5.4: the number of senses that each system gives a target."""
+    counts = {o.name: o.senses.groupby("target")["predicted_senses"].first() for o in outcomes}
+    return pd.DataFrame(counts).agg(["mean", "min", "max"]).T.reset_index(names="system")
 
 
 def _pearson(first: Sequence[float], second: Sequence[float]) -> tuple[float, float]:

@@ -1,13 +1,16 @@
+import shutil
+
 import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.image import imread
 
 from dwsi_ppl import InputError
+from dwsi_ppl.models import neo
 from dwsi_ppl.runtime.model_source import find_model
-from experiments import run
+from experiments import onsets, run
 from experiments.command import run_command
-from experiments.comparison import baselines, figures, outcomes, systems, training
+from experiments.comparison import baselines, figures, outcomes, systems, tables, training
 from experiments.comparison.dataset import read_dataset
 
 WORDS = {
@@ -142,3 +145,29 @@ def test_unlabelled_data_exits_2(planted, tmp_path, capsys):
     with pytest.raises(SystemExit, match="2"):
         run_command(lambda: experiment(planted.drop(columns="sense"), tmp_path))
     assert "needs a column 'sense'" in capsys.readouterr().err
+
+
+def test_a_users_model_is_compared_with_a_built_in_one(planted, tmp_path):
+    planted.to_csv(data := tmp_path / "planted.tsv", sep="\t", index=False)
+    mine = shutil.copy(neo.__file__, tmp_path / "mine.py")
+    run.main(["--model", str(mine), "--model", "neo", "--data", str(data), "--out", str(tmp_path)])
+    assert table(tmp_path, "table2")["macro_f1"].head(2).to_dict() == {"mine.py": 1, "NEO": 1}
+    assert table(tmp_path, "sense_counts")["max"].tolist() == [2, 2, 1, 2]
+
+
+def test_the_correlations_of_section_5_4():
+    counts = {"uses": [10, 20, 30], "predicted_senses": [6, 4, 2], "correct": 5, "predicted": 10}
+    scores = {
+        "homogeneity": [0.1, 0.2, 0.3],
+        "completeness": [0.3, 0.5, 0.7],
+        "v_measure": [1, 0, 1],
+    }
+    senses = pd.DataFrame({"target": list("abc"), **counts, **scores})
+    found = tables.correlations([outcomes.Outcome("mine", "auto", {}, senses, None)])
+    assert found["pearson_r"].tolist()[2:] == pytest.approx([1, -1, 0])
+
+
+def test_an_onset_claimed_for_an_unpaired_sense_is_false():
+    gold = pd.DataFrame({"target": "a", "paired": [1.0, 2.0], "onset": [np.nan, 1990]})
+    senses = pd.DataFrame({"target": "a", "sense": [1, 2, 3], "onset_year": [None, 1991, 1950]})
+    assert onsets.onset_accuracy(gold, senses)[:2] == (0.5, 1)
