@@ -16,8 +16,8 @@ PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*
 TEXT = "".join(page.read_text(encoding="utf-8") for page in PAGES)
 
 
-@pytest.mark.parametrize("page", ["tutorial", "priors", "api"])
-@pytest.mark.filterwarnings("ignore::FutureWarning:arviz")
+@pytest.mark.parametrize("page", ["tutorial", "comparing", "api"])
+@pytest.mark.filterwarnings("ignore:::arviz")
 def test_the_examples_run(page, dwsi, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     text, names = (ROOT / "docs" / f"{page}.md").read_text(encoding="utf-8"), {}

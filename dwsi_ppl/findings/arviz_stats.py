@@ -24,8 +24,10 @@ def r_hat(draws: np.ndarray) -> float:
 
 def k_hat(log_ratios: np.ndarray) -> float:
     """The Pareto shape of the importance ratios' tail (Yao et al. 2018)."""
-    if not np.isfinite(log_ratios).all() or np.ptp(log_ratios) < 0.1:  # no tail: all but exact
+    if not np.isfinite(log_ratios).all():
         return np.nan
+    if np.ptp(log_ratios) < 0.1:  # all but exact: there is no tail to fit, only rounding
+        return 0.0
     arviz = import_arviz()
     with np.errstate(all="ignore"), warnings.catch_warnings():
         warnings.simplefilter("ignore")

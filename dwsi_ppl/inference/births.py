@@ -22,7 +22,7 @@ def climb(
     """
     evidence = np.full(paths.fit.shape[1], -np.inf)
     untried, row = paths.reached[choice.best].copy(), int(choice.rows[choice.best])
-    while rows := [r for r in np.flatnonzero(untried) if abs(r - row) <= REACH]:
+    while rows := [r for r in np.flatnonzero(untried).tolist() if abs(r - row) <= REACH]:
         starts = [certain(paths.solution(choice.best, r), r + 1) for r in rows]
         jobs = [_job(problem, reading, start) for start in starts]
         fits = collapsed.fit(jobs, True, max_steps, final=False)
@@ -31,8 +31,8 @@ def climb(
         if not np.isfinite(evidence).any():
             return choice
         row = int(evidence.argmax())
-    rows = with_senses(paths, row + 1, choice).rows
-    return choice._replace(rows=rows, probabilities=np.trim_zeros(softmax(evidence), "b"))
+    nearest = with_senses(paths, row + 1, choice).rows
+    return choice._replace(rows=nearest, probabilities=np.trim_zeros(softmax(evidence), "b"))
 
 
 def _job(problem: Problem, reading: Reading, start: np.ndarray) -> collapsed.Job:

@@ -120,11 +120,10 @@ def _collapsed_chain(
         sense_mask(senses),
         Words.of(job.priors, fitted.counts, senses, problem.vocabulary_size),
     )
-    widths = {"word_probs": problem.shape.vocabulary}
-    values = {
-        name: _padded(value, (len(mask), widths.get(name, value.shape[1])))
-        for name, value in words.mean().items()
-    }
+    values = words.mean()
+    for name, value in values.items():
+        width = problem.shape.vocabulary if name == "word_probs" else value.shape[1]
+        values[name] = _padded(value, (len(mask), width))
     point = Point(mask, values, {}, shares=padded_shares(job.shares, problem.shape, mask))
     seen = ((problem.words[:BLOCK] != EMPTY) * job.priors.nearness).sum()
     gain = np.nan if baseline is None else (fitted.held_out[1] - baseline.held_out[1]) / seen

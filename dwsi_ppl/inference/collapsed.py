@@ -73,7 +73,8 @@ def fit(jobs: Sequence[Job], mixed: bool, max_steps: int, final: bool) -> list[F
         ]
         arguments = []
         for job, done in lanes:
-            (data, places), senses = batched[id(job.problem)], sense_mask(job.start.shape[1])
+            data, places = batched[id(job.problem)]
+            senses: Numbers = sense_mask(job.start.shape[1])
             data = data._replace(senses=senses)
             priors = job.priors._replace(
                 smoothing=job.priors.smoothing * growth[id(job.problem)][first // BLOCK],

@@ -36,9 +36,7 @@ class Reading(NamedTuple):
 
 def read(plan: Plan, problem: Problem, senses: int) -> Reading:
     """The model's numbers for up to `senses`. Sites that are not conjugate get stand-ins."""
-    shape = problem.shape
-    data = problem.data(shape._replace(uses=shape.periods), sense_mask(senses), slice(0))
-    data = data._replace(period=np.arange(shape.periods, dtype="i4"), present=~data.present)
+    data = problem.by_period(problem.shape, sense_mask(senses))
     return jax.device_get(run(_read, (plan,), data))
 
 
@@ -78,7 +76,7 @@ def _sticks(plan: Plan, trace: Trace, data: Data) -> Sticks:
     if site is None or jnp.shape(site["value"]) != data.senses.shape:
         return Sticks()
     if "sticks" in plan.roles.rootless and type(prior := bare(site["fn"])) is Beta:
-        return Sticks(prior.concentration1, prior.concentration0)  # type: ignore[arg-type]
+        return Sticks(prior.concentration1, prior.concentration0)
 
     def draw(key: Array) -> Array:
         return traced(handlers.seed(plan.model.model, key), data, {})["sticks"]["value"]
@@ -86,7 +84,7 @@ def _sticks(plan: Plan, trace: Trace, data: Data) -> Sticks:
     draws = jax.vmap(draw)(jax.random.split(jax.random.key(0), 2000))
     mean = draws.mean(0).clip(1e-6, 1 - 1e-6)
     total = (mean * (1 - mean) / (draws.var(0) + 1e-12) - 1).clip(1e-6)
-    return Sticks(mean * total, (1 - mean) * total)  # type: ignore[arg-type]
+    return Sticks(mean * total, (1 - mean) * total)
 
 
 class Words(NamedTuple):

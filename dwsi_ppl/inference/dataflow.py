@@ -13,8 +13,8 @@ _COPIES = ("convert_element_type", "copy")
 
 
 class Flow(NamedTuple):
-    sources: frozenset[Hashable] = frozenset()
-    affine: frozenset[Hashable] = frozenset()  # sources x of which this is a * x + b, by entry
+    sources: frozenset[Any] = frozenset()
+    affine: frozenset[Any] = frozenset()  # sources x of which this is a * x + b, by entry
 
 
 def flows(

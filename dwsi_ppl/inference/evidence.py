@@ -6,7 +6,6 @@ import numpy as np
 
 from dwsi_ppl.arrays import normalised, sums
 
-Numbers = np.ndarray
 _CERTAINTY = np.array([0.75, 0.95, 0.995])  # between the cells of uses with one likeliest sense
 _TRUST = 20  # uses that a period needs to outweigh the shares under which they were scored
 
@@ -17,16 +16,16 @@ class Evidence(NamedTuple):
     The other fields describe it near `reference`, as a function of the mixture's logarithm.
     """
 
-    weights: Numbers  # [periods, cells]
-    odds: Numbers  # [periods, senses, cells]
-    offset: Numbers  # [cells]
-    reference: Numbers  # [periods, senses]
-    slope: Numbers  # [periods, senses]
-    information: Numbers  # [periods, senses, senses]
+    weights: np.ndarray  # [periods, cells]
+    odds: np.ndarray  # [periods, senses, cells]
+    offset: np.ndarray  # [cells]
+    reference: np.ndarray  # [periods, senses]
+    slope: np.ndarray  # [periods, senses]
+    information: np.ndarray  # [periods, senses, senses]
 
 
 def of_one_sense(
-    probabilities: Numbers, shares: Numbers, period: Numbers, weights: Numbers
+    probabilities: np.ndarray, shares: np.ndarray, period: np.ndarray, weights: np.ndarray
 ) -> Evidence:
     """From the uses' `probabilities` under `shares` [periods, senses].
 
@@ -58,11 +57,11 @@ def of_one_sense(
 
 
 def of_urn(
-    counts: Numbers,
-    occurs: Numbers,
-    concentration: Numbers,
-    period: Numbers,
-    weights: Numbers,
+    counts: np.ndarray,
+    occurs: np.ndarray,
+    concentration: np.ndarray,
+    period: np.ndarray,
+    weights: np.ndarray,
     slots: int,
 ) -> Evidence:
     """From each use's expected tokens in each sense, and the probability that it has any.
@@ -92,7 +91,7 @@ def of_urn(
     )
 
 
-def independence(probabilities: Numbers, documents: Numbers | None) -> Numbers:
+def independence(probabilities: np.ndarray, documents: np.ndarray | None) -> np.ndarray:
     """What each use counts for, given how alike a document's uses are (Kish's design effect)."""
     residuals = probabilities - probabilities.mean(0)
     own = np.square(residuals).sum(1)

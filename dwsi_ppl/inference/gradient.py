@@ -114,7 +114,7 @@ def fit(
     return [[next(results) for _ in restarts] for restarts in starts]
 
 
-def model_data(model: Model, problem: Problem, shape: Shape, senses: np.ndarray) -> Data:
+def model_data(model: Model, problem: Problem, shape: Shape, senses: np.ndarray | None) -> Data:
     """The first uses, with all that a model's own guide may read."""
     by_period = problem.period_frequency(shape) if model.guide else None
     return problem.data(shape, senses, slice(shape.uses))._replace(period_frequency=by_period)

@@ -103,8 +103,8 @@ def word_probs(plan: Plan, point: Point, problem: Problem, shape: Shape) -> np.n
 
 
 def by_period(plan: Plan, problem: Problem, shape: Shape) -> Data:
-    data = gradient.model_data(plan.model, problem, shape._replace(uses=shape.periods), None)
-    return data._replace(period=np.arange(shape.periods, dtype=np.int32))
+    frequency = problem.period_frequency(shape) if plan.model.guide else None
+    return problem.by_period(shape, None)._replace(period_frequency=frequency)
 
 
 def _at_periods(plan: Plan, names: tuple[str, ...], point: Point, seeds: Array, data: Data) -> Any:

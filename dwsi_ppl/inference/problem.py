@@ -118,6 +118,12 @@ class Problem:
             fields["encoded"] = pad(np.isfinite(self.encodings[uses, 0]), shape.uses)
         return Data(**fields)
 
+    def by_period(self, shape: Shape, senses: Numbers) -> Data:
+        """One blank use in each period, with a word in every slot."""
+        data = self.data(shape._replace(uses=shape.periods), senses, slice(0))
+        period: Numbers = np.arange(shape.periods, dtype=np.int32)
+        return data._replace(period=period, present=~data.present)
+
     def frequency(self, shape: Shape) -> Numbers:
         return pad(_proportions((self.origin or self).counts), shape.vocabulary)
 

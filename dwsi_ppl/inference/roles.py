@@ -4,7 +4,9 @@ Share sites govern which senses a period's uses have, and word sites what a sens
 Where no site does both, each group is updated given the other, by the method that suits it.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import jax
@@ -30,7 +32,9 @@ from dwsi_ppl.inference.traces import (
 from dwsi_ppl.models import Data, EncoderView, MaskedDirichlet, OneSense
 from dwsi_ppl.models.likelihoods import Urn
 
-_OF_A_PERIOD = {"period", "periods", "senses", "distance"}
+_CONJUGATE = {"word_probs": (MaskedDirichlet, Dirichlet), "centres": (Normal,)}
+_USUAL_VIEWS = {"words": (OneSense, Urn), "encodings": (EncoderView,)}
+_OF_ALL_PERIODS = {"periods", "senses", "distance"}
 _OF_A_USE = {"words", "present", "period", "encodings", "encoded"}
 
 
@@ -47,83 +51,118 @@ class Roles(NamedTuple):
 
 def roles(program: Program, sizes: Sizes) -> Roles:
     outline = learn(program, sizes, _outline)
-    flow = _flows(program, sizes, outline)
-    unknown = {name for name in outline if outline[name].kind in ("latent", "param")}
-
-    def sites(output: str, name: str = "") -> set[str]:
-        found = flow.get((output, name), Flow()).sources
-        return {source for kind, source in found if kind == "site"}  # type: ignore[misc]
-
-    def fields(output: str, name: str = "") -> set[str]:
-        found = flow.get((output, name), Flow()).sources
-        return {source for kind, source in found if kind == "data"}  # type: ignore[misc]
-
-    shared = [name for name, site in outline.items() if site.sampled and not site.per_use]
-    links = [sites("density", name) for name in shared]
-    looks = [name for output, name in flow if output == "look"]
-    of_words = _closure(set().union(*(sites("look", name) for name in looks)), links)
-    of_shares = [name for name in outline if name in unknown - of_words]
-    densities = [name for name in shared if sites("density", name) & set(of_shares)]
-    rootless = frozenset(name for name in unknown if sites("density", name) == {name})
-    local = {name for name in unknown if outline[name].per_use}
-    by_period = fields("mixture") <= _OF_A_PERIOD and not sites("mixture") & local
-
-    entangled = _first(
-        (f"site '{name}' belongs to single uses" for name, s in outline.items() if s.extra),
-        (f"site '{name}' is scaled, masked or of your own kind" for name in _odd(outline)),
-        (f"site '{name}' governs both shares and words" for name in of_words & sites("mixture")),
-        (f"'{name}' is a parameter" for name in of_shares if outline[name].kind == "param"),
-        ["the shares depend on more than a use's period"] * (not by_period),
-        (
-            f"site '{name}' reads more than the periods and senses"
-            for name in densities
-            if fields("density", name) - (_OF_A_PERIOD - _OF_A_USE)
-        ),
-        ["the views do not share a sense"] * (not learn(program, sizes, _chained)),
+    graph = _Graph(outline, _flows(program, sizes, outline))
+    entangled = next(_entanglements(graph, learn(program, sizes, _chained)), "")
+    known = Roles(
+        rootless=frozenset(filter(graph.is_rootless, outline)),
+        by_period=graph.by_period,
+        entangled=entangled,
+        not_conjugate=entangled or next(_obstacles_to_collapsing(graph), ""),
+        plain_words=graph.is_conjugate("word_probs"),
     )
-    conjugate = {"word_probs": (MaskedDirichlet, Dirichlet), "centres": (Normal,)}
-    plain = {
-        name
-        for name in of_words & conjugate.keys() & rootless
-        if outline[name].family in conjugate[name]
-        and outline[name].whole
-        and not fields("density", name) & _OF_A_USE
-        and ("site", name) in flow.get(("look", name), Flow()).affine
-        and not fields("look", name) & _OF_A_USE
-    }
-    not_conjugate = _first(
-        (f"site '{name}' is not conjugate" for name in of_words - plain),
-        (
-            f"site '{name}' bears on the words' prior"
-            for name in shared
-            if name not in of_words and sites("density", name) & of_words
-        ),
-        (
-            f"the view's '{name}' is not what collapsed steps assume"
-            for name in looks
-            if sites("look", name) != ({name} if name in conjugate else set())
-        ),
-        ["a word's weight depends on more than its slot"]
-        * bool(fields("look", "weights") - {"distance", "present"}),
-        ["the encodings' spread differs between uses"] * bool(fields("look", "spread") & _OF_A_USE),
-    )
+    if entangled:
+        return known
     derived = [
         name
         for name, site in outline.items()
         if site.kind == "deterministic" and not site.per_use
-        if sites("value", name) and sites("value", name) <= set(of_shares)
-        if fields("value", name) <= _OF_A_PERIOD - _OF_A_USE
+        if set() < graph.sites("value", name) <= set(graph.share_sites)
+        if graph.fields("value", name) <= _OF_ALL_PERIODS
     ]
-    if entangled:
-        of_shares = densities = derived = []
-    return Roles(
-        *map(tuple, (of_shares, densities, derived)),  # type: ignore[arg-type]
-        rootless,
-        by_period,
-        entangled,
-        entangled or not_conjugate,
-        "word_probs" in plain,
+    return known._replace(
+        shares=graph.share_sites, share_densities=graph.share_densities, derived=tuple(derived)
     )
+
+
+@dataclass(frozen=True)
+class _Graph:
+    """What each site's `density` and `value`, the `mixture` and each `look` of a sense read."""
+
+    outline: dict[str, "_Outline"]
+    flows: dict[tuple[str, str], Flow]
+
+    def sites(self, output: str, name: str = "") -> set[str]:
+        return self._sources("site", output, name)
+
+    def fields(self, output: str, name: str = "") -> set[str]:
+        return self._sources("data", output, name)
+
+    def _sources(self, kind: str, output: str, name: str) -> set[str]:
+        sources = self.flows.get((output, name), Flow()).sources
+        return {source[1] for source in sources if source[0] == kind}
+
+    @cached_property
+    def shared(self) -> list[str]:
+        return [name for name, site in self.outline.items() if site.sampled and not site.per_use]
+
+    @cached_property
+    def looks(self) -> list[str]:
+        return [name for output, name in self.flows if output == "look"]
+
+    @cached_property
+    def word_sites(self) -> set[str]:
+        direct = {site for name in self.looks for site in self.sites("look", name)}
+        return _closure(direct, [self.sites("density", name) for name in self.shared])
+
+    @cached_property
+    def share_sites(self) -> tuple[str, ...]:
+        unknown = (name for name, site in self.outline.items() if site.kind in ("latent", "param"))
+        return tuple(name for name in unknown if name not in self.word_sites)
+
+    @cached_property
+    def share_densities(self) -> tuple[str, ...]:
+        return tuple(n for n in self.shared if self.sites("density", n) & set(self.share_sites))
+
+    @property
+    def by_period(self) -> bool:
+        per_use = any(self.outline[name].per_use for name in self.sites("mixture"))
+        return not per_use and self.fields("mixture") <= _OF_ALL_PERIODS | {"period"}
+
+    def is_rootless(self, name: str) -> bool:
+        return self.sites("density", name) == {name}
+
+    def is_conjugate(self, name: str) -> bool:
+        return (
+            self.is_rootless(name)
+            and self.outline[name].family in _CONJUGATE.get(name, ())
+            and self.outline[name].whole
+            and ("site", name) in self.flows.get(("look", name), Flow()).affine
+            and not (self.fields("density", name) | self.fields("look", name)) & _OF_A_USE
+        )
+
+
+def _entanglements(graph: _Graph, chained: bool) -> Iterator[str]:
+    for name, site in graph.outline.items():
+        if site.extra:
+            yield f"site '{name}' belongs to single uses"
+        elif name in VIEWS and not (site.whole and site.family in _USUAL_VIEWS[name]):
+            yield f"site '{name}' is scaled, masked or of your own kind"
+        elif name in graph.word_sites & graph.sites("mixture"):
+            yield f"site '{name}' governs both shares and words"
+        elif site.kind == "param" and name in graph.share_sites:
+            yield f"'{name}' is a parameter"
+        elif name in graph.share_densities and graph.fields("density", name) - _OF_ALL_PERIODS:
+            yield f"site '{name}' reads more than the periods and senses"
+    if not graph.by_period:
+        yield "the shares depend on more than a use's period"
+    if not chained:
+        yield "the views do not share a sense"
+
+
+def _obstacles_to_collapsing(graph: _Graph) -> Iterator[str]:
+    for name in graph.outline:
+        if name in graph.word_sites and not graph.is_conjugate(name):
+            yield f"site '{name}' is not conjugate"
+    for name in graph.shared:
+        if name not in graph.word_sites and graph.sites("density", name) & graph.word_sites:
+            yield f"site '{name}' bears on the words' prior"
+    for name in graph.looks:
+        if graph.sites("look", name) != {name} & _CONJUGATE.keys():
+            yield f"the view's '{name}' is not what collapsed steps assume"
+    if graph.fields("look", "weights") - {"distance", "present"}:
+        yield "a word's weight depends on more than its slot"
+    if graph.fields("look", "spread") & _OF_A_USE:
+        yield "the encodings' spread differs between uses"
 
 
 class _Outline(NamedTuple):
@@ -176,12 +215,6 @@ def _outline(trace: Trace, data: Data) -> dict[str, _Outline]:
     return {name: outline(name, site) for name, site in trace.items() if site["type"] != "plate"}
 
 
-def _odd(outline: dict[str, _Outline]) -> list[str]:
-    usual = {"words": (OneSense, Urn), "encodings": (EncoderView,)}
-    views = {name: outline[name] for name in VIEWS if name in outline}
-    return [name for name, s in views.items() if s.family not in usual[name] or not s.whole]
-
-
 def _flows(program: Program, sizes: Sizes, outline: dict[str, _Outline]) -> dict[Any, Flow]:
     def outputs(inputs: dict[tuple[str, str], Array]) -> dict[tuple[str, str], Array]:
         data = Data(**{name: value for (kind, name), value in inputs.items() if kind == "data"})
@@ -223,7 +256,3 @@ def _closure(names: set[str], links: list[set[str]]) -> set[str]:
     """`names`, and all that a chain of links joins to them."""
     joined = names.union(*(link for link in links if link & names))
     return names if joined == names else _closure(joined, links)
-
-
-def _first(*reasons: Iterable[str]) -> str:
-    return next((reason for kind in reasons for reason in sorted(kind)), "")

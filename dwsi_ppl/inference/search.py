@@ -52,9 +52,11 @@ def search(
     )
     paths = iter(run_together(_search, (_TIMED if timed else _TIMELESS,), jobs, largest))
     return [
-        Paths(
-            *stack([_unbatched(next(paths), problem) for _ in range(controls.restarts)]),
-            words=float(((problem.words != EMPTY) * prior.nearness).sum()),
+        Paths._make(
+            [
+                *stack([_unbatched(next(paths), problem) for _ in range(controls.restarts)]),
+                float(((problem.words != EMPTY) * prior.nearness).sum()),
+            ],
         )
         for problem, prior in samples
     ]

@@ -1,6 +1,6 @@
 """How many senses a target has: a decision among the solutions that the search found."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import betaln, entr
@@ -19,10 +19,10 @@ COUNT_RULES = CountRules()
 
 
 class Sticks(NamedTuple):
-    """The Beta prior of each stick."""
+    """The Beta prior of each stick: two numbers, or two arrays."""
 
-    kept: np.ndarray | float = 1.0
-    left: np.ndarray | float = 1.0
+    kept: Any = 1.0
+    left: Any = 1.0
 
     def log_partition(self, sizes: np.ndarray) -> np.ndarray:
         """The prior of a partition into groups of these sizes [..., groups], by Pitman (1995)."""

@@ -36,8 +36,8 @@ class State(NamedTuple):
 
 class Drawn(NamedTuple):
     state: State
-    sites: dict[str, np.ndarray]  # [chains, draws, ...], padded
-    mixture: np.ndarray  # [chains, draws, periods, senses]
+    sites: dict[str, Numbers]  # [chains, draws, ...], padded
+    mixture: Numbers  # [chains, draws, periods, senses]
 
 
 def init(plan: Plan, problem: Problem, senses: int, chains: int) -> State:

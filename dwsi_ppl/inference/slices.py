@@ -11,14 +11,16 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
 
+from dwsi_ppl.inference.problem import Numbers
+
 TRIES = 24  # after which a bracket has shrunk to nothing
 
 
 class Guess(NamedTuple):
     """A Student t with two degrees of freedom for each number. A poor one costs only time."""
 
-    middle: Array
-    scale: Array
+    middle: Numbers
+    scale: Numbers
 
     def at(self, index: Array, quantile: Array) -> Array:
         standard = (2 * quantile - 1) / jnp.sqrt(2 * quantile * (1 - quantile))

@@ -164,7 +164,7 @@ def batches(data: Data) -> Array:
     return jax.lax.pmax(last + 1, LANES)
 
 
-def minibatch(data: Data, scored: Scored, index: int) -> tuple[Data, Scored]:
+def minibatch(data: Data, scored: Scored, index: Array | int) -> tuple[Data, Scored]:
     return map_uses(itemgetter(index), data), jax.tree.map(itemgetter(index), scored)
 
 
