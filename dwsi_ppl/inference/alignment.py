@@ -16,10 +16,8 @@ def align(own: np.ndarray, reference: np.ndarray) -> np.ndarray:
     reference senses together, it says nothing of their boundary, and takes the reference's.
     """
     overlap = own.T @ reference
-    member = overlap == overlap.max(1, keepdims=True)
-    member &= own.sum(0)[:, None] > 0
-    unclaimed = np.flatnonzero(~member.any(0))
-    member[overlap[:, unclaimed].argmax(0), unclaimed] = True
+    member = (overlap == overlap.max(1, keepdims=True)) & (own.sum(0)[:, None] > 0)
+    member[overlap.argmax(0), np.arange(reference.shape[1])] = True
     links, weights = member.astype(np.float32), reference + np.float32(1e-9)
     return (own / (weights @ links.T).clip(1e-12)) @ links * weights
 

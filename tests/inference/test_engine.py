@@ -119,3 +119,9 @@ def test_a_restart_that_lumps_senses_takes_the_reference_boundary():
     reference = np.eye(3, dtype=np.float32)[[0, 0, 1, 1, 2]]
     lumped = np.eye(2, dtype=np.float32)[[0, 0, 1, 1, 1]]
     np.testing.assert_allclose(align(lumped, reference), reference, atol=1e-6)
+
+
+def test_a_stray_sliver_does_not_stand_for_a_sense_that_the_restart_lumped():
+    reference = np.eye(2, dtype=np.float32)[[0] * 6 + [1] * 4]
+    lumped = np.eye(2, dtype=np.float32)[[0] * 9 + [1]]
+    np.testing.assert_allclose(align(lumped, reference), reference, atol=1e-6)
