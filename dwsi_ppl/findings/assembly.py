@@ -27,7 +27,7 @@ def assemble(
     member = merging.membership(merging.ppmi_groups(tokens, wanted or tokens.shape[1]))
     member = member[:, np.argsort(-(probabilities @ member).sum(0), kind="stable")]
 
-    share_draws = _share_draws(target, posterior, rng) @ member
+    share_draws = _share_draws(target, posterior, member, rng)
     shares, starts = (
         share_draws.mean((0, 1), dtype=float).astype(np.float32),
         _starts(target, posterior),
@@ -61,14 +61,17 @@ def assemble(
     )
 
 
-def _share_draws(target: Target, posterior: "Posterior", rng: np.random.Generator) -> np.ndarray:
+def _share_draws(
+    target: Target, posterior: "Posterior", member: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
     if posterior.whole is None:
         if len(posterior.slots) == posterior.mixture.shape[-1]:
-            return posterior.mixture
-        return normalised(posterior.mixture[..., posterior.slots])
+            return posterior.mixture @ member
+        return normalised(posterior.mixture[..., posterior.slots]) @ member
     uses = target.period[target.known], target.periods.size, target.documents[target.known]
     draws = posterior.mixture.shape[1]
-    return np.stack([bands.share_draws(whole, *uses, draws, rng) for whole in posterior.whole])
+    chains = bands.recounted(posterior.whole, member, target.words[target.known])
+    return np.stack([bands.share_draws(whole, *uses, draws, rng) for whole in chains])
 
 
 def _starts(target: Target, posterior: "Posterior") -> np.ndarray | None:

@@ -4,12 +4,49 @@ A period's share is then the part of its uses that have the sense as their main 
 the uses' proportions would not do: their prior pulls each towards the overall share.
 """
 
+from itertools import product
+
 import numpy as np
+from scipy.sparse import csr_array
+from scipy.special import softmax
 
 from dwsi_ppl.arrays import normalised
+from dwsi_ppl.features.vocabulary import EMPTY
 from dwsi_ppl.inference import evidence
 
 _STEPS = 6  # of expectation-maximisation, for each draw
+_FOLDS, _RECOUNTS = 8, 2
+
+
+def recounted(whole: np.ndarray, member: np.ndarray, words: np.ndarray) -> np.ndarray:
+    """`whole` [chains, uses, senses] for the merged senses, by the words of their uses.
+
+    A sense's own words lack those that its uses borrow from others, and so make every use look
+    clearer than it is. No use is scored by counts that hold it.
+    """
+    size, folds = words.max() + 1, _folds(words)
+    bags = [_bag(words[fold], size) for fold in folds]
+    chains = normalised(whole * whole.mean(1, keepdims=True)) @ member.astype(whole.dtype)
+    for own, repeat in product(chains, range(_RECOUNTS)):
+        senses = normalised(own * own.mean(0)) if repeat else own
+        counts = [bag.T @ senses[fold] for bag, fold in zip(bags, folds, strict=True)]
+        total = sum(counts) + 1  # Laplace's rule
+        for bag, fold, held in zip(bags, folds, counts, strict=True):
+            others = total - held
+            own[fold] = softmax(bag @ np.log(others / others.sum(0)), axis=1)
+    return chains
+
+
+def _folds(words: np.ndarray) -> list[np.ndarray]:
+    """By content, so that the order of the uses does not matter."""
+    fold = words.sum(1) % _FOLDS
+    return [np.flatnonzero(fold == number) for number in range(_FOLDS)]
+
+
+def _bag(words: np.ndarray, size: int) -> csr_array:
+    present = words != EMPTY
+    ends = np.append(0, present.sum(1).cumsum())
+    return csr_array((np.ones(ends[-1], np.float32), words[present], ends), (len(words), size))
 
 
 def share_draws(

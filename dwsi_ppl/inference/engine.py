@@ -1,7 +1,7 @@
 """From problems to posteriors.
 
 The search gives each chain a start. Then the word sites and the share sites take turns, each given
-the other: once on the first uses, to get near, and once in full.
+the other: briefly on the first uses, to get near, and then in full.
 """
 
 from collections.abc import Sequence
@@ -64,20 +64,25 @@ def _in_turns(plan: Plan, tasks: Sequence[Task], controls: Controls) -> list[Sam
         ]
         return shares.sample(plan, problems, states, seen, controls.seed, final)
 
-    sketched = chains.by_sweeps(plan, tasks, controls, final=False)
     states = [shares.init(plan, t.problem, t.starts.shape[-1], controls.restarts) for t in tasks]
-    near = share_draws(states, sketched, final=False)
-    tasks = [
-        task._replace(
-            starts=np.stack([chain.probabilities for chain in own]), shares=drawn.mixture.mean(1)
-        )
-        for task, own, drawn in zip(tasks, sketched, near, strict=True)
-    ]
+    # A search that knew nothing of time leaves more for the turns to do.
+    timeless = plan.has_period_shares and not plan.model.options.whole_senses
+    for _ in range(3 if timeless else 1):
+        sketched = chains.by_sweeps(plan, tasks, controls, final=False)
+        near = share_draws(states, sketched, final=False)
+        states = [drawn.state for drawn in near]
+        tasks = [
+            task._replace(
+                starts=np.stack([chain.probabilities for chain in own]),
+                shares=drawn.mixture.mean(1),
+            )
+            for task, own, drawn in zip(tasks, sketched, near, strict=True)
+        ]
     if plan.collapsed:
         fitted = chains.by_sweeps(plan, tasks, controls, final=True)
     else:
         fitted = chains.by_gradient(plan, tasks, controls)
-    drawn = share_draws([own.state for own in near], fitted, final=True)
+    drawn = share_draws(states, fitted, final=True)
     return [
         variational(plan, *row, controls.seed) for row in zip(tasks, fitted, drawn, strict=True)
     ]

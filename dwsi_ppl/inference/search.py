@@ -165,7 +165,9 @@ def _simplified(state: State) -> State:
     wins = (probabilities == probabilities.max(-1, keepdims=True)).sum(0, where=probabilities > 0)
     kept = state.alive & (wins >= jnp.minimum(COUNT_RULES.fewest_uses, wins.max()))
 
-    overlap = probabilities.T @ probabilities
+    overlap, sizes = probabilities.T @ probabilities, probabilities.sum(0)
+    # A sliver overlaps so little that two real senses would be merged before it.
+    kept &= (sizes > COUNT_RULES.sliver * sizes.sum()) | (2 * overlap.diagonal() >= sizes)
     norms = jnp.sqrt(overlap.diagonal()) + TINY**0.5
     pairs = jnp.triu(state.alive[:, None] & state.alive, 1)
     into, gone = jnp.divmod(

@@ -8,6 +8,7 @@ from scipy.special import betaln, entr
 
 class CountRules(NamedTuple):
     fewest_uses: int = 2  # a sense that wins fewer is dropped
+    sliver: float = 0.005  # so is one with a smaller share, if it is unsure of its uses
     price: float = 0.5  # of the best held-out gain, for each nat of complexity
     # Nats per word. The floor keeps noise from looking like senses, and the ceiling lets many
     # sharp senses all pay their way.

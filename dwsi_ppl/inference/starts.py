@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dwsi_ppl.arrays import normalised
+from dwsi_ppl.arrays import normalised, sums
 from dwsi_ppl.inference import births, sense_count
 from dwsi_ppl.inference.alignment import align, certain
 from dwsi_ppl.inference.conjugate import Reading
@@ -28,9 +28,12 @@ class Start(NamedTuple):
         return self.probabilities.shape[-1]
 
     def shares(self, problem: Problem, reading: Reading) -> np.ndarray:
-        """[chains, periods, senses]: the overall shares, scaled to the total of the model's own."""
-        total = reading.priors.shares[: problem.period_count].sum(1, keepdims=True)
-        return total * normalised(self.probabilities.sum(1, keepdims=True) + 1)
+        """[chains, periods, senses]: smoothed counts, scaled to the total of the model's own."""
+        period, periods = problem.period[: self.labels.shape[1]], problem.period_count
+        counts = np.stack([sums(period, own, periods) for own in self.probabilities])
+        overall = normalised(counts.sum(1, keepdims=True) + 1)
+        total = reading.priors.shares[:periods].sum(1, keepdims=True)
+        return total * normalised(counts + 5 * overall)
 
 
 def training_order(plan: Plan, problem: Problem, seed: int) -> np.ndarray:

@@ -57,6 +57,16 @@ def test_a_document_that_keeps_to_one_sense_counts_once():
     assert band(np.arange(100) // 10) == pytest.approx(stats.beta(6.5, 4.5).interval(0.9), abs=0.02)
 
 
+def test_recounting_finds_the_share_of_a_rare_sense_whose_uses_were_scored_too_surely():
+    rng, rare = np.random.default_rng(0), np.arange(8000) < 800
+    own = rng.random((8000, 10)) < 0.8
+    words = 20 * (own == rare[:, None]) + rng.integers(20, size=own.shape)
+    claimed = np.where(own[:, :3].sum(1) > 1, rare, ~rare)  # by three words, a tenth of it wrong
+    whole = bands.recounted(np.eye(2)[None, claimed * 1], np.eye(2), words)[0]
+    shares = bands.share_draws(whole, np.zeros(8000, int), 1, None, 400, rng)
+    assert claimed.mean() > 0.17 and shares[:, 0, 1].mean() == pytest.approx(0.1, abs=0.005)
+
+
 @pytest.mark.parametrize(
     ("years", "width"),
     [

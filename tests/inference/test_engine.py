@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import dwsi_ppl
-from dwsi_ppl.inference import engine, gradient, programs, sense_count
+from dwsi_ppl.inference import engine, gradient, programs, search, sense_count, sweeps
 from dwsi_ppl.inference.alignment import align
 from dwsi_ppl.inference.plan import plan
 from dwsi_ppl.inference.problem import BLOCK, Controls, Problem
@@ -107,6 +107,16 @@ def test_an_hdp_with_fewer_senses_is_a_merge_of_the_same_fit():
     )
     member = np.linalg.lstsq(free, merged)[0]
     assert member.shape == (4, 2) and member == pytest.approx(member.round(), abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("certainty", "left"), [(0.3, [True, True, False]), (1.0, [True, False, True])]
+)
+def test_the_search_drops_an_unsure_sliver_before_it_merges_real_senses(certainty, left):
+    rows = [[0.97, 0.03, 0]] * 1000 + [[0.03, 0.97, 0]] * 1000 + [[0.2, 0.2, 0.6]] * 2
+    uses = np.array([rows + [[1 - certainty, 0, certainty]] * 6], np.float32)
+    state = sweeps.State(None, np.ones(3, bool), sweeps.Scored(uses, uses, uses, None))
+    assert search._simplified(state).alive.tolist() == left
 
 
 def test_alignment_undoes_relabelling_and_splitting():
