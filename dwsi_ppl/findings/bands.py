@@ -4,8 +4,6 @@ A period's share is then the part of its uses that have the sense as their main 
 the uses' proportions would not do: their prior pulls each towards the overall share.
 """
 
-from itertools import product
-
 import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import softmax
@@ -15,7 +13,7 @@ from dwsi_ppl.features.vocabulary import EMPTY
 from dwsi_ppl.inference import evidence
 
 _STEPS = 6  # of expectation-maximisation, for each draw
-_FOLDS, _RECOUNTS = 8, 2
+_FOLDS, _RECOUNTS = 8, 4
 
 
 def recounted(whole: np.ndarray, member: np.ndarray, words: np.ndarray) -> np.ndarray:
@@ -27,13 +25,14 @@ def recounted(whole: np.ndarray, member: np.ndarray, words: np.ndarray) -> np.nd
     size, folds = words.max() + 1, _folds(words)
     bags = [_bag(words[fold], size) for fold in folds]
     chains = normalised(whole * whole.mean(1, keepdims=True)) @ member.astype(whole.dtype)
-    for own, repeat in product(chains, range(_RECOUNTS)):
-        senses = normalised(own * own.mean(0)) if repeat else own
-        counts = [bag.T @ senses[fold] for bag, fold in zip(bags, folds, strict=True)]
-        total = sum(counts) + 1  # Laplace's rule
-        for bag, fold, held in zip(bags, folds, counts, strict=True):
-            others = total - held
-            own[fold] = softmax(bag @ np.log(others / others.sum(0)), axis=1)
+    for own in chains:
+        senses = own.copy()
+        for _ in range(_RECOUNTS):
+            counts = [bag.T @ senses[fold] for bag, fold in zip(bags, folds, strict=True)]
+            total = sum(counts) + 1  # Laplace's rule
+            for bag, fold, held in zip(bags, folds, counts, strict=True):
+                own[fold] = softmax(bag @ np.log((total - held) / (total - held).sum(0)), axis=1)
+            senses = normalised(own * senses.mean(0))
     return chains
 
 

@@ -13,7 +13,7 @@ from dwsi_ppl.inference import chains, conjugate, evidence, nuts, search, shares
 from dwsi_ppl.inference.chains import Chain, Task
 from dwsi_ppl.inference.plan import Plan
 from dwsi_ppl.inference.posterior import Posterior, Sampled, posterior, variational
-from dwsi_ppl.inference.problem import EMPTY, Controls, Problem
+from dwsi_ppl.inference.problem import BLOCK, EMPTY, Controls, Problem
 
 
 def infer(plan: Plan, problems: Sequence[Problem], controls: Controls) -> list[Posterior | None]:
@@ -93,6 +93,8 @@ def _evidence(plan: Plan, problem: Problem, chain: Chain) -> evidence.Evidence:
     probabilities, table = np.nan_to_num(chain.probabilities), chain.shares[: problem.period_count]
     weights = evidence.independence(probabilities, uses.document)
     if chain.occurs is None:
-        return evidence.of_one_sense(probabilities, table, uses.period, weights)
+        first = np.bincount(uses.period[:BLOCK], weights[:BLOCK], len(table))
+        held = first[:, None] * table
+        return evidence.of_one_sense(probabilities, table, uses.period, weights, held)
     counts = probabilities * (uses.words != EMPTY).sum(1, keepdims=True)
     return evidence.of_urn(counts, chain.occurs, table, uses.period, weights, uses.words.shape[1])

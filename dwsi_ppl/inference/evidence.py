@@ -25,12 +25,17 @@ class Evidence(NamedTuple):
 
 
 def of_one_sense(
-    probabilities: np.ndarray, shares: np.ndarray, period: np.ndarray, weights: np.ndarray
+    probabilities: np.ndarray,
+    shares: np.ndarray,
+    period: np.ndarray,
+    weights: np.ndarray,
+    held: np.ndarray | None = None,
 ) -> Evidence:
     """From the uses' `probabilities` under `shares` [periods, senses].
 
     Uses of a period that say much the same share a cell. Averaging their probabilities leaves the
     likelihood's slope exact at the reference, so that is first moved to where the uses put it.
+    A sense that a period lacks rests on its prior alone, which `held` it at so many uses before.
     """
     (periods, senses), shares = shares.shape, shares.clip(1e-6).astype(np.float32)
     odds, reference, weights = probabilities / shares[period], shares, weights[:, None]
@@ -45,15 +50,21 @@ def of_one_sense(
         period * senses * levels + cell, weights * probabilities, periods * senses * levels
     )
     totals = totals.reshape(periods, -1, senses)
-    sizes, residuals = totals.sum(-1), normalised(totals) - reference[:, None]
-    return Evidence(
-        sizes,
-        (normalised(totals) / reference[:, None]).swapaxes(1, 2),
-        np.zeros(senses * levels),
-        reference,
-        np.einsum("tc,tck->tk", sizes, residuals),
-        np.einsum("tc,tck,tcl->tkl", sizes, residuals, residuals),
-    )
+    sizes, odds = totals.sum(-1), normalised(totals) / reference[:, None]
+    if held is not None:
+        reference = normalised(np.maximum(seen, held.clip(max=_TRUST)) + _TRUST * reference)
+    return _near(sizes, odds, reference)
+
+
+def _near(sizes: np.ndarray, odds: np.ndarray, reference: np.ndarray) -> Evidence:
+    """The information is the likelihood's curvature, less the part that bends the wrong way."""
+    residuals = normalised(odds * reference[:, None]) - reference[:, None]
+    slope = np.einsum("tc,tck->tk", sizes, residuals)
+    contrasts = np.eye(reference.shape[1]) - reference[:, None]
+    information = np.einsum("tc,tck,tcl->tkl", sizes, residuals, residuals)
+    information += np.einsum("tc,tck,tcl->tkl", (-slope).clip(0), contrasts, contrasts)
+    offset = np.zeros(sizes.shape[1])
+    return Evidence(sizes, odds.swapaxes(1, 2), offset, reference, slope, information)
 
 
 def of_urn(

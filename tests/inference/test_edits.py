@@ -90,7 +90,7 @@ def test_another_family_keeps_the_senses_and_the_onset(tmp_path, swap):
 
 @pytest.mark.parametrize("name", ["hdp", "onset"])
 def test_the_concentration_moves_the_number_of_senses_of_an_ambiguous_target(tmp_path, name):
-    uses = planted([0.4, 0.3, 0.2, 0.1], 60, own=0.5)
+    uses = planted([0.4, 0.3, 0.2, 0.1], {"hdp": 40, "onset": 60}[name], own=0.5)
     few, many = (
         len(
             dwsi_ppl.fit(

@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy import stats
 
 import dwsi_ppl
 from dwsi_ppl.inference import engine, gradient, programs, search, sense_count, sweeps
@@ -10,7 +11,7 @@ from dwsi_ppl.inference.plan import plan
 from dwsi_ppl.inference.problem import BLOCK, Controls, Problem
 from dwsi_ppl.models.registry import MODELS
 from tests.inference.arrays import problem
-from tests.planted import planted
+from tests.planted import planted, rising
 
 
 @pytest.mark.parametrize("truncation", [10, 20, 40])
@@ -50,6 +51,15 @@ def test_a_large_target_counts_every_use_once_and_keeps_its_rare_sense():
     words = fit.words("word", top=1000).query("sense == 1").set_index("word")["probability"]
     expected = (counts + 1) / (counts.sum() + len(words))
     assert words[counts.index].tolist() == pytest.approx(expected.tolist(), rel=0.01)
+
+
+@pytest.mark.parametrize("uses", [50, 1000])
+def test_neos_share_of_an_absent_sense_is_the_conjugate_one(uses):
+    table = planted(rising(share=0.6), 20 * uses, own=0.9)
+    early = dwsi_ppl.fit(table, model="neo", senses=2).prevalence.query("sense == 2 & year < 2010")
+    truth = stats.beta(1, uses + 1)
+    assert early["share"].to_numpy() == pytest.approx(truth.mean(), rel=0.25)
+    assert early["high"].to_numpy() == pytest.approx(truth.ppf(0.95), rel=0.3)
 
 
 def test_ten_like_sized_targets_compile_nothing_that_one_does_not():
