@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from dwsi_ppl.arrays import normalised
+from dwsi_ppl.eval.emergence import absent
 from dwsi_ppl.features.vocabulary import EMPTY
 from dwsi_ppl.findings import bands, merging
 from dwsi_ppl.findings.target import Senses, Target
@@ -78,11 +79,13 @@ def _starts(target: Target, posterior: "Posterior") -> np.ndarray | None:
     """The site `start` as years. NaN where the sense is there from the first, or comes first.
 
     Time runs from 0 at the first period to 1 at the last, and a sense shows from the period that
-    follows its start.
+    follows its start. Shares are relative, so a late start can also stand for another sense's
+    end. It counts only in draws where the sense's share is at first absent.
     """
     if posterior.axes.get("start") != ["sense"] or posterior.sites["start"].max() > 1:
         return None
     starts, periods = posterior.sites["start"][..., posterior.slots].astype(float), target.periods
     late = (starts > starts.min(-1, keepdims=True).clip(0)) & (periods.size > 1)
+    late &= absent(normalised(posterior.mixture)[..., posterior.slots].swapaxes(2, 3))[..., 0]
     years = periods.years[0] + np.floor((starts * (periods.size - 1) + 1) * periods.width)
     return np.where(late, years.clip(max=target.years.max()), np.nan)

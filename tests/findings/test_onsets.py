@@ -46,8 +46,10 @@ def test_a_gap_in_the_data_is_no_onset(model):
     assert senses["onset_year"].isna().all()
 
 
-def test_a_sense_that_ends_gives_the_other_no_onset():
-    assert onsets(planted(rising()[::-1], 1000))["onset_year"].isna().all()
+@pytest.mark.parametrize("share", [0.3, 0.5, 0.7])
+def test_a_sense_that_ends_gives_the_other_no_onset(share):
+    senses = onsets(planted(rising(share=share)[::-1], 1000))
+    assert senses["onset_probability"].max() < 0.05
 
 
 def test_a_start_after_all_of_a_senses_uses_is_no_onset():
