@@ -40,10 +40,11 @@ def frame(density: Density, few: Array, anchor: Array, evidence: Evidence) -> Fr
     """One Gauss-Newton step from `anchor`. `evidence` has an axis for the chains."""
     if not len(anchor):
         return Frame(anchor, jnp.zeros((len(evidence.slope), 0)), anchor, None)
-    information = evidence.information.mean(0)
+    two_sided = evidence.information.mean(0)
+    information = two_sided + _one_sided(evidence).mean(0)
     prior_slope = jax.grad(lambda many: density.log_prior(few, many))
     slope, prior_bend = jax.linearize(prior_slope, anchor)
-    change = jax.linearize(lambda many: density.log_mixture(few, many), anchor)[1]
+    log_mixture, change = jax.linearize(lambda many: density.log_mixture(few, many), anchor)
 
     if len(anchor) > MOST_DENSE:
         back = jax.linear_transpose(change, anchor)
@@ -61,7 +62,10 @@ def frame(density: Density, few: Array, anchor: Array, evidence: Evidence) -> Fr
         jax.vmap(change)(axes),
         -jnp.nan_to_num(jax.vmap(prior_bend)(axes), posinf=0, neginf=0),
     )
-    weighted = jnp.einsum("mtk,tkl->mtl", jacobian, information).reshape(len(anchor), -1)
+    weighted, followed = (
+        jnp.einsum("mtk,tkl->mtl", jacobian, part).reshape(len(anchor), -1)
+        for part in (information, two_sided)
+    )
     jacobian = jacobian.reshape(len(anchor), -1)
     seen = weighted @ jacobian.T
     seen += jnp.diag(_LEAST + 1e-6 * seen.diagonal())
@@ -73,13 +77,20 @@ def frame(density: Density, few: Array, anchor: Array, evidence: Evidence) -> Fr
         lambda: jnp.linalg.cholesky(seen + jnp.diag(jnp.abs(prior.diagonal()) + 1)),
     )
     root = solve_triangular(lower, axes, lower=True)
-    pull = weighted.T @ root.T @ root
+    here = _contrasts(density, log_mixture)
 
     def centre(own: Evidence) -> Array:
-        step = (slope + jacobian @ own.slope.ravel()) @ root.T @ root
-        return anchor + step + _contrasts(density, jnp.log(own.reference + 1e-30)) @ pull
+        gap = _contrasts(density, jnp.log(own.reference + 1e-30)) - here
+        force = slope + jacobian @ own.slope.ravel() + weighted @ gap + followed @ here
+        return anchor + force @ root.T @ root
 
-    return Frame(anchor, jax.vmap(centre)(evidence), root, pull)
+    return Frame(anchor, jax.vmap(centre)(evidence), root, followed.T @ root.T @ root)
+
+
+def _one_sided(evidence: Evidence) -> Array:
+    """The curvature where a sense has fewer uses than its share. A fall there needs no answer."""
+    contrasts = jnp.eye(evidence.slope.shape[-1]) - evidence.reference[..., None, :]
+    return jnp.einsum("...c,...ck,...cl->...kl", (-evidence.slope).clip(0), contrasts, contrasts)
 
 
 def _contrasts(density: Density, log_mixture: Array) -> Array:

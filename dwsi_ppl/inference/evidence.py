@@ -53,18 +53,15 @@ def of_one_sense(
     sizes, odds = totals.sum(-1), normalised(totals) / reference[:, None]
     if held is not None:
         reference = normalised(np.maximum(seen, held.clip(max=_TRUST)) + _TRUST * reference)
-    return _near(sizes, odds, reference)
-
-
-def _near(sizes: np.ndarray, odds: np.ndarray, reference: np.ndarray) -> Evidence:
-    """The information is the likelihood's curvature, less the part that bends the wrong way."""
     residuals = normalised(odds * reference[:, None]) - reference[:, None]
-    slope = np.einsum("tc,tck->tk", sizes, residuals)
-    contrasts = np.eye(reference.shape[1]) - reference[:, None]
-    information = np.einsum("tc,tck,tcl->tkl", sizes, residuals, residuals)
-    information += np.einsum("tc,tck,tcl->tkl", (-slope).clip(0), contrasts, contrasts)
-    offset = np.zeros(sizes.shape[1])
-    return Evidence(sizes, odds.swapaxes(1, 2), offset, reference, slope, information)
+    return Evidence(
+        sizes,
+        odds.swapaxes(1, 2),
+        np.zeros(senses * levels),
+        reference,
+        np.einsum("tc,tck->tk", sizes, residuals),
+        np.einsum("tc,tck,tcl->tkl", sizes, residuals, residuals),
+    )
 
 
 def of_urn(

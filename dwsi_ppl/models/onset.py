@@ -28,7 +28,7 @@ STARTS_LATE = 0.3  # prior probability that a sense begins within the data
 ENDS_EARLY = 0.1
 RISE = 0.05  # the part of the span that a new sense takes to reach its weight; some take far more
 DRIFT = 1.0  # deviation of a sense's log weight over the whole span
-STRAY = (0.001, 0.05)  # the part of its share that an absent sense keeps, for look-alike uses
+STRAY = (0.001, 0.05)  # the part of its share that a sense has before it starts, in look-alike uses
 
 CENTRE_SPREAD, USE_SPREAD = 1.0, 1.25  # of senses, and of uses around them, in the encoder's space
 
@@ -48,8 +48,9 @@ def model(data: Data) -> None:
     step = DRIFT / jnp.sqrt(data.periods.sum())
     walk = sample("walk", RandomWalk(DRIFT, step, data.periods[:, None] & data.senses))
     weights = stick_breaking(sticks, data.senses) * jnp.exp(walk)
-    present = parts(weights * (presence(data, start, rise, end) + 1e-6))
-    shares = deterministic("shares", parts(present + stray * parts(weights)))[data.period]
+    risen, lasting = presence(data, start, rise, end)
+    present = parts(weights * (risen * lasting + 1e-6))
+    shares = deterministic("shares", parts(present + stray * lasting * parts(weights)))[data.period]
 
     background = deterministic("background", BACKGROUND)
     word_probs = (1 - background) * word_probs + background * data.frequency
@@ -65,12 +66,12 @@ def model(data: Data) -> None:
         sample("words", OneSense(data, shares, word_probs, nearness), obs=data.words)
 
 
-def presence(data: Data, start: Array, rise: Array, end: Array) -> Array:
-    """[periods, senses]: 0 before the start, then rising to 1, and 0 again after the end."""
+def presence(data: Data, start: Array, rise: Array, end: Array) -> tuple[Array, Array]:
+    """Each [periods, senses]: 0 until the start and then rising to 1; 1 until the end, then 0."""
     period = 1 / jnp.maximum(data.periods.sum() - 1, 1)
     time = period * jnp.arange(len(data.periods))[:, None]
     risen = jnp.where(start < 0, 1, (time - start) / rise).clip(0, 1)
-    return risen * ((end - time) / period + 1).clip(0, 1)
+    return risen, ((end - time) / period + 1).clip(0, 1)
 
 
 def parts(weights: Array) -> Array:
