@@ -64,7 +64,7 @@ def share_draws(
     senses = whole.shape[1]
     overall = np.tile(whole.mean(0), (periods, 1))
     probabilities = normalised(whole * overall[0])
-    weights = evidence.independence(probabilities, documents)
+    weights = evidence.independence(probabilities, period, documents)
     cells = evidence.of_one_sense(probabilities, overall, period, weights)
     sizes = rng.standard_gamma(cells.weights[:, None], (periods, draws, cells.weights.shape[1]))
     prior = rng.standard_gamma(1 / senses, (periods, draws, senses))

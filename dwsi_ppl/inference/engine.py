@@ -67,7 +67,7 @@ def _in_turns(plan: Plan, tasks: Sequence[Task], controls: Controls) -> list[Sam
     states = [shares.init(plan, t.problem, t.starts.shape[-1], controls.restarts) for t in tasks]
     # A search that knew nothing of time leaves more for the turns to do.
     timeless = plan.has_period_shares and not plan.model.options.whole_senses
-    for _ in range(3 if timeless else 1):
+    for _ in range(5 if timeless else 1):
         sketched = chains.by_sweeps(plan, tasks, controls, final=False)
         near = share_draws(states, sketched, final=False)
         states = [drawn.state for drawn in near]
@@ -91,7 +91,7 @@ def _in_turns(plan: Plan, tasks: Sequence[Task], controls: Controls) -> list[Sam
 def _evidence(plan: Plan, problem: Problem, chain: Chain) -> evidence.Evidence:
     uses = problem.take(slice(len(chain.probabilities)))
     probabilities, table = np.nan_to_num(chain.probabilities), chain.shares[: problem.period_count]
-    weights = evidence.independence(probabilities, uses.document)
+    weights = evidence.independence(probabilities, uses.period, uses.document)
     if chain.occurs is None:
         first = np.bincount(uses.period[:BLOCK], weights[:BLOCK], len(table))
         held = first[:, None] * table

@@ -99,15 +99,26 @@ def of_urn(
     )
 
 
-def independence(probabilities: np.ndarray, documents: np.ndarray | None) -> np.ndarray:
-    """What each use counts for, given how alike a document's uses are (Kish's design effect)."""
+def independence(
+    probabilities: np.ndarray, period: np.ndarray, documents: np.ndarray | None
+) -> np.ndarray:
+    """What each use counts for, by Kish's design effect.
+
+    That grows with how alike a document's uses are, beyond what all of a period's have in common.
+    """
     residuals = probabilities - probabilities.mean(0)
-    own = np.square(residuals).sum(1)
-    if documents is None or (sizes := np.bincount(documents)).max() == 1 or own.sum() < 1e-9:
+    variance = np.square(residuals).sum(1).mean()
+    if documents is None or np.bincount(documents).max() == 1 or variance < 1e-9:
         return np.ones(len(probabilities), np.float32)
-    # Each document has a vote in proportion to its uses, not to its pairs of uses.
-    pairs = np.square(sums(documents, residuals)).sum(1) - np.bincount(documents, own)
-    shared = sizes > 1
-    covariance = (pairs[shared] / (sizes[shared] - 1)).sum() / sizes[shared].sum()
-    correlation = np.clip(covariance / own.mean(), 0, 1)
-    return (1 / (1 + correlation * (sizes[documents] - 1))).astype(np.float32)
+    documents = np.unique(documents * np.int64(period.max() + 1) + period, return_inverse=True)[1]
+    counted = np.column_stack([residuals, np.ones(len(period))])
+    in_document, in_period = (sums(group, counted)[group] for group in (documents, period))
+
+    def covariance(others: np.ndarray) -> float:
+        """Of a use with the mean of `others`, so that each use has one vote."""
+        products = (residuals * others[:, :-1]).sum(1) / others[:, -1].clip(1)
+        return products.sum() / max((others[:, -1] > 0).sum(), 1)
+
+    of_period = max(covariance(in_period - in_document), 0)
+    beyond = (covariance(in_document - counted) - of_period) / max(variance - of_period, 1e-9)
+    return (1 / (1 + np.clip(beyond, 0, 1) * (in_document[:, -1] - 1))).astype(np.float32)

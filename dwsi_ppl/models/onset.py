@@ -28,7 +28,7 @@ STARTS_LATE = 0.3  # prior probability that a sense begins within the data
 ENDS_EARLY = 0.1
 RISE = 0.05  # the part of the span that a new sense takes to reach its weight; some take far more
 DRIFT = 1.0  # deviation of a sense's log weight over the whole span
-STRAY = (0.001, 0.05)  # the part of its share that a sense has before it starts, in look-alike uses
+STRAY = (0.001, 0.05)  # the part of its share that look-alike uses give a sense before it starts
 
 CENTRE_SPREAD, USE_SPREAD = 1.0, 1.25  # of senses, and of uses around them, in the encoder's space
 

@@ -45,7 +45,8 @@ def of_model(
     outcome = Outcome(system.name, count, scores, senses, None, seconds=training.seconds)
     if (shown := run.target(example)).posterior is None:
         return outcome
-    pairs = senses[senses["target"] == example].set_index("paired")["sense"].to_dict()
+    paired = senses[senses["target"] == example].dropna(subset="paired")
+    pairs = paired.set_index("paired")["sense"].to_dict()
     listed = words.by_period(shown, TOP_WORDS).to_pandas()
     return replace(
         outcome,

@@ -91,8 +91,19 @@ def test_an_urns_cells_give_the_dirichlet_multinomial():
 
 def test_a_document_that_keeps_to_one_sense_counts_once():
     labels = np.eye(2)[np.repeat([0, 1], [60, 40])]
-    assert evidence.independence(labels, np.arange(100) // 10) == pytest.approx(0.1)
-    assert evidence.independence(labels, np.arange(100) % 10) == pytest.approx(1)
+    period = np.zeros(100, int)
+    assert evidence.independence(labels, period, np.arange(100) // 10) == pytest.approx(0.1)
+    assert evidence.independence(labels, period, np.arange(100) % 10) == pytest.approx(1)
+
+
+@pytest.mark.parametrize("correlation", [0.001, 0.3])
+def test_what_a_period_explains_is_not_held_against_its_documents(correlation):
+    rng, documents = np.random.default_rng(0), np.arange(20_000) // 10
+    means = np.tile([0.1, 0.9], 1000)
+    shares = rng.beta(*(np.stack([means, 1 - means]) * (1 / correlation - 1)))
+    labels = np.eye(2)[(rng.random(20_000) < shares[documents]) * 1]
+    weights = evidence.independence(labels, documents % 2, documents)
+    assert weights == pytest.approx(1 / (1 + 9 * correlation), rel=0.12)
 
 
 def share_draws(name, labels, period, sureness=1e4):
