@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 
 from dwsi_ppl.eval import curves, emergence, matching
+from dwsi_ppl.eval.rand_index import adjusted_rand
 from dwsi_ppl.eval.v_measure import v_measure
 
 Columns = dict[str, np.ndarray]
-_V_MEASURES = ("v_measure", "homogeneity", "completeness")
+_BY_TARGET = ("v_measure", "homogeneity", "completeness", "adjusted_rand")
 
 
 class Gold(NamedTuple):
@@ -37,6 +38,7 @@ def score_senses(gold: Gold, probabilities: np.ndarray) -> Columns:
         "absolute_error": np.bincount(gold.senses, errors, size),
         "predicted_senses": np.full(size, table.any(0).sum()),
         **{name: np.full(size, value) for name, value in v_measure(table)._asdict().items()},
+        "adjusted_rand": np.full(size, adjusted_rand(table)),
     }
     if gold.years is None or not np.ptp(gold.years):
         return columns
@@ -80,7 +82,7 @@ def pooled(senses: pd.DataFrame) -> dict[str, float]:
         **_prefixed("micro", matching.micro(senses)),
         "mae": senses.absolute_error.sum() / senses.uses.sum(),
     }
-    for name in _V_MEASURES:
+    for name in _BY_TARGET:
         scores |= {f"{name}_mean": targets[name].mean(), f"{name}_median": targets[name].median()}
     if "outcome" in senses:
         scores |= {

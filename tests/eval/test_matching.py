@@ -3,9 +3,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
-from sklearn.metrics import homogeneity_completeness_v_measure
+from sklearn.metrics import adjusted_rand_score, homogeneity_completeness_v_measure
 
 from dwsi_ppl.eval import matching
+from dwsi_ppl.eval.rand_index import adjusted_rand
 from dwsi_ppl.eval.scores import Gold, pooled, score_senses, sense_table, significance
 from dwsi_ppl.eval.v_measure import v_measure
 
@@ -71,6 +72,11 @@ def test_v_measure_example():
 def test_v_measure_agrees_with_scikit_learn(table):
     homogeneity, completeness, v = homogeneity_completeness_v_measure(*labels(table))
     assert v_measure(table) == pytest.approx([v, homogeneity, completeness], abs=1e-9)
+
+
+@given(tables.filter(np.any))
+def test_the_adjusted_rand_index_agrees_with_scikit_learn(table):
+    assert adjusted_rand(table) == pytest.approx(adjusted_rand_score(*labels(table)), abs=1e-9)
 
 
 @given(tables)
