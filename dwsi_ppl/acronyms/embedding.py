@@ -66,14 +66,19 @@ class Embedding:
         self.probes = self.probes or dict(islice(vectors.items(), 3))
         if not self.probes:
             raise InputError(f"{self.source}: it has no vector for any word of the examples")
-        for text, then in self.probes.items():
-            now = vectors.get(text, np.empty(0))
-            if now.shape != then.shape or not np.allclose(now, then, rtol=1e-2, atol=1e-3):
-                raise InputError(f"{self.source}: the model was trained with other vectors")
+        if not self._as_in_training(vectors):
+            raise InputError(f"{self.source}: the model was trained with other vectors")
+
+    def _as_in_training(self, vectors: dict[str, np.ndarray]) -> bool:
+        pairs = ((vectors.get(text, np.empty(0)), then) for text, then in self.probes.items())
+        return all(a.shape == b.shape and np.allclose(a, b, 1e-2, 1e-3) for a, b in pairs)
 
     @cached_property
     def _encoder(self) -> Encoder:
-        return Encoder(self.source)
+        """A model from version 0.1 was trained with plain pooling, whatever its encoder asks."""
+        encoder = Encoder(self.source)
+        probed = dict(zip(self.probes, encoder.encode(list(self.probes)), strict=True))
+        return encoder if self._as_in_training(probed) else Encoder(self.source, plain=True)
 
     def _encoded(self, texts: list[str]) -> dict[str, np.ndarray]:
         encoder, console = self._encoder, Console(stderr=True)

@@ -125,10 +125,11 @@ def fitted_plan(run: Run, source: Source | None) -> Plan:
 def _encoder(run: Run) -> Encoder | None:
     if not run.about["encoder"]:
         return None
-    encoder = Encoder(run.about["encoder"])
-    if not encoder.fingerprint.startswith(run.about["settings"]["encoder"]):
-        raise InputError(f"the encoder {encoder.name} has changed since the run was fitted")
-    return encoder
+    for plain in (False, True):  # format 1 pooled every model plainly
+        encoder = Encoder(run.about["encoder"], plain)
+        if encoder.fingerprint.startswith(run.about["settings"]["encoder"]):
+            return encoder
+    raise InputError(f"the encoder {encoder.name} has changed since the run was fitted")
 
 
 def _unseen_vectors(

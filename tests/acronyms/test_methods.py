@@ -19,6 +19,7 @@ from dwsi_ppl.errors import DwsiWarning, InputError
 from dwsi_ppl.features.vectors import write_vectors
 from tests.acronyms import toys
 from tests.acronyms.toys import DICTIONARY, record, records, write_json
+from tests.features.checkpoints import write
 
 LEARNERS = ["encoder", "nb", "svm", "knn", "cosine"]
 SAVED = Path(__file__).with_name("format1")  # never rewrite these: add a folder per format
@@ -124,6 +125,14 @@ def test_moved_vectors_are_accepted_and_changed_ones_are_not(toy, tmp_path):
     with pytest.raises(InputError, match="trained with other vectors"):
         load(tmp_path / "model").predict(toy.dev)
     assert score(toy.dev, load(tmp_path / "model", vectors=toy.vectors).predict(toy.dev))["f1"] == 1
+
+
+def test_a_model_keeps_the_plain_pooling_that_it_was_trained_with(toy, tmp_path):
+    folder = toys.write_encoder(tmp_path / "encoder", toys.word_vectors())
+    train(toy.train, DICTIONARY, method="encoder", encoder=folder).save(tmp_path / "model")
+    before = load(tmp_path / "model").predict(toy.dev)
+    write(folder / "1_Pooling" / "config.json", {"pooling_mode": "cls"})
+    assert load(tmp_path / "model").predict(toy.dev).equals(before)
 
 
 def test_the_papers_features():

@@ -7,6 +7,8 @@ import pytest
 import dwsi_ppl
 from dwsi_ppl.api import fitting, prediction
 from dwsi_ppl.features import views
+from tests.acronyms.toys import write_encoder
+from tests.features.checkpoints import write
 from tests.planted import planted
 
 
@@ -15,8 +17,8 @@ class Oracle:
 
     name = fingerprint = "oracle"
 
-    def __init__(self, name):
-        self.encoded = 0
+    def __init__(self, *_):
+        pass
 
     def encode(self, texts, progress=None):
         rows = [np.random.default_rng(views._hash(text)).normal(size=24) for text in texts]
@@ -43,6 +45,19 @@ def test_words_carry_the_uses_outside_the_encoded_sample(oracle, monkeypatch):
     uses = planted([0.5, 0.5], own=0.5)
     uses["word"] = uses["sense"]
     assert dwsi_ppl.evaluate(dwsi_ppl.fit(uses, encoder=True))["macro_f1"] > 0.97
+
+
+def test_a_run_keeps_the_plain_pooling_that_it_was_fitted_with(tmp_path):
+    uses = planted([0.5, 0.5], own=0.5)
+    words = sorted(set(" ".join(uses["left"] + " " + uses["right"]).split()))
+    vectors = np.random.default_rng(0).normal(size=(len(words), 24))
+    folder = write_encoder(tmp_path, dict(zip(words, vectors, strict=True)))
+    fit = dwsi_ppl.fit(uses, encoder=folder)
+    write(folder / "1_Pooling" / "config.json", {"pooling_mode": "cls"})
+    pd.testing.assert_frame_equal(fit.predict(uses), fit.assignments, atol=1e-4)
+    write_encoder(folder, dict(zip(words, -vectors, strict=True)))
+    with pytest.raises(dwsi_ppl.InputError, match="has changed"):
+        fit.predict(uses)
 
 
 def test_a_dictionary_names_the_senses_that_it_has(tmp_path):

@@ -11,7 +11,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from dwsi_ppl.errors import InputError
-from dwsi_ppl.features.encoder import Encoder
+from dwsi_ppl.features.encoder import DEFAULT_ENCODER, Encoder
 from tests.acronyms.toys import write_encoder
 
 WORDS = dict(zip("abcdef", np.random.default_rng(0).normal(size=(6, 4)), strict=True))
@@ -116,20 +116,30 @@ def test_errors_say_what_to_do(folder, monkeypatch):
         Encoder(folder)
 
 
-def test_a_downloaded_model_needs_no_network(folder, monkeypatch):
+@pytest.mark.parametrize("has_settings", [True, False])
+def test_a_downloaded_model_needs_no_network(folder, monkeypatch, has_settings):
     def offline(*_, local_files_only=False, **__):
-        assert local_files_only
+        asked.append(not local_files_only)
+        if not local_files_only:
+            raise OSError("connection refused")
         return folder
 
+    asked = []
+    if has_settings:
+        (folder / "config.json").write_text("{}")
     monkeypatch.setattr(huggingface_hub, "snapshot_download", offline)
     assert Encoder("someone/model").encode(TEXTS) == expected(TEXTS)
+    assert any(asked) != has_settings
 
 
-def test_the_default_encoder(cache):
+@pytest.mark.parametrize("name", [DEFAULT_ENCODER, "sentence-transformers/all-MiniLM-L6-v2"])
+def test_minilm_from_the_hub(cache, name):
     try:
-        encoder = Encoder()
-    except InputError:
-        pytest.skip("the default encoder cannot be downloaded")
+        encoder = Encoder(name)
+    except InputError as error:
+        if "could not be downloaded" not in str(error):
+            raise
+        pytest.skip(f"{name} cannot be downloaded")
     # The similarities that the Sentence Transformers quickstart prints for this model.
     texts = ["The weather is lovely today.", "It's so sunny outside!", "He drove to the stadium."]
     together = encoder.encode([*texts, "She drove to the river.", "A much longer text. " * 9])

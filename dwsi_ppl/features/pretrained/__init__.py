@@ -1,0 +1,1 @@
+"""Pretrained transformers: finding their files, reading them, and running them."""

@@ -1,0 +1,103 @@
+"""BERT's forward pass in JAX. One compiled layer serves all layers."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Bool, Float, Int
+
+from dwsi_ppl.features.pretrained import checkpoint
+from dwsi_ppl.features.pretrained.checkpoint import Affine, Form, Layer
+
+States = Float[Array, "texts tokens width"]
+
+_ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
+    "gelu": partial(jax.nn.gelu, approximate=False),
+    "gelu_new": jax.nn.gelu,
+    "relu": jax.nn.relu,
+}
+_LENGTH_STEP = 8  # texts are padded to a multiple of this, so that few shapes are compiled
+_FARTHEST = 128  # MPNet tells no greater distances apart
+
+
+class Transformer:
+    """A checkpoint on JAX's default device. A text's states depend on no other text."""
+
+    threads = 1  # a batch already has all cores
+
+    def __init__(self, path: Path) -> None:
+        self._form, weights = checkpoint.read(path)
+        self._weights = jax.device_put(weights)
+        self.files, self.most_tokens = [path, path.with_name("config.json")], len(weights.positions)
+
+    def shape(self, length: int) -> tuple[int, int]:
+        """The texts and tokens of a batch that holds a text of this length."""
+        length = min(-(-max(length, 1) // _LENGTH_STEP) * _LENGTH_STEP, self.most_tokens)
+        tokens = 768 if jax.default_backend() == "cpu" else 16_384
+        return max(tokens // length, 1), length
+
+    def states(self, batch: list[list[int]]) -> list[np.ndarray]:
+        """The last layer [tokens, width] of each text. They must all have one `shape`."""
+        ids, present = self._padded(batch)
+        weights, form = self._weights, self._form
+        states = _embedded(form, weights.words, weights.positions, weights.norm, ids)
+        bias = _attention_bias(weights.distances, present)
+        for layer in weights.layers:
+            states = _layer(form, layer, states, bias)
+        return [own[: len(text)] for own, text in zip(np.asarray(states), batch, strict=False)]
+
+    def _padded(self, batch: list[list[int]]) -> tuple[np.ndarray, np.ndarray]:
+        ids = np.full(self.shape(len(batch[0])), -1, np.int32)
+        for row, text in zip(ids, batch, strict=False):
+            row[: len(text)] = text
+        return ids.clip(0), ids >= 0
+
+
+@partial(jax.jit, static_argnums=0)
+def _embedded(
+    form: Form, words: Array, positions: Array, norm: Affine, ids: Int[Array, "texts tokens"]
+) -> States:
+    return _normed(form, norm, words[ids] + positions[: ids.shape[1]])
+
+
+@jax.jit
+def _attention_bias(
+    distances: Array | None, present: Bool[Array, "texts tokens"]
+) -> Float[Array, "texts #heads #tokens tokens"]:
+    bias = jnp.where(present, 0.0, -1e30)[:, None, None]
+    if distances is None:
+        return bias
+    return bias + distances[_buckets(present.shape[1], len(distances))].transpose(2, 0, 1)
+
+
+def _buckets(tokens: int, count: int) -> np.ndarray:
+    """[queries, keys]: half look back and half ahead. Near ones are exact, and far ones wider."""
+    ahead = np.arange(tokens) - np.arange(tokens)[:, None]
+    distance, near = np.abs(ahead), count // 4
+    far = near * (1 + np.log2(distance.clip(near) / near) / np.log2(_FARTHEST / near))
+    return (ahead > 0) * 2 * near + np.minimum(distance, far.astype(int).clip(max=2 * near - 1))
+
+
+@partial(jax.jit, static_argnums=0)
+def _layer(form: Form, layer: Layer, states: States, bias: Array) -> States:
+    def by_head(affine: Affine) -> Array:
+        return _dense(affine, states).reshape(*states.shape[:2], form.heads, -1)
+
+    query, key, value = map(by_head, (layer.query, layer.key, layer.value))
+    attended = jax.nn.dot_product_attention(query, key, value, bias).reshape(states.shape)
+    states = _normed(form, layer.attended_norm, states + _dense(layer.attended, attended))
+    wide = _ACTIVATIONS[form.activation](_dense(layer.widen, states))
+    return _normed(form, layer.norm, states + _dense(layer.narrow, wide))
+
+
+def _dense(affine: Affine, inputs: Array) -> Array:
+    return inputs @ affine.weight + affine.bias
+
+
+def _normed(form: Form, affine: Affine, inputs: Array) -> Array:
+    variance = inputs.var(-1, keepdims=True)
+    standard = jax.nn.standardize(inputs, variance=variance, epsilon=form.epsilon)
+    return standard * affine.weight + affine.bias
