@@ -1,6 +1,6 @@
 """Do the 90% intervals cover the truth? All data here is simulated.
 
-python experiments/calibration.py bands [--models hdp,neo] [--targets 12] [--uses 50 400]
+python experiments/calibration.py bands [--models hdp,neo] [--targets 24] [--uses 50 400]
 python experiments/calibration.py onsets [--targets 200]
 """
 
@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 from scipy.special import expit
+from scipy.stats import beta
 
 import dwsi_ppl
 from dwsi_ppl.api.result import scored
@@ -48,20 +49,31 @@ def of_late_sense(fit: dwsi_ppl.Fit, table: pd.DataFrame) -> pd.DataFrame:
     return table.merge(keys).astype({"target": int})
 
 
+def coverage(low: np.ndarray, high: np.ndarray, truth: np.ndarray) -> str:
+    return f"{((low <= truth) & (truth <= high)).mean():.0%} ({(high - low).mean():.3f})"
+
+
+def from_labels(uses: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    """Jeffreys intervals by target and year. They show how far chance alone moves the coverage."""
+    counts = uses.groupby([uses["target"].astype(int), "year", "sense"]).size().unstack()
+    return beta(*(counts.fillna(0) + 0.5).to_numpy().T).interval(0.9)
+
+
 def bands(models: list[str], targets: int, sizes: list[int]) -> None:
     """For each number of uses a period: the part of the periods covered, and the mean width."""
     rng = np.random.default_rng(0)
     curves = expit(rng.normal(0, 0.5, (targets, 1)) + rng.normal(0, 0.35, (targets, 12)).cumsum(1))
     print(f"| Model | {' | '.join(f'{size:,}' for size in sizes)} |\n|---{'|---' * len(sizes)}|")
     corpora = [corpus(curves, size, rng) for size in sizes]
+    exact = (coverage(*from_labels(uses), curves.ravel()) for uses in corpora)
+    print(f"| The true labels | {' | '.join(exact)} |")
     for model in models:
         cells = []
         for uses in corpora:
             fit = dwsi_ppl.fit(uses, model=model, senses=2, period=1)
             rows = of_late_sense(fit, fit.prevalence)
             truth = curves[rows["target"], rows["year"] - FIRST_YEAR]
-            covered = (rows["low"] <= truth) & (truth <= rows["high"])
-            cells.append(f"{covered.mean():.0%} ({(rows['high'] - rows['low']).mean():.3f})")
+            cells.append(coverage(rows["low"].to_numpy(), rows["high"].to_numpy(), truth))
         print(f"| `{model}` | {' | '.join(cells)} |", flush=True)
 
 
@@ -94,7 +106,7 @@ def main() -> None:
     options = parser.parse_args()
     warnings.simplefilter("ignore", dwsi_ppl.DwsiWarning)
     if options.what == "bands":
-        bands(options.models.split(","), options.targets or 12, options.uses)
+        bands(options.models.split(","), options.targets or 24, options.uses)
     else:
         onsets(options.targets or 240)
 
