@@ -4,6 +4,8 @@ import time
 import warnings
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
+from dataclasses import replace
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -16,9 +18,13 @@ from dwsi_ppl.corpus.options import FilePath, ReadOptions
 from dwsi_ppl.corpus.targets import TargetList
 from dwsi_ppl.errors import DwsiWarning, InputError
 from dwsi_ppl.features.encoder import DEFAULT_ENCODER, Encoder
+from dwsi_ppl.features.masked import DEFAULT_LM, MaskedModel
+from dwsi_ppl.findings.novelty import Calibration
 from dwsi_ppl.findings.rules import Rules
 from dwsi_ppl.findings.target import Target
 from dwsi_ppl.inference import programs
+from dwsi_ppl.runtime.calibration import calibrate
+from dwsi_ppl.runtime.encoding import Pretrained
 from dwsi_ppl.runtime.jobs import Fitter
 from dwsi_ppl.runtime.model_source import find_model
 from dwsi_ppl.runtime.pipeline import Pipeline
@@ -50,6 +56,7 @@ def fit(
     inference: str = "auto",
     vectors: FilePath | None = None,
     encoder: FilePath | bool | None = None,
+    lm: FilePath | bool | None = None,
     dictionary: FilePath | None = None,
     stop_words: FilePath | Iterable[str] | None = "en",
     workers: int | None = None,
@@ -78,6 +85,8 @@ def fit(
             a small target's fit is followed by NUTS on all sites.
         vectors: A file of word vectors, for `detm`.
         encoder: For `onset`: True for the default text encoder, or a hub name or a folder.
+        lm: True for the default masked language model, or a hub name or a folder. With it `onset`
+            tells senses apart by meaning, and the other models take substitutes as their words.
         dictionary: A file of acronyms' expansions, with which to name the senses.
         stop_words: A language code, a file, a list of words, or None.
         workers: Processes to fit in. By default, one process uses all cores.
@@ -101,8 +110,9 @@ def fit(
             raise InputError("give --workers or --scheduler, not both")
     reading.setdefault("reach", reach(settings.window))
     options = ReadOptions(targets=targets, stop_words=stop_words, **reading)
-    fitter = Fitter(source, settings, bool(encoder), vectors is not None)
-    pipeline = _pipeline(fitter, options, vectors, encoder, dictionary)
+    fitter = Fitter(source, settings, bool(encoder or lm), vectors is not None)
+    pipeline = _pipeline(fitter, options, vectors, encoder, lm, dictionary)
+    fitter, pretrained = pipeline.fitter, pipeline.pretrained
 
     with ExitStack() as stack:
         place = None if out is None else Path(out)
@@ -118,6 +128,8 @@ def fit(
             old = _earlier_run(place, pipeline, options, overwrite)  # now that no one else writes
         plan = fitter.plan
         reporter.say(f"Fitting {source.name} by {plan.method}. Device: {pool.description}.")
+        if not lm:
+            reporter.say("Context words tend to find topics. Add --lm to find senses by meaning.")
 
         read = time.perf_counter()
         store = _MemoryStore() if place is None else folder.Store(place)
@@ -125,18 +137,25 @@ def fit(
             store.write(stem := pipeline.stems[target.name], target)
             if place is not None and target.posterior:  # now, while the workers are busy
                 arviz_file.write(place / posterior_file(stem), target, pipeline.settings)
+        stems = {name: pipeline.stems[name] for name in corpus.sizes}
+        calibration = _earlier_calibration(old, stems, corpus)
+        if plan.dates_senses and not calibration.late_clusters:
+            fitted, find = map(store.read, stems.values()), partial(_find, inputs, options)
+            calibration = calibrate(pipeline, fitted, corpus, find, pool, reporter)
         about = {
             "settings": pipeline.settings,
             "inference": plan.path,
             "inference_reason": plan.reason,
-            "rules": Rules().to_json(),
+            "rules": Rules(calibration=calibration).to_json(),
             "device": pool.description,
             "checks_drift": plan.dates_senses,
             "tokeniser": options.tokeniser.to_json(),
             "forms": options.forms,
             "case_sensitive": options.case_sensitive,
             "vectors": vectors and str(Path(vectors).resolve()),
-            "encoder": pipeline.encoder and pipeline.encoder.name,
+            "encoder": pretrained.encoder and pretrained.encoder.name,
+            "lm": pretrained.lm and pretrained.lm.name,
+            "substitutes_as_words": pretrained.as_words,
             "versions": {package: version(package) for package in _PACKAGES},
             "inputs": corpus.digests,
             "seconds": {
@@ -146,7 +165,6 @@ def fit(
                 "compiling": round(sum(programs.compile_seconds[compiled:]), 2),
             },
         }
-        stems = {name: pipeline.stems[name] for name in corpus.sizes}
         run = Run(about, stems, store.read, _corpus_tables(corpus), _kept_judgements(old, stems))
         if place is not None:
             folder.commit(place, run)
@@ -175,6 +193,7 @@ def _pipeline(
     options: ReadOptions,
     vectors: FilePath | None,
     encoder: FilePath | bool | None,
+    lm: FilePath | bool | None,
     dictionary: FilePath | None,
 ) -> Pipeline:
     """Refuses an option that the model would ignore."""
@@ -185,11 +204,16 @@ def _pipeline(
         raise InputError(f"{name} makes no use of --vectors. The model detm does")
     if fitter.settings.granularity != 1 and not plan.model.options.whole_senses:
         raise InputError(f"{name} makes no use of --granularity. The model onset does")
+    pretrained = Pretrained(
+        Encoder(DEFAULT_ENCODER if encoder is True else str(encoder)) if encoder else None,
+        MaskedModel(DEFAULT_LM if lm is True else str(lm)) if lm else None,
+        as_words=bool(lm) and not plan.reads_encodings,
+    )
     pipeline = Pipeline(
-        fitter,
+        fitter._replace(encoded=plan.reads_encodings),
         options.tokeniser,
         None if vectors is None else Path(vectors),
-        Encoder(DEFAULT_ENCODER if encoder is True else str(encoder)) if encoder else None,
+        pretrained,
         None if dictionary is None else Path(dictionary),
     )
     _ = pipeline.settings, dictionary and pipeline.expansions  # a bad file fails before any work
@@ -208,6 +232,20 @@ def _earlier_run(
             "Add them to --targets, or add --overwrite to drop them"
         )
     return old
+
+
+def _earlier_calibration(
+    old: Mapping[str, Any], stems: Mapping[str, str], corpus: Corpus
+) -> Calibration:
+    """It holds while the input does. A data frame has no digest, so its uses stand for it."""
+    unchanged = (
+        old and old["inputs"] == corpus.digests and (corpus.digests or old["targets"] == stems)
+    )
+    return Rules.from_json(old["rules"]).calibration if unchanged else Calibration()
+
+
+def _find(inputs: Inputs, options: ReadOptions, words: list[str]) -> Corpus:
+    return gather(inputs, replace(options, targets=words, mesh=None))
 
 
 def _corpus_tables(corpus: Corpus) -> dict[str, pl.DataFrame]:

@@ -58,8 +58,9 @@ def _sample(ids: np.ndarray) -> np.ndarray:
 
 def _problem(target: Target) -> Problem:
     saved, encodings = target.senses.predictor, None
-    if saved["projection"] is not None:
-        encodings = np.full((len(target.uses), saved["projection"]["axes"].shape[1]), np.nan, "f4")
+    if "projections" in saved:
+        features = sum(own["axes"].shape[1] for own in saved["projections"].values())
+        encodings = np.full((len(target.uses), features), np.nan, "f4")
         if "encoded" in saved:  # format 1 kept none
             encodings[saved["encoded"]] = saved["encodings"]
-    return problem_of(target, None, saved["vectors"], encodings)
+    return problem_of(target, None, saved["vectors"], encodings).whitened(saved.get("whitening"))

@@ -15,16 +15,19 @@ from dwsi_ppl.corpus.options import FilePath, ReadOptions
 from dwsi_ppl.errors import DwsiWarning, InputError
 from dwsi_ppl.features import views
 from dwsi_ppl.features.encoder import Encoder
+from dwsi_ppl.features.masked import MaskedModel
 from dwsi_ppl.features.tokens import Tokeniser
 from dwsi_ppl.features.vectors import read_vectors
 from dwsi_ppl.features.vocabulary import EMPTY, word_ids
 from dwsi_ppl.findings import tables
+from dwsi_ppl.findings.certainty import tempered
 from dwsi_ppl.findings.target import Target
 from dwsi_ppl.inference import predictive, predictor
 from dwsi_ppl.inference.plan import Plan
 from dwsi_ppl.inference.posterior import among
 from dwsi_ppl.inference.problem import Problem, Shape, round_up
 from dwsi_ppl.models.registry import MODELS
+from dwsi_ppl.runtime.encoding import Pretrained
 from dwsi_ppl.runtime.model_source import Source, find_model
 from dwsi_ppl.runtime.preparation import problem_of, reach, tokens
 from dwsi_ppl.store.folder import comparable
@@ -88,10 +91,8 @@ def _by_target(
 ) -> Iterator[tuple[pl.DataFrame, _New | str]]:
     """Each target's uses, prepared, or else with the status that says why they cannot be."""
     tokeniser, window = Tokeniser.from_json(run.about["tokeniser"]), run.about["settings"]["window"]
-    encoder, unseen = (
-        _encoder(run),
-        _unseen_vectors(run, corpus, tokeniser, Path(vectors) if vectors else None),
-    )
+    pretrained = Pretrained(_encoder(run), _lm(run), run.about.get("substitutes_as_words", False))
+    unseen = _unseen_vectors(run, corpus, tokeniser, Path(vectors) if vectors else None)
     for name in corpus.sizes:
         uses = corpus.uses(name)
         if name not in run.stems:
@@ -99,7 +100,8 @@ def _by_target(
         elif (target := run.target(name)).posterior is None or not len(uses):
             yield uses, target.status
         else:
-            yield uses, _prepared(target, uses, tokens(uses, tokeniser, window), encoder, unseen)
+            found = pretrained.tokens(uses, tokeniser, window)
+            yield uses, _prepared(target, uses, found, pretrained, unseen)
     if unknown := [name for name, size in corpus.sizes.items() if size and name not in run.stems]:
         warnings.warn(f"the run has no target {', '.join(unknown[:10])}", DwsiWarning, stacklevel=4)
 
@@ -113,8 +115,9 @@ def fitted_plan(run: Run, source: Source | None) -> Plan:
                 "code. Give that model again with --model"
             )
         source = find_model(settings["model"])
-    uses = bool(settings["encoder"]), bool(settings["vectors"])
-    plan = source.plan("gradient", settings["window"], *uses)
+    encoded = bool(settings["encoder"] or settings.get("lm"))
+    encoded &= not run.about.get("substitutes_as_words")
+    plan = source.plan("gradient", settings["window"], encoded, bool(settings["vectors"]))
     if comparable(run.about) and plan.fingerprint != settings["model_fingerprint"]:
         raise InputError(
             f"{source.file or source.name} is not the model that the run was fitted with"
@@ -130,6 +133,13 @@ def _encoder(run: Run) -> Encoder | None:
         if encoder.fingerprint.startswith(run.about["settings"]["encoder"]):
             return encoder
     raise InputError(f"the encoder {encoder.name} has changed since the run was fitted")
+
+
+def _lm(run: Run) -> MaskedModel | None:
+    lm = MaskedModel(run.about["lm"]) if run.about.get("lm") else None
+    if lm and not lm.fingerprint.startswith(run.about["settings"]["lm"]):
+        raise InputError(f"the language model {lm.name} has changed since the run was fitted")
+    return lm
 
 
 def _unseen_vectors(
@@ -153,7 +163,7 @@ def _prepared(
     target: Target,
     uses: pl.DataFrame,
     found: pl.DataFrame,
-    encoder: Encoder | None,
+    pretrained: Pretrained,
     unseen: dict[str, np.ndarray],
 ) -> _New:
     saved = target.senses.predictor
@@ -173,11 +183,10 @@ def _prepared(
     dated = uses.with_columns(pl.col("year").fill_null(busiest))
     new = replace(target, uses=dated, vocabulary=vocabulary, words=words)
     encodings = None
-    if encoder and new.known.any():
-        encoded = encoder.encode(views.passages(uses).to_list())
-        encodings = views.project(encoded, saved["projection"])
-    problem = replace(problem_of(new, None, vectors, encodings), origin=problem_of(target))
-    return _New(new, problem, shape, undated, len(found))
+    if "projections" in saved and new.known.any():
+        encodings = pretrained.encode_new(uses, saved["projections"])
+    problem = problem_of(new, None, vectors, encodings).whitened(saved.get("whitening"))
+    return _New(new, replace(problem, origin=problem_of(target)), shape, undated, len(found))
 
 
 def _assignments(plan: Plan, uses: pl.DataFrame, new: _New) -> pl.DataFrame:
@@ -194,5 +203,5 @@ def _assignments(plan: Plan, uses: pl.DataFrame, new: _New) -> pl.DataFrame:
         if "period_weights" not in saved and plan.has_period_shares:
             timeless = normalised(own * overall / senses.shares[period[known]].clip(1e-12))
             own = np.where(undated, timeless, own)
-        probabilities[known] = own
+        probabilities[known] = tempered(own, probabilities[known], saved.get("temperature", 1))
     return tables.assignments(uses, tables.use_status(known), senses.ids, probabilities)

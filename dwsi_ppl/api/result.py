@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 import polars as pl
 
-from dwsi_ppl.api.gold import read_gold
+from dwsi_ppl.api.gold import read_gold, read_graded
 from dwsi_ppl.corpus.formats.wug import write_wug
 from dwsi_ppl.corpus.gather import Corpus, Inputs
 from dwsi_ppl.corpus.options import FilePath
 from dwsi_ppl.errors import InputError
 from dwsi_ppl.findings import diagnostics, evaluation, words
-from dwsi_ppl.findings.change import Span, change
+from dwsi_ppl.findings.change import Span, change, shift
 from dwsi_ppl.runtime.settings import whole_number
 from dwsi_ppl.store import arviz_file, folder, judgements
 from dwsi_ppl.store.run import Run
@@ -73,17 +73,24 @@ class Fit:
         return _to_pandas(table(self._run.fitted(target), whole_number("top", top, 1, 10**9)))
 
     def changes(self, before: Span = None, after: Span = None) -> pd.DataFrame:
-        """Targets ranked by the Jensen-Shannon distance between their shares at two times.
+        """Targets ranked by `shift`, the best graded estimate of their change between two times.
 
+        `change` is the Jensen-Shannon distance between their shares. Without `lm` the two agree.
         A time is a year, for its period, or a pair of years, for the periods from one to the
         other. By default they are the first and last quarter of each target's periods.
         """
+        unknown = (float("nan"),) * 3
         rows = [
-            (target.name, *(change(target, before, after) or [float("nan")] * 3))
-            for target in self._run.fitted_targets()
+            (
+                own.name,
+                *(change(own, before, after) or unknown),
+                *(shift(own, before, after) or unknown),
+            )
+            for own in self._run.fitted_targets()
         ]
-        table = pd.DataFrame(rows, columns=["target", "change", "low", "high"])
-        return table.sort_values("change", ascending=False, kind="stable", ignore_index=True)
+        columns = ["target", "change", "low", "high", "shift", "shift_low", "shift_high"]
+        table = pd.DataFrame(rows, columns=columns)
+        return table.sort_values("shift", ascending=False, kind="stable", ignore_index=True)
 
     def diagnose(self) -> pd.DataFrame:
         """A row per target: a verdict, convergence, agreement, held-out gain, predictive check."""
@@ -207,21 +214,34 @@ def load(path: FilePath) -> Fit:
     return Fit(folder.open_run(Path(path)))
 
 
-def evaluate(run: Fit | FilePath, *, gold: FilePath | pd.DataFrame | None = None) -> dict[str, Any]:
+def evaluate(
+    run: Fit | FilePath,
+    *,
+    gold: FilePath | pd.DataFrame | None = None,
+    graded: FilePath | pd.DataFrame | None = None,
+) -> dict[str, Any]:
     """The paper's scores, as `dwsi evaluate --json` prints them.
 
     Args:
         run: A fit, or its folder.
         gold: A table with `id`, `sense` and perhaps `target`. By default, the input's own labels.
+        graded: A table of each `target` and its `graded` change. It adds `spearman`.
     """
-    return scored(run, gold).scores
+    return scored(run, gold, graded).scores
 
 
 def scored(
-    run: Fit | FilePath, gold: FilePath | pd.DataFrame | None = None
+    run: Fit | FilePath,
+    gold: FilePath | pd.DataFrame | None = None,
+    graded: FilePath | pd.DataFrame | None = None,
 ) -> evaluation.Evaluation:
+    """With `graded` change, the uses need no labels."""
     fit = run if isinstance(run, Fit) else load(run)
-    return evaluation.evaluate(fit._run.targets(), None if gold is None else read_gold(gold))
+    ranking = {} if graded is None else evaluation.ranking(fit.changes(), read_graded(graded))
+    if ranking and gold is None and not any(t.uses["sense"].count() for t in fit._run.targets()):
+        return evaluation.Evaluation(ranking, pd.DataFrame())
+    result = evaluation.evaluate(fit._run.targets(), None if gold is None else read_gold(gold))
+    return result._replace(scores=result.scores | ranking)
 
 
 def _with_bad_rows(rows: pl.DataFrame, corpus: Corpus) -> pd.DataFrame:

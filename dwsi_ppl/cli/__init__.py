@@ -55,7 +55,7 @@ def main(arguments: list[str] | None = None) -> None:
         with warnings.catch_warnings():
             warnings.showwarning = _show_warning
             app(
-                fit.with_default_encoder(sys.argv[1:] if arguments is None else arguments),
+                fit.with_default_names(sys.argv[1:] if arguments is None else arguments),
                 prog_name="dwsi",
             )
     except (InputError, OSError) as error:

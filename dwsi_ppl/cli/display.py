@@ -42,8 +42,10 @@ def show_senses(senses: "pd.DataFrame") -> None:
         onset = cell(sense.onset_year)
         if onset:
             onset += f" ({sense.onset_low} to {sense.onset_high})"
+        if sense.onset_kind not in ("", "new sense"):
+            onset = f"{onset} {sense.onset_kind}".strip()
         name = cell(sense.name)
-        words = " ".join(sense.top_words.split()[:7])
+        words = " ".join((sense.substitutes or sense.top_words).split()[:7])
         return [
             sense.target,
             sense.sense,
@@ -52,9 +54,8 @@ def show_senses(senses: "pd.DataFrame") -> None:
             f"{name}: {words}" if name else words,
         ]
 
-    show(
-        ["target", "sense", "share", "onset", "words"], map(row, senses[:_MOST_SENSES].itertuples())
-    )
+    shown = "substitutes" if senses["substitutes"].any() else "words"
+    show(["target", "sense", "share", "onset", shown], map(row, senses[:_MOST_SENSES].itertuples()))
     if len(senses) > _MOST_SENSES:
         print(f"{len(senses) - _MOST_SENSES:,} more senses are in senses.tsv.")
 

@@ -10,6 +10,8 @@ from typer import Argument, Option
 from dwsi_ppl.cli.display import show
 from dwsi_ppl.cli.runs import Json
 
+_PLAIN = "spearman", "ranked_targets", "targets", "uses"
+
 
 def evaluate(
     runs: Annotated[list[Path], Argument(metavar="RUN...", help="One run, or several to compare.")],
@@ -17,17 +19,22 @@ def evaluate(
         Path | None,
         Option(metavar="FILE", help="A table of id and sense.  [default: the input's labels]"),
     ] = None,
+    graded: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="A table of target and graded change, for Spearman's rho."),
+    ] = None,
     json: Json = False,
 ) -> None:
     """Score runs against gold senses, with the paper's measures."""
     from dwsi_ppl.api.result import scored
     from dwsi_ppl.eval.scores import significance
 
-    results = {str(run): scored(run, gold) for run in runs}
+    results = {str(run): scored(run, gold, graded) for run in runs}
     scores = {name: result.scores for name, result in results.items()}
     tests = [
         {"first": a, "second": b, "p": significance(results[a].senses, results[b].senses)}
         for a, b in combinations(results, 2)
+        if len(results[a].senses) and len(results[b].senses)
     ]
     if json:
         whole = scores[str(runs[0])] if len(runs) == 1 else {"runs": scores, "wilcoxon": tests}
@@ -45,7 +52,7 @@ def evaluate(
             "Wilcoxon test of F1 by sense",
         )
     for name, each in scores.items():
-        if each["unfitted_targets"]:
+        if each.get("unfitted_targets"):
             print(
                 f"Not scored in {name}, as they have no fit: {', '.join(each['unfitted_targets'])}"
             )
@@ -55,9 +62,8 @@ def _column(scores: dict[str, Any]) -> dict[str, Any]:
     return {
         **{
             name: f"{scores[name]:.3f} [{low:.3f}, {high:.3f}]"
-            for name, (low, high) in scores["intervals"].items()
+            for name, (low, high) in scores.get("intervals", {}).items()
         },
-        **{f"f1, rank {rank}": value for rank, value in scores["f1_by_rank"].items()},
-        "targets": scores["targets"],
-        "uses": scores["uses"],
+        **{f"f1, rank {rank}": value for rank, value in scores.get("f1_by_rank", {}).items()},
+        **{name: scores[name] for name in _PLAIN if name in scores},
     }

@@ -9,15 +9,15 @@ from typer import Option
 from dwsi_ppl.cli.display import show_senses, show_verdicts
 from dwsi_ppl.cli.reading import Inputs, reading_flags
 
-_DEFAULT_ENCODER = "default"
+_DEFAULT = "default"
 
 
-def with_default_encoder(arguments: list[str]) -> list[str]:
-    """Let `fit --encoder` stand without a name, which Typer has no way to declare."""
+def with_default_names(arguments: list[str]) -> list[str]:
+    """Let `fit --encoder` and `--lm` stand without a name, which Typer has no way to declare."""
     following = [*arguments[1:], "-"]
     return [
-        f"--encoder={_DEFAULT_ENCODER}"
-        if argument == "--encoder" and arguments[0] == "fit" and after.startswith("-")
+        f"{argument}={_DEFAULT}"
+        if argument in ("--encoder", "--lm") and arguments[0] == "fit" and after.startswith("-")
         else argument
         for argument, after in zip(arguments, following, strict=False)
     ]
@@ -45,6 +45,10 @@ def fit(
     granularity: Annotated[
         float, Option(help="For onset: above 1 for finer senses, below 1 for coarser.")
     ] = 1.0,
+    lm: Annotated[
+        str | None,
+        Option(metavar="[NAME]", help="Find senses by meaning, with a masked language model."),
+    ] = None,
     encoder: Annotated[
         str | None,
         Option(metavar="[NAME]", help="For onset: also use a text encoder, by hub name or folder."),
@@ -81,7 +85,8 @@ def fit(
         period=period,
         seed=seed,
         granularity=granularity,
-        encoder=encoder == _DEFAULT_ENCODER or encoder,
+        encoder=encoder == _DEFAULT or encoder,
+        lm=lm == _DEFAULT or lm,
         vectors=vectors,
         dictionary=dictionary,
         inference=inference,

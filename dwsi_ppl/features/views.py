@@ -1,17 +1,14 @@
 """What a model may see beside word ids: vectors for words, and encodings of whole contexts."""
 
 import hashlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from dwsi_ppl.features.encoder import Encoder
-
 VECTOR_LENGTH = 3.0  # at which unit normal sense vectors give words a realistic spread
-ENCODED_USES = 4096  # of one target; the words carry the rest
 ENCODED_WORDS = 15  # a side
-FEATURES = 16
 
 
 def word_vectors(found: Mapping[str, np.ndarray], words: Sequence[str]) -> np.ndarray:
@@ -37,21 +34,21 @@ def passages(uses: pl.DataFrame) -> pl.Series:
     return uses.select(pl.concat_list(parts).list.join(" ")).to_series()
 
 
-def encode_sample(
-    encoder: Encoder, uses: pl.DataFrame, progress: Callable[[int], None] | None
-) -> tuple[np.ndarray, dict[str, np.ndarray]]:
-    """Encodings [uses, FEATURES], NaN outside the sample, and the projection that gave them."""
-    texts = passages(uses)
-    sample = np.argsort([_hash(text) for text in texts], kind="stable")[:ENCODED_USES]
-    vectors = encoder.encode(texts.gather(sample).to_list(), progress)
+def sample(uses: pl.DataFrame, most: int) -> np.ndarray:
+    """Rows chosen by their text, from each year in turn, so that thin years keep all theirs."""
+    hashes = np.array([_hash(text) for text in passages(uses)])
+    turn = uses.select(pl.Series("turn", hashes), "year").select(
+        pl.col("turn").rank("ordinal").over("year")
+    )
+    return np.lexsort((hashes, turn["turn"].to_numpy()))[:most]
 
-    mean = vectors.mean(0)
+
+def principal_axes(vectors: np.ndarray, features: int, weight: float) -> dict[str, Any]:
+    """A projection after which the features' mean square is that of `weight`."""
     variances, axes = np.linalg.eigh(np.atleast_2d(np.cov(vectors.T, bias=True)))
-    axes, variances = axes[:, ::-1][:, :FEATURES], variances[::-1][:FEATURES]
-    projection = {"mean": mean, "axes": np.float32(axes / max(variances.mean(), 1e-12) ** 0.5)}
-    encodings = np.full((len(uses), axes.shape[1]), np.nan, np.float32)
-    encodings[sample] = project(vectors, projection)
-    return encodings, projection
+    axes, variances = axes[:, ::-1][:, :features], variances[::-1][:features]
+    scale = weight / max(variances.mean(), 1e-12) ** 0.5
+    return {"mean": vectors.mean(0), "axes": np.float32(scale * axes)}
 
 
 def project(vectors: np.ndarray, projection: Mapping[str, np.ndarray]) -> np.ndarray:

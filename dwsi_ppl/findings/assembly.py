@@ -8,6 +8,7 @@ from dwsi_ppl.arrays import normalised
 from dwsi_ppl.eval.emergence import absent
 from dwsi_ppl.features.vocabulary import EMPTY
 from dwsi_ppl.findings import bands, merging
+from dwsi_ppl.findings.certainty import tempered
 from dwsi_ppl.findings.target import Senses, Target
 
 if TYPE_CHECKING:
@@ -19,6 +20,7 @@ def assemble(
     posterior: "Posterior",
     wanted: int | None,
     mixed: bool,
+    temperature: float,
     extras: dict[str, Any],
     rng: np.random.Generator,
 ) -> Senses:
@@ -37,10 +39,13 @@ def assemble(
     def for_all_uses(values: np.ndarray, dtype: type) -> np.ndarray:
         filled: np.ndarray = np.empty((*values.shape[:-2], len(known), member.shape[1]), dtype)
         filled[..., known, :], filled[..., ~known, :] = values, shares[target.period[~known]]
+        return tempered(filled, shares[target.period], temperature)
+
+    def labels_for_all(labels: np.ndarray) -> np.ndarray:
+        filled = np.full((*labels.shape[:-1], len(known)), -1, np.int8)
+        filled[..., known] = labels
         return filled
 
-    labels = np.full((len(posterior.labels), len(known)), -1, np.int8)
-    labels[:, known] = posterior.labels
     return Senses(
         ids=list(range(1, member.shape[1] + 1)),
         names=[None] * member.shape[1],
@@ -50,7 +55,7 @@ def assemble(
         share_draws=share_draws,
         start_draws=None if starts is None else starts[..., member.argmax(0)],
         word_probs=merging.pooled_words(posterior.word_probs, probabilities.sum(0), member),
-        restart_labels=labels,
+        restart_labels=labels_for_all(posterior.labels),
         sense_counts=posterior.sense_counts,
         sites=posterior.sites,
         site_axes=posterior.axes,
@@ -58,7 +63,8 @@ def assemble(
         reports=posterior.reports,
         mixed=mixed,
         membership=member,
-        predictor=posterior.predictor | extras,
+        predictor=posterior.predictor | extras | {"temperature": temperature},
+        topics=None if posterior.topics is None else labels_for_all(posterior.topics),
     )
 
 

@@ -3,9 +3,14 @@
 import numpy as np
 from scipy.special import entr
 
+from dwsi_ppl.arrays import normalised
 from dwsi_ppl.findings.target import INTERVAL, Target
+from dwsi_ppl.inference.meanings import likeness
 
 Span = int | tuple[int, int] | None
+
+_SUBSTITUTES = 0.1  # their part in `shift`: they vary far more between words than slots do
+_DRAWS = 200
 
 
 def change(target: Target, before: Span = None, after: Span = None) -> tuple[float, ...] | None:
@@ -14,23 +19,54 @@ def change(target: Target, before: Span = None, after: Span = None) -> tuple[flo
     A time is the period of one year, or the periods of a range of years. By default they are the
     first and last quarter of the periods that have data. None if either time has no data.
     """
-    filled = np.flatnonzero(target.period_uses)
-    if len(filled) < 2:
+    if (times := _times(target, before, after)) is None:
         return None
-    quarter = max(len(filled) // 4, 1)
-    weights = np.stack(
-        [_uses(target, before, filled[:quarter]), _uses(target, after, filled[-quarter:])]
-    )
-    if not weights.any(1).all():
-        return None
+    weights = times * target.period_uses
     shares = weights / weights.sum(1, keepdims=True) @ target.senses.share_draws
     divergence = entr(shares.mean(-2)).sum(-1) - entr(shares).sum(-1).mean(-1)
     distances = np.sqrt(divergence.clip(0) / np.log(2))
     return tuple(np.quantile(distances, (0.5, *INTERVAL)).tolist())
 
 
-def _uses(target: Target, span: Span, default: np.ndarray) -> np.ndarray:
+def shift(target: Target, before: Span = None, after: Span = None) -> tuple[float, ...] | None:
+    """The best graded estimate of change, and its interval. Without a language model, `change`.
+
+    It blends the mean cosine distance between the two times' masked slots with the unlikeness of
+    their substitutes. The interval is a Bayesian bootstrap of the documents.
+    """
+    times = _times(target, before, after)
+    if times is None or target.slots is None or target.masked is None:
+        return change(target, before, after)
+    groups = times.T[target.period[target.masked]].astype(np.float32)
+    if groups.sum(0).min() < 2:
+        return None
+    vectors, profiles = target.slots.vectors.astype(np.float32), target.slots.profiles()
+    documents = np.unique(target.documents[target.masked], return_inverse=True)[1]
+
+    def distance(weights: np.ndarray) -> float:
+        weighted = groups * weights[documents, None]
+        first, second = normalised(weighted.T) @ vectors
+        unlike = 1 - likeness(profiles, weighted)[0, 1]
+        return float((1 - _SUBSTITUTES) * (1 - first @ second) + _SUBSTITUTES * unlike)
+
+    draws = np.random.default_rng(0).exponential(size=(_DRAWS, documents.max() + 1))
+    return tuple(np.quantile(list(map(distance, draws)), (0.5, *INTERVAL)).tolist())
+
+
+def _times(target: Target, before: Span, after: Span) -> np.ndarray | None:
+    """[2, periods]: which periods make up each time."""
+    filled = np.flatnonzero(target.period_uses)
+    if len(filled) < 2:
+        return None
+    quarter = max(len(filled) // 4, 1)
+    times = np.stack(
+        [_periods(target, before, filled[:quarter]), _periods(target, after, filled[-quarter:])]
+    )
+    return times if times[:, filled].any(1).all() else None
+
+
+def _periods(target: Target, span: Span, default: np.ndarray) -> np.ndarray:
     if span is None:
-        return target.period_uses * np.isin(np.arange(target.periods.size), default)
+        return np.isin(np.arange(target.periods.size), default)
     years, width = target.periods.years, target.periods.width
-    return target.period_uses * ((years + width > np.min(span)) & (years <= np.max(span)))
+    return (years + width > np.min(span)) & (years <= np.max(span))

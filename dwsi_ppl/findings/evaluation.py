@@ -65,6 +65,18 @@ def evaluate(targets: Iterable[Target], gold: pl.DataFrame | None = None) -> Eva
     return Evaluation(scores, table)
 
 
+def ranking(changes: pd.DataFrame, graded: dict[str, float]) -> dict[str, Any]:
+    """Spearman's rho between the targets' `shift` and their graded change."""
+    pairs = changes.assign(graded=changes["target"].map(graded))[["shift", "graded"]].dropna()
+    if len(pairs) < 3:
+        raise InputError(
+            f"Spearman's rho needs 3 targets with a shift and a graded change, and {len(pairs)} "
+            "have both. Check the targets' names"
+        )
+    rho = pairs.corr("spearman")["shift"]["graded"]
+    return {"spearman": None if np.isnan(rho) else float(rho), "ranked_targets": len(pairs)}
+
+
 def gold_of(target: Target, gold: pl.DataFrame | None = None) -> tuple[np.ndarray, Gold]:
     """Which uses have a label, and those labels."""
     uses = target.uses

@@ -1,25 +1,37 @@
-"""Whether and when each sense appeared."""
+"""Which late clusters are claimed as new senses, and what the others are."""
 
-from collections.abc import Callable
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
 
-from dwsi_ppl.eval.emergence import WINDOW, absent, lr_emerge_time
-from dwsi_ppl.findings.target import INTERVAL, Target
+from dwsi_ppl.eval.emergence import WINDOW
+from dwsi_ppl.findings.cues import cues, substitutes_likeness, words_likeness
+from dwsi_ppl.findings.dating import Start, late_starts
+from dwsi_ppl.findings.language import Language
+from dwsi_ppl.findings.new_words import arrival
+from dwsi_ppl.findings.novelty import Calibration, NoveltyRules
+from dwsi_ppl.findings.target import Target
 
-CONFIDENT = 0.9
+NEW_SENSE, NEW_WORD, TOPIC, ERA, THIN = "new sense", "new word", "topic", "era", "too thin"
 
 IS_DRIFT = "follows the general drift of the language"
 MAY_BE_DRIFT = "general drift of the language was not ruled out"
 TOO_NARROW = "rests on one or two documents, or on a repeated sentence"
 TOO_THIN = "the early data is too thin to tell"
+PART_OF_ANOTHER = "is a topic within another new sense"
+BY_FREQUENCY = "dated by the word's frequency"
+
+_WORTH_JUDGING = 0.1  # below this probability of a late start, it is that of an onset too
 
 
 class OnsetRules(NamedTuple):
     claim: float = 0.5  # the probability from which an onset is claimed
     fewest_documents: int = 3
     fewest_expected: int = 3  # early uses that we should have seen, to speak of a sense's absence
+    most_before_new_word: int = 10  # documents
+    era: float = 0.3  # nats a word: drift from which a rejected cluster is called an era
+    one_sense: float = 0.35  # the likeness from which two new clusters are topics of one sense
 
 
 class Onset(NamedTuple):
@@ -28,106 +40,88 @@ class Onset(NamedTuple):
     low: int | None = None
     high: int | None = None
     note: str = ""
+    kind: str = ""
 
 
-# The probability that an onset, of a sense in a year, is more than drift; None if that is unknown.
-DriftCheck = Callable[[Target, int, int], float | None]
+class Judge(NamedTuple):
+    """What tells a new sense from a cluster that is merely late."""
+
+    language: Language
+    rules: NoveltyRules
+    calibration: Calibration
 
 
-def onsets(target: Target, rules: OnsetRules, beyond_drift: DriftCheck | None) -> list[Onset]:
-    """One for each sense."""
-    senses = target.senses
+def may_have_onset(target: Target) -> bool:
+    starts = late_starts(target) if target.posterior else []
+    return any(start.probability >= _WORTH_JUDGING for start in starts)
+
+
+def onsets(
+    target: Target, starts: list[Start], rules: OnsetRules, judge: Judge | None
+) -> list[Onset]:
+    """One for each sense. Without a `judge`, every late start counts."""
     if np.ptp(target.years) == 0:
-        return [Onset(0.0, note="the uses have one date or none")] * len(senses.ids)
-    starts = surge_years(target) if senses.start_draws is None else senses.start_draws
-    draws = starts.reshape(-1, len(senses.ids)).T
-    return [_onset(target, sense, years, rules, beyond_drift) for sense, years in enumerate(draws)]
-
-
-def surge_years(target: Target) -> np.ndarray:
-    """LREmergeTime on each draw of each curve: [chains, draws, senses] years, or NaN.
-
-    Periods without data are left out, since a gap is not an absence.
-    """
-    filled = target.period_uses > 0
-    curves = np.moveaxis(target.senses.share_draws[:, :, filled], 2, -1)
-    first = first_present(curves)
-    years = target.periods.years[filled][np.nan_to_num(first).astype(int)]
-    return np.where(np.isnan(first), np.nan, years)
-
-
-def first_present(curves: np.ndarray) -> np.ndarray:
-    """The first time inside the surge at which the sense is present, or NaN without an onset.
-
-    A surge that is under way from the very start is no onset. The first window counts only if the
-    sense is absent for most of it.
-    """
-    surge = lr_emerge_time(curves)
-    since = np.arange(curves.shape[-1]) - surge[..., None]
-    present = ~absent(curves) & (since >= 0) & (since < WINDOW)
-    first = present.argmax(-1)
-    return np.where(present.any(-1) & (first > WINDOW // 2), first, np.nan)
+        return [Onset(0.0, note="the uses have one date or none")] * len(starts)
+    found = [_onset(target, sense, start, rules, judge) for sense, start in enumerate(starts)]
+    if judge is None:
+        return found
+    found, arrived = _one_for_each_sense(target, found, rules), arrival(target, judge.language)
+    return _with_arrival(target, found, arrived, rules) if arrived else found
 
 
 def _onset(
-    target: Target,
-    sense: int,
-    draws: np.ndarray,
-    rules: OnsetRules,
-    beyond_drift: DriftCheck | None,
+    target: Target, sense: int, start: Start, rules: OnsetRules, judge: Judge | None
 ) -> Onset:
-    years = draws[np.isfinite(draws)]
-    probability = len(years) / len(draws)
+    probability, note, otherwise = start.probability, "", TOPIC
+    if judge and start.year is not None and probability >= _WORTH_JUDGING:
+        if (seen := cues(target, sense, start.year, judge.language)) is None:
+            note = MAY_BE_DRIFT
+        else:
+            probability *= judge.calibration.probability(judge.rules.log_odds(seen))
+            otherwise = ERA if seen.is_era(rules.era) else TOPIC
+    if start.probability < rules.claim:
+        note = _too_thin(target, sense, rules)
+        return Onset(probability, note=note, kind=THIN if note else "")
+    if _documents(target, sense, start) < rules.fewest_documents:
+        return Onset(0.0, note=TOO_NARROW, kind=THIN)
     if probability < rules.claim:
-        return Onset(probability, note=_too_thin(target, sense, rules))
+        return Onset(probability, note=IS_DRIFT if otherwise == ERA else "", kind=otherwise)
+    return Onset(probability, start.year, start.low, start.high, note, NEW_SENSE)
 
-    low, high = _interval(target, years)
-    year = _likeliest(
-        target.periods.years[target.periods.of(years.astype(int))], np.ptp(target.years) / 50
-    )
-    year = int(np.clip(year, low, high))
-    if target.senses.start_draws is not None:
-        # Where uses are sparse, the sense may have begun unseen: name the year that shows it.
-        seen = target.known & (target.senses.probabilities[:, sense] >= CONFIDENT)
-        year = int(target.years[seen & (target.years >= year)].min(initial=high))
-    else:
-        year = int(target.years[target.years >= year].min(initial=high))
-    uses = np.flatnonzero((target.labels == sense) & target.known & (target.years >= year))
+
+def _one_for_each_sense(target: Target, found: list[Onset], rules: OnsetRules) -> list[Onset]:
+    """A new cluster that is much like an earlier one is new only if that one is not."""
+    sizes, found = np.bincount(target.labels, minlength=len(found)), list(found)
+    claims = sorted((own.year, -sizes[n], n) for n, own in enumerate(found) if own.year is not None)
+    for (*_, first), (*_, second) in combinations(claims, 2):
+        pair = target.labels == first, target.labels == second
+        alike = substitutes_likeness(target, *pair)
+        if (words_likeness(target, *pair) if alike is None else alike) >= rules.one_sense:
+            probability = found[second].probability * (1 - found[first].probability)
+            found[second] = Onset(probability, note=PART_OF_ANOTHER, kind=TOPIC)
+    return found
+
+
+def _with_arrival(
+    target: Target, found: list[Onset], arrived: Start, rules: OnsetRules
+) -> list[Onset]:
+    """A word that arrives brings its commonest sense, unless that has an onset of its own."""
+    main = int(np.bincount(target.labels).argmax())
+    if found[main].year is not None or arrived.probability < rules.claim:
+        return found
+    if len(np.unique(target.documents)) < rules.fewest_documents:
+        return found
+    earlier = len(np.unique(target.documents[target.years < arrived.low]))
+    kind = NEW_WORD if earlier <= rules.most_before_new_word else NEW_SENSE
+    return [*found[:main], Onset(*arrived, BY_FREQUENCY, kind), *found[main + 1 :]]
+
+
+def _documents(target: Target, sense: int, start: Start) -> int:
+    """Those with a distinct context of the sense since its start, as far as a thousand."""
+    uses = np.flatnonzero((target.labels == sense) & target.known & (target.years >= start.year))
     uses = uses[:: len(uses) // 1000 + 1]
     uses = uses[np.unique(target.words[uses], axis=0, return_index=True)[1]]
-    if len(np.unique(target.documents[uses])) < rules.fewest_documents:
-        return Onset(0.0, note=TOO_NARROW)
-    if beyond_drift is None:
-        return Onset(probability, year, low, high)
-
-    real = beyond_drift(target, sense, year)
-    if real is None:
-        return Onset(probability, year, low, high, MAY_BE_DRIFT)
-    if probability * real < rules.claim:
-        return Onset(probability * real, note=IS_DRIFT)
-    return Onset(probability * real, year, low, high)
-
-
-def _interval(target: Target, years: np.ndarray) -> tuple[int, int]:
-    """The draws' interval, in the units that the data can tell apart.
-
-    Those are whole periods, and whole gaps: a start at any time after one date shows at the next.
-    """
-    ends = np.quantile(years, INTERVAL, method="nearest").astype(int)
-    first, last = target.periods.years[target.periods.of(ends)]
-    dates = np.unique(target.years)
-    low = dates[dates < first].max(initial=dates[0]) + 1
-    within = dates[(dates >= last) & (dates < last + target.periods.width)]
-    high = within[-1] if len(within) else dates[dates >= last].min(initial=dates[-1])
-    return int(min(low, high)), int(high)
-
-
-def _likeliest(years: np.ndarray, smoothing: float) -> int:
-    """The mode. The median would sit in the middle of any gap before the first use."""
-    values, counts = np.unique(years, return_counts=True)
-    return int(
-        values[(np.exp(-np.square((values[:, None] - values) / smoothing) / 2) @ counts).argmax()]
-    )
+    return len(np.unique(target.documents[uses]))
 
 
 def _too_thin(target: Target, sense: int, rules: OnsetRules) -> str:

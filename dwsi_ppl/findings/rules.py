@@ -3,15 +3,18 @@
 from typing import Any, NamedTuple
 
 from dwsi_ppl.findings.diagnostics import VerdictRules
-from dwsi_ppl.findings.drift import DriftRules
+from dwsi_ppl.findings.novelty import Calibration, NoveltyRules
 from dwsi_ppl.findings.onsets import OnsetRules
+from dwsi_ppl.inference.meanings import MEANING_RULES, MeaningRules
 from dwsi_ppl.inference.sense_count import COUNT_RULES, CountRules
 
 
 class Rules(NamedTuple):
     sense_count: CountRules = COUNT_RULES
     onset: OnsetRules = OnsetRules()
-    drift: DriftRules = DriftRules()
+    meaning: MeaningRules = MEANING_RULES
+    novelty: NoveltyRules = NoveltyRules()
+    calibration: Calibration = Calibration()
     verdict: VerdictRules = VerdictRules()
 
     def to_json(self) -> dict[str, dict[str, Any]]:
@@ -19,4 +22,4 @@ class Rules(NamedTuple):
 
     @classmethod
     def from_json(cls, saved: dict[str, dict[str, Any]]) -> "Rules":
-        return cls(*(type(rules)(**saved[name]) for name, rules in cls()._asdict().items()))
+        return cls(*(type(rules)(**saved.get(name, {})) for name, rules in cls()._asdict().items()))

@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from dwsi_ppl.findings import diagnostics, words
+from dwsi_ppl.findings import diagnostics, topics, words
 from dwsi_ppl.findings.change import change
-from dwsi_ppl.findings.onsets import CONFIDENT, DriftCheck, onsets
+from dwsi_ppl.findings.dating import CONFIDENT, late_starts
+from dwsi_ppl.findings.onsets import Judge, onsets
 from dwsi_ppl.findings.rules import Rules
 from dwsi_ppl.findings.target import INTERVAL, Target
 
@@ -23,7 +24,8 @@ ASSIGNMENTS = _schema("id:s target:s year:i sense:i probability:f status:s")
 PREVALENCE = _schema("target:s sense:i year:i share:f low:f high:f uses:i sense_uses:i status:s")
 SENSES = _schema(
     "target:s sense:i share:f uses:i top_words:s onset_probability:f onset_year:i onset_low:i "
-    "onset_high:i onset_note:s first_use:i documents:i stability:f name:s"
+    "onset_high:i onset_note:s first_use:i documents:i stability:f name:s "
+    "substitutes:s late_probability:f late_year:i onset_kind:s"
 )
 TARGETS = _schema(
     "target:s status:s uses:i senses:i posterior:s message:s period:i senses_probability:f "
@@ -86,13 +88,11 @@ def prevalence(target: Target) -> pl.DataFrame:
     return _tidy(pl.DataFrame(columns).cast(PREVALENCE))
 
 
-def senses(target: Target, rules: Rules, beyond_drift: DriftCheck | None) -> pl.DataFrame:
+def senses(target: Target, rules: Rules, judge: Judge | None) -> pl.DataFrame:
     if (posterior := target.posterior) is None:
         return SENSES.to_frame()
-    top_words, found = (
-        words.distinctive(target, TOP_WORDS),
-        onsets(target, rules.onset, beyond_drift),
-    )
+    top_words, starts = words.distinctive(target, TOP_WORDS), late_starts(target)
+    found = onsets(target, starts, rules.onset, judge)
     _, stability = diagnostics.stability(target)
     rows = []
     for index, sense in enumerate(posterior.ids):
@@ -110,6 +110,9 @@ def senses(target: Target, rules: Rules, beyond_drift: DriftCheck | None) -> pl.
                 "documents": np.count_nonzero(np.bincount(target.documents[own])),
                 "stability": stability[index],
                 "name": posterior.names[index],
+                "substitutes": " ".join(topics.substitutes(target, own, TOP_WORDS)),
+                "late_probability": starts[index].probability,
+                "late_year": starts[index].year,
             }
         )
     return frame(rows, SENSES)

@@ -6,8 +6,10 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from scipy.sparse import csr_array
 
 from dwsi_ppl.features.periods import Periods
+from dwsi_ppl.features.substitutes import Slots
 from dwsi_ppl.features.vocabulary import EMPTY
 
 INTERVAL = (0.05, 0.95)
@@ -34,6 +36,7 @@ class Senses:
     mixed: bool  # whether the tokens of one use may differ in sense
     membership: np.ndarray  # [the model's senses, senses]
     predictor: dict[str, Any]  # what `predict` needs; see prediction.py
+    topics: np.ndarray | None = None  # [uses]: the clusters that were joined into senses, or -1
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,8 @@ class Target:
     vocabulary: list[str]
     words: np.ndarray  # [uses, slots]
     posterior: Senses | None = None
+    masked: np.ndarray | None = None  # the uses that a language model saw
+    slots: Slots | None = None  # and what it made of them
 
     @property
     def senses(self) -> Senses:
@@ -78,6 +83,17 @@ class Target:
         """A number for each use's document. A use without one is its own."""
         named = self.uses["document"].rank("dense").fill_null(0).to_numpy().astype(np.int64)
         return np.where(named > 0, named - 1, named.max() + np.cumsum(named == 0) - 1)
+
+    @cached_property
+    def substitutes(self) -> csr_array | None:
+        """[uses, words]: `Slots.profiles`, with an empty row for a use that was not masked."""
+        if self.slots is None or self.masked is None:
+            return None
+        rows = np.arange(len(self.masked))
+        size = len(self.uses), len(rows)
+        return (
+            csr_array((np.ones(len(rows), "f4"), (self.masked, rows)), size) @ self.slots.profiles()
+        )
 
     @cached_property
     def labels(self) -> np.ndarray:

@@ -25,3 +25,13 @@ def align(own: np.ndarray, reference: np.ndarray) -> np.ndarray:
 def matching(own: np.ndarray, reference: np.ndarray) -> np.ndarray:
     """For each sense of `reference`, its counterpart among as many of a restart's own."""
     return linear_sum_assignment(np.nan_to_num(reference.T @ own), maximize=True)[1]
+
+
+def agreement(labels: np.ndarray) -> np.ndarray:
+    """For each restart's labels [restarts, uses], how like the others' they are.
+
+    That is the mean cosine of the tables that say which pairs of uses share a sense.
+    """
+    own = [certain(row, row.max() + 1) for row in labels]
+    pairs = np.array([[np.square(a.T @ b, dtype=float).sum() for a in own] for b in own])
+    return (pairs / np.sqrt(np.outer(pairs.diagonal(), pairs.diagonal()))).mean(1)

@@ -28,6 +28,10 @@ def infer(plan: Plan, problems: Sequence[Problem], controls: Controls) -> list[P
     chosen = [
         starts.choose(plan, *row, controls) for row in zip(training, readings, paths, strict=True)
     ]
+    problems, training = (
+        [problem.whitened(start.whitening) for problem, start in zip(own, chosen, strict=True)]
+        for own in (problems, training)
+    )
 
     tasks = [
         Task(problem, reading, start.probabilities, start.shares(problem, reading))

@@ -44,6 +44,7 @@ class Posterior:
     draws: np.ndarray  # [chains, a few draws, uses, senses]
     whole: np.ndarray | None  # [chains, uses, senses], where a use may have several; see Outcome
     labels: np.ndarray  # [chains, uses]: each restart's own senses; -1 where it gave none
+    topics: np.ndarray | None  # [uses], likewise: what the search joined into senses
     word_probs: np.ndarray  # [periods or 1, senses, vocabulary]
     sense_counts: np.ndarray  # the probability of 1, 2, ... senses
     log_ratios: np.ndarray | None
@@ -156,8 +157,12 @@ def posterior(
         for own, drawn in zip(places, sampled.points, strict=True):
             yield np.stack([np.float16(among(next(outcomes).probabilities, own)) for _ in drawn])
 
-    labels = np.full((len(start.labels), len(problem)), -1, np.int8)
-    labels[:, order[: start.labels.shape[1]]] = start.labels
+    def in_place(searched: np.ndarray) -> np.ndarray:
+        placed = np.full((*searched.shape[:-1], len(problem)), -1, np.int8)
+        placed[..., order[: searched.shape[-1]]] = searched
+        return placed
+
+    labels = in_place(start.labels)
     if not plan.starts_from_sketch:
         labels = np.stack([outcome.probabilities.argmax(1) for outcome in at_means]).astype(np.int8)
     whole = None
@@ -173,6 +178,7 @@ def posterior(
         np.stack(list(draws())),
         whole,
         labels,
+        None if start.topics is None else in_place(start.topics),
         word_probs[: problem.period_count, slots, : problem.vocabulary_size],
         start.sense_counts,
         sampled.log_ratios,
@@ -181,6 +187,7 @@ def posterior(
             "point": means[0]._asdict(),
             "shape": best.shape._asdict(),
             "slots": slots,
+            "whitening": start.whitening,
             "mixture": None if means[0].shares is None else sampled.mixture,
             **sampled.words,
         },

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from dwsi_ppl.models import Data
 
@@ -48,6 +49,7 @@ class Problem:
     encodings: np.ndarray | None = None  # [uses, features], NaN where not encoded
     passage: np.ndarray | None = None  # [uses]: equal for neighbours in one document
     document: np.ndarray | None = None  # [uses]: equal for the uses of one document
+    substitutes: csr_array | None = None  # [uses, words], if they are to tell the senses apart
     origin: "Problem | None" = None  # the fitted whole, if these uses are a part of it or new
 
     def __len__(self) -> int:
@@ -90,12 +92,15 @@ class Problem:
         return order[np.argsort(places[firsts][passage], kind="stable")]
 
     def take(self, uses: np.ndarray | slice) -> "Problem":
-        fields = {
-            name: getattr(self, name)
-            for name in ("words", "period", "year", "encodings", "passage", "document")
-        }
+        names = "words", "period", "year", "encodings", "passage", "document", "substitutes"
+        fields = {name: getattr(self, name) for name in names}
         taken = {name: rows[uses] for name, rows in fields.items() if rows is not None}
         return replace(self, **taken, origin=self.origin or self)
+
+    def whitened(self, whitening: np.ndarray | None) -> "Problem":
+        if whitening is None or self.encodings is None:
+            return self
+        return replace(self, encodings=self.encodings @ whitening)
 
     def data(self, shape: Shape, senses: Numbers, uses: slice = slice(None)) -> Data:
         """Some of the uses, in the padded form that models take."""

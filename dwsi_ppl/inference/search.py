@@ -26,6 +26,7 @@ from dwsi_ppl.models.likelihoods import normalised
 
 FIRST_SWEEPS, SWEEPS_PER_MERGE = 12, 2
 VECTOR_AXES = 16
+WORDS_BESIDE_MEANINGS = 0.3  # their weight; at full weight they would find subjects and eras
 TIME_STEPS = 40  # on which `smooth_shares` works
 
 
@@ -73,7 +74,11 @@ class _Path(NamedTuple):
 
 def _sample(problem: Problem, priors: Priors) -> tuple[Problem, Priors]:
     """The first uses, with the words that they repeat, and priors alike for all senses."""
-    first = problem.take(slice(BLOCK))
+    size, nearness = BLOCK, priors.nearness
+    if problem.substitutes is not None and problem.encodings is not None:
+        size = min(size, np.isfinite(problem.encodings[:, 0]).sum())
+        nearness = nearness * np.float32(WORDS_BESIDE_MEANINGS)
+    first = problem.take(slice(size))
     common = np.argsort(-first.counts, kind="stable")[:BLOCK]
     common = np.sort(common[: max((first.counts >= 2).sum(), 1)])
     ids = np.full(problem.vocabulary_size + 1, EMPTY, np.int32)  # the last serves EMPTY itself
@@ -90,7 +95,7 @@ def _sample(problem: Problem, priors: Priors) -> tuple[Problem, Priors]:
     )
     smoothing = pad(priors.smoothing[common].mean(1, keepdims=True), sample.shape.vocabulary, 1)
     spreads = (np.float32(np.mean(s)) for s in (priors.centre_spread, priors.use_spread))
-    alike = Priors(smoothing, None, None, priors.nearness, 0.0, *spreads)
+    alike = Priors(smoothing, None, None, nearness, 0.0, *spreads)
     return _with_vector_view(sample, problem), alike
 
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from dwsi_ppl.arrays import normalised, sums
-from dwsi_ppl.inference import births, sense_count
-from dwsi_ppl.inference.alignment import align, certain
+from dwsi_ppl.inference import births, meanings, sense_count
+from dwsi_ppl.inference.alignment import agreement, align, certain
 from dwsi_ppl.inference.conjugate import Reading
 from dwsi_ppl.inference.plan import Plan
 from dwsi_ppl.inference.problem import EMPTY, Controls, Problem
@@ -22,6 +22,8 @@ class Start(NamedTuple):
     probabilities: np.ndarray  # [chains, first uses, senses], over the best restart's senses
     labels: np.ndarray  # [chains, first uses]: each restart's own senses
     sense_counts: np.ndarray  # the probability of 1, 2, ... senses
+    topics: np.ndarray | None = None  # [first uses]: what the best restart's senses are made of
+    whitening: np.ndarray | None = None  # [features, features], for the encodings
 
     @property
     def senses(self) -> int:
@@ -57,12 +59,43 @@ def training_order(plan: Plan, problem: Problem, seed: int) -> np.ndarray:
 def choose(
     plan: Plan, problem: Problem, reading: Reading, paths: Paths, controls: Controls
 ) -> Start:
+    if problem.substitutes is not None:
+        return _by_meaning(problem.take(slice(paths.labels.shape[-1])), reading, paths, controls)
     choice = _choice(plan, problem, reading, paths, controls)
     restarts = np.argsort(-choice.scores, kind="stable")
     labels = np.stack([paths.solution(n, choice.rows[n]) for n in restarts])
-    own = [certain(row, choice.rows[n] + 1) for n, row in zip(restarts, labels, strict=True)]
-    aligned = [own[0], *(align(other, own[0]) for other in own[1:])]
-    return Start(np.stack(aligned), labels, choice.probabilities)
+    return Start(_aligned(labels, choice.rows[restarts] + 1), labels, choice.probabilities)
+
+
+def _aligned(labels: np.ndarray, senses: np.ndarray) -> np.ndarray:
+    own = list(map(certain, labels, senses))
+    return np.stack([own[0], *(align(other, own[0]) for other in own[1:])])
+
+
+def _by_meaning(uses: Problem, reading: Reading, paths: Paths, controls: Controls) -> Start:
+    """Each restart's likeliest clusters are topics, to be joined into senses."""
+    held_out = np.where(paths.reached, paths.held_out.sum(-1), -np.inf)
+    if uses.senses:  # no fewer topics than that
+        finest = (paths.reached * np.arange(held_out.shape[1])).max(1, keepdims=True)
+        held_out[np.arange(held_out.shape[1]) < finest.clip(max=uses.senses - 1)] = -np.inf
+    topics = np.stack([paths.solution(n, row) for n, row in enumerate(held_out.argmax(1))])
+    labels = np.stack([meanings.senses(own, uses, controls.granularity) for own in topics])
+    restarts = np.argsort(-agreement(labels), kind="stable")
+    labels, senses = labels[restarts], labels[restarts].max(1) + 1
+    probabilities, counts = _aligned(labels, senses), np.bincount(senses - 1) / len(senses)
+    assert uses.encodings is not None
+    spread = np.mean(reading.priors.use_spread) * _whitening(uses.encodings, probabilities[0])
+    return Start(probabilities, labels, counts, topics[restarts[0]], spread.astype(np.float32))
+
+
+def _whitening(encodings: np.ndarray, senses: np.ndarray) -> np.ndarray:
+    """What makes the spread within senses 1 in every direction, so that topics count as noise."""
+    within = encodings - senses @ (normalised(senses.T) @ encodings)
+    scatter, features = within.T @ within, encodings.shape[1]
+    # With few uses, the directions of least spread are so by chance.
+    prior = features * np.diag(np.full(features, max(np.square(within).mean(), 1e-6)))
+    variances, axes = np.linalg.eigh((scatter + prior) / (len(within) + features))
+    return axes / np.sqrt(variances) @ axes.T
 
 
 def _choice(

@@ -32,7 +32,7 @@ STRAY = (0.001, 0.05)  # the part of its share that look-alike uses give a sense
 
 CENTRE_SPREAD, USE_SPREAD = 1.0, 1.25  # of senses, and of uses around them, in the encoder's space
 
-OPTIONS = Options(window=15, whole_senses=True)
+OPTIONS = Options(window=15, whole_senses=True, temperature=3.0)
 
 
 def model(data: Data) -> None:

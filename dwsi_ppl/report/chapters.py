@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from dwsi_ppl.findings.diagnostics import verdict
+from dwsi_ppl.findings.topics import Topic, topics
 from dwsi_ppl.report import gold, quotes
 from dwsi_ppl.report.period_words import period_words
 from dwsi_ppl.report.profiles import Profile
@@ -24,6 +25,7 @@ class Chapter:
     earliest: list[list[Quote]] = field(default_factory=list)
     doubtful: list[Quote] = field(default_factory=list)
     period_words: list[dict[int, list[str]]] = field(default_factory=list)
+    topics: list[list[Topic]] = field(default_factory=list)
     rates: np.ndarray | None = None
     comparison: gold.Comparison | None = None
 
@@ -40,6 +42,7 @@ def chapter(run: Run, profile: Profile) -> Chapter:
         earliest=quotes.earliest(target),
         doubtful=quotes.doubtful(target),
         period_words=period_words(target) if profile.timeline else [],
+        topics=[topics(target, sense) for sense in range(len(profile.senses))],
         rates=None if corpus_size is None else rates(target, corpus_size),
         comparison=gold.compare(target),
     )

@@ -17,6 +17,7 @@ class Sense:
     id: int
     name: str | None
     words: list[str]
+    substitutes: list[str]
     share: float
     uses: int
     documents: int
@@ -26,12 +27,12 @@ class Sense:
 
     @property
     def label(self) -> str:
-        return self.name or ", ".join(self.words[:3])
+        return self.name or ", ".join((self.substitutes or self.words)[:3])
 
     @property
     def start(self) -> tuple[int, int, int] | None:
         """The year of a claimed onset, and its interval."""
-        _, year, low, high, _ = self.onset
+        year, low, high = self.onset.year, self.onset.low, self.onset.high
         return None if year is None or low is None or high is None else (year, low, high)
 
 
@@ -100,6 +101,7 @@ def _sense(row: dict[str, Any], curve: np.ndarray, stable: float) -> Sense:
         id=row["sense"],
         name=row["name"],
         words=row["top_words"].split(),
+        substitutes=row["substitutes"].split(),
         share=row["share"],
         uses=row["uses"],
         documents=row["documents"],

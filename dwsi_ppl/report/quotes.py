@@ -6,7 +6,7 @@ import numpy as np
 
 from dwsi_ppl.corpus.schema import FRAME
 from dwsi_ppl.findings import words
-from dwsi_ppl.findings.onsets import CONFIDENT
+from dwsi_ppl.findings.dating import CONFIDENT
 from dwsi_ppl.findings.target import Target
 
 _PER_SENSE, _DOUBTFUL = 3, 5

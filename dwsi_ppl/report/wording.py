@@ -11,6 +11,12 @@ _NOTES = {
         "There was no other text to compare it with, so it may mark an era, not a meaning."
     ),
     onsets.TOO_NARROW: "It rests on one or two documents, or on a repeated sentence.",
+    onsets.PART_OF_ANOTHER: "It is much like another new sense, and probably a topic within it.",
+    onsets.BY_FREQUENCY: "The date is that from which the word became common in these texts.",
+}
+_UNCLAIMED = {
+    "": "This sense was probably there from the start.",
+    onsets.TOPIC: "It came late, but is more likely a new topic than a new meaning.",
 }
 
 
@@ -52,15 +58,14 @@ def sentence(fragment: str) -> str:
 def onset(found: Onset) -> str:
     """Whether a sense is new, since when, and how sure that is."""
     odds = f"The probability that it is new is {percent(found.probability)}."
+    subject = "The word itself" if found.kind == onsets.NEW_WORD else "This sense"
     if found.year is None or found.low is None or found.high is None:
-        claim = "This sense cannot be called new."
-        if not found.note:
-            claim = "This sense was probably there from the start."
+        claim = "This sense cannot be called new." if found.note else _UNCLAIMED[found.kind]
     elif found.low == found.high:
-        claim = f"This sense appeared in {year(found.year)}."
+        claim = f"{subject} appeared in {year(found.year)}."
     else:
         between = f"between {year(found.low)} and {year(found.high)}"
         claim = (
-            f"This sense appeared around {year(found.year)}, most likely {between} (90% interval)."
+            f"{subject} appeared around {year(found.year)}, most likely {between} (90% interval)."
         )
     return " ".join(filter(None, [claim, odds, _NOTES.get(found.note, sentence(found.note))]))

@@ -14,6 +14,7 @@ from dwsi_ppl.inference import devices, engine, sweeps
 from dwsi_ppl.inference.plan import Plan
 from dwsi_ppl.inference.posterior import Posterior
 from dwsi_ppl.inference.problem import Controls, Problem, Shape
+from dwsi_ppl.runtime.encoding import Encoded
 from dwsi_ppl.runtime.model_source import Source
 from dwsi_ppl.runtime.preparation import problem_of
 from dwsi_ppl.runtime.settings import Settings
@@ -23,11 +24,11 @@ class Job(NamedTuple):
     target: Target
     wanted: int | None
     vectors: np.ndarray | None = None
-    encodings: np.ndarray | None = None
-    projection: dict[str, np.ndarray] | None = None
+    encoded: Encoded = Encoded()
 
     def problem(self) -> Problem:
-        return problem_of(self.target, self.wanted, self.vectors, self.encodings)
+        encodings, _, by_meaning = self.encoded
+        return problem_of(self.target, self.wanted, self.vectors, encodings, by_meaning)
 
     def without_text(self) -> "Job":
         """All that a worker needs. It never sees a gold label."""
@@ -68,12 +69,10 @@ class Fitter(NamedTuple):
     ) -> Outcome:
         if posterior is None:
             return Outcome("failed", "diverged: the objective was not finite in any restart", None)
-        extras: dict[str, Any] = {"vectors": job.vectors, "projection": job.projection}
-        if job.encodings is not None:
-            encoded = np.flatnonzero(np.isfinite(job.encodings[:, 0]))
-            extras |= {"encoded": encoded, "encodings": job.encodings[encoded]}
+        extras = {"vectors": job.vectors, **job.encoded.saved()}
         rng = problem.rng(self.settings.seed, 0, 4)
-        senses = assemble(job.target, posterior, job.wanted, plan.mixed, extras, rng)
+        temperature = plan.model.options.temperature
+        senses = assemble(job.target, posterior, job.wanted, plan.mixed, temperature, extras, rng)
 
         found, notes = len(posterior.slots), []
         if job.wanted and found < job.wanted:

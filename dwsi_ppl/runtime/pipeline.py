@@ -16,7 +16,6 @@ import polars as pl
 from dwsi_ppl.corpus.gather import Corpus
 from dwsi_ppl.errors import InputError
 from dwsi_ppl.features import views
-from dwsi_ppl.features.encoder import Encoder
 from dwsi_ppl.features.tokens import Tokeniser
 from dwsi_ppl.features.vectors import read_vectors
 from dwsi_ppl.features.vocabulary import vocabulary
@@ -25,6 +24,8 @@ from dwsi_ppl.findings.target import Target
 from dwsi_ppl.inference import gradient, nuts
 from dwsi_ppl.inference.problem import MOST_WORDS, Shape
 from dwsi_ppl.runtime import memory
+from dwsi_ppl.runtime.decoys import Decoys
+from dwsi_ppl.runtime.encoding import Pretrained, Progress
 from dwsi_ppl.runtime.jobs import Fitter, Job
 from dwsi_ppl.runtime.preparation import prepare, tokens, wanted_senses
 from dwsi_ppl.runtime.progress import Reporter
@@ -36,20 +37,22 @@ class Pipeline:
     fitter: Fitter
     tokeniser: Tokeniser
     vectors: Path | None
-    encoder: Encoder | None
+    pretrained: Pretrained
     dictionary: Path | None
     stems: dict[str, str] = field(default_factory=dict)  # of the targets seen so far
 
     @cached_property
     def settings(self) -> dict[str, Any]:
         """All that a target's result depends on, beside its uses."""
+        encoder, lm, _ = self.pretrained
         return {
             "model": self.fitter.source.name,
             "model_fingerprint": self.fitter.plan.fingerprint,
             **asdict(self.fitter.settings),
             "stop_words": _digest(json.dumps(self.tokeniser.to_json()).encode()),
             "vectors": self.vectors and _file_digest(self.vectors),
-            "encoder": self.encoder and self.encoder.fingerprint[:12],
+            "encoder": encoder and encoder.fingerprint[:12],
+            "lm": lm and lm.fingerprint[:12],
             "dictionary": self.dictionary and _file_digest(self.dictionary),
         }
 
@@ -64,17 +67,19 @@ class Pipeline:
         return read_dictionary(self.dictionary) if self.dictionary else {}
 
     def run(
-        self, corpus: Corpus, workers: Workers, is_stored: Callable[[str], bool], reporter: Reporter
+        self,
+        corpus: Corpus | Decoys,
+        workers: Workers,
+        is_stored: Callable[[str], bool],
+        reporter: Reporter,
     ) -> Iterator[Target]:
         """Each target that is not stored already, as it finishes. The largest start first."""
         names = sorted(corpus.sizes, key=lambda name: -corpus.sizes[name])
         memory.check(names[0], corpus.sizes[names[0]], self.fitter.settings)
         vectors = self._read_vectors(corpus)
         done = reporter.counter("Targets", len(names))
-        encoded = None
-        if self.encoder:
-            sampled = sum(min(size, views.ENCODED_USES) for size in corpus.sizes.values())
-            encoded = reporter.counter("Encoding", sampled)
+        work = {name: self.pretrained.work(size) for name, size in corpus.sizes.items()}
+        encoded = reporter.counter("Encoding", sum(work.values())) if any(work.values()) else None
         skipped: list[Target] = []
 
         def groups() -> Iterator[list[Job]]:
@@ -84,9 +89,10 @@ class Pipeline:
                 self.stems[name] = self._stem(name, uses)
                 if is_stored(self.stems[name]):
                     done(1)
+                    if encoded:
+                        encoded(work[name])
                     continue
-                periods = self.fitter.source.model.options.most_periods
-                target = prepare(name, uses, self.tokeniser, self.fitter.settings, periods)
+                target = self._prepared(name, uses, encoded)
                 if target.status == "skipped":
                     skipped.append(target)
                     continue
@@ -104,14 +110,21 @@ class Pipeline:
             yield target
             done(1)
 
+    def _prepared(self, name: str, uses: pl.DataFrame, encoded: Progress) -> Target:
+        settings, periods = self.fitter.settings, self.fitter.source.model.options.most_periods
+        found = self.pretrained.tokens(uses, self.tokeniser, settings.window, encoded)
+        return prepare(name, uses, found, settings, periods)
+
     def _stem(self, name: str, uses: pl.DataFrame) -> str:
         content = uses.hash_rows().to_numpy().tobytes() + self._recipe
         return f"{safe_name(name)}-{_digest(content)}"
 
-    def _read_vectors(self, corpus: Corpus) -> dict[str, np.ndarray]:
+    def _read_vectors(self, corpus: Corpus | Decoys) -> dict[str, np.ndarray]:
         """One pass over the file serves all targets."""
         if self.vectors is None:
             return {}
+        if self.pretrained.lm and self.pretrained.as_words:
+            return read_vectors(self.vectors, set(self.pretrained.lm.words))
         words: set[str] = set()
         for name in corpus.sizes:
             found = tokens(corpus.uses(name), self.tokeniser, self.fitter.settings.window)
@@ -123,16 +136,10 @@ class Pipeline:
             )
         return vectors
 
-    def _job(
-        self, target: Target, vectors: dict[str, np.ndarray], encoded: Callable[[int], None] | None
-    ) -> Job:
-        job = Job(target, wanted_senses(target.uses, self.fitter.settings))
-        if vectors:
-            job = job._replace(vectors=views.word_vectors(vectors, target.vocabulary))
-        if self.encoder:
-            encodings, projection = views.encode_sample(self.encoder, target.uses, encoded)
-            job = job._replace(encodings=encodings, projection=projection)
-        return job
+    def _job(self, target: Target, vectors: dict[str, np.ndarray], progress: Progress) -> Job:
+        target, encoded = self.pretrained.encode(target, progress)
+        own = views.word_vectors(vectors, target.vocabulary) if vectors else None
+        return Job(target, wanted_senses(target.uses, self.fitter.settings), own, encoded)
 
     def _checked_shape(self, job: Job) -> Shape:
         problem, plan, settings = job.problem(), self.fitter.plan, self.fitter.settings
@@ -151,8 +158,8 @@ class Pipeline:
 
         if (entry := headword(self.expansions, target.name)) is None:
             return target
-        senses = target.posterior
-        names = name_senses(self.expansions[entry], target.uses, senses.probabilities, self.encoder)
+        senses, encoder = target.posterior, self.pretrained.encoder
+        names = name_senses(self.expansions[entry], target.uses, senses.probabilities, encoder)
         return replace(target, posterior=replace(senses, names=names))
 
 

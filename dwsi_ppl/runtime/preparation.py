@@ -29,10 +29,9 @@ def tokens(uses: pl.DataFrame, tokeniser: Tokeniser, window: int) -> pl.DataFram
 
 
 def prepare(
-    name: str, uses: pl.DataFrame, tokeniser: Tokeniser, settings: Settings, most_periods: int
+    name: str, uses: pl.DataFrame, found: pl.DataFrame, settings: Settings, most_periods: int
 ) -> Target:
-    """A target that is ready to fit, or else skipped with the reason."""
-    found = tokens(uses, tokeniser, settings.window)
+    """A target that is ready to fit, or else skipped with the reason. `found` are its tokens."""
     known = vocabulary.vocabulary(found, MOST_WORDS)
     words = vocabulary.word_ids(found, known, len(uses), settings.window)
     years = uses["year"].drop_nulls().to_numpy().astype(np.int64)
@@ -71,12 +70,19 @@ def problem_of(
     wanted: int | None = None,
     vectors: np.ndarray | None = None,
     encodings: np.ndarray | None = None,
+    by_meaning: bool = False,
 ) -> Problem:
     """The uses that have a known word."""
     sizes = len(target.vocabulary), target.periods.size
     arrays = target.words, target.period, target.years
     documents = target.documents if target.uses["document"].count() else None
-    views = vectors, encodings, _passages(target), documents
+    views = (
+        vectors,
+        encodings,
+        _passages(target),
+        documents,
+        target.substitutes if by_meaning else None,
+    )
     whole = Problem(target.name, *arrays, *sizes, wanted, *views)
     return whole if target.known.all() else whole.take(target.known)
 

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from datetime import timedelta
 from typing import Self
 
 from rich.console import Console
@@ -36,7 +37,9 @@ class Reporter:
                 task.finished or time.monotonic() > self._logged + _LOG_SECONDS
             ):
                 self._logged = time.monotonic()
-                self.say(f"{what}: {task.completed:,.0f}/{total:,}")
+                left = task.time_remaining
+                estimate = f", {timedelta(seconds=left)} left" if left else ""
+                self.say(f"{what}: {task.completed:,.0f}/{total:,}{estimate}")
 
         return advance
 

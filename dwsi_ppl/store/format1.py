@@ -11,29 +11,17 @@ import polars as pl
 
 from dwsi_ppl.errors import DwsiWarning
 from dwsi_ppl.files import unguarded
+from dwsi_ppl.findings import onsets
+from dwsi_ppl.findings.dating import late_starts
 from dwsi_ppl.findings.tables import FINDINGS
 from dwsi_ppl.store.run import Run, judged, posterior_file
 
 RULES = {
     "sense_count": {"fewest_uses": 2, "price": 0.5, "least_gain": 0.125, "most_gain": 0.7},
     "onset": {"claim": 0.5, "fewest_documents": 3, "fewest_expected": 3},
-    "drift": {
-        "near": 5,
-        "drift": 0.3,
-        "beyond_drift": 0.5,
-        "anchor_lift": 10,
-        "anchor_uses": 5,
-        "anchor_documents": 3,
-        "growths": [1, 2, 10],
-        "anchored": [0.5, 0.41, 0.3],
-        "most_before": 0.035,
-        "least_after": 0.25,
-        "fewest_before": 25,
-        "dwindled": 0.5,
-        "too_alike": 0.9,
-    },
     "verdict": {"stable": 0.5},
 }
+_ADDED = ("substitutes", "late_probability", "late_year", "onset_kind")
 _NEVER_NULL = ("message", "onset_note", "top_words")
 
 
@@ -43,6 +31,8 @@ def upgraded(senses: dict[str, Any]) -> dict[str, Any]:
         return senses
     draws, scalars = np.arange(senses["share_draws"].shape[1]), senses.pop("scalars")
     sites = {name: own[:, draws % own.shape[1]] for name, own in scalars.items()}
+    if projection := senses["predictor"].pop("projection"):
+        senses["predictor"]["projections"] = {"passage": projection}
     return senses | {"sites": sites, "site_axes": {name: [] for name in sites}, "log_ratios": None}
 
 
@@ -67,11 +57,35 @@ def with_saved_tables(run: Run, folder: Path) -> Run:
             schema_overrides={"name": pl.String},
         )
         found["senses"] = found["senses"].update(names, ["target", "sense"], include_nulls=True)
-    return replace(run, found=found)
+    return replace(run, found=found | {"senses": _with_added_columns(found["senses"], run)})
+
+
+def _with_added_columns(senses: pl.DataFrame, run: Run) -> pl.DataFrame:
+    """The late starts come from the saved draws, and the kinds from the saved claims."""
+    rows = [
+        (target.name, sense, start.probability, start.year)
+        for target in run.fitted_targets()
+        for sense, start in zip(target.senses.ids, late_starts(target), strict=True)
+    ]
+    late = pl.DataFrame(rows, senses["target", "sense", *_ADDED[1:3]].schema, orient="row")
+    kinds = {
+        onsets.IS_DRIFT: onsets.ERA,
+        onsets.TOO_NARROW: onsets.THIN,
+        onsets.TOO_THIN: onsets.THIN,
+    }
+    unclaimed = pl.col("onset_note").replace_strict(kinds, default="")
+    return senses.update(late, ["target", "sense"]).with_columns(
+        pl.col("late_probability").round(6),
+        substitutes=pl.lit(""),
+        onset_kind=pl.when(pl.col("onset_year").is_null())
+        .then(unclaimed)
+        .otherwise(pl.lit(onsets.NEW_SENSE)),
+    )
 
 
 def _read(path: Path, schema: pl.Schema, run: Run) -> pl.DataFrame:
     table = pl.read_csv(path.read_bytes(), separator="\t", infer_schema=False)
+    table = table.with_columns(pl.lit(None, pl.String).alias(name) for name in _ADDED)
     table = table.select(*schema).with_columns(unguarded(pl.all())).cast(schema)
     merges = {name: json.dumps(run.merges(name)) for name in run.stems}
     return table.sort([key for key in ("target", "sense", "year") if key in schema]).with_columns(

@@ -10,8 +10,10 @@ from typing import Any
 import polars as pl
 
 from dwsi_ppl.errors import InputError
-from dwsi_ppl.findings import drift, tables
+from dwsi_ppl.findings import tables
+from dwsi_ppl.findings.language import Language, stand_in
 from dwsi_ppl.findings.merging import regrouped
+from dwsi_ppl.findings.onsets import Judge
 from dwsi_ppl.findings.rules import Rules
 from dwsi_ppl.findings.target import Target
 from dwsi_ppl.store.input_order import interleaved
@@ -60,9 +62,12 @@ class Run:
         return self.judgements.get(name, {}).get("merged", [])
 
     @cached_property
-    def language(self) -> drift.Language:
+    def _judge(self) -> Judge | None:
+        if not self.about["checks_drift"]:
+            return None
         counts = self.corpus.get("word_counts")
-        return drift.stand_in(self.targets()) if counts is None else drift.Language.of(counts)
+        language = stand_in(self.targets()) if counts is None else Language.of(counts)
+        return Judge(language, self.rules.novelty, self.rules.calibration)
 
     @cached_property
     def findings(self) -> dict[str, pl.DataFrame]:
@@ -79,15 +84,9 @@ class Run:
     def _find(self, name: str) -> dict[str, pl.DataFrame]:
         merges, stem = self.merges(name), self.stems[name]
         target = judged(self.read(stem), {"merged": merges})
-
-        def beyond_drift(target: Target, sense: int, year: int) -> float | None:
-            return drift.beyond_drift(target, sense, year, self.language, self.rules.drift)
-
         rows = {
             "prevalence": tables.prevalence(target),
-            "senses": tables.senses(
-                target, self.rules, beyond_drift if self.about["checks_drift"] else None
-            ),
+            "senses": tables.senses(target, self.rules, self._judge),
             "targets": tables.summary(target, posterior_file(stem, merges), self.rules),
         }
         return {

@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from dwsi_ppl.features.periods import Periods
+from dwsi_ppl.features.substitutes import Slots
 from dwsi_ppl.findings.target import Senses, Target
 from dwsi_ppl.store import format1
 
@@ -54,4 +55,5 @@ def from_bytes(content: bytes) -> Target:
         fields["uses"] = pl.read_parquet(archive.read("uses.parquet"))
     fields["periods"] = Periods(*fields["periods"])
     fields["posterior"] = fields["posterior"] and Senses(**format1.upgraded(fields["posterior"]))
+    fields["slots"] = fields.get("slots") and Slots(*fields["slots"])
     return Target(**fields)

@@ -7,6 +7,7 @@ import pytest
 import dwsi_ppl
 from dwsi_ppl.api import fitting, prediction
 from dwsi_ppl.features import views
+from dwsi_ppl.runtime import encoding
 from tests.acronyms.toys import write_encoder
 from tests.features.checkpoints import write
 from tests.planted import planted
@@ -41,7 +42,7 @@ def test_the_encoder_finds_senses_that_the_words_do_not_show(oracle):
 
 
 def test_words_carry_the_uses_outside_the_encoded_sample(oracle, monkeypatch):
-    monkeypatch.setattr(views, "ENCODED_USES", 150)
+    monkeypatch.setattr(encoding, "ENCODED_USES", 150)
     uses = planted([0.5, 0.5], own=0.5)
     uses["word"] = uses["sense"]
     assert dwsi_ppl.evaluate(dwsi_ppl.fit(uses, encoder=True))["macro_f1"] > 0.97

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import dwsi_ppl
-from dwsi_ppl.cli.fit import with_default_encoder
+from dwsi_ppl.cli.fit import with_default_names
 from tests.planted import planted, rising
 
 USES = planted(rising(), 400)
@@ -128,8 +128,8 @@ def test_bad_input_exits_2_names_the_cause_and_writes_nothing(
 
 
 def test_encoder_may_stand_without_a_name():
-    assert with_default_encoder(["fit", "--encoder", "--seed"])[1] == "--encoder=default"
-    assert with_default_encoder(["fit", "--encoder", "mine"])[1:] == ["--encoder", "mine"]
+    assert with_default_names(["fit", "--encoder", "--seed"])[1] == "--encoder=default"
+    assert with_default_names(["fit", "--encoder", "mine"])[1:] == ["--encoder", "mine"]
 
 
 @pytest.mark.parametrize("code", ["import dwsi_ppl.cli", "import dwsi_ppl; dwsi_ppl.load"])

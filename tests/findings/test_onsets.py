@@ -6,7 +6,7 @@ import pytest
 
 import dwsi_ppl
 from dwsi_ppl.findings import onsets as claims
-from dwsi_ppl.findings.onsets import first_present
+from dwsi_ppl.findings.dating import first_present, late_starts
 from tests.planted import gold_of_senses, planted, rising
 
 
@@ -57,10 +57,8 @@ def test_a_start_after_all_of_a_senses_uses_is_no_onset():
     starts = np.full_like(target.senses.start_draws, 2018)
     starts[:, :20] = 2003  # the interval still reaches back to its uses
     target = replace(target, posterior=replace(target.senses, start_draws=starts))
-    assert [onset.year for onset in claims.onsets(target, claims.OnsetRules(), None)] == [
-        2018,
-        None,
-    ]
+    found = claims.onsets(target, late_starts(target), claims.OnsetRules(), None)
+    assert [onset.year for onset in found] == [2018, None]
 
 
 def test_one_long_document_is_no_onset():
@@ -87,7 +85,20 @@ def test_general_drift_is_no_onset_but_a_new_sense_amid_it_is():
     assert senses.dropna(subset="onset_year")[["target", "onset_year"]].to_numpy().tolist() == [
         ["word", 2014]
     ]
-    assert senses.query("target == 'steady0'")["onset_note"].str.contains("general drift").any()
+    era = senses.query("target == 'steady0' and onset_kind == 'era'").iloc[0]
+    assert era["late_probability"] > 0.9 and era["late_year"] == 2010
+    assert 0 < era["onset_probability"] < 0.5 and "general drift" in era["onset_note"]
+
+
+def test_a_new_sense_that_is_cut_into_topics_gets_one_onset():
+    uses = planted(rising(share=0.6), 1500, own=0.9)
+    topic = (uses["sense"] == "gold1") & (np.random.default_rng(0).random(len(uses)) < 0.4)
+    uses.loc[topic, "right"] = uses["right"].str.replace("words1", "other")
+    steady = planted([1.0], target="steady", years=range(2000, 2020))
+    senses = dwsi_ppl.fit(pd.concat([uses, steady]), granularity=4).senses.query("target == 'word'")
+    late = senses.query("late_probability > 0.9")
+    assert late["onset_kind"].tolist() == ["new sense", "topic"]
+    assert senses["onset_year"].dropna().tolist() == [2010]
 
 
 def test_without_other_text_drift_is_not_ruled_out():
@@ -98,6 +109,7 @@ def test_thin_early_data_is_said_to_be_so():
     early = planted([1.0], 2, years=[1900, 1910]).assign(id=["a", "b"])
     late = onsets(pd.concat([early, planted([0.7, 0.3], seed=1)])).loc["gold1"]
     assert late["onset_probability"] < 0.5 and "too thin" in late["onset_note"]
+    assert late["onset_kind"] == "too thin"
 
 
 def test_earlier_periods_list_no_word_that_they_never_saw():

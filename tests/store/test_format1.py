@@ -45,7 +45,17 @@ def test_it_takes_judgements_and_keeps_the_tables_that_it_was_saved_with(run):
     judged = dwsi_ppl.load(run)
     assert judged.senses[["name", "share"]].to_numpy().tolist() == [["=one", 1.0]]
     judged.original().save(run)
-    assert texts(run) == before
+    for old, new in zip(before, texts(run), strict=True):  # columns may have been added
+        pairs = zip(old.splitlines(), new.splitlines(), strict=True)
+        assert all(f"{now}\t".startswith(f"{was}\t") for was, now in pairs)
+
+
+def test_it_gains_the_late_starts_and_kinds_of_its_own_draws_and_claims():
+    senses = dwsi_ppl.load(SAVED / "onset").senses
+    claimed = senses["onset_year"].notna()
+    assert claimed.any() and (claimed == (senses["onset_kind"] == "new sense")).all()
+    assert senses["late_probability"].tolist() == senses["onset_probability"].tolist()
+    assert senses["late_year"][claimed].tolist() == senses["onset_year"][claimed].tolist()
 
 
 def test_tables_that_were_sorted_still_serve_and_cut_ones_are_made_anew(tmp_path):

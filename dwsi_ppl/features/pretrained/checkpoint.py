@@ -26,6 +26,14 @@ class Layer(NamedTuple):
     norm: Affine
 
 
+class Head(NamedTuple):
+    """What guesses a masked token."""
+
+    transform: Affine
+    norm: Affine
+    logits: Affine  # its weight is [vocabulary, width]; None if that is the words' own
+
+
 class Form(NamedTuple):
     heads: int
     epsilon: float
@@ -38,6 +46,7 @@ class Weights(NamedTuple):
     norm: Affine
     layers: list[Layer]
     distances: Any  # [buckets, heads]: MPNet's bias on attention; None for the others
+    head: Head | None
 
 
 # What each kind of file calls the fields of Layer.
@@ -52,6 +61,11 @@ _LAYERS = {
     "distilbert": _DISTILBERT_LAYER,
     "mpnet": _MPNET_LAYER,
 }
+_HEADS = (  # the transform, its norm, the logits' bias, and their weight where it is not tied
+    [f"cls.predictions.{n}" for n in ("transform.dense", "transform.LayerNorm", "bias", "decoder")],
+    ["vocab_transform", "vocab_layer_norm", "vocab_projector.bias", "vocab_projector"],
+    [f"lm_head.{name}" for name in ("dense", "layer_norm", "bias", "decoder")],
+)
 _DISTILBERT_SETTINGS = {
     "n_heads": "num_attention_heads",
     "n_layers": "num_hidden_layers",
@@ -72,6 +86,10 @@ def read(path: Path) -> tuple[Form, Weights]:
     def layer(number: int) -> Layer:
         return Layer(*(affine(f"layer.{number}.{name}") for name in parts))
 
+    def head(transform: str, norm: str, bias: str, logits: str) -> Head:
+        own = None if config.get("tie_word_embeddings", True) else tensors[f"{logits}.weight"]
+        return Head(affine(transform), affine(norm), Affine(own, tensors[bias]))
+
     words, positions = (tensors[f"embeddings.{n}_embeddings.weight"] for n in ("word", "position"))
     if config["model_type"] not in ("bert", "distilbert"):  # these count on from the padding's id
         positions = positions[config.get("pad_token_id", 1) + 1 :]
@@ -82,6 +100,7 @@ def read(path: Path) -> tuple[Form, Weights]:
         affine("embeddings.LayerNorm"),
         list(map(layer, range(config["num_hidden_layers"]))),
         tensors.get("relative_attention_bias.weight"),
+        next((head(*names) for names in _HEADS if names[2] in tensors), None),
     )
 
 

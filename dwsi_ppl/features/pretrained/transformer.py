@@ -10,7 +10,7 @@ import numpy as np
 from jaxtyping import Array, Bool, Float, Int
 
 from dwsi_ppl.features.pretrained import checkpoint
-from dwsi_ppl.features.pretrained.checkpoint import Affine, Form, Layer
+from dwsi_ppl.features.pretrained.checkpoint import Affine, Form, Head, Layer
 
 States = Float[Array, "texts tokens width"]
 
@@ -32,6 +32,7 @@ class Transformer:
         self._form, weights = checkpoint.read(path)
         self._weights = jax.device_put(weights)
         self.files, self.most_tokens = [path, path.with_name("config.json")], len(weights.positions)
+        self.has_head, self.vocabulary = weights.head is not None, len(weights.words)
 
     def shape(self, length: int) -> tuple[int, int]:
         """The texts and tokens of a batch that holds a text of this length."""
@@ -41,19 +42,31 @@ class Transformer:
 
     def states(self, batch: list[list[int]]) -> list[np.ndarray]:
         """The last layer [tokens, width] of each text. They must all have one `shape`."""
-        ids, present = self._padded(batch)
-        weights, form = self._weights, self._form
-        states = _embedded(form, weights.words, weights.positions, weights.norm, ids)
-        bias = _attention_bias(weights.distances, present)
-        for layer in weights.layers:
-            states = _layer(form, layer, states, bias)
+        states, _ = self._through(self._weights.layers, batch, self.shape(len(batch[0])))
         return [own[: len(text)] for own, text in zip(np.asarray(states), batch, strict=False)]
 
-    def _padded(self, batch: list[list[int]]) -> tuple[np.ndarray, np.ndarray]:
-        ids = np.full(self.shape(len(batch[0])), -1, np.int32)
+    def at_slots(
+        self, batch: list[list[int]], slots: list[int], length: int, allowed: np.ndarray, top: int
+    ) -> tuple[Array, Array, Array]:
+        """At one slot of each text: the last layer, and the likeliest `allowed` tokens' ids and
+        probabilities. They have a row for each text of `shape(length)`, and are not waited for."""
+        weights, shape = self._weights, self.shape(length)
+        states, bias = self._through(weights.layers[:-1], batch, shape)
+        places = np.resize(np.array(slots, np.int32), shape[0])
+        state = _layer_at(self._form, weights.layers[-1], states, bias, places)
+        return state, *_guesses(self._form, top, weights.head, weights.words, state, allowed)
+
+    def _through(
+        self, layers: list[Layer], batch: list[list[int]], shape: tuple[int, int]
+    ) -> tuple[States, Array]:
+        ids, weights = np.full(shape, -1, np.int32), self._weights
         for row, text in zip(ids, batch, strict=False):
             row[: len(text)] = text
-        return ids.clip(0), ids >= 0
+        states = _embedded(self._form, weights.words, weights.positions, weights.norm, ids.clip(0))
+        bias = _attention_bias(weights.distances, ids >= 0)
+        for layer in layers:
+            states = _layer(self._form, layer, states, bias)
+        return states, bias
 
 
 @partial(jax.jit, static_argnums=0)
@@ -83,10 +96,37 @@ def _buckets(tokens: int, count: int) -> np.ndarray:
 
 @partial(jax.jit, static_argnums=0)
 def _layer(form: Form, layer: Layer, states: States, bias: Array) -> States:
-    def by_head(affine: Affine) -> Array:
-        return _dense(affine, states).reshape(*states.shape[:2], form.heads, -1)
+    return _attending(form, layer, states, states, bias)
 
-    query, key, value = map(by_head, (layer.query, layer.key, layer.value))
+
+@partial(jax.jit, static_argnums=0)
+def _layer_at(
+    form: Form, layer: Layer, states: States, bias: Array, slots: Int[Array, "texts"]
+) -> Float[Array, "texts width"]:
+    """The layer's output at one token of each text, for a sixth of the work."""
+    own = jnp.take_along_axis(states, slots[:, None, None], 1)
+    bias = jnp.take_along_axis(bias, slots[:, None, None, None], 2, mode="clip")
+    return _attending(form, layer, own, states, bias)[:, 0]
+
+
+@partial(jax.jit, static_argnums=(0, 1))
+def _guesses(
+    form: Form, top: int, head: Head, words: Array, states: Array, allowed: Array
+) -> tuple[Array, Array]:
+    activation = _ACTIVATIONS[form.activation]
+    states = _normed(form, head.norm, activation(_dense(head.transform, states)))
+    table = words if head.logits.weight is None else head.logits.weight
+    probabilities = jax.nn.softmax((table @ states.T).T + head.logits.bias)
+    probabilities, ids = jax.lax.top_k(probabilities * allowed, top)
+    return ids, probabilities
+
+
+def _attending(form: Form, layer: Layer, states: States, others: States, bias: Array) -> States:
+    def by_head(affine: Affine, inputs: States) -> Array:
+        return _dense(affine, inputs).reshape(*inputs.shape[:2], form.heads, -1)
+
+    query = by_head(layer.query, states)
+    key, value = by_head(layer.key, others), by_head(layer.value, others)
     attended = jax.nn.dot_product_attention(query, key, value, bias).reshape(states.shape)
     states = _normed(form, layer.attended_norm, states + _dense(layer.attended, attended))
     wide = _ACTIVATIONS[form.activation](_dense(layer.widen, states))

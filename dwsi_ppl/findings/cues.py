@@ -1,0 +1,103 @@
+"""What can be measured of a late cluster, to tell whether it is a new sense."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from dwsi_ppl.arrays import normalised
+from dwsi_ppl.features.vocabulary import EMPTY
+from dwsi_ppl.findings.language import Language
+from dwsi_ppl.findings.target import Target
+from dwsi_ppl.inference.meanings import likeness
+
+_NEAR = 5  # words a side
+_PLENTY = 100  # documents; more say no more
+_SOON = 1 / 6  # of the span
+
+
+class Cues(NamedTuple):
+    """All but the likenesses are logarithms."""
+
+    substitutes: float | None  # their likeness to those of the target's other senses
+    words: float  # the likeness of its near words to those of the earlier uses
+    first_share: float  # of the uses soon after its start
+    last_share: float
+    missed: float  # earlier documents that would have had it, had it been there
+    documents: float
+    jump: float  # in the target's frequency, from just before its start to just after
+    growth: float  # the same from all the time before to all the time after
+    drift: float  # nats a word by which the whole language moved its way
+
+    def is_era(self, least_drift: float) -> bool:
+        """Whether it speaks the language of its time, and has taken over most of the uses."""
+        return self.drift >= np.log(least_drift + 0.1) and self.last_share >= np.log(0.5)
+
+
+def cues(target: Target, sense: int, year: int, language: Language) -> Cues | None:
+    """None if there are no earlier uses, or no language of both times, to compare it with."""
+    before, own = target.years < year, target.labels == sense
+    old, new = before & ~own & target.known, own & ~before & target.known
+    if min(old.sum(), new.sum()) < 2 or (drift := _drift(target, old, new, language)) is None:
+        return None
+    reach = np.ptp(target.years) * _SOON
+    soon = ~before & (target.years < year + reach)
+    last = target.years >= np.quantile(target.years[~before], 0.7)
+
+    def documents(uses: np.ndarray) -> int:
+        return len(np.unique(target.documents[uses]))
+
+    return Cues(
+        substitutes=substitutes_likeness(target, ~own & target.known, new),
+        words=words_likeness(target, old, new),
+        first_share=max(np.log((own[soon].sum() + 0.5) / (soon.sum() + 1)), -3),
+        last_share=np.log(own[last].mean() + 0.02),
+        missed=np.log(min(1 + documents(before) * own[~before].mean(), _PLENTY)),
+        documents=np.log(min(documents(new), _PLENTY)),
+        jump=_rise(target, year, reach, language),
+        growth=_rise(target, year, np.inf, language),
+        drift=np.log(max(drift, 0) + 0.1),
+    )
+
+
+def substitutes_likeness(target: Target, first: np.ndarray, second: np.ndarray) -> float | None:
+    """None unless substitutes told the target's senses apart."""
+    if target.senses.topics is None or target.slots is None:
+        return None
+    groups = np.column_stack([first, second])[target.masked].astype(np.float32)
+    return float(likeness(target.slots.profiles(), groups)[0, 1])
+
+
+def words_likeness(target: Target, first: np.ndarray, second: np.ndarray) -> float:
+    words = _near_words(target)
+    profiles = csr_array(words / np.sqrt(words.sum(1).clip(1))[:, None])
+    return float(likeness(profiles, np.column_stack([first, second]).astype(np.float32))[0, 1])
+
+
+def _near_words(target: Target) -> csr_array:
+    """[uses, vocabulary]: 1 for each word that stands near."""
+    window = target.words.shape[1] // 2
+    near = target.words[:, np.arange(2 * window) % window < _NEAR]
+    uses, slots = np.nonzero(near != EMPTY)
+    size = len(near), len(target.vocabulary)
+    return csr_array((np.ones(len(uses), np.float32), (uses, near[uses, slots])), size).sign()
+
+
+def _drift(target: Target, old: np.ndarray, new: np.ndarray, language: Language) -> float | None:
+    if (others := language.beside(target)) is None:
+        return None
+    then, now = (others.rates(target, target.years[uses]) for uses in (old, new))
+    if then is None or now is None:
+        return None
+    earlier, later = normalised(np.array([old, new], np.float32) @ _near_words(target))
+    return float((later - earlier) @ np.log((now + 3e-5) / (then + 3e-5)))
+
+
+def _rise(target: Target, year: int, reach: float, language: Language) -> float:
+    """The log ratio of the target's frequency after `year` to that before. 0 if it is unknown."""
+    edges = np.array([year - reach, year, year + reach])
+    if (sizes := language.sizes(edges)) is None or not sizes[:2].all():
+        return 0.0
+    counts = np.diff(np.searchsorted(np.sort(target.years), edges))
+    rates = (counts + 2) / sizes[:2]
+    return float(np.log(rates[1] / rates[0]).clip(-2, 2))

@@ -1,0 +1,89 @@
+"""Whether and when each cluster starts late, by the model's posterior alone."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from dwsi_ppl.eval.emergence import WINDOW, absent, lr_emerge_time
+from dwsi_ppl.findings.target import INTERVAL, Target
+
+CONFIDENT = 0.9
+
+
+class Start(NamedTuple):
+    """The years hold if it is late."""
+
+    probability: float
+    year: int | None = None
+    low: int | None = None
+    high: int | None = None
+
+
+def late_starts(target: Target) -> list[Start]:
+    """One for each sense."""
+    senses = target.senses
+    if np.ptp(target.years) == 0:
+        return [Start(0.0)] * len(senses.ids)
+    starts = surge_years(target) if senses.start_draws is None else senses.start_draws
+    draws = starts.reshape(-1, len(senses.ids)).T
+    return [_start(target, sense, years) for sense, years in enumerate(draws)]
+
+
+def surge_years(target: Target) -> np.ndarray:
+    """LREmergeTime on each draw of each curve: [chains, draws, senses] years, or NaN.
+
+    Periods without data are left out, since a gap is not an absence.
+    """
+    filled = target.period_uses > 0
+    curves = np.moveaxis(target.senses.share_draws[:, :, filled], 2, -1)
+    first = first_present(curves)
+    years = target.periods.years[filled][np.nan_to_num(first).astype(int)]
+    return np.where(np.isnan(first), np.nan, years)
+
+
+def first_present(curves: np.ndarray) -> np.ndarray:
+    """The first time inside the surge at which the sense is present, or NaN without an onset.
+
+    A surge that is under way from the very start is no onset. The first window counts only if the
+    sense is absent for most of it.
+    """
+    surge = lr_emerge_time(curves)
+    since = np.arange(curves.shape[-1]) - surge[..., None]
+    present = ~absent(curves) & (since >= 0) & (since < WINDOW)
+    first = present.argmax(-1)
+    return np.where(present.any(-1) & (first > WINDOW // 2), first, np.nan)
+
+
+def _start(target: Target, sense: int, draws: np.ndarray) -> Start:
+    years = draws[np.isfinite(draws)]
+    if not len(years):
+        return Start(0.0)
+    low, high = _interval(target, years)
+    periods = target.periods.years[target.periods.of(years.astype(int))]
+    seen = target.years >= np.clip(_likeliest(periods, np.ptp(target.years) / 50), low, high)
+    if target.senses.start_draws is not None:
+        # Where uses are sparse, the sense may have begun unseen: name the year that shows it.
+        seen &= target.known & (target.senses.probabilities[:, sense] >= CONFIDENT)
+    return Start(len(years) / len(draws), int(target.years[seen].min(initial=high)), low, high)
+
+
+def _interval(target: Target, years: np.ndarray) -> tuple[int, int]:
+    """The draws' interval, in the units that the data can tell apart.
+
+    Those are whole periods, and whole gaps: a start at any time after one date shows at the next.
+    """
+    ends = np.quantile(years, INTERVAL, method="nearest").astype(int)
+    first, last = target.periods.years[target.periods.of(ends)]
+    dates = np.unique(target.years)
+    low = dates[dates < first].max(initial=dates[0]) + 1
+    within = dates[(dates >= last) & (dates < last + target.periods.width)]
+    high = within[-1] if len(within) else dates[dates >= last].min(initial=dates[-1])
+    return int(min(low, high)), int(high)
+
+
+def _likeliest(years: np.ndarray, smoothing: float) -> int:
+    """The mode. The median would sit in the middle of any gap before the first use."""
+    values, counts = np.unique(years, return_counts=True)
+    return int(
+        values[(np.exp(-np.square((values[:, None] - values) / smoothing) / 2) @ counts).argmax()]
+    )

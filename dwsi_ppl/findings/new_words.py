@@ -1,0 +1,64 @@
+"""Dating a word that is itself new. It has no earlier uses to compare, so its frequency tells.
+
+The documents that hold the word are negative binomial in each period. Their rate follows a trend,
+and may climb to it from a floor, beginning at a start. The posterior is enumerated on a grid.
+"""
+
+import numpy as np
+from scipy.special import logsumexp, softmax
+
+from dwsi_ppl.findings.dating import Start
+from dwsi_ppl.findings.language import Language
+from dwsi_ppl.findings.target import INTERVAL, Target
+
+_MOST_PERIODS = 80
+_IS_NEW = 0.1  # the prior probability
+_FLOORS = np.array([0.0003, 0.001, 0.003, 0.01])  # of the later rate
+_RISES = np.array([0.01, 0.025, 0.05, 0.1, 0.2])  # of the span
+_TRENDS, _TREND_SPREAD = np.linspace(-4, 6, 11), 1.5  # in the log rate, over the span
+_LEVELS = np.linspace(-1.5, 1.5, 7)  # in the log rate, around that which gives the right total
+_DISPERSION = 4.0  # a period's rate strays by one part in the root of this
+
+
+def arrival(target: Target, language: Language) -> Start | None:
+    """None without whole documents of several years, or if the word was plainly there all along."""
+    dates = language.totals["year"].to_numpy()
+    if not target.dated or len(dates) < 2:
+        return None
+    years = np.arange(dates.min(), dates.max() + 1, np.ptp(dates) // _MOST_PERIODS + 1)
+    dated = target.years[np.unique(target.documents, return_index=True)[1]]
+    periods = np.searchsorted(years, dated, side="right") - 1
+    counts = np.bincount(periods.clip(0), minlength=len(years))
+    sizes = language.sizes(years)
+    if sizes is None or not _ever_rare(counts, sizes):
+        return None
+    log_posterior = _log_posterior(counts, sizes)
+    chances, ends = softmax(log_posterior[1:]), np.append(years[2:] - 1, dates.max())
+    first, last = np.searchsorted(chances.cumsum(), INTERVAL)
+    low, high = int(years[1 + first]), int(ends[last])
+    shown = target.years[target.years >= max(years[1 + chances.argmax()], low)].min(initial=high)
+    return Start(float(1 - softmax(log_posterior)[0]), int(shown), low, high)
+
+
+def _ever_rare(counts: np.ndarray, sizes: np.ndarray) -> bool:
+    """Whether the word has under a tenth of its due up to some time, of three documents or more."""
+    due = counts.sum() * sizes.cumsum() / sizes.sum()
+    return bool(((counts.cumsum() < due / 10) & (due >= 3)).any())
+
+
+def _log_posterior(counts: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """[periods], up to a constant. A start in the first period means that the word was there."""
+    time = np.linspace(0, 1, len(counts))
+    since = time - time[:, None] + time[1]  # [starts, periods]
+    risen = (since / _RISES[:, None, None]).clip(0, 1)
+    risen[:, 0] = 1
+    curves = (_FLOORS[:, None, None, None] + risen**2) * sizes
+    fits = []
+    for trend in _TRENDS:
+        shapes = curves * np.exp(trend * time)
+        means = np.multiply.outer(np.exp(_LEVELS), shapes / shapes.sum(-1, keepdims=True))
+        means = means * counts.sum() + 1e-12
+        fit = counts * np.log(means) - (counts + _DISPERSION) * np.log(means + _DISPERSION)
+        fits.append(logsumexp(fit.sum(-1), axis=(0, 1, 2)) - (trend / _TREND_SPREAD) ** 2 / 2)
+    prior = np.append(1 - _IS_NEW, np.full(len(counts) - 1, _IS_NEW / (len(counts) - 1)))
+    return logsumexp(fits, axis=0) + np.log(prior)

@@ -1,0 +1,72 @@
+"""Decoys: other words of the user's corpus, fitted as they are and with a sense planted in them.
+
+Their late clusters are known to be new senses or not, and so calibrate the onsets of the targets.
+"""
+
+import hashlib
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from dwsi_ppl.findings.target import Target
+
+WORDS, USES = 8, 250
+_COMMONEST = 1000  # the rarer half of these words may serve
+_FEWEST_CANDIDATES = 100
+_ONSETS = 0.2, 0.7  # the parts of a host's uses that may come before its planted sense
+_PLANTED = "planted"
+
+
+class Decoys(NamedTuple):
+    """Stands in for a `Corpus`."""
+
+    frames: Mapping[str, pl.DataFrame]
+
+    @property
+    def sizes(self) -> dict[str, int]:
+        return {name: len(uses) for name, uses in self.frames.items()}
+
+    def uses(self, target: str) -> pl.DataFrame:
+        return self.frames[target]
+
+
+def choose(word_counts: pl.DataFrame) -> list[str]:
+    """By the corpus alone, so that no target's result depends on which others were asked for."""
+    if word_counts["year"].drop_nulls().n_unique() < 2:
+        return []
+    totals = word_counts.group_by("word").agg(pl.sum("count"))
+    usable = totals.filter(pl.col("count") >= USES, pl.col("word").str.contains(r"^\p{L}{4,}$"))
+    common = usable.sort("count", "word", descending=True)["word"].head(_COMMONEST)
+    if len(common) < _FEWEST_CANDIDATES:
+        return []
+    return sorted(common[len(common) // 2 :], key=_digest)[:WORDS]
+
+
+def plant(uses: Mapping[str, pl.DataFrame]) -> Decoys:
+    """Each word alone, and as the host of the next one's uses from some year on."""
+    samples = {word: _sample(own) for word, own in uses.items()}
+    words, frames = list(samples), dict(samples)
+    parts = np.linspace(*_ONSETS, len(words))
+    for host, donor, part in zip(words, words[1:] + words[:1], parts, strict=True):
+        onset = samples[host]["year"].quantile(part)
+        planted = samples[donor].filter(pl.col("year") > onset)
+        planted = planted.with_columns(word=pl.lit(host), sense=pl.lit(_PLANTED))
+        frames[f"{host}+{donor}"] = pl.concat([samples[host], planted])
+    return Decoys(frames)
+
+
+def is_planted(target: Target, sense: int) -> bool:
+    planted = (target.uses["sense"] == _PLANTED).to_numpy()
+    return bool(planted[target.labels == sense].mean() > 0.5)
+
+
+def _sample(uses: pl.DataFrame) -> pl.DataFrame:
+    """At random, so that the word keeps its rise and fall."""
+    rows = np.sort(np.random.default_rng(0).permutation(len(uses))[:USES])
+    return uses[rows].with_columns(sense=pl.lit("own"))
+
+
+def _digest(word: str) -> bytes:
+    return hashlib.sha256(word.encode()).digest()

@@ -1,0 +1,53 @@
+"""How many real uses a second the masked language model takes, with an empty cache.
+
+python experiments/bench_lm.py [--lm NAME] [--uses 2000]
+"""
+
+import os
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parents[1]))
+
+import numpy as np
+
+import dwsi_ppl
+from dwsi_ppl.features.masked import DEFAULT_LM, MaskedModel
+from dwsi_ppl.inference import devices
+from experiments import addresses
+from experiments.command import at_least, parser_for, run_command
+
+WARM_UP = 50  # uses, which compile the programs
+
+
+def matrix_speed() -> float:
+    """The machine's limit in GFLOP/s: a product of large matrices in float32."""
+    matrix, seconds = np.ones((2048, 2048), np.float32), []
+    for _ in range(5):
+        began = time.perf_counter()
+        _ = matrix @ matrix
+        seconds.append(time.perf_counter() - began)
+    return 2 * len(matrix) ** 3 / min(seconds) / 1e9
+
+
+def main() -> None:
+    parser = parser_for(__doc__)
+    parser.add_argument("--lm", default=DEFAULT_LM)
+    parser.add_argument("--uses", type=at_least(1), default=2000)
+    options = parser.parse_args()
+    uses = dwsi_ppl.read_uses(addresses.documents(), targets=["country", "people", "government"])
+    left, right = (uses[side][: WARM_UP + options.uses].tolist() for side in ("left", "right"))
+    with tempfile.TemporaryDirectory() as os.environ["DWSI_CACHE"]:
+        lm = MaskedModel(options.lm)
+        lm.slots(left[:WARM_UP], right[:WARM_UP])
+        began = time.perf_counter()
+        done = len(lm.slots(left[WARM_UP:], right[WARM_UP:]).vectors)
+        seconds = time.perf_counter() - began
+    print(f"{options.lm} on {devices.describe()}: {done / seconds:.0f} uses a second")
+    print(f"The CPU multiplies matrices at {matrix_speed():.0f} GFLOP/s")
+
+
+if __name__ == "__main__":
+    run_command(main)

@@ -1,0 +1,104 @@
+"""Planted senses in really dated text: are they found, and dated?
+
+python experiments/planted.py [--lm] [--seeds 2 3 4]      # plants them in the addresses
+python experiments/planted.py [--lm] --within 2 FOLDER...  # scores them where they were planted
+
+A steady word is given a sense by taking over the uses of another, from the start or from some year.
+A folder has corpus.jsonl, gold.tsv (id, target, sense: the word that really stood there) and
+cases.tsv (target, donor, onset: the last two are empty where they do not apply).
+"""
+
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+sys.path.insert(0, str(Path(__file__).parents[1]))
+
+import numpy as np
+import pandas as pd
+
+import dwsi_ppl
+from experiments import addresses
+from experiments.command import at_least, parser_for, run_command
+
+
+class Planted(NamedTuple):
+    documents: pd.DataFrame | Path
+    gold: pd.DataFrame
+    cases: pd.DataFrame
+
+    @classmethod
+    def read(cls, folder: Path) -> "Planted":
+        tables = (pd.read_csv(folder / f"{name}.tsv", sep="\t") for name in ("gold", "cases"))
+        return cls(folder / "corpus.jsonl", *tables)
+
+
+def plant(documents: pd.DataFrame, words: list[str], seed: int) -> Planted:
+    """Of every five words, two make a late pair, two a pair throughout, and one stays alone."""
+    rng, years = np.random.default_rng(seed), documents["year"]
+    documents = documents.reset_index(drop=True).assign(id=lambda frame: frame.index.astype(str))
+    uses, cases = dwsi_ppl.read_uses(documents, targets=words), []
+    uses["sense"] = uses["target"]
+    for five in rng.permutation(words)[: len(words) // 5 * 5].reshape(-1, 5).tolist():
+        late = round(years.min() + np.ptp(years) * rng.uniform(0.3, 0.8))
+        for host, donor, start in (*five[:2], late), (*five[2:4], years.min()):
+            taken = (uses["sense"] == donor) & (uses["year"] >= start)
+            uses.loc[taken, "target"] = host
+            texts = documents.loc[years >= start, "text"]
+            documents.loc[texts.index, "text"] = texts.str.replace(
+                rf"(?i)\b{donor}\b", host, regex=True
+            )
+            cases.append((host, donor, uses["year"][taken].min() if start == late else np.nan))
+        cases.append((five[4], None, np.nan))
+    document = uses["id"].str.partition(":")[0]
+    uses["id"] = document + ":" + (uses.groupby([document, "target"]).cumcount() + 1).astype(str)
+    table = pd.DataFrame(cases, columns=["target", "donor", "onset"])
+    return Planted(documents, uses[["id", "target", "sense"]], table)
+
+
+def score(fit: dwsi_ppl.Fit, planted: Planted, within: int) -> dict[str, float]:
+    """A claim is right if its sense is mostly planted uses, and its year is near enough."""
+    cases, gold = planted.cases.set_index("target"), planted.gold[["id", "target", "sense"]]
+    uses = fit.assignments.merge(gold.rename(columns={"sense": "word"}))
+    purity = (uses["word"] != uses["target"]).groupby([uses["target"], uses["sense"]]).mean()
+    claims = fit.senses.dropna(subset="onset_year").join(cases, on="target")
+    claims = claims.join(purity.rename("purity"), on=["target", "sense"])
+    found = claims[claims["onset"].notna() & (claims["purity"] > 0.5)]
+    right = found[(found["onset_year"] - found["onset"]).abs() <= within]["target"].nunique()
+    pairs, late = cases["donor"].notna(), cases["onset"].notna()
+    labelled = gold[gold["target"].isin(cases.index[pairs])]
+    return {
+        "V-measure": dwsi_ppl.evaluate(fit, gold=labelled)["v_measure_mean"],
+        "senses of plain words": fit.targets.set_index("target")["senses"][~pairs].mean(),
+        "onset F1": 2 * right / (late.sum() + len(claims)),
+        "false onsets": cases.index[~late].isin(claims["target"]).mean(),
+        "covered": found["onset"]
+        .between(found["onset_low"], found["onset_high"])
+        .astype(float)
+        .mean(),
+        "median width": (found["onset_high"] - found["onset_low"]).astype(float).median(),
+    }
+
+
+def main() -> None:
+    parser = parser_for(__doc__)
+    parser.add_argument("folders", nargs="*", type=Path)
+    parser.add_argument("--lm", nargs="?", const=True)
+    parser.add_argument("--seeds", nargs="+", type=at_least(0), default=[2, 3, 4])
+    parser.add_argument("--within", type=at_least(0), default=10, help="years")
+    options, rows = parser.parse_args(), {}
+    for source in options.folders or options.seeds:
+        planted = (
+            Planted.read(source)
+            if options.folders
+            else plant(addresses.documents(), addresses.UNSEEN_CONTROLS, source)
+        )
+        targets = planted.cases["target"].tolist()
+        fit = dwsi_ppl.fit(planted.documents, targets=targets, lm=options.lm, progress=True)
+        rows[str(source)] = score(fit, planted, options.within)
+    table = pd.DataFrame(rows)
+    print(table.assign(mean=table.mean(axis=1)).T.round(3).to_string())
+
+
+if __name__ == "__main__":
+    run_command(main)

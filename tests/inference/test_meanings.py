@@ -1,0 +1,53 @@
+from itertools import permutations, product
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.sparse import csr_array
+
+from dwsi_ppl.inference import meanings
+from dwsi_ppl.inference.problem import Problem
+
+
+@given(st.integers(0, 1000))
+def test_likeness_is_that_of_all_pairs_of_different_uses(seed):
+    rng = np.random.default_rng(seed)
+    rows, group = rng.random((9, 5)), np.arange(9) % 2
+    a, b = rows[group == 0], rows[group == 1]
+    within = [np.mean([x @ y for x, y in permutations(own, 2)]) for own in (a, b)]
+    expected = np.mean([x @ y for x, y in product(a, b)]) / np.sqrt(np.prod(within))
+    assert meanings.likeness(csr_array(rows), np.eye(2)[group])[0, 1] == pytest.approx(
+        min(expected, 1)
+    )
+
+
+def senses_of(alike, sizes=(200, 100), starts=(0, 0), granularity=1.0, wanted=None):
+    """The sense of each of some topics, any two of which have this likeness."""
+    topics = np.repeat(np.arange(len(sizes)), sizes)
+    own = np.sqrt(1 - alike) * np.eye(len(sizes))[topics]
+    profiles = csr_array(np.column_stack([own, np.full(len(own), np.sqrt(alike))]))
+    years = np.concatenate([np.linspace(s, 99, n) for s, n in zip(starts, sizes, strict=True)])
+    uses = Problem("word", own, years, years.astype(int), 1, 1, wanted, substitutes=profiles)
+    return meanings.senses(topics, uses, granularity)[np.cumsum(sizes) - 1].tolist()
+
+
+def test_topics_with_like_substitutes_are_one_sense():
+    assert senses_of(0.3) == [0, 0]
+    assert senses_of(0.15) == [0, 1]
+    assert senses_of(0.15, sizes=(100, 200)) == [1, 0]
+
+
+def test_a_late_topic_stands_apart_sooner_and_late_twins_join_sooner():
+    assert senses_of(0.3, starts=(0, 60)) == [0, 1]
+    assert senses_of(0.6, starts=(0, 60)) == [0, 0]
+    assert senses_of(0.15, (400, 100, 100), (0, 60, 60)) == [0, 1, 1]
+
+
+def test_a_sliver_is_no_sense():
+    assert senses_of(0.15, sizes=(400, 8)) == [0, 0]
+
+
+def test_the_user_can_ask_for_more_senses_or_fewer():
+    assert senses_of(0.3, granularity=2) == senses_of(0.9, wanted=2) == [0, 1]
+    assert senses_of(0.15, granularity=0.5) == senses_of(0.0, wanted=1) == [0, 0]
