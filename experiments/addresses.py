@@ -8,7 +8,7 @@ import pandas as pd
 import dwsi_ppl
 from dwsi_ppl.errors import import_extra
 
-CHANGED = ("security", "space", "welfare", "energy")
+CHANGED = ("security", "space", "welfare", "energy", "care", "union", "intelligence")
 # Frequent words whose meaning held (model-labelled). Only the first list was used in tuning.
 _TUNED_ON = """
 year people country congress law citizens peace money army navy treaty children history president
@@ -31,10 +31,12 @@ agriculture+court treaty+schools japan+farmers cuba+railroad
 PAIRS = _PAIRS.split()
 
 
-def documents() -> pd.DataFrame:
-    """Columns `document year text`, without the transcripts' notes of applause and laughter."""
+def documents(tags: bool = False) -> pd.DataFrame:
+    """Columns `document year text`. `tags` keeps the notes of applause and laughter."""
     speeches = import_extra("sotu", "demo", "The demo corpus").load(full=True)
-    text = speeches["text"].str.replace(r"(?i)\[(applause|laughter)\]", " ", regex=True)
+    text = speeches["text"]
+    if not tags:
+        text = text.str.replace(r"(?i)\[(applause|laughter)\]", " ", regex=True)
     return pd.DataFrame({"document": speeches["fileid"], "year": speeches["year"], "text": text})
 
 

@@ -17,6 +17,7 @@ def main() -> None:
     fit = dwsi_ppl.fit(
         addresses.documents(),
         targets=[*addresses.CHANGED, *CONTROLS],
+        lm=True,
         out=RUN,
         overwrite=True,
         progress=True,

@@ -1,15 +1,20 @@
 """Are the claimed onsets the real ones?
 
-python experiments/onsets.py controls         # State of the Union: changed and steady words
-python experiments/onsets.py shuffled         # the same, with the speeches' years shuffled
+python experiments/onsets.py controls [--lm]   # State of the Union: changed and steady words
+python experiments/onsets.py shuffled [--lm]   # the same, with the speeches' years shuffled
+python experiments/onsets.py stable [--lm]     # the changed words, with other seeds and with tags
+python experiments/onsets.py known RUN --truth FILE
 python experiments/onsets.py score RUN... [--truth FILE]
 
+`known` takes a table of `target` and `third`, the year of the third document with its new sense.
 `score` takes the true onsets from a table of target, sense and onset. Without one, a gold sense
 has an onset if its first use comes more than 20 years after its target's.
 """
 
 import sys
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
@@ -24,32 +29,58 @@ from dwsi_ppl.store.folder import open_run
 from experiments import addresses
 from experiments.command import parser_for, run_command
 
-LATE = 20  # years
+LATE, NEAR = 20, 2  # years
 
 
-def controls() -> None:
+def claims(documents: pd.DataFrame, words: Sequence[str], **options: Any) -> pd.DataFrame:
+    senses = dwsi_ppl.fit(documents, targets=words, progress=True, **options).senses
+    return senses.dropna(subset="onset_year")
+
+
+def show(claimed: pd.DataFrame) -> None:
+    for row in claimed.itertuples():
+        onset = f"{row.onset_year} ({row.onset_low} to {row.onset_high})"
+        names = " ".join(str(row.substitutes or row.top_words).split()[:6])
+        print(f"  {row.target} {onset}, {row.onset_kind} at {row.onset_probability:.2f}: {names}")
+
+
+def controls(lm: bool | str | None) -> None:
     groups = {
         "changed": addresses.CHANGED,
         "controls used in tuning": addresses.CONTROLS,
         "controls kept back": addresses.UNSEEN_CONTROLS,
     }
     words = [word for group in groups.values() for word in group]
-    claimed = dwsi_ppl.fit(addresses.documents(), targets=words).senses.dropna(subset="onset_year")
+    claimed = claims(addresses.documents(), words, lm=lm)
     for name, group in groups.items():
         rows = claimed[claimed["target"].isin(group)]
         print(f"{name}: {rows['target'].nunique()} of {len(group)} have an onset")
-        for row in rows.itertuples():
-            onset = f"{row.onset_year} ({row.onset_low} to {row.onset_high})"
-            print(f"  {row.target} {onset}: {row.top_words}")
+        show(rows)
 
 
-def shuffled() -> None:
-    documents = addresses.documents()
+def shuffled(lm: bool | str | None) -> None:
+    documents, words = addresses.documents(), [*addresses.CHANGED, *addresses.CONTROLS[10:30]]
     documents["year"] = np.random.default_rng(0).permutation(documents["year"].to_numpy())
-    senses = dwsi_ppl.fit(
-        documents, targets=[*addresses.CHANGED, *addresses.CONTROLS[10:30]]
-    ).senses
-    print(f"{senses['onset_year'].count()} of {len(senses)} senses have an onset")
+    claimed = claims(documents, words, lm=lm)
+    print(f"{claimed['target'].nunique()} of {len(words)} words have an onset")
+    show(claimed)
+
+
+def stable(lm: bool | str | None) -> None:
+    for seed, tags in (0, False), (0, True), (1, False), (2, False):
+        claimed = claims(addresses.documents(tags), addresses.CHANGED, lm=lm, seed=seed)
+        print(f"Seed {seed}{', with tags' * tags}")
+        show(claimed)
+
+
+def known(run: Path, truth: Path) -> None:
+    years = pd.read_csv(truth, sep="\t").set_index("target")["third"]
+    claimed = dwsi_ppl.load(run).senses.dropna(subset="onset_year")
+    near = (claimed["onset_year"] - claimed["target"].map(years)).abs() <= NEAR
+    print(f"{claimed['target'][near].nunique()} of {len(years)} have an onset within {NEAR} years")
+    show(claimed[near])
+    print("Other claims")
+    show(claimed[~near])
 
 
 def first_uses(run: Path) -> pd.DataFrame:
@@ -61,9 +92,9 @@ def first_uses(run: Path) -> pd.DataFrame:
 
 def onset_accuracy(gold: pd.DataFrame, senses: pd.DataFrame) -> Accuracy:
     """`gold` has `target paired onset`. A claim on a sense that is paired with none is false."""
-    claims = senses[senses["target"].isin(gold["target"])].rename(columns={"sense": "paired"})
+    found = senses[senses["target"].isin(gold["target"])].rename(columns={"sense": "paired"})
     rows = gold.merge(
-        claims[["target", "paired", "onset_year"]].astype({"paired": float}), how="outer"
+        found[["target", "paired", "onset_year"]].astype({"paired": float}), how="outer"
     )
     true, claimed = (rows[n].to_numpy(float, na_value=np.nan) for n in ("onset", "onset_year"))
     return emergence_accuracy(judge(true, claimed, 1)["outcome"])
@@ -83,14 +114,19 @@ def score(runs: list[Path], truth: Path | None) -> None:
 
 def main() -> None:
     parser = parser_for(__doc__)
-    parser.add_argument("what", choices=["controls", "shuffled", "score"])
+    parser.add_argument("what", choices=["controls", "shuffled", "stable", "known", "score"])
     parser.add_argument("runs", nargs="*", type=Path)
     parser.add_argument("--truth", type=Path)
+    parser.add_argument("--lm", nargs="?", const=True)
     options = parser.parse_args()
     if options.what == "score":
         score(options.runs, options.truth)
+    elif options.what == "known":
+        if not options.truth or len(options.runs) != 1:
+            parser.error("known takes one run, and --truth")
+        known(options.runs[0], options.truth)
     else:
-        {"controls": controls, "shuffled": shuffled}[options.what]()
+        {"controls": controls, "shuffled": shuffled, "stable": stable}[options.what](options.lm)
 
 
 if __name__ == "__main__":

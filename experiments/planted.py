@@ -35,8 +35,8 @@ class Planted(NamedTuple):
 
 def plant(documents: pd.DataFrame, words: list[str], seed: int) -> Planted:
     """Of every five words, two make a late pair, two a pair throughout, and one stays alone."""
-    rng, years = np.random.default_rng(seed), documents["year"]
     documents = documents.reset_index(drop=True).assign(id=lambda frame: frame.index.astype(str))
+    rng, years = np.random.default_rng(seed), documents["year"]
     uses, cases = dwsi_ppl.read_uses(documents, targets=words), []
     uses["sense"] = uses["target"]
     for five in rng.permutation(words)[: len(words) // 5 * 5].reshape(-1, 5).tolist():

@@ -23,6 +23,7 @@ class Chapter:
     advice: str = ""
     typical: list[list[Quote]] = field(default_factory=list)
     earliest: list[list[Quote]] = field(default_factory=list)
+    forerunners: list[list[Quote]] = field(default_factory=list)
     doubtful: list[Quote] = field(default_factory=list)
     period_words: list[dict[int, list[str]]] = field(default_factory=list)
     topics: list[list[Topic]] = field(default_factory=list)
@@ -34,12 +35,14 @@ def chapter(run: Run, profile: Profile) -> Chapter:
     if not profile.senses:
         return Chapter(profile)
     target, corpus_size = run.fitted(profile.name), run.corpus.get("corpus_size")
+    onsets = list(enumerate(sense.onset.year for sense in profile.senses))
     return Chapter(
         profile,
         years=(int(target.years.min()), int(target.years.max())) if target.dated else None,
         advice=verdict(target, run.rules.verdict).advice,
         typical=quotes.typical(target),
-        earliest=quotes.earliest(target),
+        earliest=[quotes.earliest(target, *onset) for onset in onsets],
+        forerunners=[quotes.forerunners(target, *onset) for onset in onsets],
         doubtful=quotes.doubtful(target),
         period_words=period_words(target) if profile.timeline else [],
         topics=[topics(target, sense) for sense in range(len(profile.senses))],

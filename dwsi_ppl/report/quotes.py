@@ -37,11 +37,16 @@ def typical(target: Target) -> list[list[Quote]]:
     return chosen
 
 
-def earliest(target: Target) -> list[list[Quote]]:
-    """For each sense, the first uses that confidently belong to it."""
-    in_order = np.argsort(target.years, kind="stable")
-    confident = (target.senses.probabilities >= CONFIDENT).T & target.known & target.dated
-    return [_varied(target, in_order[sure[in_order]], _PER_SENSE) for sure in confident]
+def earliest(target: Target, sense: int, onset: int | None = None) -> list[Quote]:
+    """The first uses that confidently belong to a sense, from its onset if it has one."""
+    uses = _confident(target, sense)
+    return _varied(target, uses if onset is None else uses[target.years[uses] >= onset], _PER_SENSE)
+
+
+def forerunners(target: Target, sense: int, onset: int | None) -> list[Quote]:
+    """Its first confident uses before its onset: antedatings, or only lookalikes."""
+    uses = _confident(target, sense)
+    return [] if onset is None else _varied(target, uses[target.years[uses] < onset], _PER_SENSE)
 
 
 def doubtful(target: Target) -> list[Quote]:
@@ -49,6 +54,12 @@ def doubtful(target: Target) -> list[Quote]:
     best = target.senses.probabilities.max(1)
     uses = np.flatnonzero(target.known & (best < CONFIDENT))
     return _varied(target, uses[np.argsort(best[uses], kind="stable")], _DOUBTFUL)
+
+
+def _confident(target: Target, sense: int) -> np.ndarray:
+    """In order of time."""
+    sure = (target.senses.probabilities[:, sense] >= CONFIDENT) & target.known & target.dated
+    return np.flatnonzero(sure)[np.argsort(target.years[sure], kind="stable")]
 
 
 def _varied(target: Target, uses: np.ndarray, most: int) -> list[Quote]:

@@ -35,7 +35,7 @@ def test_typical_uses_are_of_their_sense(run):
 
 def test_an_unsure_use_is_doubtful_and_not_the_earliest(run):
     cell = with_probabilities(run.target("cell"), {0: [0.2, 0.8], 1: [0.55, 0.45]})
-    assert [[use.year for use in found] for found in quotes.earliest(cell)] == [
+    assert [[use.year for use in quotes.earliest(cell, sense)] for sense in (0, 1)] == [
         [1900, 1901, 1902],
         [1960, 1960, 1960],
     ]
@@ -44,17 +44,24 @@ def test_an_unsure_use_is_doubtful_and_not_the_earliest(run):
     assert second.odds == [(2, pytest.approx(0.8)), (1, pytest.approx(0.2))]
 
 
+def test_a_stray_use_before_the_onset_is_shown_apart(run):
+    cell = with_probabilities(run.target("cell"), {0: [0.0, 1.0]})
+    assert [use.year for use in quotes.earliest(cell, 1, onset=1960)] == [1960] * 3
+    assert [use.year for use in quotes.forerunners(cell, 1, onset=1960)] == [1900]
+    assert quotes.forerunners(cell, 1, onset=None) == []
+
+
 def test_quotes_come_from_different_documents(run):
     cell = run.target("cell")
     by_decade = cell.uses.with_columns(document=(pl.col("year") // 10).cast(pl.String))
-    _, phone = quotes.earliest(replace(cell, uses=by_decade))
+    phone = quotes.earliest(replace(cell, uses=by_decade), 1)
     assert [use.year for use in phone] == [1960, 1970, 1980]
 
 
 def test_long_contexts_are_cut_between_words(run):
     cell = run.target("cell")
     uses = cell.uses.with_columns(left=pl.lit("before " * 40 + "("), right=pl.lit(") after" * 40))
-    use = quotes.earliest(replace(cell, uses=uses))[0][0]
+    use = quotes.earliest(replace(cell, uses=uses), 0)[0]
     assert use.left == "… " + "before " * 18 + "("
     assert use.right == ") after" * 18 + ") …"
 

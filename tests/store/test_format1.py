@@ -50,12 +50,15 @@ def test_it_takes_judgements_and_keeps_the_tables_that_it_was_saved_with(run):
         assert all(f"{now}\t".startswith(f"{was}\t") for was, now in pairs)
 
 
-def test_it_gains_the_late_starts_and_kinds_of_its_own_draws_and_claims():
-    senses = dwsi_ppl.load(SAVED / "onset").senses
-    claimed = senses["onset_year"].notna()
-    assert claimed.any() and (claimed == (senses["onset_kind"] == "new sense")).all()
-    assert senses["late_probability"].tolist() == senses["onset_probability"].tolist()
-    assert senses["late_year"][claimed].tolist() == senses["onset_year"][claimed].tolist()
+def test_it_gains_late_starts_from_its_draws_and_kinds_from_its_claims(tmp_path):
+    run = Path(shutil.copytree(SAVED / "onset", tmp_path / "run"))
+    saved = pd.read_csv(run / "senses.tsv", sep="\t", dtype=str)
+    saved["onset_year"] = ["2002", None]
+    saved["onset_note"] = [None, "follows the general drift of the language"]
+    saved.to_csv(run / "senses.tsv", sep="\t", index=False)
+    senses = dwsi_ppl.load(run).senses
+    assert senses["onset_kind"].tolist() == ["new sense", "era"]
+    assert senses["late_probability"].tolist() == [0, 0]
 
 
 def test_tables_that_were_sorted_still_serve_and_cut_ones_are_made_anew(tmp_path):

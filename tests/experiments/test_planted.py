@@ -1,0 +1,37 @@
+import pandas as pd
+import pytest
+
+import dwsi_ppl
+from experiments.planted import plant, score
+from tests.planted import planted
+
+WORDS = ["apple", "bread", "chair", "drum", "eagle"]
+
+
+@pytest.fixture(scope="module")
+def spliced():
+    uses = pd.concat(
+        planted([1.0], 300, target=word, own=0.9, years=range(2000, 2020), seed=seed)
+        for seed, word in enumerate(WORDS)
+    )
+    documents = uses.assign(text=uses["left"] + " " + uses["word"] + " " + uses["right"])
+    return plant(documents[["year", "text"]], WORDS, seed=0)
+
+
+def test_the_gold_names_the_word_that_stood_in_each_use(spliced):
+    found = dwsi_ppl.read_uses(spliced.documents, targets=spliced.cases["target"].tolist())
+    uses = found.drop(columns="sense").merge(spliced.gold)
+    assert len(uses) == len(found)
+    own = uses[uses["left"].str.count("anyw") < 5]
+    assert own["left"].str.extract(r"([a-z]+)s0w")[0].tolist() == own["sense"].tolist()
+    late = spliced.cases.dropna().iloc[0]
+    assert uses.query("target == @late.target and sense == @late.donor")["year"].min() == late.onset
+
+
+def test_a_claim_counts_only_near_the_planted_year(spliced):
+    fit = dwsi_ppl.fit(spliced.documents, targets=spliced.cases["target"].tolist())
+    right = score(fit, spliced, within=2)
+    assert (right["onset F1"], right["false onsets"], right["senses of plain words"]) == (1, 0, 1)
+    moved = spliced._replace(cases=spliced.cases.assign(onset=spliced.cases["onset"] - 6))
+    wrong = score(fit, moved, within=2)
+    assert (wrong["onset F1"], wrong["covered"]) == (0, 0)
