@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,6 +7,7 @@ import pytest
 import dwsi_ppl
 from dwsi_ppl.api import fitting, prediction
 from dwsi_ppl.findings.topics import topics
+from dwsi_ppl.report import quotes
 from dwsi_ppl.runtime import encoding
 from tests.features.checkpoints import write_transformer
 from tests.guesser import Guesser, with_topics
@@ -52,6 +55,14 @@ def test_the_report_and_the_figure_name_senses_by_their_substitutes(fit, tmp_pat
     page = (tmp_path / "report.html").read_text()
     assert label in page and "Its topics" in page
     assert label in fit.plot("word").axes[0].get_legend().get_texts()[1].get_text()
+
+
+def test_a_confident_use_with_the_old_substitutes_is_no_witness_of_the_new_sense(fit):
+    word = fit._run.target("word")
+    probabilities = word.senses.probabilities.copy()
+    probabilities[word.years.argmin()] = [0, 1]
+    misled = replace(word, posterior=replace(word.senses, probabilities=probabilities))
+    assert [use.year for use in quotes.earliest(misled, 1)] == [2010] * 3
 
 
 def test_shift_is_the_distance_between_all_pairs_of_slots_and_substitutes(fit):
