@@ -9,21 +9,21 @@ import dwsi_ppl
 from dwsi_ppl.cli.display import show_senses
 from experiments import addresses
 
-CONTROLS = ("liberty", "navy", "treaty")
+CHANGED, CONTROLS = ("security", "space", "energy", "intelligence"), ("liberty", "navy")
 RUN = Path("runs/demo")
 
 
 def main() -> None:
     fit = dwsi_ppl.fit(
         addresses.documents(),
-        targets=[*addresses.CHANGED, *CONTROLS],
+        targets=[*CHANGED, *CONTROLS],
         lm=True,
         out=RUN,
         overwrite=True,
         progress=True,
     )
     show_senses(fit.senses)
-    print(f"{', '.join(CONTROLS)} are controls: their meaning held, so they should have no onset.")
+    print(f"{' and '.join(CONTROLS)} are controls: their meaning held, so they should have no onset.")
     fit.report(RUN / "report.html")
     print(f"Open the report: {RUN / 'report.html'}")
 

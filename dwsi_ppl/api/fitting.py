@@ -122,7 +122,8 @@ def fit(
         corpus = stack.enter_context(gather(inputs, options))
         if senses == "gold" and not any(uses["sense"].count() for uses in corpus.batches()):
             raise InputError("--senses gold needs gold labels, in a column 'sense'")
-        pool = stack.enter_context(open_workers(fitter, workers, scheduler))
+        open_pool = partial(open_workers, workers=workers, scheduler=scheduler)
+        pool = stack.enter_context(open_pool(fitter))
         if place is not None:
             stack.enter_context(folder.writing(place))
             old = _earlier_run(place, pipeline, options, overwrite)  # now that no one else writes
@@ -141,7 +142,7 @@ def fit(
         calibration = _earlier_calibration(old, stems, corpus)
         if plan.dates_senses and not calibration.late_clusters:
             fitted, find = map(store.read, stems.values()), partial(_find, inputs, options)
-            calibration = calibrate(pipeline, fitted, corpus, find, pool, reporter)
+            calibration = calibrate(pipeline, fitted, corpus, find, open_pool, reporter)
         about = {
             "settings": pipeline.settings,
             "inference": plan.path,

@@ -41,19 +41,28 @@ class Start(NamedTuple):
 def training_order(plan: Plan, problem: Problem, seed: int) -> np.ndarray:
     """The uses that are fitted, shuffled."""
     order = problem.shuffling(seed)
-    if plan.model.options.whole_senses:  # of equal contexts, only the earliest
-        by_year = order[np.argsort(problem.year[order], kind="stable")]
-        keep = (problem.words != EMPTY).sum(1) < FEWEST_WORDS_TO_REPEAT
-        keep[by_year[np.unique(problem.digests[by_year], return_index=True)[1]]] = True
-        order = order[keep[order]]
-        if problem.passage is not None:  # and of one long passage, only so many
-            passage = problem.passage[order]
-            _, firsts, which = np.unique(passage, return_index=True, return_inverse=True)
-            most = max(LONG_PASSAGE * len(order) / len(firsts), 5)
-            order = order[np.arange(len(order)) - firsts[which] < most]
+    if plan.model.options.whole_senses:
+        order = order[np.isin(order, _witnesses(problem))]
     if problem.encodings is not None:  # the search should see the uses that have an encoding
         order = order[np.argsort(np.isnan(problem.encodings[order, 0]), kind="stable")]
     return order
+
+
+def _witnesses(problem: Problem) -> np.ndarray:
+    """Of equal contexts only the earliest, and of one long passage only so many.
+
+    They are the same for every seed, or each would date a sense from other evidence.
+    """
+    order = problem.shuffling(0)
+    by_year = order[np.argsort(problem.year[order], kind="stable")]
+    keep = (problem.words != EMPTY).sum(1) < FEWEST_WORDS_TO_REPEAT
+    keep[by_year[np.unique(problem.digests[by_year], return_index=True)[1]]] = True
+    order = order[keep[order]]
+    if problem.passage is None:
+        return order
+    _, firsts, which = np.unique(problem.passage[order], return_index=True, return_inverse=True)
+    most = max(LONG_PASSAGE * len(order) / len(firsts), 5)
+    return order[np.arange(len(order)) - firsts[which] < most]
 
 
 def choose(
