@@ -23,7 +23,9 @@ def main() -> None:
         progress=True,
     )
     show_senses(fit.senses)
-    print(f"{' and '.join(CONTROLS)} are controls: their meaning held, so they should have no onset.")
+    print(
+        f"{' and '.join(CONTROLS)} are controls: their meaning held, so they should have no onset."
+    )
     fit.report(RUN / "report.html")
     print(f"Open the report: {RUN / 'report.html'}")
 

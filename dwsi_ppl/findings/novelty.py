@@ -8,6 +8,8 @@ from scipy.special import expit, log_expit, softmax
 
 from dwsi_ppl.findings.cues import Cues
 
+PLANTED_WEIGHT = 0.5  # every second decoy gains a sense, and far fewer real words do
+
 
 class NoveltyRules(NamedTuple):
     """Weights by cue, learnt from planted senses; see docs/onsets.md."""
@@ -48,7 +50,10 @@ class Calibration(NamedTuple):
     def fitted(cls, clusters: Sequence[tuple[float, bool]]) -> "Calibration":
         """From each late cluster's log odds, and whether it was planted."""
         offsets = np.linspace(-10, 10, 401)
-        fit = sum(log_expit((offsets + odds) * (1 if new else -1)) for odds, new in clusters)
+        fit = sum(
+            PLANTED_WEIGHT * log_expit(offsets + odds) if new else log_expit(-offsets - odds)
+            for odds, new in clusters
+        )
         posterior = softmax(fit - offsets**2 / 2)
         mean = posterior @ offsets
         moments = np.round([mean, np.sqrt(posterior @ (offsets - mean) ** 2)], 3).tolist()

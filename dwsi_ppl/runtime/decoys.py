@@ -41,7 +41,26 @@ def choose(word_counts: pl.DataFrame) -> list[str]:
     common = usable.sort("count", "word", descending=True)["word"].head(_COMMONEST)
     if len(common) < _FEWEST_CANDIDATES:
         return []
-    return sorted(common[len(common) // 2 :], key=_digest)[:WORDS]
+    candidates = _steadiest_first(common[len(common) // 2 :], word_counts)
+    return sorted(candidates[: len(candidates) // 4], key=_digest)[:WORDS]
+
+
+def _steadiest_first(words: pl.Series, word_counts: pl.DataFrame) -> pl.Series:
+    """A word whose frequency moved may well have changed, and would be no decoy.
+
+    The measure is the Kolmogorov distance between the years of its uses and of all words.
+    """
+    counts, count = word_counts.drop_nulls("year"), pl.col("count").cast(pl.Int64)
+    so_far = count.cum_sum() / count.sum()
+    due = counts.group_by("year").agg(count.sum()).sort("year").select("year", due=so_far)
+    grid = words.to_frame().join(due, how="cross").join(counts, ["word", "year"], "left")
+    gaps = (
+        grid.fill_null(0)
+        .sort("year")
+        .group_by("word")
+        .agg(gap=(so_far - pl.col("due")).abs().max())
+    )
+    return gaps.sort("gap", "word")["word"]
 
 
 def plant(uses: Mapping[str, pl.DataFrame]) -> Decoys:

@@ -63,7 +63,7 @@ def test_the_calibration_is_the_posterior_of_an_offset():
     clusters = [(2.0, False), (1.0, False), (3.0, True), (-1.0, False), (0.5, False)]
 
     def density(offset):
-        odds = [expit((odds + offset) * (1 if new else -1)) for odds, new in clusters]
+        odds = [expit(x + offset) ** 0.5 if new else expit(-x - offset) for x, new in clusters]
         return norm.pdf(offset) * np.prod(odds)
 
     total = quad(density, -12, 12)[0]
@@ -86,9 +86,14 @@ def test_decoys_are_planted_in_the_users_documents_once(tmp_path, monkeypatch):
     assert dwsi_ppl.fit(documents, targets="word", out=tmp_path).senses.equals(fit.senses)
 
 
-def test_decoys_are_common_words_and_a_small_corpus_has_none():
+def test_decoys_are_common_words_of_steady_frequency_and_a_small_corpus_has_none():
     words = ["".join("abcdefghij"[int(digit)] for digit in f"{n:04}") for n in range(400)]
-    counts = pl.DataFrame({"word": words, "count": np.arange(400) * 5, "year": np.arange(400) % 2})
-    chosen = counts.filter(pl.col("word").is_in(decoys.choose(counts)))
-    assert len(chosen) == decoys.WORDS and chosen["count"].is_between(decoys.USES, 1125).all()
-    assert decoys.choose(counts.head(100)) == []
+    totals, early = np.arange(400) * 10, np.resize([0.5, 0.2, 0.8], 400)
+    counts = pl.concat(
+        pl.DataFrame({"word": words, "count": (totals * part).astype(int), "year": year})
+        for year, part in ((2000, early), (2001, 1 - early))
+    )
+    chosen = [words.index(word) for word in decoys.choose(counts)]
+    assert len(chosen) == decoys.WORDS and (early[chosen] == 0.5).all()
+    assert decoys.USES <= totals[chosen].min() <= totals[chosen].max() <= 2200
+    assert decoys.choose(counts.filter(pl.col("word").is_in(words[:100]))) == []
