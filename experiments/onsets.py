@@ -67,7 +67,7 @@ def shuffled(lm: bool | str | None) -> None:
 
 
 def stable(lm: bool | str | None) -> None:
-    for seed, tags in (0, False), (0, True), (1, False), (2, False):
+    for seed, tags in (0, False), (0, True), (1, False), (2, False), (3, False):
         claimed = claims(addresses.documents(tags), addresses.CHANGED, lm=lm, seed=seed)
         print(f"Seed {seed}{', with tags' * tags}")
         show(claimed)
