@@ -15,12 +15,15 @@ year people country congress law citizens peace money army navy treaty children 
 senate election land water tax debt justice liberty danger future world men month city river friends
 nation constitution war family schools women farmers officers soldiers population revenue wages
 prices courts day century truth hope courage duty success opportunity difficulty attention purpose
-property ships roads food crime
+property ships roads food crime government territory legislation laws necessity importance progress
+prosperity freedom responsibility efforts results fact question reason principles confidence
+experience knowledge honor strength protection agriculture commerce expenditures vessels islands
+enemy week problem
 """
 _KEPT_BACK = """
-government territory legislation laws necessity importance progress prosperity freedom
-responsibility efforts results fact question reason principles confidence experience knowledge honor
-strength protection agriculture commerce expenditures vessels islands enemy week problem
+amount period opinion benefit example evidence advantage safety happiness wisdom leaders coast
+cities homes lives mankind decision agreement negotiations failure burden violence victory session
+authority message request desire influence contribution
 """
 CONTROLS, UNSEEN_CONTROLS = _TUNED_ON.split(), _KEPT_BACK.split()
 # Two unrelated words each. In the first six, one of them arrives late.

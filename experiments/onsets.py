@@ -45,11 +45,7 @@ def show(claimed: pd.DataFrame) -> None:
 
 
 def controls(lm: bool | str | None) -> None:
-    groups = {
-        "changed": addresses.CHANGED,
-        "controls used in tuning": addresses.CONTROLS,
-        "controls kept back": addresses.UNSEEN_CONTROLS,
-    }
+    groups = {"changed": addresses.CHANGED, "controls kept back": addresses.UNSEEN_CONTROLS}
     words = [word for group in groups.values() for word in group]
     claimed = claims(addresses.documents(), words, lm=lm)
     for name, group in groups.items():

@@ -2,7 +2,7 @@
 
 import time
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
@@ -12,14 +12,16 @@ from typing import Any
 
 import polars as pl
 
+from dwsi_ppl.api.earlier_run import EarlierRun
 from dwsi_ppl.api.result import Fit
 from dwsi_ppl.corpus.gather import Corpus, Inputs, gather
 from dwsi_ppl.corpus.options import FilePath, ReadOptions
 from dwsi_ppl.corpus.targets import TargetList
+from dwsi_ppl.corpus.text_sample import TextSample
 from dwsi_ppl.errors import DwsiWarning, InputError
+from dwsi_ppl.features.company import Company
 from dwsi_ppl.features.encoder import DEFAULT_ENCODER, Encoder
 from dwsi_ppl.features.masked import DEFAULT_LM, MaskedModel
-from dwsi_ppl.findings.novelty import Calibration
 from dwsi_ppl.findings.rules import Rules
 from dwsi_ppl.findings.target import Target
 from dwsi_ppl.inference import programs
@@ -112,24 +114,26 @@ def fit(
     options = ReadOptions(targets=targets, stop_words=stop_words, **reading)
     fitter = Fitter(source, settings, bool(encoder or lm), vectors is not None)
     pipeline = _pipeline(fitter, options, vectors, encoder, lm, dictionary)
-    fitter, pretrained = pipeline.fitter, pipeline.pretrained
 
     with ExitStack() as stack:
         place = None if out is None else Path(out)
-        old = {} if place is None else _earlier_run(place, pipeline, options, overwrite)
+        EarlierRun.checked(place, pipeline, options, overwrite)
         reporter = stack.enter_context(Reporter(progress))
-        ready = time.perf_counter()
-        corpus = stack.enter_context(gather(inputs, options))
+        ready, sample = time.perf_counter(), None if encoder or lm else TextSample()
+        corpus = stack.enter_context(gather(inputs, options, sample))
         if senses == "gold" and not any(uses["sense"].count() for uses in corpus.batches()):
             raise InputError("--senses gold needs gold labels, in a column 'sense'")
         open_pool = partial(open_workers, workers=workers, scheduler=scheduler)
-        pool = stack.enter_context(open_pool(fitter))
         if place is not None:
             stack.enter_context(folder.writing(place))
-            old = _earlier_run(place, pipeline, options, overwrite)  # now that no one else writes
-        plan = fitter.plan
+        earlier = EarlierRun.checked(place, pipeline, options, overwrite)  # no one else writes now
+        if sample:
+            pipeline = earlier.judged_pipeline(pipeline, corpus) or pipeline.taught(sample.take())
+        pool, plan = stack.enter_context(open_pool(pipeline.fitter)), pipeline.fitter.plan
         reporter.say(f"Fitting {source.name} by {plan.method}. Device: {pool.description}.")
-        if not lm:
+        if pipeline.company:
+            reporter.say("Substitutes are learnt from your documents. Add --lm for better ones.")
+        elif not lm:
             reporter.say("Context words tend to find topics. Add --lm to find senses by meaning.")
 
         read = time.perf_counter()
@@ -139,25 +143,13 @@ def fit(
             if place is not None and target.posterior:  # now, while the workers are busy
                 arviz_file.write(place / posterior_file(stem), target, pipeline.settings)
         stems = {name: pipeline.stems[name] for name in corpus.sizes}
-        calibration = _earlier_calibration(old, stems, corpus)
+        calibration = earlier.calibration(stems, corpus)
         if plan.dates_senses and not calibration.late_clusters:
             fitted, find = map(store.read, stems.values()), partial(_find, inputs, options)
             calibration = calibrate(pipeline, fitted, corpus, find, open_pool, reporter)
-        about = {
-            "settings": pipeline.settings,
-            "inference": plan.path,
-            "inference_reason": plan.reason,
+        about = _about(pipeline, options) | {
             "rules": Rules(calibration=calibration).to_json(),
             "device": pool.description,
-            "checks_drift": plan.dates_senses,
-            "tokeniser": options.tokeniser.to_json(),
-            "forms": options.forms,
-            "case_sensitive": options.case_sensitive,
-            "vectors": vectors and str(Path(vectors).resolve()),
-            "encoder": pretrained.encoder and pretrained.encoder.name,
-            "lm": pretrained.lm and pretrained.lm.name,
-            "substitutes_as_words": pretrained.as_words,
-            "versions": {package: version(package) for package in _PACKAGES},
             "inputs": corpus.digests,
             "seconds": {
                 "checking": round(ready - began, 2),
@@ -166,7 +158,8 @@ def fit(
                 "compiling": round(sum(programs.compile_seconds[compiled:]), 2),
             },
         }
-        run = Run(about, stems, store.read, _corpus_tables(corpus), _kept_judgements(old, stems))
+        tables = _corpus_tables(corpus, pipeline.company)
+        run = Run(about, stems, store.read, tables, earlier.judgements(stems))
         if place is not None:
             folder.commit(place, run)
         store.hold(stems.values())
@@ -221,54 +214,39 @@ def _pipeline(
     return pipeline
 
 
-def _earlier_run(
-    place: Path, pipeline: Pipeline, options: ReadOptions, overwrite: bool
-) -> dict[str, Any]:
-    old = folder.check_replaceable(place, pipeline.settings, overwrite)
-    if options.forms and (
-        lost := [name for name in old.get("targets", {}) if name not in options.forms]
-    ):
-        raise InputError(
-            f"{place} holds a run with other targets ({', '.join(lost[:10])}). "
-            "Add them to --targets, or add --overwrite to drop them"
-        )
-    return old
-
-
-def _earlier_calibration(
-    old: Mapping[str, Any], stems: Mapping[str, str], corpus: Corpus
-) -> Calibration:
-    """It holds while the input does. A data frame has no digest, so its uses stand for it."""
-    unchanged = (
-        old and old["inputs"] == corpus.digests and (corpus.digests or old["targets"] == stems)
-    )
-    return Rules.from_json(old["rules"]).calibration if unchanged else Calibration()
+def _about(pipeline: Pipeline, options: ReadOptions) -> dict[str, Any]:
+    """What run.json says of how the run was made."""
+    plan, (encoder, lm, as_words) = pipeline.fitter.plan, pipeline.pretrained
+    return {
+        "settings": pipeline.settings,
+        "inference": plan.path,
+        "inference_reason": plan.reason,
+        "checks_drift": plan.dates_senses,
+        "tokeniser": options.tokeniser.to_json(),
+        "forms": options.forms,
+        "case_sensitive": options.case_sensitive,
+        "vectors": pipeline.vectors and str(pipeline.vectors.resolve()),
+        "encoder": encoder and encoder.name,
+        "lm": lm.name if isinstance(lm, MaskedModel) else None,
+        "substitutes_as_words": as_words,
+        "versions": {package: version(package) for package in _PACKAGES},
+    }
 
 
 def _find(inputs: Inputs, options: ReadOptions, words: list[str]) -> Corpus:
     return gather(inputs, replace(options, targets=words, mesh=None))
 
 
-def _corpus_tables(corpus: Corpus) -> dict[str, pl.DataFrame]:
+def _corpus_tables(corpus: Corpus, company: Company | None) -> dict[str, pl.DataFrame]:
     number = pl.col("target").cast(pl.Enum(list(corpus.sizes))).to_physical().cast(pl.UInt32)
     tables = {
         "order": pl.concat(uses.select(number) for uses in corpus.batches()).rechunk(),
         "bad_rows": corpus.bad_rows,
         "word_counts": corpus.word_counts,
         "corpus_size": corpus.corpus_size,
+        "company": company.table if company else None,
     }
     return {name: table for name, table in tables.items() if table is not None}
-
-
-def _kept_judgements(old: Mapping[str, Any], stems: Mapping[str, str]) -> dict[str, Any]:
-    """Merges and names hold for as long as their target's fit does."""
-    given = old.get("judgements", {})
-    if stale := [name for name in given if old["targets"][name] != stems.get(name)]:
-        message = (
-            f"the uses of {', '.join(stale)} changed, so your merges and names there are dropped"
-        )
-        warnings.warn(message, DwsiWarning, stacklevel=3)
-    return {name: judgement for name, judgement in given.items() if name not in stale}
 
 
 def _warn(run: Run) -> None:

@@ -14,6 +14,7 @@ from dwsi_ppl.corpus.gather import Corpus, Inputs, gather
 from dwsi_ppl.corpus.options import FilePath, ReadOptions
 from dwsi_ppl.errors import DwsiWarning, InputError
 from dwsi_ppl.features import views
+from dwsi_ppl.features.company import Company
 from dwsi_ppl.features.encoder import Encoder
 from dwsi_ppl.features.masked import MaskedModel
 from dwsi_ppl.features.tokens import Tokeniser
@@ -115,7 +116,7 @@ def fitted_plan(run: Run, source: Source | None) -> Plan:
                 "code. Give that model again with --model"
             )
         source = find_model(settings["model"])
-    encoded = bool(settings["encoder"] or settings.get("lm"))
+    encoded = bool(settings["encoder"] or settings.get("lm") or "company" in run.corpus)
     encoded &= not run.about.get("substitutes_as_words")
     plan = source.plan("gradient", settings["window"], encoded, bool(settings["vectors"]))
     if comparable(run.about) and plan.fingerprint != settings["model_fingerprint"]:
@@ -135,7 +136,9 @@ def _encoder(run: Run) -> Encoder | None:
     raise InputError(f"the encoder {encoder.name} has changed since the run was fitted")
 
 
-def _lm(run: Run) -> MaskedModel | None:
+def _lm(run: Run) -> MaskedModel | Company | None:
+    if "company" in run.corpus:
+        return Company(run.corpus["company"], Tokeniser.from_json(run.about["tokeniser"]))
     lm = MaskedModel(run.about["lm"]) if run.about.get("lm") else None
     if lm and not lm.fingerprint.startswith(run.about["settings"]["lm"]):
         raise InputError(f"the language model {lm.name} has changed since the run was fitted")

@@ -22,6 +22,7 @@ from dwsi_ppl.corpus.schema import FRAME, USES
 from dwsi_ppl.corpus.store import Store
 from dwsi_ppl.corpus.streams import File
 from dwsi_ppl.corpus.targets import TargetList
+from dwsi_ppl.corpus.text_sample import TextSample
 from dwsi_ppl.errors import DwsiWarning, InputError
 
 Inputs = FilePath | Sequence[FilePath] | pd.DataFrame
@@ -64,8 +65,11 @@ class Corpus:
         self._store.close()
 
 
-def gather(inputs: Inputs, options: ReadOptions) -> Corpus:
-    """Read all input once, in batches, so that memory follows the largest target."""
+def gather(inputs: Inputs, options: ReadOptions, sample: TextSample | None = None) -> Corpus:
+    """Read all input once, in batches, so that memory follows the largest target.
+
+    Whole documents are also offered to the `sample`.
+    """
     options = with_mesh_targets(options)
     if isinstance(inputs, pd.DataFrame):
         files, batches = [], read_frame(inputs, Columns(options.mapping))
@@ -74,16 +78,16 @@ def gather(inputs: Inputs, options: ReadOptions) -> Corpus:
         batches = read_files(files, options)
     store = Store()
     try:
-        return _fill(store, batches, files, options)
+        return _fill(store, batches, files, Intake(options, sample))
     except BaseException:
         store.close()
         raise
 
 
 def _fill(
-    store: Store, batches: Iterator[pl.DataFrame], files: list[File], options: ReadOptions
+    store: Store, batches: Iterator[pl.DataFrame], files: list[File], intake: Intake
 ) -> Corpus:
-    intake = Intake(options)
+    options = intake.options
     with ThreadPoolExecutor(1) as reading, ThreadPoolExecutor(1) as taking:
         for uses in _ahead(_taken(_ahead(batches, reading), intake), taking):
             store.add(uses)

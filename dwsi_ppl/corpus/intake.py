@@ -13,6 +13,7 @@ from dwsi_ppl.corpus.options import ReadOptions
 from dwsi_ppl.corpus.schema import BAD_ROWS, FRAME, USES
 from dwsi_ppl.corpus.search import Tokens
 from dwsi_ppl.corpus.targets import form_table
+from dwsi_ppl.corpus.text_sample import TextSample
 from dwsi_ppl.corpus.word_counts import WordCounts
 from dwsi_ppl.errors import DwsiWarning, InputError
 from dwsi_ppl.features.tokens import LETTER, composed
@@ -24,8 +25,8 @@ _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}]"
 class Intake:
     """Takes batches in input order, and keeps what has to outlast one batch."""
 
-    def __init__(self, options: ReadOptions) -> None:
-        self.options = options
+    def __init__(self, options: ReadOptions, sample: TextSample | None = None) -> None:
+        self.options, self.sample = options, sample
         self.bad = [BAD_ROWS.to_frame()]
         self.sizes: Counter[str] = Counter()
         self.word_counts = WordCounts()
@@ -141,6 +142,8 @@ class Intake:
         self._documents += len(documents)
         tokens = Tokens(documents, self.options.tokenised)
         self.word_counts.add(tokens.count_words(documents["year"]))
+        if self.sample:
+            self.sample.add(documents["text"])
         hits = tokens.cut(tokens.find(self._forms), self.options.reach)
         if "senses" in documents:
             senses = documents.select("senses", text=pl.int_range(pl.len()))

@@ -10,12 +10,11 @@ import numpy as np
 from dwsi_ppl.errors import InputError
 from dwsi_ppl.features.encoder_cache import VectorCache
 from dwsi_ppl.features.pretrained import hub
-from dwsi_ppl.features.substitutes import Slots
+from dwsi_ppl.features.substitutes import GUESSES, Slots
 
 DEFAULT_LM = "distilbert/distilbert-base-uncased"
 
 LEFT, RIGHT = 11, 10  # tokens; with the mask and the frame they make 24
-GUESSES = 32
 _CHARACTERS = 120  # a side, which hold that many tokens
 _CHUNK = 512  # uses between two writes to the cache
 

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 from scipy.sparse import csr_array
 
+GUESSES = 32
 _KEPT_AXES = 64
 
 
@@ -14,9 +15,10 @@ class Slots(NamedTuple):
     """The masked slots of some uses."""
 
     vectors: np.ndarray  # [uses, width], of unit length
-    guesses: np.ndarray  # [uses, guesses]: indices into `words`, the likeliest first
+    guesses: np.ndarray  # [uses, guesses]: indices into `words`
     probabilities: np.ndarray  # [uses, guesses]; 0 for one that is no substitute
     words: list[str]
+    pretrained: bool = True  # or else the model was learnt from the corpus
 
     def without(self, forms: Collection[str]) -> "Slots":
         """The word itself is no substitute for itself."""
@@ -36,6 +38,7 @@ class Slots(NamedTuple):
             guesses.reshape(self.guesses.shape).astype(np.int32),
             self.probabilities,
             words.tolist(),
+            self.pretrained,
         )
 
     def profiles(self) -> csr_array:

@@ -24,6 +24,10 @@ class Tokeniser:
         words = folded(text).str.extract_all(rf"\S*{LETTER}\S*" if self.tokenised else WORD)
         return words.list.filter(~self.is_stop_word(pl.element()))
 
+    def running(self, text: pl.Expr) -> pl.Expr:
+        """Each text's lower-cased words and marks, all of them."""
+        return folded(text).str.extract_all(r"\S+" if self.tokenised else rf"{WORD}|\S")
+
     def is_stop_word(self, word: pl.Expr) -> pl.Expr:
         return word.is_in(sorted(self.stop_words))
 

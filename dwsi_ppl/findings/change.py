@@ -29,13 +29,13 @@ def change(target: Target, before: Span = None, after: Span = None) -> tuple[flo
 
 
 def shift(target: Target, before: Span = None, after: Span = None) -> tuple[float, ...] | None:
-    """The best graded estimate of change, and its interval. Without a language model, `change`.
+    """The best graded estimate of change, and its interval. Without a pretrained model, `change`.
 
     It blends the mean cosine distance between the two times' masked slots with the unlikeness of
     their substitutes. The interval is a Bayesian bootstrap of the documents.
     """
     times = _times(target, before, after)
-    if times is None or target.slots is None or target.masked is None:
+    if times is None or target.masked is None or not (target.slots and target.slots.pretrained):
         return change(target, before, after)
     groups = times.T[target.period[target.masked]].astype(np.float32)
     if groups.sum(0).min() < 2:

@@ -27,6 +27,7 @@ def write_report(run: Run, path: Path) -> None:
         run=run,
         chapters=chapters,
         charts=[chart_data(each) for each in chapters],
+        by_substitutes=run.about.get("lm") or "company" in run.corpus,
         scores=gold.scores,
         thin=THIN,
         confident=CONFIDENT,

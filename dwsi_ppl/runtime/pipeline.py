@@ -16,6 +16,8 @@ import polars as pl
 from dwsi_ppl.corpus.gather import Corpus
 from dwsi_ppl.errors import InputError
 from dwsi_ppl.features import views
+from dwsi_ppl.features.company import Company, learn, may_suffice
+from dwsi_ppl.features.masked import MaskedModel
 from dwsi_ppl.features.tokens import Tokeniser
 from dwsi_ppl.features.vectors import read_vectors
 from dwsi_ppl.features.vocabulary import vocabulary
@@ -52,13 +54,29 @@ class Pipeline:
             "stop_words": _digest(json.dumps(self.tokeniser.to_json()).encode()),
             "vectors": self.vectors and _file_digest(self.vectors),
             "encoder": encoder and encoder.fingerprint[:12],
-            "lm": lm and lm.fingerprint[:12],
+            "lm": lm.fingerprint[:12] if isinstance(lm, MaskedModel) else None,
             "dictionary": self.dictionary and _file_digest(self.dictionary),
         }
 
     @cached_property
     def _recipe(self) -> bytes:
-        return json.dumps([self.settings, version("dwsi_ppl")]).encode()
+        lm = self.pretrained.lm
+        return json.dumps([self.settings, lm and lm.fingerprint, version("dwsi_ppl")]).encode()
+
+    @property
+    def company(self) -> Company | None:
+        return self.pretrained.lm if isinstance(self.pretrained.lm, Company) else None
+
+    def with_views(self, company: Company | None = None) -> "Pipeline":
+        pretrained = Pretrained(lm=company) if company else self.pretrained
+        return replace(self, fitter=self.fitter._replace(encoded=True), pretrained=pretrained)
+
+    def taught(self, texts: pl.Series) -> "Pipeline":
+        """With a language model of `texts`, if they are enough and the model takes its views."""
+        if may_suffice(texts) and self.with_views().fitter.plan.reads_encodings:
+            company = learn(texts, self.tokeniser)
+            return self.with_views(company) if company else self
+        return self
 
     @cached_property
     def expansions(self) -> dict[str, list[str]]:
@@ -85,14 +103,14 @@ class Pipeline:
         def groups() -> Iterator[list[Job]]:
             waiting: dict[Shape, list[Job]] = defaultdict(list)
             for name in names:
-                uses = corpus.uses(name).drop("row")
-                self.stems[name] = self._stem(name, uses)
+                uses = corpus.uses(name)
+                self.stems[name] = self.stem(name, uses)
                 if is_stored(self.stems[name]):
                     done(1)
                     if encoded:
                         encoded(work[name])
                     continue
-                target = self._prepared(name, uses, encoded)
+                target = self._prepared(name, uses.drop("row"), encoded)
                 if target.status == "skipped":
                     skipped.append(target)
                     continue
@@ -115,8 +133,9 @@ class Pipeline:
         found = self.pretrained.tokens(uses, self.tokeniser, settings.window, encoded)
         return prepare(name, uses, found, settings, periods)
 
-    def _stem(self, name: str, uses: pl.DataFrame) -> str:
-        content = uses.hash_rows().to_numpy().tobytes() + self._recipe
+    def stem(self, name: str, uses: pl.DataFrame) -> str:
+        """The name under which a target is stored. Its place in the input plays no part."""
+        content = uses.drop("row").hash_rows().to_numpy().tobytes() + self._recipe
         return f"{safe_name(name)}-{_digest(content)}"
 
     def _read_vectors(self, corpus: Corpus | Decoys) -> dict[str, np.ndarray]:

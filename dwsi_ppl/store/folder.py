@@ -59,11 +59,13 @@ def _is_stored(path: Path) -> bool:
     return bool(_STORED.fullmatch(path.name)) or path.name.endswith(PARTIAL)
 
 
-def check_replaceable(folder: Path, settings: dict[str, Any], overwrite: bool) -> dict[str, Any]:
-    """The manifest of the run that is there, if any. Raises if this one may not take its place."""
-    if overwrite or not (folder / "run.json").exists():
-        return {}
-    old = manifest(folder)
+def to_be_replaced(folder: Path, overwrite: bool) -> dict[str, Any]:
+    """The manifest of the run that is there, if there is one that counts."""
+    return {} if overwrite or not (folder / "run.json").exists() else manifest(folder)
+
+
+def check_settings(folder: Path, old: dict[str, Any], settings: dict[str, Any]) -> None:
+    """Raises if a run with these settings may not take the place of the `old` one."""
     changed = [name for name, value in settings.items() if old["settings"].get(name) != value]
     if not comparable(old):
         changed = [name for name in changed if name != "model_fingerprint"]
@@ -75,7 +77,6 @@ def check_replaceable(folder: Path, settings: dict[str, Any], overwrite: bool) -
             f"{folder} holds a run with other settings ({differences}). "
             "Add --overwrite to replace it, or choose another folder"
         )
-    return old
 
 
 def comparable(about: dict[str, Any]) -> bool:
@@ -118,9 +119,10 @@ class Store:
 
 def save(folder: Path, run: Run, overwrite: bool) -> None:
     with writing(folder):
-        old = check_replaceable(folder, run.about["settings"], overwrite)
-        if old and old["targets"] != run.stems:
-            raise InputError(f"{folder} holds a run of other uses. Use overwrite to replace it")
+        if old := to_be_replaced(folder, overwrite):
+            check_settings(folder, old, run.about["settings"])
+            if old["targets"] != run.stems:
+                raise InputError(f"{folder} holds a run of other uses. Use overwrite to replace it")
         store = Store(folder)
         for stem in run.stems.values():
             if not store.has(stem):
@@ -193,6 +195,11 @@ def _store_table(folder: Path, name: str, table: pl.DataFrame) -> str:
     return file
 
 
+def stored_table(folder: Path, file: str) -> pl.DataFrame:
+    with _reading(path := folder / "store" / file):
+        return pl.read_parquet(path.read_bytes())
+
+
 def manifest(folder: Path) -> dict[str, Any]:
     path = folder / "run.json"
     if not path.is_file():
@@ -220,13 +227,8 @@ def manifest(folder: Path) -> dict[str, Any]:
 def open_run(folder: Path) -> Run:
     about = manifest(folder)
     written, stems, judgements = map(about.pop, ("format_version", "targets", "judgements"))
-
-    def read(file: str) -> pl.DataFrame:
-        with _reading(path := folder / "store" / file):
-            return pl.read_parquet(path.read_bytes())
-
     corpus, found = (
-        {name: read(file) for name, file in about.pop(part).items()}
+        {name: stored_table(folder, file) for name, file in about.pop(part).items()}
         for part in ("corpus", "findings")
     )
     store = Store(folder)

@@ -1,0 +1,28 @@
+"""As much of the documents' text as it takes to learn their language."""
+
+import polars as pl
+
+MOST_CHARACTERS = 64_000_000
+
+
+class TextSample:
+    """Documents are chosen by their content, so the order of the input plays no part."""
+
+    def __init__(self, most: int = MOST_CHARACTERS) -> None:
+        self._most, self._held = most, 0
+        self._parts = [pl.Series(dtype=pl.String)]
+
+    def add(self, texts: pl.Series) -> None:
+        self._parts.append(texts.str.head(self._most))
+        self._held += int(texts.str.len_chars().sum())
+        if self._held > 2 * self._most:
+            self._parts, self._held = [self.take()], self._most
+
+    def take(self) -> pl.Series:
+        """The chosen documents, which leaves the sample empty."""
+        texts = pl.concat(self._parts).unique()
+        self._parts, self._held = [texts.clear()], 0
+        texts = texts[texts.hash().arg_sort()]
+        before = texts.str.len_chars().cast(pl.Int64).cum_sum().shift(fill_value=0)
+        # Joined to nothing, so that they are copies and let go of their batches.
+        return texts.filter(before < self._most) + ""
