@@ -14,6 +14,7 @@ import numpy as np
 from jaxtyping import Array
 
 from dwsi_ppl.inference import sweeps
+from dwsi_ppl.inference.exports import returned
 from dwsi_ppl.inference.problem import (
     BLOCK,
     EMPTY,
@@ -43,6 +44,7 @@ class Job(NamedTuple):
     shares: np.ndarray  # [periods, senses]
 
 
+@returned
 class Fitted(NamedTuple):
     """A job, when it stopped."""
 

@@ -11,6 +11,7 @@ from numpyro.distributions import Beta
 
 from dwsi_ppl.arrays import normalised
 from dwsi_ppl.inference import sweeps
+from dwsi_ppl.inference.exports import returned
 from dwsi_ppl.inference.plan import Plan
 from dwsi_ppl.inference.problem import Problem, sense_mask
 from dwsi_ppl.inference.programs import run
@@ -23,6 +24,10 @@ from dwsi_ppl.models import Data
 _SMOOTHING = 0.5  # with which to sketch the words of a model that has no Dirichlet for them
 
 
+returned(Sticks)  # its own file needs no JAX
+
+
+@returned
 class Reading(NamedTuple):
     priors: Priors  # `shares` is the mixture at a neutral point, of which an urn needs the total
     sticks: Sticks

@@ -14,6 +14,7 @@ from numpyro.infer.svi import SVIState
 
 from dwsi_ppl.arrays import normalised, sums
 from dwsi_ppl.inference import guides
+from dwsi_ppl.inference.exports import returned
 from dwsi_ppl.inference.plan import Plan
 from dwsi_ppl.inference.problem import (
     EMPTY,
@@ -39,6 +40,7 @@ HALF_LIFE = 100  # steps after which the learning rate has halved
 WARM_UP = 200  # steps over which the priors take hold, after a random start
 
 
+@returned
 class Fitted(NamedTuple):
     """One restart, when it stopped."""
 

@@ -9,6 +9,7 @@ import numpy as np
 from jaxtyping import Array
 
 from dwsi_ppl.inference import gradient, guides
+from dwsi_ppl.inference.exports import returned
 from dwsi_ppl.inference.plan import Plan
 from dwsi_ppl.inference.problem import BLOCK, Numbers, Problem, Shape
 from dwsi_ppl.inference.programs import run
@@ -30,6 +31,7 @@ class Point(NamedTuple):
     shares: Numbers = None  # [periods, senses], in place of the share sites
 
 
+@returned
 class Outcome(NamedTuple):
     probabilities: Numbers  # [uses, senses]
     whole: Numbers  # the same if each use had one sense, and all were as common; None if it has

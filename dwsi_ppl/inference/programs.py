@@ -16,6 +16,7 @@ import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from numpyro.distributions.distribution import validation_enabled
 
+from dwsi_ppl.inference import exports
 from dwsi_ppl.inference.devices import lanes_per_device
 
 LANES = "lanes"  # the vmapped axis, which has an entry for each restart of each target
@@ -29,6 +30,7 @@ _CPU_OPTIONS: dict[str, str | bool] = {
 _TRACING = threading.RLock()
 _compiling: dict[Hashable, threading.Lock] = defaultdict(threading.Lock)
 _compiled: dict[Hashable, Callable[..., Any]] = {}
+_folder: Path | None = None
 compile_seconds: list[float] = []  # for each program, on the thread that asked for it
 
 
@@ -41,24 +43,38 @@ def tracing() -> Iterator[None]:
 
 def run(function: Callable[..., Any], static: tuple[Hashable, ...], *arguments: Any) -> Any:
     """`function(*static, *arguments)`, jitted. Threads may compile different programs at once."""
-    key = function, static, signature(arguments)
+    key, leaves = (function, static, signature(arguments)), jax.tree.leaves(arguments)
     with _compiling[key]:
         if key not in _compiled:
             began = time.perf_counter()
-            with tracing():
-                lowered = jax.jit(partial(function, *static)).lower(*arguments)
-            _compiled[key] = _compile(lowered)
+            _compiled[key] = _compile(_lower(partial(function, *static), arguments))
             compile_seconds.append(time.perf_counter() - began)
-    return _compiled[key](*arguments)
+    return _compiled[key](*leaves)
 
 
 def use_cache(folder: Path) -> None:
-    """Keep compiled programs between runs, unless the user has set up JAX's cache already."""
+    """Keep programs between runs. If the user has set up JAX's cache, compiled ones go there."""
+    global _folder
+    _folder = folder
     if jax.config.values["jax_compilation_cache_dir"] is None:
         jax.config.update("jax_compilation_cache_dir", str(folder))
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.05)
     # A cache entry that a crash cut short is simply compiled again.
     warnings.filterwarnings("ignore", "Error (reading|writing) persistent compilation cache")
+
+
+def _lower(program: partial, arguments: tuple[Any, ...]) -> jax.stages.Lowered:
+    """As a function of the arguments' leaves."""
+    leaves, structure = jax.tree.flatten(arguments)
+
+    def flat(*values: Any) -> Any:
+        with tracing():
+            return program(*jax.tree.unflatten(structure, values))
+
+    one_cpu = jax.default_backend() == "cpu" and jax.local_device_count() == 1
+    if _folder and one_cpu and (name := exports.file_name(program, arguments)):
+        return jax.jit(exports.kept(_folder / name, flat, leaves).call).lower(*leaves)
+    return jax.jit(flat).lower(*leaves)
 
 
 def _compile(lowered: jax.stages.Lowered) -> jax.stages.Compiled:

@@ -16,6 +16,7 @@ from jax.scipy.special import entr
 from jaxtyping import Array
 
 from dwsi_ppl.inference import sweeps
+from dwsi_ppl.inference.exports import returned
 from dwsi_ppl.inference.problem import BLOCK, EMPTY, Controls, Numbers, Problem, map_uses, pad
 from dwsi_ppl.inference.programs import LANES, run_together, stack
 from dwsi_ppl.inference.sense_count import COUNT_RULES, Paths
@@ -63,6 +64,7 @@ def search(
     ]
 
 
+@returned
 class _Path(NamedTuple):
     """One restart's part of `Paths`."""
 

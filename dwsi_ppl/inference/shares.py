@@ -13,6 +13,7 @@ from jaxtyping import Array
 
 from dwsi_ppl.inference import curvature, hamiltonian, slices
 from dwsi_ppl.inference.evidence import Evidence
+from dwsi_ppl.inference.exports import returned
 from dwsi_ppl.inference.plan import Plan
 from dwsi_ppl.inference.problem import Numbers, Problem, sense_mask
 from dwsi_ppl.inference.programs import run_together, stack
@@ -25,6 +26,7 @@ _WARM_UP = 12, 12  # steps dropped, and steps kept, when only a first idea is wa
 _SETTLING = 12  # steps dropped before the draws
 
 
+@returned
 class State(NamedTuple):
     """Where a target's chains stand."""
 
@@ -34,6 +36,7 @@ class State(NamedTuple):
     angle: Numbers  # [chains]
 
 
+@returned
 class Drawn(NamedTuple):
     state: State
     sites: dict[str, Numbers]  # [chains, draws, ...], padded

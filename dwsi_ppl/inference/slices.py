@@ -11,11 +11,13 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
 
+from dwsi_ppl.inference.exports import returned
 from dwsi_ppl.inference.problem import Numbers
 
 TRIES = 24  # after which a bracket has shrunk to nothing
 
 
+@returned
 class Guess(NamedTuple):
     """A Student t with two degrees of freedom for each number. A poor one costs only time."""
 

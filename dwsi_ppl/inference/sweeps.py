@@ -17,6 +17,7 @@ import numpy as np
 from jax.scipy.special import gammaln
 from jaxtyping import Array, Bool, Float
 
+from dwsi_ppl.inference.exports import returned
 from dwsi_ppl.inference.problem import Numbers, Shape, map_uses, pad
 from dwsi_ppl.inference.programs import LANES
 from dwsi_ppl.models import Data, stick_breaking
@@ -26,6 +27,7 @@ from dwsi_ppl.models.likelihoods import normalised, over_slots, urn
 FEWEST_BATCHES = 8
 
 
+@returned
 class Priors(NamedTuple):
     """The numbers that collapsed steps read from a model. An axis may have length 1.
 
@@ -42,6 +44,7 @@ class Priors(NamedTuple):
     shares: Numbers = None  # [periods, senses]; an urn's concentration if senses mix
 
 
+@returned
 class Counts(NamedTuple):
     words: Numbers  # [vocabulary, senses]
     tokens: Numbers  # [senses]

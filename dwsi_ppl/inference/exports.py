@@ -1,0 +1,76 @@
+"""Keeping traced programs between runs. JAX's own cache spares only their compiling."""
+
+import hashlib
+import zlib
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import fields, is_dataclass
+from functools import cache, partial
+from importlib.metadata import version
+from pathlib import Path
+from types import FunctionType
+from typing import Any, TypeVar
+
+import jax
+from jax import export
+
+_Tuple = TypeVar("_Tuple", bound=type)
+_PACKAGE = Path(__file__).parents[1]
+# Read on import, since a file may be edited while the code that it held is still running.
+_SOURCE = hashlib.sha256(b"".join(map(Path.read_bytes, sorted(_PACKAGE.rglob("*.py"))))).digest()
+
+
+class _ForeignCodeError(Exception):
+    """A user's code can change without its name changing."""
+
+
+def returned(kind: _Tuple) -> _Tuple:
+    """Marks a named tuple that a program returns, so that it can be rebuilt by name."""
+    name = f"{kind.__module__}.{kind.__name__}"
+    return export.register_namedtuple_serialization(kind, serialized_name=name)
+
+
+def file_name(program: partial, arguments: Any) -> str | None:
+    """It changes with all that tracing depends on. None unless the code is the package's own."""
+    try:
+        name = _spelled(program)
+    except _ForeignCodeError:
+        return None
+    shapes = jax.tree.map(jax.typeof, arguments)
+    facts = repr([name, shapes, _versions(), sorted(jax.config.values.items())])
+    return f"{hashlib.sha256(_SOURCE + facts.encode()).hexdigest()}-traced"
+
+
+def kept(path: Path, program: Callable[..., Any], leaves: Sequence[Any]) -> export.Exported:
+    """The program as traced for `leaves`. A damaged file fails its checksum, and is made again."""
+    with suppress(OSError, zlib.error):
+        return export.deserialize(bytearray(zlib.decompress(path.read_bytes())))
+    content = export.export(jax.jit(program))(*leaves).serialize()
+    with suppress(OSError):
+        path.write_bytes(zlib.compress(content, 1))
+    return export.deserialize(content)
+
+
+def _spelled(value: Any) -> Any:
+    """The value, with a name for each function in it."""
+    if isinstance(value, partial):
+        return _spelled((value.func, value.args, value.keywords))
+    if isinstance(value, dict):
+        return _spelled(sorted(value.items()))
+    if isinstance(value, frozenset):
+        return sorted(value)
+    if isinstance(value, tuple | list):
+        return list(map(_spelled, value))
+    if is_dataclass(value):
+        return [_spelled(getattr(value, field.name)) for field in fields(value)]
+    if isinstance(value, str | int | float | None):
+        return value
+    is_plain = isinstance(value, FunctionType) and not value.__closure__
+    if is_plain and value.__module__.startswith("dwsi_ppl."):
+        return value.__module__, value.__qualname__, value.__code__.co_firstlineno
+    raise _ForeignCodeError
+
+
+@cache
+def _versions() -> list[str]:
+    return [version(name) for name in ("jax", "jaxlib", "numpy", "numpyro", "optax")]
