@@ -17,8 +17,9 @@ _SOON = 1 / 6  # of the span
 
 
 class Cues(NamedTuple):
-    """All but the likenesses are logarithms."""
+    """All numbers but the likenesses are logarithms."""
 
+    pretrained: bool  # whether the substitutes are a pretrained model's
     substitutes: float | None  # their likeness to those of the target's other senses
     words: float  # the likeness of its near words to those of the earlier uses
     first_share: float  # of the uses soon after its start
@@ -48,6 +49,7 @@ def cues(target: Target, sense: int, year: int, language: Language) -> Cues | No
         return len(np.unique(target.documents[uses]))
 
     return Cues(
+        pretrained=bool(target.slots and target.slots.pretrained),
         substitutes=substitutes_likeness(target, ~own & target.known, new),
         words=words_likeness(target, old, new),
         first_share=max(np.log((own[soon].sum() + 0.5) / (soon.sum() + 1)), -3),

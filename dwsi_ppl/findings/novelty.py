@@ -24,6 +24,14 @@ class NoveltyRules(NamedTuple):
         "jump": 1.6,
         "drift": -3.9,
     }
+    by_company: Mapping[str, float] = {
+        "intercept": -1.4,
+        "substitutes": -6.1,
+        "first_share": 0.3,
+        "missed": 0.7,
+        "growth": 2.1,
+        "drift": -2.1,
+    }
     by_words: Mapping[str, float] = {
         "intercept": 1.7,
         "words": -7.8,
@@ -33,7 +41,8 @@ class NoveltyRules(NamedTuple):
     }
 
     def log_odds(self, cues: Cues) -> float:
-        weights = self.by_words if cues.substitutes is None else self.by_meaning
+        by_substitutes = self.by_meaning if cues.pretrained else self.by_company
+        weights = self.by_words if cues.substitutes is None else by_substitutes
         values = cues._asdict() | {"intercept": 1}
         return float(sum(weight * values[name] for name, weight in weights.items()))
 
