@@ -122,7 +122,7 @@ class Pretrained(NamedTuple):
 def _tells_meanings(slots: Slots, uses: pl.DataFrame) -> bool:
     """An abbreviation that the model doesn't know gets the same substitutes in every sense."""
     capitals = uses["word"].str.contains(r"\p{Lu}.*\p{Lu}").to_numpy().mean() > 0.5
-    return not capitals or slots.guessing(forms_of(uses)) >= FAMILIAR
+    return not capitals or (slots.pretrained and slots.guessing(forms_of(uses)) >= FAMILIAR)
 
 
 def _projected(found: Mapping[str, np.ndarray], projections: Mapping[str, Any]) -> np.ndarray:
