@@ -27,7 +27,8 @@ class _ForeignCodeError(Exception):
 def returned(kind: _Tuple) -> _Tuple:
     """Marks a named tuple that a program returns, so that it can be rebuilt by name."""
     name = f"{kind.__module__}.{kind.__name__}"
-    return export.register_namedtuple_serialization(kind, serialized_name=name)
+    export.register_namedtuple_serialization(kind, serialized_name=name)
+    return kind
 
 
 def file_name(program: partial, arguments: Any) -> str | None:
