@@ -18,6 +18,7 @@ class MeaningRules(NamedTuple):
     alike_if_newer: float = 0.42  # if one came late and the other did not
     alike_if_both_late: float = 0.3
     alike_if_twins: float = 0.12  # if both came late, and at once
+    alike_if_broad: float = 0.35  # for any two late ones, where the substitutes are broad
     late: float = 10.0  # nats by which a late start must beat a steady share
     fewest_uses: int = 10  # a smaller sense joins its nearest
     least_share: float = 0.05
@@ -47,6 +48,9 @@ def senses(
     assert uses.substitutes is not None
     groups = certain(topics, topics.max() + 1)
     groups = groups[:, groups.any(0)]
+    if uses.broad_substitutes:
+        bar = rules.alike_if_broad
+        rules = rules._replace(alike_if_both_late=bar, alike_if_twins=bar)
     fewest = min(max(rules.fewest_uses, rules.least_share * len(uses)), len(uses) / 5)
     while groups.shape[1] > (uses.senses or 1):
         margins = likeness(uses.substitutes, groups) - granularity * _bars(groups, uses, rules)

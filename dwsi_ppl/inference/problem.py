@@ -50,6 +50,7 @@ class Problem:
     passage: np.ndarray | None = None  # [uses]: equal for neighbours in one document
     document: np.ndarray | None = None  # [uses]: equal for the uses of one document
     substitutes: csr_array | None = None  # [uses, words], if they are to tell the senses apart
+    broad_substitutes: bool = False  # a small model's, which even unrelated senses share
     origin: "Problem | None" = None  # the fitted whole, if these uses are a part of it or new
 
     def __len__(self) -> int:

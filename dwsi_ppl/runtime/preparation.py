@@ -82,6 +82,7 @@ def problem_of(
         _passages(target),
         documents,
         target.substitutes if by_meaning else None,
+        bool(target.slots and not target.slots.pretrained),
     )
     whole = Problem(target.name, *arrays, *sizes, wanted, *views)
     return whole if target.known.all() else whole.take(target.known)

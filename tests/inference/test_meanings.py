@@ -1,3 +1,4 @@
+from dataclasses import replace
 from itertools import permutations, product
 
 import numpy as np
@@ -22,14 +23,16 @@ def test_likeness_is_that_of_all_pairs_of_different_uses(seed):
     )
 
 
-def senses_of(alike, sizes=(200, 100), starts=(0, 0), granularity=1.0, wanted=None):
+def senses_of(alike, sizes=(200, 100), starts=(0, 0), granularity=1.0, wanted=None, broad=False):
     """The sense of each of some topics, any two of which have this likeness."""
     topics = np.repeat(np.arange(len(sizes)), sizes)
     own = np.sqrt(1 - alike) * np.eye(len(sizes))[topics]
     profiles = csr_array(np.column_stack([own, np.full(len(own), np.sqrt(alike))]))
     years = np.concatenate([np.linspace(s, 99, n) for s, n in zip(starts, sizes, strict=True)])
     uses = Problem("word", own, years, years.astype(int), 1, 1, wanted, substitutes=profiles)
-    return meanings.senses(topics, uses, granularity)[np.cumsum(sizes) - 1].tolist()
+    return meanings.senses(topics, replace(uses, broad_substitutes=broad), granularity)[
+        np.cumsum(sizes) - 1
+    ].tolist()
 
 
 def test_topics_with_like_substitutes_are_one_sense():
@@ -42,6 +45,11 @@ def test_a_late_topic_stands_apart_sooner_and_late_twins_join_sooner():
     assert senses_of(0.3, starts=(0, 60)) == [0, 1]
     assert senses_of(0.6, starts=(0, 60)) == [0, 0]
     assert senses_of(0.15, (400, 100, 100), (0, 60, 60)) == [0, 1, 1]
+
+
+def test_late_twins_need_more_likeness_of_broad_substitutes():
+    assert senses_of(0.25, (400, 120, 100), (0, 60, 60), broad=True) == [0, 1, 2]
+    assert senses_of(0.38, (400, 120, 100), (0, 60, 60), broad=True)[1:] in ([0, 0], [1, 1])
 
 
 def test_a_sliver_is_no_sense():
