@@ -73,18 +73,21 @@ def problem_of(
     by_meaning: bool = False,
 ) -> Problem:
     """The uses that have a known word."""
-    sizes = len(target.vocabulary), target.periods.size
-    arrays = target.words, target.period, target.years
-    documents = target.documents if target.uses["document"].count() else None
-    views = (
-        vectors,
-        encodings,
-        _passages(target),
-        documents,
-        target.substitutes if by_meaning else None,
-        bool(target.slots and not target.slots.pretrained),
+    whole = Problem(
+        name=target.name,
+        words=target.words,
+        period=target.period,
+        year=target.years,
+        vocabulary_size=len(target.vocabulary),
+        period_count=target.periods.size,
+        senses=wanted,
+        vectors=vectors,
+        encodings=encodings,
+        passage=_passages(target),
+        document=target.documents if target.uses["document"].count() else None,
+        substitutes=target.substitutes if by_meaning else None,
+        broad_substitutes=bool(target.slots and not target.slots.pretrained),
     )
-    whole = Problem(target.name, *arrays, *sizes, wanted, *views)
     return whole if target.known.all() else whole.take(target.known)
 
 
