@@ -227,7 +227,7 @@ def _about(pipeline: Pipeline, options: ReadOptions) -> dict[str, Any]:
         "case_sensitive": options.case_sensitive,
         "vectors": pipeline.vectors and str(pipeline.vectors.resolve()),
         "encoder": encoder and encoder.name,
-        "lm": lm.name if isinstance(lm, MaskedModel) else None,
+        "lm": None if lm is None or isinstance(lm, Company) else lm.name,
         "substitutes_as_words": as_words,
         "versions": {package: version(package) for package in _PACKAGES},
     }

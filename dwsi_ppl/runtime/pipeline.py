@@ -17,7 +17,6 @@ from dwsi_ppl.corpus.gather import Corpus
 from dwsi_ppl.errors import InputError
 from dwsi_ppl.features import views
 from dwsi_ppl.features.company import Company, learn, may_suffice
-from dwsi_ppl.features.masked import MaskedModel
 from dwsi_ppl.features.tokens import Tokeniser
 from dwsi_ppl.features.vectors import read_vectors
 from dwsi_ppl.features.vocabulary import vocabulary
@@ -54,7 +53,7 @@ class Pipeline:
             "stop_words": _digest(json.dumps(self.tokeniser.to_json()).encode()),
             "vectors": self.vectors and _file_digest(self.vectors),
             "encoder": encoder and encoder.fingerprint[:12],
-            "lm": lm.fingerprint[:12] if isinstance(lm, MaskedModel) else None,
+            "lm": None if self.company else lm and lm.fingerprint[:12],
             "dictionary": self.dictionary and _file_digest(self.dictionary),
         }
 
