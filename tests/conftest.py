@@ -13,6 +13,14 @@ from dwsi_ppl.errors import DwsiWarning
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
 os.environ["COLUMNS"] = "200"
+# Most of the tests' time is compiling. `.ci/check-wheel` fits under XLA's own defaults.
+QUICK_COMPILING = (
+    "--xla_backend_optimization_level=1",
+    "--xla_llvm_disable_expensive_passes=true",
+    "--xla_cpu_use_fusion_emitters=false",
+    "--xla_cpu_parallel_codegen_split_count=1",
+)
+os.environ.setdefault("XLA_FLAGS", " ".join(QUICK_COMPILING))
 
 
 def pytest_configure(config):
