@@ -1,8 +1,8 @@
 """What a masked language model makes of the place where a word stood."""
 
 import re
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +16,9 @@ DEFAULT_LM = "distilbert/distilbert-base-uncased"
 
 LEFT, RIGHT = 11, 10  # tokens; with the mask and the frame they make 24
 _CHARACTERS = 120  # a side, which hold that many tokens
-_CHUNK = 512  # uses between two writes to the cache
+_LENGTH = LEFT + RIGHT + 3
+_CHUNK = 512  # uses, at least, between two writes to the cache
+Text = tuple[list[int], list[int]]  # the tokens on each side of the slot
 
 
 class MaskedModel:
@@ -26,12 +28,12 @@ class MaskedModel:
     """
 
     def __init__(self, name_or_folder: str | Path = DEFAULT_LM) -> None:
-        from dwsi_ppl.features.pretrained.transformer import Transformer  # JAX is slow to import
+        from dwsi_ppl.features.pretrained import transformer  # JAX is slow to import
 
-        self.name = str(name_or_folder)
+        self.name, half = str(name_or_folder), transformer.on_accelerator()
         folder, path = hub.find(self.name, hub.SAFETENSORS)
         try:
-            self._network = Transformer(path)
+            self._network = transformer.Transformer(path, half)
             self._tokeniser = hub.tokeniser(folder, 4 * _CHARACTERS)
             self._first, self._last = self._tokeniser.encode("").ids
             self.words = self._whole_words()
@@ -49,7 +51,7 @@ class MaskedModel:
         self._mask, self._allowed = masks[0], self.words != ""
         files = hub.digests([folder / hub.TOKENISER, *self._network.files])
         self.fingerprint = hub.fingerprint(f"masked slot {LEFT} {RIGHT} {GUESSES}", files)
-        self._cache = VectorCache(self.fingerprint)
+        self._cache = VectorCache(self.fingerprint + "-bfloat16" * half)
 
     def _whole_words(self) -> np.ndarray:
         """Written twice, a token that begins a word comes apart, and a word's tail does not."""
@@ -65,51 +67,55 @@ class MaskedModel:
         progress: Callable[[int], None] | None = None,
     ) -> Slots:
         """The slot between each left and right text. `progress` is told how many more are done."""
-        rows = defaultdict(list)
-        for row, (left, right) in enumerate(zip(*self._sides(lefts, rights), strict=True)):
-            rows[f"{left[-LEFT:]}|{right[:RIGHT]}"].append(row)
-        found: dict[int, np.ndarray] = {}
-        for done in self._packed(list(rows)):
-            found |= {row: packed for key, packed in done.items() for row in rows[key]}
-            if progress:
-                progress(sum(len(rows[key]) for key in done))
-        packed = np.stack([found[row] for row in range(len(lefts))])
+        size, chunks = max(_CHUNK, self._network.shape(_LENGTH)[0]), []
+
+        def looked_up(first: int) -> tuple[list[str], dict[str, Text], dict[str, np.ndarray]]:
+            keys, texts = self._texts(lefts[first : first + size], rights[first : first + size])
+            return keys, texts, self._cache.read(texts)
+
+        # Tokenising and the cache each have a thread, so that the network never waits for them.
+        with ThreadPoolExecutor(1) as before, ThreadPoolExecutor(1) as after:
+            for keys, texts, found in before.map(looked_up, range(0, len(lefts), size)):
+                if new := {key: text for key, text in texts.items() if key not in found}:
+                    done = dict(zip(new, self._run([*new.values()]), strict=True))
+                    after.submit(self._cache.write, done)
+                    found |= done
+                chunks.append([found[key] for key in keys])
+                if progress:
+                    progress(len(keys))
+        packed = np.stack([row for chunk in chunks for row in chunk])
         vectors, guesses, probabilities = np.split(packed, [-2 * GUESSES, -GUESSES], axis=1)
         return Slots(vectors, guesses.astype(np.int32), probabilities, self.words.tolist())
 
-    def _sides(self, *sides: Sequence[str]) -> Iterator[list[list[int]]]:
-        lefts = [text[-_CHARACTERS:].rstrip() for text in sides[0]]
-        rights = [re.sub(r"^\s*(?=\w)", " ", text[:_CHARACTERS]) for text in sides[1]]
-        for texts in lefts, rights:
-            encodings = self._tokeniser.encode_batch(texts, add_special_tokens=False)
-            yield [list(encoding.ids) for encoding in encodings]
-
-    def _packed(self, keys: list[str]) -> Iterator[dict[str, np.ndarray]]:
-        """Each slot's vector, guesses and probabilities in a row, as the cache holds them."""
-        cached = self._cache.read(keys)
-        yield cached
-        new = [key for key in keys if key not in cached]
-        for start in range(0, len(new), _CHUNK):
-            chunk = new[start : start + _CHUNK]
-            done = dict(zip(chunk, self._run(chunk), strict=True))
-            self._cache.write(done)
-            yield done
-
-    def _run(self, keys: list[str]) -> np.ndarray:
-        sides = [
-            [list(map(int, re.findall(r"\d+", side))) for side in key.split("|")] for key in keys
+    def _texts(
+        self, lefts: Sequence[str], rights: Sequence[str]
+    ) -> tuple[list[str], dict[str, Text]]:
+        """Each use's key in the cache, and each key's text."""
+        sides = (
+            [text[-_CHARACTERS:].rstrip() for text in lefts],
+            [re.sub(r"^\s*(?=\w)", " ", text[:_CHARACTERS]) for text in rights],
+        )
+        encoded = (self._tokeniser.encode_batch(side, add_special_tokens=False) for side in sides)
+        texts = [
+            (list(left.ids)[-LEFT:], list(right.ids)[:RIGHT])
+            for left, right in zip(*encoded, strict=True)
         ]
+        keys = [f"{left}|{right}" for left, right in texts]
+        return keys, dict(zip(keys, texts, strict=True))
+
+    def _run(self, sides: list[Text]) -> np.ndarray:
+        """Each slot's vector, guesses and probabilities in a row, as the cache holds them."""
         texts = [[self._first, *left, self._mask, *right, self._last] for left, right in sides]
-        slots, length = [1 + len(left) for left, _ in sides], LEFT + RIGHT + 3
-        size, top = self._network.shape(length)[0], min(GUESSES, len(self.words))
+        slots = [1 + len(left) for left, _ in sides]
+        size, top = self._network.shape(_LENGTH)[0], min(GUESSES, len(self.words))
         batches = [
             self._network.at_slots(
-                texts[n : n + size], slots[n : n + size], length, self._allowed, top
+                texts[n : n + size], slots[n : n + size], _LENGTH, self._allowed, top
             )
-            for n in range(0, len(keys), size)
+            for n in range(0, len(texts), size)
         ]
         vectors, *guessed = (
-            np.concatenate(part)[: len(keys)] for part in zip(*batches, strict=True)
+            np.concatenate(part)[: len(texts)] for part in zip(*batches, strict=True)
         )
         vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
         padded = (np.pad(part, ((0, 0), (0, GUESSES - top))) for part in guessed)

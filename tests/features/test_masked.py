@@ -10,6 +10,7 @@ from safetensors.numpy import load_file, save_file
 from dwsi_ppl.errors import InputError
 from dwsi_ppl.features import views
 from dwsi_ppl.features.masked import MaskedModel
+from dwsi_ppl.features.pretrained import transformer
 from dwsi_ppl.features.substitutes import Slots
 from tests.features.checkpoints import write_transformer
 
@@ -27,6 +28,7 @@ REFERENCE = {
 @pytest.fixture(autouse=True)
 def cache(tmp_path, monkeypatch):
     monkeypatch.setenv("DWSI_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr(transformer, "on_accelerator", lambda: False)
 
 
 @pytest.mark.parametrize("family", REFERENCE)
@@ -76,3 +78,11 @@ def test_a_sample_takes_from_each_year_in_turn_in_any_order(sizes, most):
     assert len(set(rows)) == min(most, len(years))
     assert (taken >= np.minimum(sizes, taken.max() - 1)).all()
     assert set(len(years) - 1 - views.sample(uses.reverse(), most)) == set(rows)
+
+
+def test_bfloat16_gives_nearly_the_same_slots_and_keeps_its_own_cache(tmp_path, monkeypatch):
+    folder, sides = write_transformer(tmp_path, "distilbert"), (["a b", "c e"], ["d", "a a"])
+    full = MaskedModel(folder).slots(*sides)
+    monkeypatch.setattr(transformer, "on_accelerator", lambda: True)
+    half = MaskedModel(folder).slots(*sides)
+    assert 0 < np.abs(half.vectors - full.vectors).max() < 0.03

@@ -23,21 +23,29 @@ _LENGTH_STEP = 8  # texts are padded to a multiple of this, so that few shapes a
 _FARTHEST = 128  # MPNet tells no greater distances apart
 
 
+def on_accelerator() -> bool:
+    return jax.default_backend() != "cpu"
+
+
 class Transformer:
-    """A checkpoint on JAX's default device. A text's states depend on no other text."""
+    """A checkpoint on JAX's default device. A text's states depend on no other text.
+
+    A `half` one takes its layers' products in bfloat16. Sums and norms stay in float32.
+    """
 
     threads = 1  # a batch already has all cores
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, half: bool = False) -> None:
         self._form, weights = checkpoint.read(path)
-        self._weights = jax.device_put(weights)
+        layers = jax.tree.map(_halved, weights.layers) if half else weights.layers
+        self._weights = jax.device_put(weights._replace(layers=layers))
         self.files, self.most_tokens = [path, path.with_name("config.json")], len(weights.positions)
         self.has_head, self.vocabulary = weights.head is not None, len(weights.words)
 
     def shape(self, length: int) -> tuple[int, int]:
         """The texts and tokens of a batch that holds a text of this length."""
         length = min(-(-max(length, 1) // _LENGTH_STEP) * _LENGTH_STEP, self.most_tokens)
-        tokens = 768 if jax.default_backend() == "cpu" else 16_384
+        tokens = 24_576 if on_accelerator() else 768
         return max(tokens // length, 1), length
 
     def states(self, batch: list[list[int]]) -> list[np.ndarray]:
@@ -67,6 +75,10 @@ class Transformer:
         for layer in layers:
             states = _layer(self._form, layer, states, bias)
         return states, bias
+
+
+def _halved(weight: np.ndarray) -> np.ndarray:
+    return weight.astype(jnp.bfloat16) if weight.ndim == 2 else weight
 
 
 @partial(jax.jit, static_argnums=0)
@@ -134,7 +146,8 @@ def _attending(form: Form, layer: Layer, states: States, others: States, bias: A
 
 
 def _dense(affine: Affine, inputs: Array) -> Array:
-    return inputs @ affine.weight + affine.bias
+    inputs = inputs.astype(affine.weight.dtype)
+    return jnp.matmul(inputs, affine.weight, preferred_element_type=jnp.float32) + affine.bias
 
 
 def _normed(form: Form, affine: Affine, inputs: Array) -> Array:
