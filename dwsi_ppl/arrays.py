@@ -2,6 +2,8 @@
 
 import numpy as np
 
+_SHORT = 32  # over such a last axis, `sum` takes several times as long as `einsum`
+
 
 def sums(groups: np.ndarray, values: np.ndarray, size: int = 0) -> np.ndarray:
     """The rows of `values` [rows, columns] added up by group."""
@@ -9,4 +11,5 @@ def sums(groups: np.ndarray, values: np.ndarray, size: int = 0) -> np.ndarray:
 
 
 def normalised(weights: np.ndarray) -> np.ndarray:
-    return weights / weights.sum(-1, keepdims=True).clip(1e-30)
+    totals = np.einsum("...k->...", weights) if weights.shape[-1] < _SHORT else weights.sum(-1)
+    return weights / np.maximum(totals, 1e-30)[..., None]

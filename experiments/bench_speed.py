@@ -14,6 +14,7 @@ import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
@@ -43,10 +44,16 @@ COLUMNS = (
     "Macro F1",
     *(phase.capitalize() for phase in PHASES),
     "Writing and start-up",
+    "Fit outside programs",
+    "Calls",
+    "Moved",
+    "Programs",
 )
 NOTES = """
 scan and detm are compared with tomotopy-dtm, and the others with tomotopy-hdp. Those three and neo
 are given the gold number of senses. Compiling is summed over threads, and lies inside fitting.
+The last columns are of compiled programs: the part of the cores' fitting time, or an accelerator's,
+that is not spent running them; their calls; the bytes of their arguments and results; their number.
 Peers' times leave out the scoring at checkpoints. Memory is summed over a command's processes."""
 
 
@@ -78,10 +85,6 @@ def cells(name: str, trial: Trial, peers: Mapping[str, Trial]) -> list[str]:
         for peer in rivals
         for seconds in [peers[peer].seconds_to(final.v_measure)]
     ]
-    split = []
-    if phases := trial.phases:
-        rest = final.seconds - phases["reading"] - phases["fitting"]
-        split = [*(phases[phase] for phase in PHASES), rest]
     return [
         name,
         trial.how,
@@ -91,7 +94,19 @@ def cells(name: str, trial: Trial, peers: Mapping[str, Trial]) -> list[str]:
         f"{trial.peak_bytes / 1e9:.2f} GB",
         f"{final.v_measure:.3f}",
         f"{final.macro_f1:.3f}",
-        *map(_time, split),
+        *(_our_cells(final.seconds, trial.about) if trial.about else []),
+    ]
+
+
+def _our_cells(whole: float, about: Mapping[str, Any]) -> list[str]:
+    seconds, work = about["seconds"], about["device_work"]
+    rest = whole - seconds["reading"] - seconds["fitting"]
+    return [
+        *map(_time, [*(seconds[phase] for phase in PHASES), rest]),
+        f"{1 - seconds['running'] / work['at_once'] / seconds['fitting']:.0%}",
+        f"{work['calls']:,}",
+        f"{work['bytes'] / 1e9:.1f} GB",
+        str(work["programs"]),
     ]
 
 

@@ -24,7 +24,7 @@ from dwsi_ppl.features.encoder import DEFAULT_ENCODER, Encoder
 from dwsi_ppl.features.masked import DEFAULT_LM, MaskedModel
 from dwsi_ppl.findings.rules import Rules
 from dwsi_ppl.findings.target import Target
-from dwsi_ppl.inference import programs
+from dwsi_ppl.inference import devices, usage
 from dwsi_ppl.runtime.calibration import calibrate
 from dwsi_ppl.runtime.encoding import Pretrained
 from dwsi_ppl.runtime.jobs import Fitter
@@ -36,6 +36,7 @@ from dwsi_ppl.runtime.settings import Settings, whole_number
 from dwsi_ppl.runtime.workers import open_workers
 from dwsi_ppl.store import arviz_file, folder
 from dwsi_ppl.store.run import Run, posterior_file
+from dwsi_ppl.threads import overlapped
 
 _PACKAGES = ("dwsi_ppl", "jax", "numpyro", "numpy", "polars")
 _MOST_WARNINGS = 10
@@ -100,7 +101,7 @@ def fit(
     Raises:
         InputError: For bad input or settings, naming the cause.
     """
-    began, compiled = time.perf_counter(), len(programs.compile_seconds)
+    began, used_before = time.perf_counter(), usage.totals()
     source = find_model(model)
     window = source.model.options.window if window is None else window
     settings = Settings(
@@ -137,26 +138,25 @@ def fit(
             reporter.say("Context words tend to find topics. Add --lm to find senses by meaning.")
 
         read = time.perf_counter()
-        store = _MemoryStore() if place is None else folder.Store(place)
-        for target in pipeline.run(corpus, pool, store.has, reporter):
+        store = _MemoryStore() if place is None else folder.Store(place, sum(corpus.sizes.values()))
+
+        def write(target: Target) -> None:
             store.write(stem := pipeline.stems[target.name], target)
             if place is not None and target.posterior:  # now, while the workers are busy
                 arviz_file.write(place / posterior_file(stem), target, pipeline.settings)
+
+        fitted = pipeline.run(corpus, pool, store.has, reporter)
+        list(overlapped(write, fitted, lambda target: len(target.uses)))
         stems = {name: pipeline.stems[name] for name in corpus.sizes}
         calibration = earlier.calibration(stems, corpus)
         if plan.dates_senses and not calibration.late_clusters:
-            fitted, find = map(store.read, stems.values()), partial(_find, inputs, options)
-            calibration = calibrate(pipeline, fitted, corpus, find, open_pool, reporter)
+            stored, find = map(store.read, stems.values()), partial(_find, inputs, options)
+            calibration = calibrate(pipeline, stored, corpus, find, open_pool, reporter)
         about = _about(pipeline, options) | {
             "rules": Rules(calibration=calibration).to_json(),
             "device": pool.description,
             "inputs": corpus.digests,
-            "seconds": {
-                "checking": round(ready - began, 2),
-                "reading": round(read - ready, 2),
-                "fitting": round(time.perf_counter() - read, 2),
-                "compiling": round(sum(programs.compile_seconds[compiled:]), 2),
-            },
+            **_costs(ready - began, read - ready, time.perf_counter() - read, used_before),
         }
         tables = _corpus_tables(corpus, pipeline.company)
         run = Run(about, stems, store.read, tables, earlier.judgements(stems))
@@ -230,6 +230,19 @@ def _about(pipeline: Pipeline, options: ReadOptions) -> dict[str, Any]:
         "lm": None if lm is None or isinstance(lm, Company) else lm.name,
         "substitutes_as_words": as_words,
         "versions": {package: version(package) for package in _PACKAGES},
+    }
+
+
+def _costs(
+    checking: float, reading: float, fitting: float, before: dict[str, float]
+) -> dict[str, Any]:
+    """What run.json says of time and work. Programs in other processes are not counted."""
+    work = usage.totals(before)
+    seconds = {"checking": checking, "reading": reading, "fitting": fitting}
+    seconds |= {name: work.pop(name) for name in ("compiling", "running")}
+    return {
+        "seconds": {name: round(own, 2) for name, own in seconds.items()},
+        "device_work": work | {"at_once": devices.threads() if devices.one_cpu() else 1},
     }
 
 

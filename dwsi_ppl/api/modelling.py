@@ -1,6 +1,7 @@
 """What a modeller needs beyond the draws: a target's `Data`, and ArviZ's predictive groups."""
 
 import hashlib
+from dataclasses import replace
 
 import jax
 import numpy as np
@@ -9,9 +10,10 @@ from dwsi_ppl.api.prediction import fitted_plan
 from dwsi_ppl.errors import InputError
 from dwsi_ppl.features.vocabulary import EMPTY
 from dwsi_ppl.findings.target import Target
-from dwsi_ppl.inference import predictive
+from dwsi_ppl.inference import importance, predictive
 from dwsi_ppl.inference.problem import Problem, Shape
 from dwsi_ppl.models import Data
+from dwsi_ppl.models.registry import MODELS
 from dwsi_ppl.runtime.model_source import Source
 from dwsi_ppl.runtime.preparation import problem_of
 from dwsi_ppl.store.arviz_file import Group, labels, site_variables
@@ -25,6 +27,17 @@ def data_of(target: Target) -> Data:
     shape = Shape(len(problem), problem.vocabulary_size, problem.period_count)
     data = problem.data(shape, np.ones(target.senses.predictor["point"]["senses"].sum(), bool))
     return jax.device_put(data._replace(period_frequency=problem.period_frequency(shape)))
+
+
+def with_log_ratios(run: Run, target: Target) -> Target:
+    """They cost a built-in model more than its fit, and so wait until k-hat is asked for."""
+    senses, settings = target.senses, run.about["settings"]
+    waiting = senses.log_ratios is None and "mixture" in senses.predictor  # format 1 has none
+    if not (waiting and settings["model"] in MODELS):
+        return target
+    plan = fitted_plan(run, None)
+    ratios = importance.log_ratios(plan, senses.predictor, _problem(target), settings["seed"])
+    return replace(target, posterior=replace(senses, log_ratios=ratios))
 
 
 def predictive_groups(run: Run, target: Target, source: Source | None) -> dict[str, Group]:

@@ -94,11 +94,14 @@ class Fit:
 
     def diagnose(self) -> pd.DataFrame:
         """A row per target: a verdict, convergence, agreement, held-out gain, predictive check."""
+        from dwsi_ppl.api.modelling import with_log_ratios
+
+        run, rules = self._run, self._run.rules.verdict
         return pd.DataFrame(
-            {"target": target.name, **diagnostics.diagnose(target, self._run.rules.verdict)}
+            {"target": target.name, **diagnostics.diagnose(with_log_ratios(run, target), rules)}
             if target.posterior
             else {"target": target.name, "verdict": target.status, "advice": target.message}
-            for target in self._run.targets()
+            for target in run.targets()
         )
 
     def predict(

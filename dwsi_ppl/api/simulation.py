@@ -53,7 +53,7 @@ def simulate(
     blank = Problem("", np.zeros((uses, 10), np.int32), period, period, vocabulary, periods)
     data = blank.data(Shape(uses, vocabulary, periods), np.ones(senses, bool))
     data = data._replace(frequency=jax.numpy.full(vocabulary, 1 / vocabulary))
-    words, token_senses, mixture = jax.device_get(programs.run(_draw, (source.model,), data, seed))
+    words, token_senses, mixture = programs.run(_draw, (source.model,), data, seed)
 
     sense = np.eye(senses)[token_senses].sum(1).argmax(1)
     text = np.char.add("w", words.astype(str))

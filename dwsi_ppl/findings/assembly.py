@@ -59,7 +59,7 @@ def assemble(
         sense_counts=posterior.sense_counts,
         sites=posterior.sites,
         site_axes=posterior.axes,
-        log_ratios=posterior.log_ratios,
+        log_ratios=None,
         reports=posterior.reports,
         mixed=mixed,
         membership=member,

@@ -4,9 +4,11 @@ A period's share is then the part of its uses that have the sense as their main 
 the uses' proportions would not do: their prior pulls each towards the overall share.
 """
 
+from functools import reduce
+from math import prod
+
 import numpy as np
 from scipy.sparse import csr_array
-from scipy.special import softmax
 
 from dwsi_ppl.arrays import normalised
 from dwsi_ppl.features.vocabulary import EMPTY
@@ -24,16 +26,27 @@ def recounted(whole: np.ndarray, member: np.ndarray, words: np.ndarray) -> np.nd
     """
     size, folds = words.max() + 1, _folds(words)
     bags = [_bag(words[fold], size) for fold in folds]
-    chains = normalised(whole * whole.mean(1, keepdims=True)) @ member.astype(whole.dtype)
-    for own in chains:
-        senses = own.copy()
-        for _ in range(_RECOUNTS):
-            counts = [bag.T @ senses[fold] for bag, fold in zip(bags, folds, strict=True)]
-            total = sum(counts) + 1  # Laplace's rule
-            for bag, fold, held in zip(bags, folds, counts, strict=True):
-                own[fold] = softmax(bag @ np.log((total - held) / (total - held).sum(0)), axis=1)
-            senses = normalised(own * senses.mean(0))
-    return chains
+    own = normalised(whole * whole.mean(1, keepdims=True)) @ member.astype(whole.dtype)
+    # Each fold as [uses, chains, senses], so that one product serves all chains.
+    parts = senses = [own.swapaxes(0, 1)[fold] for fold in folds]
+    shape = -1, len(own), own.shape[-1]
+    for _ in range(_RECOUNTS):
+        counts = [
+            bag.T @ s.reshape(-1, prod(shape[1:])) for bag, s in zip(bags, senses, strict=True)
+        ]
+        total = sum(counts) + 1  # Laplace's rule
+        logs = (np.log((total - held) / (total - held).sum(0)) for held in counts)
+        parts = [_softmax((bag @ log).reshape(shape)) for bag, log in zip(bags, logs, strict=True)]
+        shares = np.float32(sum(part.sum(0, dtype=float) for part in senses) / len(words))
+        senses = [normalised(part * shares) for part in parts]
+    for fold, part in zip(folds, parts, strict=True):
+        own[:, fold] = part.swapaxes(0, 1)
+    return own
+
+
+def _softmax(logits: np.ndarray) -> np.ndarray:
+    """Over a short last axis, on which `max` is slow."""
+    return normalised(np.exp(logits - reduce(np.maximum, np.moveaxis(logits, -1, 0))[..., None]))
 
 
 def _folds(words: np.ndarray) -> list[np.ndarray]:

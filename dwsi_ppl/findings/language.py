@@ -1,10 +1,10 @@
 """The language around a target, by which a new sense is told from a new era."""
 
-from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
+from scipy.sparse import csr_array
 
 from dwsi_ppl.arrays import normalised
 from dwsi_ppl.features.vocabulary import EMPTY
@@ -17,67 +17,84 @@ _TOO_ALIKE = 0.9  # targets with words this like the target's are no sample of a
 class Language(NamedTuple):
     """Word counts by year: of whole documents, or else of all targets' contexts."""
 
-    counts: pl.DataFrame  # word, year, count
-    totals: pl.DataFrame  # year, count
+    words: pl.Series  # sorted
+    years: np.ndarray  # sorted
+    counts: csr_array  # [words, years]
+    totals: np.ndarray  # [years]
     from_contexts: bool
 
     @classmethod
     def of(cls, counts: pl.DataFrame, from_contexts: bool = False) -> "Language":
-        counts = counts.drop_nulls("year").select("word", pl.col("year", "count").cast(pl.Int64))
-        return cls(counts, counts.group_by("year").agg(pl.sum("count")), from_contexts)
+        """From columns `word`, `year` and `count`. Repeated rows add up."""
+        counts = counts.drop_nulls("year")
+        words = counts["word"].unique().sort()
+        years, columns = np.unique(counts["year"].cast(pl.Int64), return_inverse=True)
+        rows = counts["word"].cast(pl.Enum(words)).to_physical().to_numpy()
+        numbers = counts["count"].cast(pl.Int64).to_numpy()
+        table = csr_array((numbers, (rows, columns)), (len(words), len(years)))
+        return cls(words, years, table, table.sum(0), from_contexts)
 
     def beside(self, target: Target) -> "Language | None":
-        """Without the target's own part in it. None if that leaves nothing to compare with."""
+        """With the target's vocabulary, in its order, and without the target's own contexts.
+
+        None if that leaves nothing to compare with.
+        """
+        if not len(self.words):
+            return None
+        words = pl.Series(target.vocabulary)
+        rows = self.words.search_sorted(words).to_numpy().clip(max=len(self.words) - 1)
+        known = np.flatnonzero(self.words.gather(rows) == words)
+        chosen = csr_array(
+            (np.ones(len(known)), (known, rows[known])), (len(words), len(self.words))
+        )
+        others = self._replace(words=words, counts=chosen @ self.counts)
         if not self.from_contexts:
-            return self
-        own = _context_counts(target).with_columns(-pl.col("count"))
-        totals = pl.concat([self.totals, own.drop("word")])
-        others = self._replace(counts=pl.concat([self.counts, own]), totals=totals)
-        return others if totals["count"].sum() and others._likeness(target) <= _TOO_ALIKE else None
+            return others
+        ids, years = _context_tokens(target)
+        own = csr_array(
+            (np.ones(len(ids)), (ids, self.years.searchsorted(years))), others.counts.shape
+        )
+        others = others._replace(counts=others.counts - own, totals=self.totals - own.sum(0))
+        return others if others.totals.any() and others._likeness(target) <= _TOO_ALIKE else None
 
     def sizes(self, years: np.ndarray) -> np.ndarray | None:
         """How much text there is in each of these sorted years, with those until the next."""
         if self.from_contexts:
             return None
-        known = self.totals.filter(pl.col("year") >= years[0])
-        rows = np.searchsorted(years, known["year"], side="right") - 1
-        return np.bincount(rows, known["count"], len(years))
+        known = self.years >= years[0]
+        rows = np.searchsorted(years, self.years[known], side="right") - 1
+        return np.bincount(rows, self.totals[known], len(years))
 
     def rates(self, target: Target, years: np.ndarray) -> np.ndarray | None:
-        """[vocabulary]: each word's part of a text that is drawn from these `years`."""
+        """[words]: each one's part of a text that is drawn from these `years`."""
         width = max(target.periods.width, int(np.ptp(target.years)) // 20, 1)
-        era = (pl.col("year") // width).alias("era")
-        totals = self.totals.group_by(era).agg(total=pl.sum("count")).filter(pl.col("total") > 0)
-        eras = pl.DataFrame({"year": years}).group_by(era).len("uses").join(totals, on="era")
-        if 2 * eras["uses"].sum() <= len(years):
+        eras, era = np.unique(np.append(self.years, years) // width, return_inverse=True)
+        of_text, of_uses = np.split(era, [len(self.years)])
+        totals = np.bincount(of_text, self.totals, len(eras))
+        uses = np.bincount(of_uses, minlength=len(eras)) * (totals > 0)
+        if 2 * uses.sum() <= len(years):
             return None
-        rows = self._of_vocabulary(target).with_columns(era).join(eras, on="era")
-        parts = (rows["count"] / rows["total"] * rows["uses"] / eras["uses"].sum()).to_numpy()
-        return np.bincount(rows["word"].to_numpy(), parts, len(target.vocabulary))
+        return self.counts @ (uses / uses.sum() / totals.clip(1))[of_text]
 
     def _likeness(self, target: Target) -> float:
         """The Bhattacharyya coefficient of the target's words and the language's."""
-        size, rows = len(target.vocabulary), self._of_vocabulary(target)
-        theirs = np.bincount(rows["word"], rows["count"], size) / int(self.totals["count"].sum())
-        own = normalised(np.bincount(target.words[target.words != EMPTY], minlength=size))
-        return float(np.sqrt(own * theirs).sum())
-
-    def _of_vocabulary(self, target: Target) -> pl.DataFrame:
-        """The rows of the target's vocabulary, with word ids."""
-        word = pl.col("word").cast(pl.Enum(target.vocabulary), strict=False).to_physical()
-        return self.counts.with_columns(word).drop_nulls()
+        theirs = self.counts.sum(1) / self.totals.sum()
+        own = np.bincount(target.words[target.words != EMPTY], minlength=len(theirs))
+        return float(np.sqrt(normalised(own) * theirs).sum())
 
 
-def stand_in(targets: Iterable[Target]) -> Language:
-    counts = pl.concat(_context_counts(target) for target in targets if target.posterior)
-    return Language.of(counts.group_by("word", "year").agg(pl.sum("count")), from_contexts=True)
-
-
-def _context_counts(target: Target) -> pl.DataFrame:
-    sample = slice(None, None, -(-len(target.words) // _STAND_IN_USES))
-    words, years = target.words[sample], target.years[sample]
-    uses, slots = np.nonzero((words != EMPTY) & target.dated)
-    frame = pl.DataFrame(
-        {"word": pl.Series(target.vocabulary).gather(words[uses, slots]), "year": years[uses]}
+def context_counts(target: Target) -> pl.DataFrame:
+    """A target's part in the language that stands in where there are no documents."""
+    ids, years = _context_tokens(target)
+    counts = pl.DataFrame({"word": ids, "year": years}).group_by("word", "year").len("count")
+    return counts.with_columns(
+        word=pl.Series(target.vocabulary, dtype=pl.String).gather(counts["word"])
     )
-    return frame.group_by("word", "year").len("count").cast({"count": pl.Int64})
+
+
+def _context_tokens(target: Target) -> tuple[np.ndarray, np.ndarray]:
+    """The id and year of each word in a sample of the uses."""
+    sample = slice(None, None, max(-(-len(target.words) // _STAND_IN_USES), 1))
+    words, years = target.words[sample], target.years[sample]
+    uses, slots = np.nonzero((words != EMPTY) & target.dated & bool(target.posterior))
+    return words[uses, slots], years[uses]

@@ -22,7 +22,7 @@ _DISPERSION = 4.0  # a period's rate strays by one part in the root of this
 
 def arrival(target: Target, language: Language) -> Start | None:
     """None without whole documents of several years, or if the word was plainly there all along."""
-    dates = language.totals["year"].to_numpy()
+    dates = language.years
     if not target.dated or len(dates) < 2:
         return None
     years = np.arange(dates.min(), dates.max() + 1, np.ptp(dates) // _MOST_PERIODS + 1)

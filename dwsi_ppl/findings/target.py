@@ -31,7 +31,7 @@ class Senses:
     sense_counts: np.ndarray  # the probability of 1, 2, ... senses
     sites: dict[str, np.ndarray]  # [chains, share draws, ...], with the model's own senses
     site_axes: dict[str, list[str | None]]  # `sense`, `period` and so on, where they are known
-    log_ratios: np.ndarray | None  # for PSIS: the word sites' posterior over its approximation
+    log_ratios: np.ndarray | None  # for PSIS; a built-in model's are drawn when they are asked for
     reports: list[dict[str, Any]]  # on each chain's steps
     mixed: bool  # whether the tokens of one use may differ in sense
     membership: np.ndarray  # [the model's senses, senses]

@@ -17,6 +17,7 @@ from dwsi_ppl.inference.problem import (
     Problem,
     Shape,
     padded_shares,
+    padded_to,
     sense_mask,
 )
 from dwsi_ppl.inference.sweeps import Priors
@@ -69,53 +70,36 @@ def draws(
 
 
 def padded_like(like: dict[str, Any], values: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
-    return {name: _padded(value, like[name].shape) for name, value in values.items()}
-
-
-def _padded(value: np.ndarray, shape: Sequence[int]) -> np.ndarray:
-    padded = np.zeros(shape, np.float32)
-    padded[tuple(map(slice, value.shape))] = value
-    return padded
+    return {name: padded_to(value, like[name].shape) for name, value in values.items()}
 
 
 def by_sweeps(
     plan: Plan, tasks: Sequence[Task], controls: Controls, final: bool
 ) -> list[list[Chain]]:
     """Unless they are `final`, they are one sweep over the first block of uses."""
-    jobs = [
-        [
-            collapsed.Job(task.problem, task.priors, *pair)
-            for pair in zip(task.starts, task.shares, strict=True)  # type: ignore[arg-type]
-        ]
-        for task in tasks
-    ]
-    fits = iter(
-        collapsed.fit(
-            [job for own in jobs for job in own],
-            plan.mixed,
-            controls.max_steps if final else 1,
-            final,
-        )
-    )
+    jobs = [collapsed.Job(t.problem, t.priors, t.starts, t.shares) for t in tasks]  # type: ignore[arg-type]
     alone = list(map(_with_one_sense, tasks)) if final else []
-    baselines = collapsed.fit(alone, plan.mixed, 1, final=False) if final else [None] * len(tasks)
+    steps = [controls.max_steps if final else 1] * len(jobs) + [1] * len(alone)
+    fits = collapsed.fit(jobs + alone, plan.mixed, steps, final)
+    baselines = [fitted.held_out[0, 1] for fitted in fits[len(jobs) :]] or [np.nan] * len(jobs)
+    if final:
+        fits = collapsed.stream(jobs, fits[: len(jobs)], plan.mixed)
     return [
-        [_collapsed_chain(job, next(fits), baseline) for job in own]
-        for own, baseline in zip(jobs, baselines, strict=True)
+        [_collapsed_chain(job, own, fitted.chain(n), baseline) for n, own in enumerate(job.shares)]
+        for job, fitted, baseline in zip(jobs, fits, baselines, strict=True)
     ]
 
 
 def _with_one_sense(task: Task) -> collapsed.Job:
     total = task.reading.priors.shares[: task.problem.period_count].sum(1, keepdims=True)
-    return collapsed.Job(
-        task.problem, task.reading.for_senses(1), np.ones_like(task.starts[0, :, :1]), total
-    )
+    starts, shares = np.ones_like(task.starts[..., :1]), np.stack([total] * len(task.starts))
+    return collapsed.Job(task.problem, task.reading.for_senses(1), starts, shares)
 
 
 def _collapsed_chain(
-    job: collapsed.Job, fitted: collapsed.Fitted, baseline: collapsed.Fitted | None
+    job: collapsed.Job, shares: np.ndarray, fitted: collapsed.Fitted, baseline: float
 ) -> Chain:
-    problem, senses = job.problem, job.start.shape[1]
+    problem, senses = job.problem, job.starts.shape[-1]
     mask, words = (
         sense_mask(senses),
         Words.of(job.priors, fitted.counts, senses, problem.vocabulary_size),
@@ -123,11 +107,10 @@ def _collapsed_chain(
     values = words.mean()
     for name, value in values.items():
         width = problem.shape.vocabulary if name == "word_probs" else value.shape[1]
-        values[name] = _padded(value, (len(mask), width))
-    point = Point(mask, values, {}, shares=padded_shares(job.shares, problem.shape, mask))
+        values[name] = padded_to(value, (len(mask), width))
+    point = Point(mask, values, {}, shares=padded_shares(shares, problem.shape, mask))
     seen = ((problem.words[:BLOCK] != EMPTY) * job.priors.nearness).sum()
-    gain = np.nan if baseline is None else (fitted.held_out[1] - baseline.held_out[1]) / seen
-    report = _report(fitted, fitted.held_out, gain)
+    report = _report(fitted, fitted.held_out, (fitted.held_out[1] - baseline) / seen)
     return Chain(
         point, problem.shape, words, np.arange(senses), fitted.probabilities, fitted.occurs, report
     )

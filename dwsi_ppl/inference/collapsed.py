@@ -1,11 +1,11 @@
 """Collapsed steps for the conjugate word sites: sweeps, until the senses stop moving.
 
-A large target is taken a block of uses at a time, each on top of the counts of those before it.
-So memory and compiled shapes are bounded, and every use is counted once.
+The first block of uses settles the senses. After it one look places a use, so the rest of a large
+target streams past once. Smoothing meant for the whole vocabulary would drown a rare sense early
+in that stream. So it grows with the words seen, and the last block has the model's own.
 """
 
 from collections.abc import Sequence
-from functools import partial
 from typing import NamedTuple
 
 import jax
@@ -13,21 +13,13 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array
 
-from dwsi_ppl.inference import sweeps
+from dwsi_ppl.inference import minibatches, quick, sweeps
+from dwsi_ppl.inference.batches import Batched, most
 from dwsi_ppl.inference.exports import returned
-from dwsi_ppl.inference.problem import (
-    BLOCK,
-    EMPTY,
-    Numbers,
-    Problem,
-    map_uses,
-    pad,
-    padded_shares,
-    sense_mask,
-)
-from dwsi_ppl.inference.programs import LANES, run_together
-from dwsi_ppl.inference.sweeps import Counts, Priors, State, Update
-from dwsi_ppl.models import Data
+from dwsi_ppl.inference.minibatches import Deal, Minibatches
+from dwsi_ppl.inference.problem import BLOCK, Numbers, Problem, padded_shares, padded_to, sense_mask
+from dwsi_ppl.inference.sweeps import Counts, Lookup, Priors, State, Update
+from dwsi_ppl.models.likelihoods import over_slots
 
 # The part of the uses that may still change sense in the last sweep. Where senses mix, many more
 # sweeps would let a rare sense creep into a topic for the words that all share.
@@ -36,17 +28,18 @@ NOISE = 5e-3  # nats per word by which a sweep's likelihood may fall and the fit
 
 
 class Job(NamedTuple):
-    """One restart of one target."""
+    """The chains of one target."""
 
     problem: Problem
     priors: Priors  # cut to `sense_mask`
-    start: np.ndarray  # [first uses, senses]: probabilities, or zeros where there are none yet
-    shares: np.ndarray  # [periods, senses]
+    starts: np.ndarray  # [chains, first uses, senses]: probabilities, or zeros if there are none
+    shares: np.ndarray  # [chains, periods, senses]: 0 for a sense that a chain lacks
+    weighed: bool = False  # whether its `evidence` is wanted
 
 
 @returned
 class Fitted(NamedTuple):
-    """A job, when it stopped."""
+    """A job, when it stopped. All fields but the counts have the chains first."""
 
     counts: Counts
     probabilities: Numbers  # [uses, senses]: each use scored without its own minibatch
@@ -57,89 +50,94 @@ class Fitted(NamedTuple):
     converged: Numbers
     got_worse: Numbers
 
-
-def fit(jobs: Sequence[Job], mixed: bool, max_steps: int, final: bool) -> list[Fitted]:
-    """A `final` fit takes all uses, and never ends below its start. Else only the first block."""
-    update = Update(sweeps.given_shares, sweeps.mixed_senses if mixed else sweeps.one_sense)
-    blocks: list[list[Fitted]] = [[] for _ in jobs]
-    largest = max(sweeps.footprint(j.problem.shape, j.problem.words.shape[1], 8) for j in jobs)
-    problems = {id(job.problem): job.problem for job in jobs}
-    growth = {key: _vocabulary_growth(problem) for key, problem in problems.items()}
-    for first in range(0, max(map(len, problems.values())) if final else 1, BLOCK):
-        waiting = {key: p for key, p in problems.items() if len(p) > first}
-        batched = {key: _batched_block(problem, first) for key, problem in waiting.items()}
-        lanes = [
-            (job, done)
-            for job, done in zip(jobs, blocks, strict=True)
-            if id(job.problem) in waiting
-        ]
-        arguments = []
-        for job, done in lanes:
-            data, places = batched[id(job.problem)]
-            senses: Numbers = sense_mask(job.start.shape[1])
-            data = data._replace(senses=senses)
-            priors = job.priors._replace(
-                smoothing=job.priors.smoothing * growth[id(job.problem)][first // BLOCK],
-                shares=padded_shares(job.shares, job.problem.shape, senses),
-            )
-            start = pad(pad(job.start[first:].T, len(senses)).T, places.max() + 1)[places]
-            counts = done[-1].counts if done else sweeps.no_counts(data)
-            # The first block settles the senses, after which one sweep places a use.
-            steps = 1 if first else max_steps
-            arguments.append((data, priors, counts, np.float32(start), steps, final))
-        results = run_together(_fit, (update,), arguments, largest)
-        for (job, done), fitted in zip(lanes, results, strict=True):
-            # Only the newest counts matter, and keeping all would grow with the target.
-            done[-1:] = [block._replace(counts=Counts(*[None] * 4)) for block in done[-1:]]
-            done.append(_unbatched(fitted, job, batched[id(job.problem)][1], first))
-    return list(map(_joined, blocks))
-
-
-def _vocabulary_growth(problem: Problem) -> np.ndarray:
-    """For each block, the part of the vocabulary that has been seen twice.
-
-    Smoothing meant for the whole vocabulary would drown a rare sense in the first blocks. So it
-    grows with this, and the last block has the model's own.
-    """
-    seen, repeated = np.zeros(problem.vocabulary_size, int), []
-    for first in range(0, len(problem), BLOCK):
-        words = problem.words[first : first + BLOCK]
-        seen += np.bincount(words[words != EMPTY], minlength=len(seen))
-        repeated.append(max((seen > 1).sum(), 1))
-    return np.array(repeated, np.float32) / np.float32(repeated[-1])
-
-
-def _batched_block(problem: Problem, first: int) -> tuple[Data, np.ndarray]:
-    places = sweeps.minibatches(min(len(problem) - first, BLOCK), problem.shape)
-    data = problem.data(problem.shape, None, slice(first, first + BLOCK))
-    return map_uses(partial(sweeps.batched, places=places), data), places
-
-
-def _unbatched(fitted: Fitted, job: Job, places: np.ndarray, first: int) -> Fitted:
-    def in_order(rows: np.ndarray | None) -> np.ndarray | None:
-        uses = min(len(job.problem) - first, BLOCK)
-        return (
-            None
-            if rows is None
-            else sweeps.unbatched(rows[..., : job.start.shape[1]], places, uses)
+    def chain(self, number: int) -> "Fitted":
+        counts = Counts(
+            self.counts.words.reshape(-1, *self.counts.tokens.shape)[:, number],
+            *(own[..., number, :] for own in self.counts[1:]),
         )
+        return Fitted(counts, *(None if own is None else own[number] for own in self[1:]))
 
-    return fitted._replace(
-        probabilities=in_order(fitted.probabilities), occurs=in_order(fitted.occurs)
+
+def fit(jobs: Sequence[Job], mixed: bool, max_steps: Sequence[int], final: bool) -> list[Fitted]:
+    """A `final` fit never ends below its start."""
+    deals = [Deal.of(min(len(job.problem), BLOCK), job.problem.shape.uses) for job in jobs]
+    arguments = (
+        (
+            deal.minibatches(job.problem),
+            *_model(job),
+            job.problem.growth[0],
+            deal.dealt(_widened(job.starts[:, :BLOCK].swapaxes(0, 1))),
+            steps,
+            final,
+            job.weighed,
+        )
+        for job, deal, steps in zip(jobs, deals, max_steps, strict=True)
     )
+    results = Batched(_fit, (_update(mixed),), _moved)(arguments)
+    return [
+        fitted._replace(**_in_order(job, deal, fitted.probabilities, fitted.occurs))
+        for job, deal, fitted in zip(jobs, deals, results, strict=True)
+    ]
 
 
-def _joined(blocks: Sequence[Fitted]) -> Fitted:
-    first = blocks[0]
-    return first._replace(
-        counts=blocks[-1].counts,
-        probabilities=np.concatenate([block.probabilities for block in blocks]),
-        occurs=None if first.occurs is None else np.concatenate([b.occurs for b in blocks]),
-        steps=sum(block.steps for block in blocks),
-    )
+def stream(jobs: Sequence[Job], fits: Sequence[Fitted], mixed: bool) -> list[Fitted]:
+    """The `fits` of the first blocks, with all other uses added."""
+    fits, done = list(fits), [min(len(job.problem), BLOCK) for job in jobs]
+    stretches = [[{"probabilities": own.probabilities, "occurs": own.occurs}] for own in fits]
+    while waiting := [n for n, job in enumerate(jobs) if done[n] < len(job.problem)]:
+        deals = {n: _stretch(jobs[n].problem, done[n]) for n in waiting}
+        arguments = ((n, _streamed(jobs[n], deals[n], done[n], fits[n].counts)) for n in waiting)
+        for n, (counts, *scored) in Batched(_stream, (_update(mixed),), _moved).each(arguments):
+            stretches[n].append(_in_order(jobs[n], deals[n], *scored))
+            fits[n] = fits[n]._replace(counts=counts, steps=fits[n].steps + deals[n].filled.sum())
+            done[n] += deals[n].uses
+    return [
+        fitted._replace(**jax.tree.map(lambda *parts: np.concatenate(parts, 1), *own))
+        for fitted, own in zip(fits, stretches, strict=True)
+    ]
+
+
+def _update(mixed: bool) -> Update:
+    return Update(sweeps.given_shares, sweeps.mixed_senses if mixed else sweeps.one_sense)
+
+
+def _moved(data: Minibatches, priors: Priors, alive: np.ndarray, *_: Numbers) -> int:
+    return 5 * data.words.size + 8 * alive.size * (data.period.size + len(priors.smoothing))
+
+
+def _model(job: Job) -> tuple[Priors, Numbers]:
+    """The priors, and which senses each chain has."""
+    senses = sense_mask(job.starts.shape[-1])
+    shares = np.stack([padded_shares(own, job.problem.shape, senses) for own in job.shares], 1)
+    nearness = job.priors.nearness[minibatches.slots(job.problem)]
+    return job.priors._replace(shares=shares, nearness=nearness), shares.any(0)
+
+
+def _widened(per_sense: np.ndarray) -> np.ndarray:
+    return padded_to(per_sense, (*per_sense.shape[:-1], len(sense_mask(per_sense.shape[-1]))))
+
+
+def _stretch(problem: Problem, first: int) -> Deal:
+    """As many uses as one call takes. A larger vocabulary foretells more."""
+    blocks = max(problem.shape.vocabulary // BLOCK, 2)
+    return Deal.of(min(len(problem) - first, blocks * BLOCK), BLOCK, blocks)
+
+
+def _streamed(job: Job, deal: Deal, first: int, counts: Counts) -> tuple:
+    growth = job.problem.growth.take((first + deal.places[:, 0]) // BLOCK, mode="clip")
+    return deal.minibatches(job.problem, first), *_model(job), growth, counts
+
+
+def _in_order(job: Job, deal: Deal, probabilities: Numbers, occurs: Numbers) -> dict[str, Numbers]:
+    def gathered(rows: Numbers) -> Numbers:
+        return deal.gathered(rows)[..., : job.starts.shape[-1]].swapaxes(0, 1).copy()
+
+    return jax.tree.map(gathered, {"probabilities": probabilities, "occurs": occurs})
 
 
 class _Progress(NamedTuple):
+    """All but the state are [chains]."""
+
     state: State
     first: Array  # the first sweep's log likelihood
     steps: Array
@@ -149,69 +147,111 @@ class _Progress(NamedTuple):
 
 def _fit(
     update: Update,
-    data: Data,
+    data: Minibatches,
     priors: Priors,
-    counts: Counts,
+    alive: Array,
+    growth: Array,
     start: Array,
     max_steps: Array,
     final: Array,
+    weighed: Array,
 ) -> Fitted:
-    real, mixed = data.present.any(-1), update.score is sweeps.mixed_senses
+    real, mixed = data.present.any(1), update.score is sweeps.mixed_senses
     settled = MIXED_SETTLED if mixed else SETTLED
+    priors = priors._replace(smoothing=growth * priors.smoothing)
+    nothing = sweeps.no_counts(len(priors.smoothing), len(priors.shares), data, alive)
+    lookup = Lookup.of(priors, nothing)
 
     def moving(progress: _Progress) -> Array:
         return (progress.steps < max_steps) & (progress.movement > settled)  # false for NaN too
 
-    def any_moving(progress: _Progress) -> Array:
-        return jax.lax.pmax(moving(progress).astype(int), LANES) > 0
-
     def step(progress: _Progress) -> _Progress:
         active, before, begun = moving(progress), progress.state, progress.steps > 0
-        after = sweeps.sweep(update, data, priors, before, active)
+        after = sweeps.sweep(update, data, lookup, before)
         changed = after.scored.probabilities.argmax(-1) != before.scored.probabilities.argmax(-1)
-        objective = after.scored.log_likelihood.sum()
+        objective = _objective(after)
         first = jnp.where(begun, progress.first, objective)
-        fallen = final & (objective < first)  # then the sweep is undone, and is the last
-        moved = jnp.where(begun, changed.sum() / real.sum() * ~fallen, 1)
+        fallen = active & final & (objective < first)  # then the sweep is undone, and is the last
+        moved = jnp.where(begun, changed.sum((0, 1)) / real.sum() * ~fallen, 1)
         moved = jnp.where(jnp.isfinite(objective), moved, jnp.nan)
         return _Progress(
-            jax.tree.map(partial(jnp.where, fallen), before, after),
+            _by_chain(active & ~fallen, after, before),
             first,
             progress.steps + active * real.any(-1).sum(),
             jnp.where(active, moved, progress.movement),
             progress.lost | fallen & (first - objective > NOISE * data.present.sum()),
         )
 
-    state = sweeps.init(update, data, priors, counts, data.senses, start)
-    begun = _Progress(state, jnp.zeros(()), jnp.zeros((), int), jnp.ones(()), jnp.array(False))
-    state, first, steps, movement, lost = jax.lax.while_loop(any_moving, step, begun)
+    zeros = jnp.zeros(len(alive))
+    state = sweeps.init(update, data, lookup, alive, start)
+    begun = _Progress(state, zeros, zeros.astype(int), zeros + 1, zeros.astype(bool))
+    ended = jax.lax.while_loop(lambda progress: most(moving(progress).any()), step, begun)
     return Fitted(
-        state.counts,
-        state.scored.probabilities,
-        state.scored.uses if mixed else None,
-        jnp.stack([first, state.scored.log_likelihood.sum()]),
-        _evidence(update, data, priors, state) if mixed else None,
-        steps,
-        (movement <= settled) & ~lost,
-        lost,
+        ended.state.counts,
+        ended.state.scored.probabilities,
+        ended.state.scored.uses if mixed else None,
+        jnp.stack([ended.first, _objective(ended.state)], axis=1),
+        _evidence(update, data, lookup, ended.state, weighed) if mixed else None,
+        ended.steps,
+        (ended.movement <= settled) & ~ended.lost,
+        ended.lost,
     )
 
 
-def _evidence(update: Update, data: Data, priors: Priors, state: State) -> Array:
+def _objective(state: State) -> Array:
+    return state.scored.log_likelihood.sum((0, 1, 3))
+
+
+def _by_chain(condition: Array, first: State, second: State) -> State:
+    def chosen(one: Array, other: Array) -> Array:
+        return jnp.where(condition[:, None], one, other)
+
+    counts = first.counts.map(chosen, second.counts)
+    return State(counts, first.alive, jax.tree.map(chosen, first.scored, second.scored))
+
+
+def _evidence(
+    update: Update, data: Minibatches, lookup: Lookup, state: State, weighed: Array
+) -> Array:
     """The log marginal likelihood, halfway between two estimates that err in opposite ways.
 
     The variational bound takes the tokens' senses as independent, and is too low. The chain rule
     scores each minibatch by those before it, whose senses were set with all in view: too high.
     """
 
-    def add(earlier: Counts, number: Array) -> tuple[Counts, tuple[Array, Array]]:
-        batch, scored = sweeps.minibatch(data, state.scored, number)
-        others = sweeps.added(state.counts, priors, batch, scored, -1)
-        tokens = (scored.tokens * jnp.log(sweeps.token_probs(batch, priors, others)[0])).sum()
-        foreseen = sweeps.score(update, batch, priors, earlier, state.alive).log_likelihood.sum()
-        return sweeps.added(earlier, priors, batch, scored, 1), (tokens, foreseen)
+    def add(number: Array, carry: tuple[Counts, Counts, Array]) -> tuple[Counts, Counts, Array]:
+        earlier, whole, total = carry
+        batch, scored = sweeps.minibatch((data, state.scored), number)
+        others = sweeps.added(whole, lookup.priors, batch, scored, -1)
+        logs = quick.log(lookup._replace(counts=others).token_probs(batch.words)[0])
+        of_words = over_slots(scored.tokens * logs.reshape(scored.tokens.shape)).sum((0, 2))
+        foreseen = sweeps.score(update, batch, lookup._replace(counts=earlier), state.alive)
+        return (
+            sweeps.added(earlier, lookup.priors, batch, scored, 1),
+            sweeps.added(others, lookup.priors, batch, scored, 1),
+            total + foreseen.log_likelihood.sum((0, 2)) - of_words,
+        )
 
-    tokens, foreseen = jax.lax.scan(add, sweeps.no_counts(data), jnp.arange(len(data.words)))[1]
-    of_senses = state.scored.log_likelihood.sum() - tokens.sum()
-    bound = sweeps.log_marginal(data, priors, state.counts, state.alive) + of_senses
-    return (bound + foreseen.sum()) / 2
+    bound = sweeps.log_marginal(lookup, state.counts, state.alive) + _objective(state)
+    begun = lookup.counts, state.counts, jnp.zeros_like(bound)
+    return (bound + jax.lax.fori_loop(0, sweeps.batches(data) * most(weighed), add, begun)[2]) / 2
+
+
+def _stream(
+    update: Update, data: Minibatches, priors: Priors, alive: Array, growth: Array, counts: Counts
+) -> tuple[Counts, Array, Array | None]:
+    lookup, mixed = Lookup.of(priors, counts), update.score is sweeps.mixed_senses
+
+    def step(number: Array, carry: tuple) -> tuple:
+        counts, *rows = carry
+        batch = sweeps.minibatch(data, number)
+        grown = lookup._replace(counts=counts, growth=growth[number])
+        scored = sweeps.score(update, batch, grown, alive)
+        new = [scored.probabilities, scored.uses if mixed else None]
+        rows = jax.tree.map(lambda rows, row: rows.at[number].set(row), rows, new)
+        return sweeps.added(counts, priors, batch, scored, 1), *rows
+
+    blank = jnp.zeros((*data.period.shape, *alive.shape))
+    return jax.lax.fori_loop(
+        0, sweeps.batches(data), step, (counts, blank, blank if mixed else None)
+    )

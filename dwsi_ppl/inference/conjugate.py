@@ -1,5 +1,6 @@
 """The conjugate sites: their priors, read at a target's own shape, and their posteriors."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import jax
@@ -11,10 +12,10 @@ from numpyro.distributions import Beta
 
 from dwsi_ppl.arrays import normalised
 from dwsi_ppl.inference import sweeps
+from dwsi_ppl.inference.batches import Batched
 from dwsi_ppl.inference.exports import returned
 from dwsi_ppl.inference.plan import Plan
 from dwsi_ppl.inference.problem import Problem, sense_mask
-from dwsi_ppl.inference.programs import run
 from dwsi_ppl.inference.sense_count import Sticks
 from dwsi_ppl.inference.supports import placed, traced_at
 from dwsi_ppl.inference.sweeps import Counts, Priors
@@ -39,10 +40,20 @@ class Reading(NamedTuple):
         return self.priors._replace(**cut)
 
 
-def read(plan: Plan, problem: Problem, senses: int) -> Reading:
+def read(plan: Plan, problems: Sequence[Problem], senses: int) -> list[Reading]:
     """The model's numbers for up to `senses`. Sites that are not conjugate get stand-ins."""
-    data = problem.by_period(problem.shape, sense_mask(senses))
-    return jax.device_get(run(_read, (plan,), data))
+    jobs = ((p.by_period(p.shape, sense_mask(max(senses, p.senses or 0))),) for p in problems)
+    program = Batched(
+        _read, (plan,), lambda data: 12 * data.senses.size * data.vocabulary.size, hasty=True
+    )
+    return [own._replace(priors=_narrowed(own.priors)) for own in program(jobs)]
+
+
+def _narrowed(priors: Priors) -> Priors:
+    """One column serves where all senses have the same."""
+    tables = {name: getattr(priors, name) for name in ("smoothing", "own", "borrowed")}
+    alike = {n: t for n, t in tables.items() if t is not None and (t == t[:, :1]).all()}
+    return priors._replace(**{name: table[:, :1].copy() for name, table in alike.items()})
 
 
 def _read(plan: Plan, data: Data) -> Reading:
@@ -72,6 +83,7 @@ def _read(plan: Plan, data: Data) -> Reading:
             centre_spread=columns(prior.scale, shape),
             use_spread=columns(bare(trace["encodings"]["fn"]).spread, shape),
         )
+    priors = priors._replace(smoothing=priors.smoothing * data.vocabulary[:, None])
     return Reading(priors, _sticks(plan, trace, data))
 
 

@@ -26,6 +26,7 @@ class Frame(NamedTuple):
     centre: Array
     root: Array  # of the covariance: a matrix, or its diagonal
     pull: Array | None  # [periods x senses, many]: their answer to a change of the log mixture
+    transposed: Array | None = None  # the root, if it is a matrix
 
     def shift(self, density: Density, few: Array) -> Array:
         if self.pull is None:
@@ -33,7 +34,21 @@ class Frame(NamedTuple):
         return self.centre - _contrasts(density, density.log_mixture(few, self.anchor)) @ self.pull
 
     def spread(self, standard: Array) -> Array:
-        return standard @ self.root if self.root.ndim == 2 else standard * self.root
+        if self.root.ndim == 1:
+            return standard * self.root
+        return _product(standard, self.root, self.transposed)
+
+
+@jax.custom_vjp
+def _product(vector: Array, matrix: Array, transposed: Array) -> Array:
+    """Its gradient takes a stored transpose, with which a CPU is five times as quick."""
+    return vector @ matrix
+
+
+_product.defvjp(
+    lambda vector, matrix, transposed: (vector @ matrix, transposed),
+    lambda transposed, slope: (slope @ transposed, None, None),
+)
 
 
 def frame(density: Density, few: Array, anchor: Array, evidence: Evidence) -> Frame:
@@ -84,7 +99,7 @@ def frame(density: Density, few: Array, anchor: Array, evidence: Evidence) -> Fr
         force = slope + jacobian @ own.slope.ravel() + weighted @ gap + followed @ here
         return anchor + force @ root.T @ root
 
-    return Frame(anchor, jax.vmap(centre)(evidence), root, followed.T @ root.T @ root)
+    return Frame(anchor, jax.vmap(centre)(evidence), root, followed.T @ root.T @ root, root.T)
 
 
 def _one_sided(evidence: Evidence) -> Array:

@@ -1,44 +1,49 @@
-"""The hardware: what it is called, and how many targets it fits at once."""
+"""The hardware: what it is called, and how many jobs it takes at once."""
 
-import os
 from collections import Counter
+from functools import cache
 
 import jax
 
-_CPU_CACHE = 4 << 20
-_MOST_LANES = 64
+from dwsi_ppl.threads import cores
+
+# The most jobs in a batch, and the most bytes of their arguments and results, on each device.
+_CPU_BATCH = 16, 32 << 20
+_ACCELERATOR_BATCH = 32, 256 << 20
+# A CPU that poses as several devices has too few threads for batches of LAPACK, and would hang.
+_VIRTUAL_BATCH = 1, 1
+_WORKING = 64  # the memory that a program may need, for each of those bytes
 
 
 def describe() -> str:
-    kinds = Counter(device.device_kind for device in jax.local_devices())
-    if kinds == {"cpu": 1}:
+    if one_cpu():
         return f"CPU, {cores()} cores"
+    kinds = Counter(device.device_kind for device in jax.local_devices())
     return ", ".join(f"{count} x {kind}" for kind, count in kinds.items())
 
 
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 def threads() -> int:
-    """How many groups of targets to fit at once. Sharded programs must take turns."""
-    return cores() if jax.default_backend() == "cpu" and jax.local_device_count() == 1 else 1
+    """How many groups of targets to fit at once. While one has the device, others use the host."""
+    return cores() if one_cpu() else min(cores(), 6)
 
 
-def lanes_per_device(footprint: int, waiting: int = _MOST_LANES) -> int:
-    """How many targets of `footprint` bytes to vmap on each device: a power of two.
+def one_cpu() -> bool:
+    """Then each core runs its own programs. Otherwise they take turns on all devices."""
+    return jax.default_backend() == "cpu" and jax.local_device_count() == 1
 
-    A CPU is quickest with what fits its cache. An accelerator takes as many of the `waiting`
-    targets as half of its memory allows.
-    """
-    memory = (jax.local_devices()[0].memory_stats() or {}).get("bytes_limit")
-    if memory is None:
-        lanes = _CPU_CACHE // footprint
+
+def batch_size(moved: int = 1) -> int:
+    """How many jobs to run in one call, if each has `moved` bytes."""
+    if one_cpu():
+        jobs, most = _CPU_BATCH
+    elif memory := _memory():
+        jobs, most = _ACCELERATOR_BATCH
+        most = min(most, memory // _WORKING)
     else:
-        needed = -(-waiting // jax.local_device_count())
-        lanes = min(memory // 2 // footprint, 2 * needed - 1)
-    return 1 << max(min(lanes, _MOST_LANES).bit_length() - 1, 0)
+        jobs, most = _VIRTUAL_BATCH
+    return jax.local_device_count() * max(min(jobs, most // moved), 1)
 
 
-def lanes(footprint: int) -> int:
-    return jax.local_device_count() * lanes_per_device(footprint)
+@cache
+def _memory() -> int | None:
+    return (jax.local_devices()[0].memory_stats() or {}).get("bytes_limit")

@@ -9,10 +9,21 @@ from dataclasses import replace
 
 import numpy as np
 
-from dwsi_ppl.inference import chains, conjugate, evidence, nuts, search, shares, starts
+from dwsi_ppl.inference import (
+    chains,
+    conjugate,
+    evidence,
+    nuts,
+    predictor,
+    programs,
+    search,
+    second_look,
+    shares,
+    starts,
+)
 from dwsi_ppl.inference.chains import Chain, Task
 from dwsi_ppl.inference.plan import Plan
-from dwsi_ppl.inference.posterior import Posterior, Sampled, posterior, variational
+from dwsi_ppl.inference.posterior import Posterior, Sampled, posterior, request, variational
 from dwsi_ppl.inference.problem import BLOCK, EMPTY, Controls, Problem
 
 
@@ -20,14 +31,17 @@ def infer(plan: Plan, problems: Sequence[Problem], controls: Controls) -> list[P
     """Each problem's posterior, or None if it diverged. Every use must have a word."""
     if plan.merges_down:  # the number that is asked for comes in afterwards
         problems = [replace(problem, senses=None) for problem in problems]
+    if not plan.roles.entangled:
+        programs.in_background(shares.compile_ahead, plan, problems[0], controls.restarts)
     orders = [starts.training_order(plan, problem, controls.seed) for problem in problems]
     training = [problem.take(order) for problem, order in zip(problems, orders, strict=True)]
-    readings = [conjugate.read(plan, p, max(controls.max_senses, p.senses or 0)) for p in training]
+    readings = conjugate.read(plan, training, controls.max_senses)
     timed = plan.model.options.whole_senses
     paths = search.search(training, [reading.priors for reading in readings], controls, timed)
-    chosen = [
-        starts.choose(plan, *row, controls) for row in zip(training, readings, paths, strict=True)
-    ]
+    chosen = starts.choose(plan, training, readings, paths, controls)
+    looked = second_look.with_rare_senses(training, readings, chosen, controls, timed)
+    for n, (order, start) in looked.items():
+        orders[n], training[n], chosen[n] = orders[n][order], training[n].take(order), start
     problems, training = (
         [problem.whitened(start.whitening) for problem, start in zip(own, chosen, strict=True)]
         for own in (problems, training)
@@ -43,9 +57,12 @@ def infer(plan: Plan, problems: Sequence[Problem], controls: Controls) -> list[P
             own and nuts.sample(plan, p, own, controls.seed)
             for p, own in zip(training, fitted, strict=True)
         ]
+    asked = {n: request(plan, problems[n], own) for n, own in enumerate(fitted) if own}
+    outcomes = predictor.at_points(predictor.outcome, plan, [*asked.values()])
+    tables = predictor.word_probs(plan, [*asked.values()])
     return [
-        own and posterior(plan, problem, order, start, own)
-        for problem, order, start, own in zip(problems, orders, chosen, fitted, strict=True)
+        own and posterior(plan, order, start, own, asked[n], outcomes.pop(0), tables.pop(0))
+        for n, (order, start, own) in enumerate(zip(orders, chosen, fitted, strict=True))
     ]
 
 

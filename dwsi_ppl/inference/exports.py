@@ -38,7 +38,9 @@ def file_name(program: partial, arguments: Any) -> str | None:
     except _ForeignCodeError:
         return None
     shapes = jax.tree.map(jax.typeof, arguments)
-    facts = repr([name, shapes, _versions(), sorted(jax.config.values.items())])
+    facts = repr(
+        [name, shapes, _versions(), jax.default_backend(), sorted(jax.config.values.items())]
+    )
     return f"{hashlib.sha256(_SOURCE + facts.encode()).hexdigest()}-traced"
 
 

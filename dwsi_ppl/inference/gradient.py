@@ -14,6 +14,7 @@ from numpyro.infer.svi import SVIState
 
 from dwsi_ppl.arrays import normalised, sums
 from dwsi_ppl.inference import guides
+from dwsi_ppl.inference.batches import Batched, most
 from dwsi_ppl.inference.exports import returned
 from dwsi_ppl.inference.plan import Plan
 from dwsi_ppl.inference.problem import (
@@ -27,7 +28,6 @@ from dwsi_ppl.inference.problem import (
     round_up,
     sense_mask,
 )
-from dwsi_ppl.inference.programs import LANES, run_together
 from dwsi_ppl.inference.traces import Trace, indexed_noise, latents, log_density, traced
 from dwsi_ppl.models import Data, Options, Sketch
 from dwsi_ppl.models.contract import Model
@@ -68,8 +68,9 @@ def shape_of(problem: Problem, options: Options) -> Shape:
     )
 
 
-def footprint(shape: Shape, senses: int) -> int:
-    return 64 * shape.periods * senses * shape.vocabulary + 64 * shape.uses
+def _moved(train: Data, *_: Any) -> int:
+    """As if each sense's words drifted."""
+    return 8 * train.periods.size * train.senses.size * train.vocabulary.size + 5 * train.words.size
 
 
 def split(problem: Problem, options: Options) -> tuple[Problem, Problem]:
@@ -100,7 +101,7 @@ def fit(
     `starts` are the first uses' probabilities, [restarts, uses, senses]. Where `shares` are given,
     as [restarts, periods, senses], they stand in for the share sites.
     """
-    jobs, largest, options = [], 0, plan.model.options
+    jobs, options = [], plan.model.options
     for problem, restarts, tables in zip(problems, starts, shares, strict=True):
         shape, senses = shape_of(problem, options), sense_mask(restarts.shape[-1])
         parts = [
@@ -111,8 +112,7 @@ def fit(
             seed = problem.rng(controls.seed, restart, 1).integers(2**31, dtype=np.int32)
             table = None if tables is None else padded_shares(tables[restart], shape, senses)
             jobs.append((*parts, sketch(problem, start, shape), table, seed, controls.max_steps))
-        largest = max(largest, footprint(shape, len(senses)))
-    results = iter(run_together(_fit, (plan,), jobs, largest))
+    results = iter(Batched(_fit, (plan,), _moved)(jobs))
     return [[next(results) for _ in restarts] for restarts in starts]
 
 
@@ -229,7 +229,7 @@ def _fit(
     def advance(carry: tuple[Array, _Progress]) -> tuple[Array, _Progress]:
         """The first round takes no step, and so measures the start."""
         done, before = carry
-        until = jnp.minimum(done + STEPS_PER_CHECK, jax.lax.pmax(max_steps, LANES)) * (done >= 0)
+        until = jnp.minimum(done + STEPS_PER_CHECK, most(max_steps)) * (done >= 0)
         begun = before.state, svi.get_params(before.state)
         state, total = jax.lax.fori_loop(done.clip(0), until, step, begun)
         # The mean of the round's parameters is far less noisy than its last.
@@ -253,7 +253,7 @@ def _fit(
         return until, _choose(unfinished(before), _Progress(state, fit, calm, new), before)
 
     def any_unfinished(carry: tuple[Array, _Progress]) -> Array:
-        return jax.lax.pmax(unfinished(carry[1]).astype(int), LANES) > 0
+        return most(unfinished(carry[1]))
 
     zero, none = jnp.zeros(()), jnp.zeros((), int)
     blank = Fitted(svi.get_params(state), jnp.zeros(2), zero, none, jnp.array(False))

@@ -14,11 +14,17 @@ WIDEST = 0.6  # radians; three such steps lead to a nearly independent point
 
 
 def step(
-    key: Array, log_density: Callable[[Array], Array], position: Array, angle: Array, leaps: int
+    uniforms: Array,
+    log_density: Callable[[Array], Array],
+    position: Array,
+    angle: Array,
+    leaps: int,
 ) -> tuple[Array, Array]:
-    """The next position, and the probability with which it was accepted."""
-    velocity_key, choice_key = jax.random.split(key)
-    jitter, threshold = jax.random.uniform(choice_key, (2,))
+    """The next position, and the probability with which it was accepted.
+
+    It takes two more `uniforms` than the position has numbers.
+    """
+    jitter, threshold = uniforms[-2:]
     angle *= 0.6 + 0.4 * jitter
     remainder = jax.value_and_grad(lambda z: log_density(z) + z @ z / 2)
 
@@ -33,11 +39,15 @@ def step(
         kick = jnp.where((number == 0) | (number == leaps), angle / 2, angle)
         return z, velocity + kick * force, first, value
 
-    begun = position, jax.random.normal(velocity_key, position.shape), jnp.zeros(()), jnp.zeros(())
+    begun = position, normal(uniforms[:-2]), jnp.zeros(()), jnp.zeros(())
     z, velocity, first, value = jax.lax.fori_loop(0, leaps + 1, leap, begun)
     gain = value - (z @ z + velocity @ velocity) / 2 - first
     acceptance = jnp.exp(jnp.nan_to_num(gain, nan=-jnp.inf).clip(max=0))
     return jnp.where(threshold < acceptance, z, position), acceptance
+
+
+def normal(uniforms: Array) -> Array:
+    return 2**0.5 * jax.lax.erf_inv(2 * uniforms - 1)
 
 
 def adapted(angle: Array, acceptance: Array) -> Array:

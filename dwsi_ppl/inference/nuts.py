@@ -72,7 +72,6 @@ def sample(plan: Plan, problem: Problem, fitted: Sampled, seed: int) -> Sampled:
         {name: sites[name] for name in fitted.sites},
         mixture,
         [[point(number, slice(n, n + 1)) for n in some] for number in range(len(runs))],
-        None,
         {"word_draws": words},
     )
 
@@ -118,8 +117,9 @@ def _chain(plan: Plan, data: Data, first: dict[str, Array], seed: Array) -> tupl
     def sliced(key: Array, state: Any) -> Any:
         few, unravel = ravel_pytree({name: state.z[name] for name in names})
         guess, order = slices.Guess(0 * few, 0 * few + 2), jnp.arange(len(few))
+        uniforms = slices.noise(key, (len(few), slices.TRIES + 1))
         few = slices.step(
-            key, lambda few: -energy(state.z | unravel(few)), few, guess, order, len(few)
+            uniforms, lambda few: -energy(state.z | unravel(few)), few, guess, order, len(few)
         )
         potential, slope = jax.value_and_grad(energy)(z := state.z | unravel(few))
         return state._replace(z=z, potential_energy=potential, z_grad=slope)

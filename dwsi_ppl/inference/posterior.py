@@ -3,22 +3,21 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain as joined
-from itertools import tee
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from dwsi_ppl.arrays import normalised
-from dwsi_ppl.inference import chains, gradient, predictor
+from dwsi_ppl.inference import chains, predictor
+from dwsi_ppl.inference.batches import unstack
 from dwsi_ppl.inference.chains import Chain, Task
 from dwsi_ppl.inference.plan import Plan
-from dwsi_ppl.inference.predictor import Point
-from dwsi_ppl.inference.problem import BLOCK, Problem
+from dwsi_ppl.inference.predictor import Outcome, Point, Request
+from dwsi_ppl.inference.problem import Problem
 from dwsi_ppl.inference.sense_count import COUNT_RULES
 from dwsi_ppl.inference.shares import DRAWS, Drawn
 from dwsi_ppl.inference.starts import Start
-
-PSIS_DRAWS, MOST_USES_FOR_PSIS = 40, 4 * BLOCK  # each draw is a pass over all uses
 
 
 class Sampled(NamedTuple):
@@ -28,7 +27,6 @@ class Sampled(NamedTuple):
     sites: dict[str, np.ndarray]  # [chains, draws, ...]
     mixture: np.ndarray  # [chains, draws, periods, senses]
     points: list[list[Point]]  # a few whole draws of each chain
-    log_ratios: np.ndarray | None  # [draws]: the model's density over its approximation's
     words: dict[str, Any]  # the posterior of the word sites, where it is not the best chain's guide
 
 
@@ -47,7 +45,6 @@ class Posterior:
     topics: np.ndarray | None  # [uses], likewise: what the search joined into senses
     word_probs: np.ndarray  # [periods or 1, senses, vocabulary]
     sense_counts: np.ndarray  # the probability of 1, 2, ... senses
-    log_ratios: np.ndarray | None
     reports: list[dict[str, Any]]  # on each chain's steps
     predictor: dict[str, Any]  # all that it takes to run the model again
 
@@ -86,7 +83,6 @@ def variational(
         {name: np.stack([own[name] for own in sites]) for name in plan.axes if name in sites[0]},
         np.stack(mixtures),
         points,
-        _log_ratios(plan, task, best, problem.rng(seed, 0, 6)),
         {} if best.words is None else {"conjugate": best.words._asdict()},
     )
 
@@ -118,39 +114,31 @@ def trimmed(
     return draws
 
 
-def _log_ratios(
-    plan: Plan, task: Task, chain: Chain, rng: np.random.Generator
-) -> np.ndarray | None:
-    """Given the shares with which the word sites were fitted."""
-    if len(task.problem) > MOST_USES_FOR_PSIS or plan.path == "nuts":
-        return None
-    uses = task.problem if chain.words else gradient.split(task.problem, plan.model.options)[0]
-    points, again = tee(chains.draws(chain.point, chain.words, rng, PSIS_DRAWS))
-    results = predictor.over_uses(predictor.log_ratio, plan, points, uses, chain.shape)
-    return np.array(
-        [
-            per_use.sum(dtype=float)
-            + (chain.words.log_prior_ratio(task.priors, point.values) if chain.words else shared[0])
-            for point, (shared, per_use) in zip(again, results, strict=True)
-        ]
-    )
+def request(plan: Plan, problem: Problem, sampled: Sampled) -> Request:
+    """Where the uses are to be scored: at the chains' means, and then at their draws."""
+    shares = sampled.mixture.mean((0, 1))
+    one_serves = plan.has_period_shares and plan.starts_from_sketch
+    means = [chain.given(shares) for chain in sampled.chains[: 1 if one_serves else None]]
+    return Request([*means, *joined(*sampled.points)], problem, sampled.chains[0].shape)
 
 
 def posterior(
-    plan: Plan, problem: Problem, order: np.ndarray, start: Start, sampled: Sampled
+    plan: Plan,
+    order: np.ndarray,
+    start: Start,
+    sampled: Sampled,
+    asked: Request,
+    outcome: Outcome,
+    word_probs: np.ndarray,
 ) -> Posterior | None:
-    """`order` gives the uses that were fitted."""
-    best, shares = sampled.chains[0], sampled.mixture.mean((0, 1))
-    means = [chain.given(shares) for chain in sampled.chains]
-    of_each_chain = not (plan.has_period_shares and plan.starts_from_sketch)
-    points = [*means[: len(means) if of_each_chain else 1], *joined(*sampled.points)]
-    outcomes = predictor.over_uses(predictor.outcome, plan, points, problem, best.shape)
-
-    at_means = [next(outcomes) for _ in range(len(means) if of_each_chain else 1)]
+    """`order` gives the uses that were fitted. The last two are the answers to what was `asked`."""
+    problem, point, outcomes = asked.uses, asked.points[0], iter(unstack(outcome))
+    at_means = list(islice(outcomes, len(asked.points) - sum(map(len, sampled.points))))
     if not np.isfinite(at_means[0].probabilities).all():
         return None
     wins = np.bincount(at_means[0].probabilities.argmax(1))
-    slots = np.flatnonzero(wins >= min(COUNT_RULES.fewest_uses, wins.max()))
+    fewest = max(COUNT_RULES.fewest_uses, COUNT_RULES.remnant * len(problem))
+    slots = np.flatnonzero(wins >= min(fewest, wins.max()))
     places = [chain.order[slots] for chain in sampled.chains]
 
     def draws() -> Iterator[np.ndarray]:
@@ -168,7 +156,6 @@ def posterior(
     whole = None
     if not plan.has_period_shares:
         whole = np.stack([among(o.whole, own) for o, own in zip(at_means, places, strict=True)])
-    word_probs = predictor.word_probs(plan, means[0], problem, best.shape)
     return Posterior(
         sampled.sites,
         {name: [_axis_name(axis) for axis in plan.axes[name]] for name in sampled.sites},
@@ -181,14 +168,13 @@ def posterior(
         None if start.topics is None else in_place(start.topics),
         word_probs[: problem.period_count, slots, : problem.vocabulary_size],
         start.sense_counts,
-        sampled.log_ratios,
         [chain.report for chain in sampled.chains],
         {
-            "point": means[0]._asdict(),
-            "shape": best.shape._asdict(),
+            "point": point._asdict(),
+            "shape": asked.shape._asdict(),
             "slots": slots,
             "whitening": start.whitening,
-            "mixture": None if means[0].shares is None else sampled.mixture,
+            "mixture": None if point.shares is None else sampled.mixture,
             **sampled.words,
         },
     )

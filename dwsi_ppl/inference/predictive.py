@@ -59,7 +59,7 @@ def from_prior(
     points = [point._replace(seed=seed) for seed in range(DRAWS)]
     words = predictor.over_uses(_prior_words, plan, points, uses, shape)
     data, order = predictor.by_period(plan, uses, shape), np.arange(point.senses.sum())
-    sites = jax.device_get(run(_prior_sites, (plan, tuple(names)), point, data))
+    sites = run(_prior_sites, (plan, tuple(names)), point, data, hasty=True)
     return (
         {name: trimmed(plan, name, sites[name], uses, order)[None] for name in names},
         np.stack([drawn[uses.words >= 0] for drawn in words])[None],

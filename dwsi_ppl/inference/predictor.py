@@ -1,6 +1,9 @@
 """Running a fitted model on uses."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from itertools import groupby, islice
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import jax
@@ -9,15 +12,16 @@ import numpy as np
 from jaxtyping import Array
 
 from dwsi_ppl.inference import gradient, guides
+from dwsi_ppl.inference.batches import Batched, Job, first_rows, most, stack, unstack
 from dwsi_ppl.inference.exports import returned
 from dwsi_ppl.inference.plan import Plan
-from dwsi_ppl.inference.problem import BLOCK, Numbers, Problem, Shape
-from dwsi_ppl.inference.programs import run
+from dwsi_ppl.inference.problem import BLOCK, Numbers, Problem, Shape, map_uses
+from dwsi_ppl.inference.programs import run, size
 from dwsi_ppl.inference.traces import Trace, bare, prior_mixture, traced
 from dwsi_ppl.models import Data
 from dwsi_ppl.models.likelihoods import Urn, over_slots, urn
 
-_SHARED = ("vocabulary", "frequency", "period_frequency", "vectors")
+Program = Callable[[Plan, "Point", Data], Any]
 
 
 class Point(NamedTuple):
@@ -48,24 +52,97 @@ def traces(plan: Plan, point: Point, data: Data) -> tuple[Trace, Trace]:
     return gradient.run_guided(model, guide, point.parameters, data, key, point.noise)
 
 
+class Request(NamedTuple):
+    points: Sequence[Point]
+    uses: Problem
+    shape: Shape
+
+
+def at_points(program: Program, plan: Plan, requests: Sequence[Request]) -> list[Any]:
+    """For each request, the arrays [points, uses, ...] that `program` gives."""
+    results: list[Any] = [None] * len(requests)
+    jobs = (
+        ((number, *place), job)
+        for number, request in enumerate(requests)
+        for place, job in _jobs(plan, request)
+    )
+    for (number, points, uses), found in Batched(_blocks, (program, plan), _moved, hasty=True).each(
+        jobs
+    ):
+        if results[number] is None:
+            results[number] = jax.tree.map(partial(_room, requests[number]), found)
+        for whole, part in zip(*map(jax.tree.leaves, (results[number], found)), strict=True):
+            place = whole[points, uses]
+            place[:] = part.reshape(len(part), -1, *part.shape[3:])[: len(place), : place.shape[1]]
+    return results
+
+
 def over_uses(
-    program: Callable[[Plan, Point, Data], Any],
-    plan: Plan,
-    points: Iterable[Point],
-    uses: Problem,
-    shape: Shape,
+    program: Program, plan: Plan, points: Iterable[Point], uses: Problem, shape: Shape
 ) -> Iterator[Any]:
-    """For each point, the arrays [uses, ...] that `program` gives a block of uses at a time."""
-    shape = shape._replace(uses=1024 if len(uses) <= 2048 and shape.vocabulary <= BLOCK else BLOCK)
-    whole = gradient.model_data(plan.model, uses, shape, None)
-    shared = jax.device_put({name: getattr(whole, name) for name in _SHARED})
-    blocks = [
-        jax.device_put(uses.data(shape, None, slice(first, first + shape.uses))._replace(**shared))
-        for first in range(0, len(uses), shape.uses)
-    ]
-    for point in points:
-        rows = [run(program, (plan,), point, block) for block in blocks]
-        yield jax.tree.map(lambda *parts: np.concatenate(parts)[: len(uses)], *rows)
+    """`at_points` for each of a stream of points."""
+    points, at_once = iter(points), _sizes(shape)[0]
+    while some := list(islice(points, at_once)):
+        yield from unstack(*at_points(program, plan, [Request(some, uses, shape)]))
+
+
+def _sizes(shape: Shape) -> tuple[int, int, int]:
+    """A job's points, blocks, and uses in a block. Large targets have few draws."""
+    block = int(np.clip(shape.vocabulary // 4, 256, BLOCK))
+    return int(np.clip(2**17 // shape.vocabulary, 8, 48)), 4, block
+
+
+def _jobs(plan: Plan, request: Request) -> Iterator[tuple[tuple[slice, slice], Job]]:
+    (points, uses, shape), (at_once, blocks, block) = request, _sizes(request.shape)
+    shape = shape._replace(uses=blocks * block)
+    by_period = uses.period_frequency(shape) if plan.model.guide else None
+    runs = list(_runs(points, at_once))
+    stacked = [stack([p._replace(parameters={}) for p in points[own]], at_once) for own in runs]
+    for first in range(0, len(uses), shape.uses):
+        stretch = slice(first, min(first + shape.uses, len(uses)))
+        data = uses.data(shape, None, stretch)._replace(period_frequency=by_period)
+        data = map_uses(lambda rows: rows.reshape(blocks, block, *rows.shape[1:]), data)
+        filled = -(-(stretch.stop - first) // block)
+        for own, some in zip(runs, stacked, strict=True):
+            yield (
+                (own, stretch),
+                (some, points[own.start].parameters, len(points[own]), data, filled),
+            )
+
+
+def _runs(points: Sequence[Point], longest: int) -> Iterator[slice]:
+    """Neighbours that are draws from one guide, or from none."""
+    for _, alike in groupby(range(len(points)), lambda n: id(points[n].parameters or None)):
+        numbers = list(alike)
+        for first in numbers[::longest]:
+            yield slice(first, min(first + longest, numbers[-1] + 1))
+
+
+def _moved(points: Point, parameters: Any, _: int, data: Data, __: int) -> int:
+    return size((points, parameters, data)) + 4 * points.senses.size * data.period.size
+
+
+def _room(request: Request, like: np.ndarray) -> np.ndarray:
+    return np.empty((len(request.points), len(request.uses), *like.shape[3:]), like.dtype)
+
+
+def _blocks(
+    program: Program,
+    plan: Plan,
+    points: Point,
+    parameters: dict[str, Array],
+    count: Array,
+    data: Data,
+    filled: Array,
+) -> Any:
+    def at(point: Point) -> Any:
+        def block(number: Array) -> Any:
+            uses = map_uses(itemgetter(number), data)
+            return program(plan, point._replace(parameters=parameters), uses)
+
+        return first_rows(block, most(filled), jnp.arange(len(data.words)))
+
+    return first_rows(at, most(count), points)
 
 
 def outcome(plan: Plan, point: Point, data: Data) -> Outcome:
@@ -95,13 +172,14 @@ def at_periods(
 ) -> tuple[dict[str, np.ndarray], np.ndarray]:
     """For each seed of the point's guide, the named sites and each period's mixture."""
     data = by_period(plan, problem, shape)
-    return jax.device_get(run(_at_periods, (plan, tuple(names)), point, seeds, data))
+    return run(_at_periods, (plan, tuple(names)), point, seeds, data, hasty=True)
 
 
-def word_probs(plan: Plan, point: Point, problem: Problem, shape: Shape) -> np.ndarray:
-    """[periods or 1, senses, vocabulary], padded."""
-    table = np.asarray(run(_word_probs, (plan,), point, by_period(plan, problem, shape)))
-    return table.reshape(-1, *table.shape[-2:])
+def word_probs(plan: Plan, requests: Sequence[Request]) -> list[np.ndarray]:
+    """At each request's first point: [periods or 1, senses, vocabulary], padded."""
+    jobs = ((points[0], by_period(plan, uses, shape)) for points, uses, shape in requests)
+    tables = Batched(_word_probs, (plan,), hasty=True)(jobs)
+    return [table.reshape(-1, *table.shape[-2:]) for table in tables]
 
 
 def by_period(plan: Plan, problem: Problem, shape: Shape) -> Data:

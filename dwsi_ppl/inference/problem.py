@@ -1,7 +1,7 @@
 """One target's arrays, and the padded shape in which they are fitted."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -64,6 +64,24 @@ class Problem:
     @cached_property
     def counts(self) -> np.ndarray:
         return np.bincount(self.words[self.words != EMPTY], minlength=self.vocabulary_size)
+
+    @cached_property
+    def reach(self) -> int:
+        """The greatest distance at which any use has a word."""
+        if self.origin:
+            return self.origin.reach
+        filled = (self.words.max(0, initial=EMPTY) != EMPTY).reshape(2, -1).any(0)
+        return int(np.flatnonzero(filled).max(initial=0)) + 1
+
+    @cached_property
+    def growth(self) -> np.ndarray:
+        """For each block of uses, the part of the vocabulary that is seen twice by its end."""
+        seen, repeated = np.zeros(self.vocabulary_size, int), []
+        for first in range(0, len(self), BLOCK):
+            words = self.words[first : first + BLOCK]
+            seen += np.bincount(words[words != EMPTY], minlength=len(seen))
+            repeated.append(max((seen > 1).sum(), 1))
+        return np.array(repeated, np.float32) / np.float32(repeated[-1])
 
     def rng(self, seed: int, *purpose: int) -> np.random.Generator:
         """Randomness that depends on the seed and the target, never on its companions."""
@@ -153,8 +171,8 @@ def sense_mask(senses: int) -> np.ndarray:
 
 
 def padded_shares(shares: np.ndarray, shape: Shape, senses: np.ndarray) -> np.ndarray:
-    widths = (0, shape.periods - len(shares)), (0, len(senses) - shares.shape[1])
-    return np.pad(np.pad(shares, (widths[0], (0, 0)), "edge"), ((0, 0), widths[1])).astype("f4")
+    every_period = shares.take(np.arange(shape.periods), 0, mode="clip")
+    return padded_to(every_period, (shape.periods, len(senses)))
 
 
 def round_up(size: int, smallest: int, factor: int) -> int:
@@ -162,8 +180,16 @@ def round_up(size: int, smallest: int, factor: int) -> int:
 
 
 def pad(array: np.ndarray, length: int, fill: int = 0) -> np.ndarray:
-    widths = [(0, length - len(array))] + [(0, 0)] * (array.ndim - 1)
-    return np.pad(array, widths, constant_values=fill)
+    padded = np.full((length, *array.shape[1:]), fill, array.dtype)
+    padded[: len(array)] = array
+    return padded
+
+
+def padded_to(array: np.ndarray, shape: Sequence[int]) -> np.ndarray:
+    """With zeros, as float32."""
+    padded = np.zeros(shape, np.float32)
+    padded[tuple(map(slice, array.shape))] = array
+    return padded
 
 
 def _proportions(counts: np.ndarray) -> np.ndarray:

@@ -1,37 +1,38 @@
-"""Compiling each program once per shape, and running it on many restarts and targets at once."""
+"""Compiling each program once per shape, and running it."""
 
 import threading
-import time
 import warnings
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Hashable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, nullcontext, suppress
 from functools import partial
-from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
 import jax
-import numpy as np
-from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from numpyro.distributions.distribution import validation_enabled
 
-from dwsi_ppl.inference import exports
-from dwsi_ppl.inference.devices import lanes_per_device
+from dwsi_ppl.inference import devices, exports, usage
 
-LANES = "lanes"  # the vmapped axis, which has an entry for each restart of each target
+Options = dict[str, Any]
 # Each core fits its own targets, so programs stay on one thread. YNNPACK is several times slower
 # than XLA's own code on the short reductions that these programs are made of.
-_CPU_OPTIONS: dict[str, str | bool] = {
+_CPU_OPTIONS: Options = {
     "xla_cpu_experimental_ynn_fusion_type": "",
     "xla_cpu_multi_thread_eigen": False,
     "xla_disable_hlo_passes": "cpu-parallel-task-assigner",
 }
-_TRACING = threading.RLock()
+_HASTY_CPU_OPTIONS: Options = {
+    "xla_backend_optimization_level": 1,
+    "xla_cpu_use_fusion_emitters": False,
+    "xla_llvm_disable_expensive_passes": True,
+}
+_TRACING, _DEVICE = threading.RLock(), threading.Lock()
+_BACKGROUND = ThreadPoolExecutor(2, "compiling")
 _compiling: dict[Hashable, threading.Lock] = defaultdict(threading.Lock)
 _compiled: dict[Hashable, Callable[..., Any]] = {}
 _folder: Path | None = None
-compile_seconds: list[float] = []  # for each program, on the thread that asked for it
 
 
 @contextmanager
@@ -41,15 +42,40 @@ def tracing() -> Iterator[None]:
         yield
 
 
-def run(function: Callable[..., Any], static: tuple[Hashable, ...], *arguments: Any) -> Any:
-    """`function(*static, *arguments)`, jitted. Threads may compile different programs at once."""
-    key, leaves = (function, static, signature(arguments)), jax.tree.leaves(arguments)
+def run(
+    function: Callable[..., Any], static: tuple[Hashable, ...], *arguments: Any, hasty: bool = False
+) -> Any:
+    """`function(*static, *arguments)`, jitted, with NumPy arrays for its results."""
+    program, leaves = compiled(function, static, arguments, hasty), jax.tree.leaves(arguments)
+    with nullcontext() if devices.one_cpu() else _DEVICE, usage.timed("running"):
+        results = jax.block_until_ready(program(*leaves))
+    usage.add("calls")
+    usage.add("bytes", size(arguments) + size(results))
+    return jax.device_get(results)
+
+
+def compiled(
+    function: Callable[..., Any],
+    static: tuple[Hashable, ...],
+    arguments: tuple[Any, ...],
+    hasty: bool,
+) -> Callable[..., Any]:
+    """As a function of the arguments' leaves. Threads may compile different programs at once.
+
+    A `hasty` one compiles in half the time on a CPU. Gathers and scatters then run slower.
+    """
+    key = function, static, signature(arguments)
     with _compiling[key]:
         if key not in _compiled:
-            began = time.perf_counter()
-            _compiled[key] = _compile(_lower(partial(function, *static), arguments))
-            compile_seconds.append(time.perf_counter() - began)
-    return _compiled[key](*leaves)
+            with usage.timed("compiling"):
+                _compiled[key] = _compile(_lower(partial(function, *static), arguments), hasty)
+            usage.add("programs")
+    return _compiled[key]
+
+
+def in_background(compiling: Callable[..., None], *arguments: Any) -> None:
+    """A fault there is met again, and raised, by whoever needs the program."""
+    _BACKGROUND.submit(compiling, *arguments)
 
 
 def use_cache(folder: Path) -> None:
@@ -64,62 +90,29 @@ def use_cache(folder: Path) -> None:
 
 
 def _lower(program: partial, arguments: tuple[Any, ...]) -> jax.stages.Lowered:
-    """As a function of the arguments' leaves."""
     leaves, structure = jax.tree.flatten(arguments)
 
     def flat(*values: Any) -> Any:
-        with tracing():
+        # By default a GPU or TPU rounds the factors of a matrix product to 10 bits or fewer.
+        with tracing(), jax.default_matmul_precision("float32"):
             return program(*jax.tree.unflatten(structure, values))
 
-    one_cpu = jax.default_backend() == "cpu" and jax.local_device_count() == 1
-    if _folder and one_cpu and (name := exports.file_name(program, arguments)):
-        return jax.jit(exports.kept(_folder / name, flat, leaves).call).lower(*leaves)
+    if (
+        _folder
+        and jax.local_device_count() == 1
+        and (name := exports.file_name(program, arguments))
+    ):
+        with suppress(ValueError):  # JAX saves no program with a kernel that may change
+            return jax.jit(exports.kept(_folder / name, flat, leaves).call).lower(*leaves)
     return jax.jit(flat).lower(*leaves)
 
 
-def _compile(lowered: jax.stages.Lowered) -> jax.stages.Compiled:
+def _compile(lowered: jax.stages.Lowered, hasty: bool) -> jax.stages.Compiled:
     if jax.default_backend() == "cpu":
-        with suppress(jax.errors.JaxRuntimeError):  # another release of XLA has other options
-            return lowered.compile(_CPU_OPTIONS)
+        for options in [_CPU_OPTIONS | _HASTY_CPU_OPTIONS] * hasty + [_CPU_OPTIONS]:
+            with suppress(jax.errors.JaxRuntimeError):  # another release of XLA has other options
+                return lowered.compile(options)
     return lowered.compile()
-
-
-def run_together(
-    function: Callable[..., Any],
-    static: tuple[Hashable, ...],
-    jobs: Sequence[tuple[Any, ...]],
-    footprint: int,
-) -> list[Any]:
-    """`run` for each job's arguments, vmapped over like-shaped jobs and sharded over devices.
-
-    A job needs about `footprint` bytes. Groups are filled up with repeats, so that their size,
-    and with it the compiled program, does not depend on how many targets there are.
-    """
-    devices = jax.local_devices()
-    sharding = NamedSharding(Mesh(np.array(devices), (LANES,)), PartitionSpec(LANES))
-    alike = defaultdict(list)
-    for number, job in enumerate(jobs):
-        alike[signature(job)].append(number)
-
-    results: list[Any] = [None] * len(jobs)
-    for numbers in alike.values():
-        size = len(devices) * lanes_per_device(footprint, len(numbers))
-        for first in range(0, len(numbers), size):
-            group = numbers[first : first + size]
-            stacked = stack([jobs[number] for number in np.resize(group, size)])
-            output = run(_vmapped, (function, static), *jax.device_put(stacked, sharding))
-            for number, result in zip(group, unstack(jax.device_get(output)), strict=False):
-                results[number] = result
-    return results
-
-
-def _vmapped(function: Callable[..., Any], static: tuple[Hashable, ...], *arguments: Any) -> Any:
-    program = partial(function, *static)
-    if len(jax.tree.leaves(arguments)[0]) > 1:
-        return jax.vmap(program, axis_name=LANES)(*arguments)
-    # A lone lane is quicker without the extra axis, which makes every scatter copy its updates.
-    alone = jax.tree.map(itemgetter(0), arguments)
-    return jax.vmap(lambda: program(*alone), axis_name=LANES, axis_size=1)()
 
 
 def signature(tree: Any) -> Hashable:
@@ -127,10 +120,6 @@ def signature(tree: Any) -> Hashable:
     return structure, tuple(map(jax.typeof, leaves))
 
 
-def stack(trees: Sequence[Any]) -> Any:
-    return jax.tree.map(lambda *leaves: np.stack(leaves), *trees)
-
-
-def unstack(tree: Any) -> list[Any]:
-    leaves, structure = jax.tree.flatten(tree)
-    return [jax.tree.unflatten(structure, row) for row in zip(*leaves, strict=True)]
+def size(tree: Any) -> int:
+    """In bytes."""
+    return sum(getattr(leaf, "nbytes", 4) for leaf in jax.tree.leaves(tree))

@@ -6,22 +6,20 @@ its path, and no share or start that is reported comes from it.
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax.scipy.special import entr
 from jaxtyping import Array
 
-from dwsi_ppl.inference import sweeps
+from dwsi_ppl.inference import minibatches, quick, sweeps
+from dwsi_ppl.inference.batches import Batched, most
 from dwsi_ppl.inference.exports import returned
-from dwsi_ppl.inference.problem import BLOCK, EMPTY, Controls, Numbers, Problem, map_uses, pad
-from dwsi_ppl.inference.programs import LANES, run_together, stack
+from dwsi_ppl.inference.minibatches import Deal, Minibatches
+from dwsi_ppl.inference.problem import BLOCK, EMPTY, Controls, Numbers, Problem, pad
 from dwsi_ppl.inference.sense_count import COUNT_RULES, Paths
-from dwsi_ppl.inference.sweeps import Priors, State, Update
-from dwsi_ppl.models import Data
+from dwsi_ppl.inference.sweeps import Lookup, Priors, State, Update
 from dwsi_ppl.models.distributions import TINY
 from dwsi_ppl.models.likelihoods import normalised
 
@@ -34,8 +32,9 @@ TIME_STEPS = 40  # on which `smooth_shares` works
 def smooth_shares(uses: Array, alive: Array, priors: Priors) -> Array:
     """A short cut to the shares under the onset model's walk: the kernel that smooths it best."""
     steps = jnp.arange(TIME_STEPS)
-    reach = TIME_STEPS * jnp.sqrt(2.5 / uses.sum().clip(1))
-    nearby = jnp.exp(-jnp.abs(steps[:, None] - steps) / reach) @ uses
+    total = jnp.nanmax(uses.sum((0, 2)))  # the same in all chains that have not finished
+    reach = TIME_STEPS * jnp.sqrt(2.5 / total.clip(1))
+    nearby = jnp.tensordot(jnp.exp(-jnp.abs(steps[:, None] - steps) / reach), uses, 1)
     return normalised(alive * nearby + 2 * sweeps.pooled_shares(uses, alive, priors)[0])
 
 
@@ -48,25 +47,14 @@ def search(
 ) -> list[Paths]:
     """For each problem, the paths of its restarts. The problems' uses must be shuffled."""
     samples = list(map(_sample, problems, priors))
-    jobs = [job for sample in samples for job in _jobs(*sample, controls)]
-    largest = max(
-        sweeps.footprint(p.shape, p.words.shape[1], controls.max_senses) for p, _ in samples
-    )
-    paths = iter(run_together(_search, (_TIMED if timed else _TIMELESS,), jobs, largest))
-    return [
-        Paths._make(
-            [
-                *stack([_unbatched(next(paths), problem) for _ in range(controls.restarts)]),
-                float(((problem.words != EMPTY) * prior.nearness).sum()),
-            ],
-        )
-        for problem, prior in samples
-    ]
+    program = Batched(_search, (_TIMED if timed else _TIMELESS,))
+    jobs = [_job(*sample, controls) for sample in samples]
+    return [_paths(path, *sample) for path, sample in zip(program(jobs), samples, strict=True)]
 
 
 @returned
 class _Path(NamedTuple):
-    """One restart's part of `Paths`."""
+    """The fields of `Paths`, with the solutions first and the restarts last."""
 
     labels: Numbers
     sizes: Numbers
@@ -95,7 +83,7 @@ def _sample(problem: Problem, priors: Priors) -> tuple[Problem, Priors]:
         vectors=None,
         origin=None,
     )
-    smoothing = pad(priors.smoothing[common].mean(1, keepdims=True), sample.shape.vocabulary, 1)
+    smoothing = pad(priors.smoothing[common].mean(1, keepdims=True), sample.shape.vocabulary)
     spreads = (np.float32(np.mean(s)) for s in (priors.centre_spread, priors.use_spread))
     alike = Priors(smoothing, None, None, nearness, 0.0, *spreads)
     return _with_vector_view(sample, problem), alike
@@ -115,78 +103,102 @@ def _with_vector_view(sampled: Problem, problem: Problem) -> Problem:
     return replace(sampled, encodings=(view / max(view.std(), 1e-6)).astype(np.float32))
 
 
-def _jobs(problem: Problem, priors: Priors, controls: Controls) -> list[tuple]:
+def _job(problem: Problem, priors: Priors, controls: Controls) -> tuple:
     senses = max(controls.max_senses, problem.senses or 0)
-    places = sweeps.minibatches(len(problem), problem.shape)
-    data = problem.data(problem.shape._replace(periods=TIME_STEPS), np.ones(senses, bool))
-    data = map_uses(partial(sweeps.batched, places=places), data)
+    deal = Deal.of(len(problem), problem.shape.uses)
     streams = (problem.rng(controls.seed, restart) for restart in range(controls.restarts))
-    labels = (rng.permutation(len(problem)) % senses for rng in streams)
-    return [(data, priors, sweeps.batched(row, places, -1)) for row in labels]
+    labels = np.stack([rng.permutation(len(problem)) % senses for rng in streams], axis=-1)
+    priors = priors._replace(nearness=priors.nearness[minibatches.slots(problem)])
+    alive = np.ones((controls.restarts, senses), bool)
+    return deal.minibatches(problem), priors, alive, deal.dealt(labels.astype(np.int8), -1)
 
 
-def _unbatched(path: _Path, problem: Problem) -> _Path:
-    places = sweeps.minibatches(len(problem), problem.shape)
-    labels = sweeps.unbatched(np.moveaxis(path.labels, 0, -1), places, len(problem)).T
-    return path._replace(labels=labels, held_out=path.held_out[:, places[:, 0] < len(problem)])
+def _paths(path: _Path, problem: Problem, priors: Priors) -> Paths:
+    deal = Deal.of(len(problem), problem.shape.uses)
+    return Paths(
+        deal.gathered(np.moveaxis(path.labels, 0, 2)).T,
+        path.sizes.transpose(2, 0, 1),
+        path.fit.T,
+        path.held_out[:, deal.filled].transpose(2, 0, 1),
+        float(((problem.words != EMPTY) * priors.nearness).sum()),
+    )
 
 
-def _search(update: Update, data: Data, priors: Priors, labels: Array) -> _Path:
+def _search(
+    update: Update, data: Minibatches, priors: Priors, alive: Array, labels: Array
+) -> _Path:
+    solutions = jnp.arange(alive.shape[1])
+    lookup = Lookup.of(priors, sweeps.no_counts(len(priors.smoothing), TIME_STEPS, data, alive))
+
     def unfinished(carry: tuple[State, _Path, int]) -> Array:
-        return jax.lax.pmax(carry[0].alive.sum(), LANES) > 0
+        return most(carry[0].alive.any())
 
     def sweep(_: int, state: State) -> State:
-        return sweeps.sweep(update, data, priors, state, jnp.array(True))
+        return sweeps.sweep(update, data, lookup, state)
 
     def move(carry: tuple[State, _Path, int]) -> tuple[State, _Path, int]:
         state, path, count = carry
         state = jax.lax.fori_loop(0, count, sweep, state)
-        senses = state.alive.sum()
-        row = jnp.where(senses > 0, senses - 1, len(data.senses))  # a finished restart adds none
-        solution = _solution(data, priors, state)
-        path = jax.tree.map(lambda rows, new: rows.at[row].set(new, mode="drop"), path, solution)
+        reached = solutions[:, None] == state.alive.sum(-1) - 1  # a finished restart adds none
+
+        def recorded(rows: Array, new: Array) -> Array:
+            return jnp.where(jnp.expand_dims(reached, range(1, new.ndim)), new, rows)
+
+        path = jax.tree.map(recorded, path, _solution(data, lookup, state))
         return _simplified(state), path, SWEEPS_PER_MERGE
 
-    senses = jax.nn.one_hot(labels, len(data.senses))
-    state = sweeps.init(update, data, priors, sweeps.no_counts(data), data.senses, senses)
-    path = jax.tree.map(
-        lambda row: jnp.zeros((len(data.senses), *row.shape), row.dtype),
-        _solution(data, priors, state),
-    )
+    state = sweeps.init(update, data, lookup, alive, jax.nn.one_hot(labels, len(solutions)))
+    like = jax.eval_shape(_solution, data, lookup, state)
+    path = jax.tree.map(lambda row: jnp.zeros((len(solutions), *row.shape), row.dtype), like)
     path = path._replace(fit=path.fit - jnp.inf)
     return jax.lax.while_loop(unfinished, move, (state, path, FIRST_SWEEPS))[1]
 
 
-def _solution(data: Data, priors: Priors, state: State) -> _Path:
-    probabilities = state.scored.uses
-    labels = jnp.where(data.present.any(-1), probabilities.argmax(-1), -1).astype(jnp.int8)
-    sizes = probabilities.sum((0, 1))
-    fit = sweeps.log_marginal(data, priors, state.counts, state.alive) + entr(probabilities).sum()
-    return _Path(labels, sizes, fit, state.scored.log_likelihood.sum(-1))
+@jax.jit  # only so that it is traced once
+def _solution(data: Minibatches, lookup: Lookup, state: State) -> _Path:
+    probabilities, real = state.scored.uses, data.present.any(1)[..., None]
+    labels = jnp.where(real, probabilities.argmax(-1), -1).astype(jnp.int8)
+    sizes = _totals(probabilities)
+    entropy = -_totals(probabilities * quick.log(probabilities + TINY)).sum(-1)
+    fit = sweeps.log_marginal(lookup, state.counts, state.alive) + entropy
+    return _Path(labels, sizes.T, fit, state.scored.log_likelihood.sum((1, 3)))
+
+
+def _totals(per_use: Array) -> Array:
+    """The sum over minibatches and uses, as a product, which a CPU does quicker."""
+    return jnp.tensordot(jnp.ones(per_use.shape[:2]), per_use, 2)
 
 
 def _simplified(state: State) -> State:
-    """Drop the senses that win too few uses. Failing any, merge the two most confused."""
-    senses = len(state.alive)
-    probabilities = state.scored.uses.reshape(-1, senses)
-    wins = (probabilities == probabilities.max(-1, keepdims=True)).sum(0, where=probabilities > 0)
-    kept = state.alive & (wins >= jnp.minimum(COUNT_RULES.fewest_uses, wins.max()))
+    probabilities = jax.lax.collapse(state.scored.uses, 0, 2)
+    alive, moves = jax.vmap(_next_senses, (1, 0))(probabilities, state.alive)
 
-    overlap, sizes = probabilities.T @ probabilities, probabilities.sum(0)
+    def moved(counts: Array) -> Array:
+        gone = jnp.take_along_axis(counts, jnp.expand_dims(moves[0], range(counts.ndim - 2)), -1)
+        return alive * (counts + moves[1] * gone)
+
+    scored = state.scored._replace(tokens=moved(state.scored.tokens), uses=moved(state.scored.uses))
+    return State(state.counts.map(moved), alive, scored)
+
+
+def _next_senses(probabilities: Array, alive: Array) -> tuple[Array, tuple[Array, Array]]:
+    """Drop the senses that win too few uses. Failing any, merge the two most confused.
+
+    Gives those that are left, the one that goes, and a mask of the one that takes its counts.
+    """
+    senses, ones = len(alive), jnp.ones(len(probabilities))
+    best = (probabilities == probabilities.max(-1, keepdims=True)) & (probabilities > 0)
+    wins = ones @ best.astype(float)
+    kept = alive & (wins >= jnp.minimum(COUNT_RULES.fewest_uses, wins.max()))
+
+    overlap, sizes = probabilities.T @ probabilities, ones @ probabilities
     # A sliver overlaps so little that two real senses would be merged before it.
     kept &= (sizes > COUNT_RULES.sliver * sizes.sum()) | (2 * overlap.diagonal() >= sizes)
     norms = jnp.sqrt(overlap.diagonal()) + TINY**0.5
-    pairs = jnp.triu(state.alive[:, None] & state.alive, 1)
+    pairs = jnp.triu(alive[:, None] & alive, 1)
     into, gone = jnp.divmod(
         jnp.where(pairs, overlap / jnp.outer(norms, norms), -1).argmax(), senses
     )
-    slots = jnp.arange(senses)
-
-    dropping = (kept != state.alive).any()
-    alive = jnp.where(dropping, kept, state.alive & (slots != gone) & pairs.any())
-
-    def moved(counts: Array) -> Array:
-        return alive * (counts + ~dropping * (slots == into) * counts[..., gone, None])
-
-    scored = state.scored._replace(tokens=moved(state.scored.tokens), uses=moved(state.scored.uses))
-    return State(jax.tree.map(moved, state.counts), alive, scored)
+    slots, dropping = jnp.arange(senses), (kept != alive).any()
+    left = jnp.where(dropping, kept, alive & (slots != gone) & pairs.any())
+    return left, (gone[None], ~dropping & (slots == into))

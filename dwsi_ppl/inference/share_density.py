@@ -13,6 +13,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
+from dwsi_ppl.inference import quick
 from dwsi_ppl.inference.evidence import Evidence
 from dwsi_ppl.inference.plan import Plan
 from dwsi_ppl.inference.probes import by_period, learn
@@ -78,7 +79,7 @@ class Density:
 
     @jax.jit
     def log_mixture(self, few: Array, many: Array) -> Float[Array, "periods senses"]:
-        return jnp.log(prior_mixture(self._run(few, many)[0]) + TINY)
+        return quick.log(prior_mixture(self._run(few, many)[0]) + TINY)
 
     @jax.jit
     def log_posterior(self, few: Array, many: Array, evidence: Evidence) -> Array:
@@ -86,7 +87,7 @@ class Density:
         trace, free = self._run(few, many)
         mixture = prior_mixture(trace).T
         fit = sum(mixture[sense] * evidence.odds[sense] for sense in range(len(mixture)))
-        terms = evidence.weights * jnp.log(fit + evidence.offset[:, None] + TINY)
+        terms = evidence.weights * quick.log(fit + evidence.offset[:, None] + TINY)
         return self._log_prior(trace, free) + terms.sum()
 
     def values(self, few: Array, many: Array) -> tuple[dict[str, Array], Array]:

@@ -4,7 +4,7 @@ A step gives each of the `few` numbers a slice update, and then moves the `many`
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -12,11 +12,11 @@ import numpy as np
 from jaxtyping import Array
 
 from dwsi_ppl.inference import curvature, hamiltonian, slices
-from dwsi_ppl.inference.evidence import Evidence
+from dwsi_ppl.inference.batches import Batched, Job, most, stack
+from dwsi_ppl.inference.evidence import Evidence, of_one_sense, of_urn
 from dwsi_ppl.inference.exports import returned
 from dwsi_ppl.inference.plan import Plan
-from dwsi_ppl.inference.problem import Numbers, Problem, sense_mask
-from dwsi_ppl.inference.programs import run_together, stack
+from dwsi_ppl.inference.problem import Numbers, Problem, padded_to, sense_mask
 from dwsi_ppl.inference.share_density import Density, Layout, layout, size
 from dwsi_ppl.inference.slices import Guess
 
@@ -59,26 +59,49 @@ def sample(
     final: bool,
 ) -> list[Drawn]:
     """For each problem, draws given each chain's evidence. Few, unless they are `final`."""
-    dropped, kept = (_SETTLING, DRAWS) if final else _WARM_UP
-    jobs, largest = [], 0
-    for problem, state, chains in zip(problems, states, evidence, strict=True):
-        senses = sense_mask(chains[0].reference.shape[1])
-        sites = _layout(plan, problem, senses.sum())
-        periods = np.arange(_padded_periods(problem)) < problem.period_count
-        live = sites.live(senses)
-        padded = stack([_padded(own, len(periods), len(senses), plan.mixed) for own in chains])
-        key = problem.rng(seed, int(final), 5).integers(2**31, dtype=np.int32)
-        order = np.argsort(~live, kind="stable").astype(np.int32)
-        jobs.append((periods, senses, padded, state, order, int(live.sum()), key, dropped, kept))
-        largest = max(largest, 64 * min(len(state.anchor), curvature.MOST_DENSE) ** 2 + (4 << 20))
+    jobs = [_job(plan, *row, seed, final) for row in zip(problems, states, evidence, strict=True)]
 
-    def trimmed(problem: Problem, senses: np.ndarray, drawn: Drawn) -> Drawn:
+    def trimmed(problem: Problem, job: Job, drawn: Drawn) -> Drawn:
+        senses, kept = job[1].sum(), job[-1]
         sites = {name: values[:, :kept] for name, values in drawn.sites.items()}
-        mixture = drawn.mixture[:, :kept, : problem.period_count, : senses.sum()]
-        return Drawn(drawn.state, sites, mixture)
+        return Drawn(drawn.state, sites, drawn.mixture[:, :kept, : problem.period_count, :senses])
 
-    results = run_together(_sample, (plan,), jobs, largest)
-    return list(map(trimmed, problems, (job[1] for job in jobs), results))
+    return list(map(trimmed, problems, jobs, _program(plan)(jobs)))
+
+
+def compile_ahead(plan: Plan, problem: Problem, chains: int) -> None:
+    """This is the slowest program to compile, and needs nothing but the number of senses."""
+    senses, no_uses = problem.senses or 2, np.zeros(0, int)
+    shares = np.ones((problem.period_count, senses))
+    if plan.mixed:
+        nothing = of_urn(shares[:0], shares[:0], shares, no_uses, no_uses, problem.words.shape[1])
+    else:
+        nothing = of_one_sense(shares[:0], shares, no_uses, no_uses)
+    state = init(plan, problem, senses, chains)
+    _program(plan).compile(_job(plan, problem, state, [nothing] * chains, 0, False))
+
+
+def _program(plan: Plan) -> Batched:
+    return Batched(_sample, (plan,), _moved, hasty=True)
+
+
+def _moved(
+    periods: np.ndarray, senses: np.ndarray, evidence: Evidence, state: State, *_: Any
+) -> int:
+    return 8 * DRAWS * len(state.few) * periods.size * senses.size + evidence.odds.nbytes
+
+
+def _job(
+    plan: Plan, problem: Problem, state: State, chains: Sequence[Evidence], seed: int, final: bool
+) -> Job:
+    senses = sense_mask(chains[0].reference.shape[1])
+    periods = np.arange(_padded_periods(problem)) < problem.period_count
+    live = _layout(plan, problem, senses.sum()).live(senses)
+    padded = stack([_padded(own, len(periods), len(senses), plan.mixed) for own in chains])
+    key = problem.rng(seed, int(final), 5).integers(2**31, dtype=np.int32)
+    order = np.argsort(~live, kind="stable").astype(np.int32)
+    steps = (_SETTLING, DRAWS) if final else _WARM_UP
+    return periods, senses, padded, state, order, int(live.sum()), key, *steps
 
 
 def _padded_periods(problem: Problem) -> int:
@@ -102,12 +125,7 @@ def _padded(evidence: Evidence, periods: int, senses: int, mixed: bool) -> Evide
         (periods, senses, senses),
     )
     turned = evidence._replace(weights=evidence.weights.T, odds=np.moveaxis(evidence.odds, 0, -1))
-    return Evidence(
-        *(
-            np.pad(np.float32(array), [(0, n - m) for n, m in zip(shape, array.shape, strict=True)])
-            for array, shape in zip(turned, shapes, strict=True)
-        )
-    )
+    return Evidence(*map(padded_to, turned, shapes))
 
 
 def _sample(
@@ -128,16 +146,16 @@ def _sample(
     repeats = 1 if len(order) >= len(senses) else 4
     leaps = 3 if frame.root.ndim == 2 else 60
 
-    def chain(key: Array, own: Evidence, centre: Array, few: Array, angle: Array) -> tuple:
+    def chain(noise: Array, own: Evidence, centre: Array, few: Array, angle: Array) -> tuple:
         local = frame._replace(centre=centre)
 
         def step(number: Array, carry: tuple[Array, ...]) -> tuple[Array, ...]:
             few, standard, angle, fews, manys = carry
-            keys = jax.random.split(jax.random.fold_in(key, number), repeats + 1)
+            for_few, for_many = jnp.split(noise[number], [len(few) * (slices.TRIES + 1)])
             if len(few):
                 offset = local.spread(standard)
                 few = slices.step(
-                    keys[-1],
+                    for_few.reshape(len(few), -1),
                     lambda few: density.log_posterior(few, local.shift(density, few) + offset, own),
                     few,
                     state.guess,
@@ -148,7 +166,7 @@ def _sample(
 
             def move(repeat: int, carry: tuple[Array, Array]) -> tuple[Array, Array]:
                 standard, acceptance = hamiltonian.step(
-                    keys[repeat],
+                    for_many.reshape(repeats, -1)[repeat],
                     lambda z: density.log_posterior(few, shift + local.spread(z), own),
                     *carry,
                     leaps,
@@ -161,14 +179,15 @@ def _sample(
             row, many = (number - dropped).clip(0), shift + local.spread(standard)
             return few, standard, angle, fews.at[row].set(few), manys.at[row].set(many)
 
-        key, first_key = jax.random.split(key)
         rows = jnp.zeros((DRAWS, len(few))), jnp.zeros((DRAWS, len(centre)))
-        begun = few, jax.random.normal(first_key, centre.shape) * (leaps == 3), angle, *rows
-        few, _, angle, fews, manys = jax.lax.fori_loop(0, dropped + kept, step, begun)
+        begun = few, hamiltonian.normal(noise[-1, : len(centre)]) * (leaps == 3), angle, *rows
+        few, _, angle, fews, manys = jax.lax.fori_loop(0, most(dropped + kept), step, begun)
         return few, angle, fews, manys
 
-    keys = jax.random.split(jax.random.key(seed), len(state.few))
-    few, angle, fews, manys = jax.vmap(chain)(keys, evidence, frame.centre, state.few, state.angle)
+    # All at once, since each call for random numbers is slow to compile.
+    per_step = len(order) * (slices.TRIES + 1) + repeats * (len(state.anchor) + 2)
+    noise = slices.noise(jax.random.key(seed), (len(state.few), _SETTLING + DRAWS + 1, per_step))
+    few, angle, fews, manys = jax.vmap(chain)(noise, evidence, frame.centre, state.few, state.angle)
     real = (jnp.arange(DRAWS) < kept)[:, None]
     guess = Guess(fews.mean((0, 1), where=real), fews.std((0, 1), where=real).clip(0.25))
     after = State(few, manys.mean((0, 1), where=real), guess, angle)

@@ -45,8 +45,13 @@ class _State(NamedTuple):
     high: Array
 
 
+def noise(key: Array, shape: tuple[int, ...]) -> Array:
+    """Uniform draws that are neither 0 nor 1."""
+    return jax.random.uniform(key, shape, minval=1e-7)
+
+
 def step(
-    key: Array,
+    uniforms: Float[Array, "numbers tries+1"],
     log_density: Callable[[Array], Array],
     position: Float[Array, "numbers"],
     guess: Guess,
@@ -54,7 +59,6 @@ def step(
     count: Array | int,
 ) -> Array:
     """Update the first `count` numbers of `order`. Vmapped chains each go at their own pace."""
-    uniforms = jax.random.uniform(key, (len(position), TRIES + 1), minval=1e-7)
 
     def attempt(state: _State) -> _State:
         """The first turn, of -1, only measures the density where the chain stands."""

@@ -1,5 +1,6 @@
 """From the search's paths to one start for each chain, all with the same senses."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -66,17 +67,47 @@ def _witnesses(problem: Problem) -> np.ndarray:
 
 
 def choose(
-    plan: Plan, problem: Problem, reading: Reading, paths: Paths, controls: Controls
-) -> Start:
-    if problem.substitutes is not None:
-        return _by_meaning(problem.take(slice(paths.labels.shape[-1])), reading, paths, controls)
-    choice = _choice(plan, problem, reading, paths, controls)
+    plan: Plan,
+    problems: Sequence[Problem],
+    readings: Sequence[Reading],
+    paths: Sequence[Paths],
+    controls: Controls,
+) -> list[Start]:
+    targets = list(zip(problems, readings, paths, strict=True))
+    by_words = {n: own for n, own in enumerate(targets) if own[0].substitutes is None}
+    choices = dict(zip(by_words, _choices(plan, [*by_words.values()], controls), strict=True))
+    return [
+        _by_words(plan, problem, own, choices[n])
+        if n in choices
+        else _by_meaning(problem.take(slice(own.labels.shape[-1])), reading, own, controls)
+        for n, (problem, reading, own) in enumerate(targets)
+    ]
+
+
+def _choices(
+    plan: Plan, targets: list[tuple[Problem, Reading, Paths]], controls: Controls
+) -> list[Choice]:
+    def first(problem: Problem, reading: Reading, paths: Paths) -> Choice:
+        if not plan.model.options.whole_senses:
+            return sense_count.by_evidence(paths, reading.sticks, len(problem))
+        rng = problem.rng(controls.seed, 0, 2)
+        return sense_count.by_gain(paths, reading.sticks, len(problem), controls.granularity, rng)
+
+    if plan.merges_down and not (plan.roles.entangled or plan.model.options.whole_senses):
+        return births.climb([births.Climb(*own, first(*own)) for own in targets], controls)
+    return [first(*own) for own in targets]
+
+
+def _by_words(plan: Plan, problem: Problem, paths: Paths, choice: Choice) -> Start:
+    if problem.senses or not plan.nonparametric:
+        senses = problem.senses or choice.rows[choice.best] + 1
+        choice = sense_count.with_senses(paths, senses, choice)
     restarts = np.argsort(-choice.scores, kind="stable")
     labels = np.stack([paths.solution(n, choice.rows[n]) for n in restarts])
-    return Start(_aligned(labels, choice.rows[restarts] + 1), labels, choice.probabilities)
+    return Start(aligned(labels, choice.rows[restarts] + 1), labels, choice.probabilities)
 
 
-def _aligned(labels: np.ndarray, senses: np.ndarray) -> np.ndarray:
+def aligned(labels: np.ndarray, senses: np.ndarray) -> np.ndarray:
     own = list(map(certain, labels, senses))
     return np.stack([own[0], *(align(other, own[0]) for other in own[1:])])
 
@@ -91,7 +122,7 @@ def _by_meaning(uses: Problem, reading: Reading, paths: Paths, controls: Control
     labels = np.stack([meanings.senses(own, uses, controls.granularity) for own in topics])
     restarts = np.argsort(-agreement(labels), kind="stable")
     labels, senses = labels[restarts], labels[restarts].max(1) + 1
-    probabilities, counts = _aligned(labels, senses), np.bincount(senses - 1) / len(senses)
+    probabilities, counts = aligned(labels, senses), np.bincount(senses - 1) / len(senses)
     assert uses.encodings is not None
     spread = np.mean(reading.priors.use_spread) * _whitening(uses.encodings, probabilities[0])
     return Start(probabilities, labels, counts, topics[restarts[0]], spread.astype(np.float32))
@@ -105,18 +136,3 @@ def _whitening(encodings: np.ndarray, senses: np.ndarray) -> np.ndarray:
     prior = features * np.diag(np.full(features, max(np.square(within).mean(), 1e-6)))
     variances, axes = np.linalg.eigh((scatter + prior) / (len(within) + features))
     return axes / np.sqrt(variances) @ axes.T
-
-
-def _choice(
-    plan: Plan, problem: Problem, reading: Reading, paths: Paths, controls: Controls
-) -> Choice:
-    if plan.model.options.whole_senses:
-        rng = problem.rng(controls.seed, 0, 2)
-        choice = sense_count.by_gain(paths, reading.sticks, len(problem), controls.granularity, rng)
-    else:
-        choice = sense_count.by_evidence(paths, reading.sticks, len(problem))
-        if plan.merges_down and not plan.roles.entangled:
-            choice = births.climb(problem, reading, paths, choice, controls.max_steps)
-    if plan.nonparametric and not problem.senses:
-        return choice
-    return sense_count.with_senses(paths, problem.senses or choice.rows[choice.best] + 1, choice)

@@ -4,27 +4,33 @@ The uses are split at random into minibatches. A step takes one minibatch out of
 scores it with what remains, and puts it back. So no use vouches for itself, which on ten-word
 contexts decides between finding senses and finding nothing, and the likelihood that falls out is
 cross-validated.
+
+A target's chains step together. Arrays end in [chains, senses], so that one look-up of a word
+serves them all.
 """
 
 from collections.abc import Callable
 from functools import partial
 from operator import itemgetter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax.scipy.special import gammaln
 from jaxtyping import Array, Bool, Float
 
+from dwsi_ppl.inference import devices, quick
+from dwsi_ppl.inference.batches import most
 from dwsi_ppl.inference.exports import returned
-from dwsi_ppl.inference.problem import Numbers, Shape, map_uses, pad
-from dwsi_ppl.inference.programs import LANES
-from dwsi_ppl.models import Data, stick_breaking
+from dwsi_ppl.inference.minibatches import Minibatches
+from dwsi_ppl.inference.problem import Numbers
+from dwsi_ppl.models import stick_breaking
 from dwsi_ppl.models.distributions import TINY
 from dwsi_ppl.models.likelihoods import normalised, over_slots, urn
 
-FEWEST_BATCHES = 8
+PerUse = Float[Array, "uses chains senses"]
+PerPeriod = Float[Array, "periods chains senses"]
+Alive = Bool[Array, "chains senses"]
 
 
 @returned
@@ -34,7 +40,7 @@ class Priors(NamedTuple):
     A word's probability in a sense is `own` times its Dirichlet probability, plus `borrowed`.
     """
 
-    smoothing: Numbers  # [vocabulary, senses]: the Dirichlet's concentration
+    smoothing: Numbers  # [vocabulary, senses]: the Dirichlet's concentration; 0 for padding
     own: Numbers = None  # [vocabulary, senses]; None for 1, with nothing borrowed
     borrowed: Numbers = None
     nearness: Numbers = 1.0  # a weight per slot
@@ -46,182 +52,205 @@ class Priors(NamedTuple):
 
 @returned
 class Counts(NamedTuple):
-    words: Numbers  # [vocabulary, senses]
-    tokens: Numbers  # [senses]
-    uses: Numbers  # [periods, senses]
-    encodings: Numbers  # [features + 1, senses]: sums, and last the number of encoded uses
+    words: Numbers  # [vocabulary, chains x senses]
+    tokens: Numbers  # [chains, senses]
+    uses: Numbers  # [periods, chains, senses]
+    encodings: Numbers  # [features + 1, chains, senses]: sums, and last the number of encoded uses
+
+    def map(self, function: Callable[..., Array], *others: "Counts") -> "Counts":
+        """`function` sees every field as [..., chains, senses]."""
+        opened = (c._replace(words=c.words.reshape(-1, *c.tokens.shape)) for c in (self, *others))
+        mapped = jax.tree.map(function, *opened)
+        return mapped._replace(words=mapped.words.reshape(self.words.shape))
 
 
 class Scored(NamedTuple):
     """What a minibatch adds to the counts, and how it was scored."""
 
-    tokens: Float[Array, "#slots uses senses"]  # one row serves all slots if they share a sense
-    uses: Float[Array, "uses senses"]  # the probability that a use has the sense at all
-    probabilities: Float[Array, "uses senses"]
-    log_likelihood: Float[Array, "uses"]
+    tokens: Float[Array, "#slots uses chains senses"]  # one row serves all if they share a sense
+    uses: PerUse  # the probability that a use has the sense at all
+    probabilities: PerUse
+    log_likelihood: Float[Array, "uses chains 1"]
 
 
 class State(NamedTuple):
     counts: Counts
-    alive: Bool[Array, "senses"]
+    alive: Alive
     scored: Scored  # of every minibatch
 
 
 class Update(NamedTuple):
     """The places where conjugate models differ."""
 
-    shares: Callable[[Array, Array, Priors], Array]
-    score: Callable[[Data, Array, Array, Priors], Scored]
+    shares: Callable[[PerPeriod, Alive, Priors], PerPeriod]
+    score: Callable[[Minibatches, PerUse, "Lookup"], Scored]
     timeless: bool = False  # time helps to place a use, but its reported scores leave time out
 
 
-def given_shares(uses: Array, alive: Array, priors: Priors) -> Array:
+class Lookup(NamedTuple):
+    """The priors with a column for each sense of each chain, and the counts to add to them."""
+
+    priors: Priors
+    mass: Array  # the total of the smoothing
+    counts: Counts
+    growth: Array | float = 1.0  # a factor on the smoothing
+
+    @classmethod
+    def of(cls, priors: Priors, counts: Counts) -> "Lookup":
+        def tiled(table: Array | None) -> Array | None:
+            alike = table is None or table.shape[1] == 1
+            return table if alike else jnp.tile(table, len(counts.tokens))  # type: ignore[arg-type]
+
+        tables = {name: tiled(getattr(priors, name)) for name in ("smoothing", "own", "borrowed")}
+        return cls(priors._replace(**tables), priors.smoothing.sum(0), counts)
+
+    def token_probs(self, words: Array) -> tuple[Array, Array | None]:
+        """[*words, chains x senses]: probabilities, and the part that is the sense's own."""
+        priors, counts = self.priors, self.counts
+        mass = (counts.tokens.clip(0) + self.growth * self.mass).ravel()
+        seen = _rows(counts.words, words).clip(0)
+        probs = (seen + self.growth * _rows(priors.smoothing, words)) * (1 / mass)
+        if priors.own is None:
+            return probs, None
+        own = _rows(priors.own, words) * probs
+        either = own + _rows(priors.borrowed, words) + TINY
+        return either, own / either
+
+
+def given_shares(uses: PerPeriod, alive: Alive, priors: Priors) -> PerPeriod:
+    """Here the priors' shares have an axis for the chains."""
     return priors.shares * alive
 
 
-def pooled_shares(uses: Array, alive: Array, priors: Priors) -> Array:
+def pooled_shares(uses: PerPeriod, alive: Alive, priors: Priors) -> PerPeriod:
     """The posterior mean under uniform sticks, the same in every period."""
     totals = uses.sum(0) * alive
-    onwards = totals[::-1].cumsum()[::-1]
-    return jnp.broadcast_to(stick_breaking((1 + totals) / (2 + onwards), alive), uses.shape)
+    onwards = totals @ np.tri(alive.shape[1], dtype=np.float32)
+    sticks = (1 + totals) / (2 + onwards)
+    return jnp.broadcast_to(jax.vmap(stick_breaking)(sticks, alive), uses.shape)
 
 
-def one_sense(batch: Data, shares: Array, token_probs: Array, priors: Priors) -> Scored:
-    joint = jnp.log(shares) + over_slots(_weights(batch, priors) * jnp.log(token_probs))
-    log_likelihood = jax.nn.logsumexp(joint, axis=-1)
-    senses = jnp.exp(joint - log_likelihood[:, None])
-    return Scored(senses[None], senses, senses, log_likelihood)
+def one_sense(batch: Minibatches, shares: PerUse, lookup: Lookup) -> Scored:
+    def add(total: Array, slot: tuple[Array, Array]) -> tuple[Array, Array | None]:
+        probs, own = lookup.token_probs(slot[0])
+        return total + slot[1] * quick.log(probs), own
+
+    prior = _flat(jnp.where(shares > 0, quick.log(shares), -jnp.inf))
+    joint, own = jax.lax.scan(add, prior, (batch.words, _weights(batch, lookup.priors)), unroll=5)
+    senses, log_likelihood = _softmax(joint.reshape(shares.shape))
+    tokens = senses[None] if own is None else (own * _flat(senses)).reshape(-1, *senses.shape)
+    return Scored(tokens, senses, senses, log_likelihood)
 
 
-def mixed_senses(batch: Data, shares: Array, token_probs: Array, priors: Priors) -> Scored:
-    tokens, log_likelihood = urn(shares, token_probs, batch.present.T)
-    return Scored(tokens, 1 - (1 - tokens).prod(0), normalised(over_slots(tokens)), log_likelihood)
+def mixed_senses(batch: Minibatches, shares: PerUse, lookup: Lookup) -> Scored:
+    probs, own = lookup.token_probs(batch.words)
+    shape = len(probs), *shares.shape
+    present = jnp.broadcast_to(batch.present[..., None], shape[:-1])
+    tokens, log_likelihood = urn(shares, probs.reshape(shape), present)
+    return Scored(
+        tokens if own is None else tokens * own.reshape(shape),
+        1 - (1 - tokens).prod(0),
+        normalised(over_slots(tokens)),
+        log_likelihood[..., None],
+    )
 
 
-def minibatches(uses: int, shape: Shape) -> np.ndarray:
-    """[batches, batch size]: which use goes where, in order. An empty place holds `uses`."""
-    size = shape.uses // 16
-    batches = max(-(-uses // size), FEWEST_BATCHES)
-    edges = np.arange(batches + 1) * uses // batches
-    places = edges[:-1, None] + np.arange(size)
-    return pad(np.where(places < edges[1:, None], places, uses), shape.uses // size, uses)
-
-
-def batched(per_use: np.ndarray, places: np.ndarray, empty: int = 0) -> np.ndarray:
-    return pad(per_use, len(per_use) + 1, empty)[places]
-
-
-def unbatched(rows: np.ndarray, places: np.ndarray, uses: int) -> np.ndarray:
-    return rows.reshape(-1, *rows.shape[2:])[np.argsort(places, axis=None)[:uses]]
-
-
-def footprint(shape: Shape, slots: int, senses: int) -> int:
-    return 16 * senses * (shape.vocabulary + slots * shape.uses)
-
-
-def no_counts(data: Data) -> Counts:
-    features = 0 if data.encodings is None else data.encodings.shape[-1] + 1
-    sizes = (len(data.vocabulary),), (), (len(data.periods),), (features,)
-    return Counts(*(np.zeros((*size, len(data.senses)), np.float32) for size in sizes))
+def no_counts(words: int, periods: int, data: Minibatches, alive: Numbers) -> Counts:
+    sizes = (), (periods,), data.encodings.shape[-1:]
+    return Counts(jnp.zeros((words, alive.size)), *(jnp.zeros((*n, *alive.shape)) for n in sizes))
 
 
 def init(
     update: Update,
-    data: Data,
-    priors: Priors,
-    counts: Counts,
-    alive: Array,
-    senses: Float[Array, "batches uses senses"],
+    data: Minibatches,
+    lookup: Lookup,
+    alive: Alive,
+    senses: Float[Array, "batches uses chains senses"],
 ) -> State:
-    """Add the uses to `counts` with these probabilities. A row of zeros adds nothing yet."""
-    first = map_uses(itemgetter(0), data)
-    like = jax.eval_shape(partial(score, update), first, priors, counts, alive)
-    tokens = jnp.broadcast_to(senses[:, None], (len(senses), *like.tokens.shape))
-    scored = Scored(tokens, senses, senses, jnp.zeros(senses.shape[:2]))
+    """Add the uses to the counts with these probabilities. A row of zeros adds nothing yet."""
+    apart = update.score is mixed_senses or lookup.priors.own is not None
+    rows = len(senses), data.words.shape[1] if apart else 1, *senses.shape[1:]
+    tokens = jnp.broadcast_to(senses[:, None], rows)
+    scored = Scored(tokens, senses, senses, jnp.zeros_like(senses[..., :1]))
 
     def add(index: int, counts: Counts) -> Counts:
-        return added(counts, priors, *minibatch(data, scored, index), 1)
+        batch, rows = minibatch((data, scored), index)
+        return added(counts, lookup.priors, batch, rows, 1)
 
-    return State(jax.lax.fori_loop(0, batches(data), add, counts), alive, scored)
+    return State(jax.lax.fori_loop(0, batches(data), add, lookup.counts), alive, scored)
 
 
-def sweep(update: Update, data: Data, priors: Priors, state: State, moving: Array) -> State:
-    """One step for each minibatch. Nothing changes unless the restart is still `moving`."""
+def sweep(update: Update, data: Minibatches, lookup: Lookup, state: State) -> State:
+    """One step for each minibatch."""
 
     # Each step reads the next one's rows after writing its own, or XLA would copy all rows.
-    def step(index: int, carry: tuple[State, Data, Scored]) -> tuple[State, Data, Scored]:
-        state, batch, stale = carry
-        others = added(state.counts, priors, batch, stale, -1.0 * moving)
-        fresh = score(update, batch, priors, others, state.alive)
-        fresh = jax.tree.map(partial(jnp.where, moving), fresh, stale)
+    def step(index: int, carry: tuple[State, Any]) -> tuple[State, Any]:
+        state, (batch, stale) = carry
+        others = added(state.counts, lookup.priors, batch, stale, -1)
+        fresh = score(update, batch, lookup._replace(counts=others), state.alive)
         scored = jax.tree.map(lambda rows, row: rows.at[index].set(row), state.scored, fresh)
-        counts = added(others, priors, batch, fresh, 1.0 * moving)
-        return State(counts, state.alive, scored), *minibatch(data, scored, index + 1)
+        counts = added(others, lookup.priors, batch, fresh, 1)
+        return State(counts, state.alive, scored), minibatch((data, scored), index + 1)
 
-    return jax.lax.fori_loop(0, batches(data), step, (state, *minibatch(data, state.scored, 0)))[0]
-
-
-def batches(data: Data) -> Array:
-    """How many minibatches to visit: padding is skipped unless another lane fills it."""
-    last = jnp.where(data.present.any((1, 2)), jnp.arange(len(data.present)), 0).max()
-    return jax.lax.pmax(last + 1, LANES)
+    return jax.lax.fori_loop(0, batches(data), step, (state, minibatch((data, state.scored), 0)))[0]
 
 
-def minibatch(data: Data, scored: Scored, index: Array | int) -> tuple[Data, Scored]:
-    return map_uses(itemgetter(index), data), jax.tree.map(itemgetter(index), scored)
+def batches(data: Minibatches) -> Array:
+    """How many minibatches to visit: padding is skipped unless another target fills it."""
+    return most(jnp.where(data.present.any((1, 2)), jnp.arange(len(data.present)) + 1, 0).max())
 
 
-def token_probs(batch: Data, priors: Priors, counts: Counts) -> tuple[Array, Array | None]:
-    """[slots, uses, senses]: each token's probability, and the part that is the sense's own."""
-    words = batch.words.T
-    mass = counts.tokens.clip(0) + batch.vocabulary @ priors.smoothing
-    probs = (counts.words[words].clip(0) + priors.smoothing[words]) * (1 / mass)
-    if priors.own is None:
-        return probs, None
-    own = priors.own[words] * probs
-    either = own + priors.borrowed[words] + TINY
-    return either, own / either
+def minibatch(tree: Any, index: Array | int) -> Any:
+    return jax.tree.map(itemgetter(index), tree)
 
 
-def log_marginal(data: Data, priors: Priors, counts: Counts, alive: Array) -> Array:
+def log_marginal(lookup: Lookup, counts: Counts, alive: Alive) -> Float[Array, "chains"]:
     """The log marginal likelihood of the soft word counts."""
-    words, prior = counts.words.clip(0), priors.smoothing
-    mass = data.vocabulary @ prior
-    fit = data.vocabulary @ gammaln(words + prior) - data.vocabulary @ gammaln(prior)
-    return (fit + gammaln(mass) - gammaln(words.sum(0) + mass)).sum(where=alive)
+    words, prior, mass = counts.words.clip(0), lookup.priors.smoothing + TINY, lookup.mass
+    fit = (prior[:, 0] > TINY) @ (quick.log_gamma(words + prior) - quick.log_gamma(prior))
+    level = quick.log_gamma(mass) - quick.log_gamma(counts.tokens.clip(0) + mass)
+    return (fit.reshape(alive.shape) + level).sum(-1, where=alive)
 
 
-def score(update: Update, batch: Data, priors: Priors, counts: Counts, alive: Array) -> Scored:
-    probs, own = token_probs(batch, priors, counts)
-    shares = update.shares(counts.uses.clip(0), alive, priors)[batch.period]
-    informed, viewed = _view(batch, shares, counts.encodings, priors)
-    scored = update.score(batch, informed, probs, priors)
-    if own is not None:
-        scored = scored._replace(tokens=scored.tokens * own)
+def score(update: Update, batch: Minibatches, lookup: Lookup, alive: Alive) -> Scored:
+    priors, uses = lookup.priors, lookup.counts.uses.clip(0)
+    shares = update.shares(uses, alive, priors)[batch.period]
+    informed, viewed = _view(batch, shares, lookup.counts.encodings, priors)
+    scored = update.score(batch, informed, lookup)
     if update.timeless:
-        pooled = pooled_shares(counts.uses.clip(0), alive, priors)[0]
-        timeless = scored.probabilities * pooled / (shares + TINY)
-        viewed += jnp.log(timeless.sum(-1))
+        timeless = scored.probabilities * pooled_shares(uses, alive, priors)[0] / (shares + TINY)
+        viewed += jnp.log(timeless.sum(-1, keepdims=True))
         scored = scored._replace(probabilities=normalised(timeless))
-    real = batch.present.any(-1)
+    real = batch.present.any(0)[:, None, None]
     return Scored(
         scored.tokens,
-        scored.uses * real[:, None],
-        scored.probabilities * real[:, None],
+        scored.uses * real,
+        scored.probabilities * real,
         (scored.log_likelihood + viewed) * real,
     )
 
 
-def added(counts: Counts, priors: Priors, batch: Data, scored: Scored, sign: Array | int) -> Counts:
-    weights, uses = sign * _weights(batch, priors), sign * scored.uses
-    tokens = weights * scored.tokens
-    per_use = weights.sum(0) * scored.tokens[0] if len(scored.tokens) == 1 else over_slots(tokens)
+def added(counts: Counts, priors: Priors, batch: Minibatches, scored: Scored, sign: int) -> Counts:
+    weights, uses = sign * _weights(batch, priors), sign * _flat(scored.uses)
+    if len(scored.tokens) == 1:
+        totals = weights.sum((0, 2)) @ _flat(scored.tokens[0])
+    else:
+        totals = weights.ravel() @ scored.tokens.reshape(weights.size, -1)
     return Counts(
-        _add_rows(counts.words, batch.words.T, tokens),
-        counts.tokens + jnp.ones(len(per_use)) @ per_use,
-        _add_rows(counts.uses, batch.period, uses),
-        counts.encodings + _features(batch).T @ uses,
+        _add_tokens(counts.words, batch.words, weights, _flat(scored.tokens)),
+        counts.tokens + totals.reshape(counts.tokens.shape),
+        _add_rows(_flat(counts.uses), batch.period, uses).reshape(counts.uses.shape),
+        counts.encodings + (batch.encodings.T @ uses).reshape(counts.encodings.shape),
     )
+
+
+def _flat(array: Array) -> Array:
+    """With chains and senses as one axis, which is long enough for vector instructions."""
+    return jax.lax.collapse(array, array.ndim - 2)
+
+
+def _rows(table: Array, indices: Array) -> Array:
+    return table.at[indices].get(mode="promise_in_bounds", wrap_negative_indices=False)
 
 
 def _add_rows(table: Array, indices: Array, rows: Array) -> Array:
@@ -231,33 +260,50 @@ def _add_rows(table: Array, indices: Array, rows: Array) -> Array:
     return jax.lax.scatter_add(table, indices.reshape(-1, 1), updates, layout)
 
 
-def _weights(batch: Data, priors: Priors) -> Float[Array, "slots uses 1"]:
-    return (batch.present * priors.nearness).T[..., None]
+def _add_tokens(table: Array, words: Array, weights: Array, tokens: Array) -> Array:
+    """On a CPU a slot at a time, which stays in its cache."""
+    if not devices.one_cpu():
+        return _add_rows(table, words, weights * tokens)
+
+    def add(slot: int, table: Array) -> Array:
+        return _add_rows(table, words[slot], weights[slot] * tokens[slot % len(tokens)])
+
+    return jax.lax.fori_loop(0, len(words), add, table)
+
+
+def _weights(batch: Minibatches, priors: Priors) -> Float[Array, "slots uses 1"]:
+    return (batch.present * priors.nearness[:, None])[..., None]
+
+
+def _softmax(logits: Array) -> tuple[Array, Array]:
+    """And the logarithm of its divisor."""
+    top = logits.max(-1, keepdims=True)
+    weights = jnp.exp(logits - top)
+    total = weights.sum(-1, keepdims=True)
+    return weights / total, top + jnp.log(total)
 
 
 def centres(encodings: Numbers, priors: Priors) -> tuple[Numbers, Numbers]:
-    """The posterior mean and deviation of the senses' centres, each [features, senses]."""
+    """The posterior mean and deviation of one chain's centres, each [features, senses]."""
     prior_weight = (priors.use_spread / priors.centre_spread) ** 2
     weight = encodings[-1] + prior_weight
     mean = (encodings[:-1] + prior_weight * priors.centre_mean) / weight
     return mean, priors.use_spread / weight**0.5 + 0 * mean
 
 
-def _view(batch: Data, shares: Array, sums: Array, priors: Priors) -> tuple[Array, Array | float]:
+def _view(batch: Minibatches, shares: PerUse, sums: Array, priors: Priors) -> tuple[Array, Any]:
     """The shares once the encodings are seen, and their log likelihood up to a constant."""
-    if batch.encodings is None or batch.encoded is None:
+    if not len(sums):
         return shares, 0.0
-    means, _ = centres(sums, priors)
-    precision = jnp.broadcast_to(priors.use_spread**-2.0, means.shape)
-    evidence = batch.encodings @ (precision * means) - (precision * means**2).sum(0) / 2
-    # Taken against the first sense's spread, which leaves nothing where all have the same.
-    evidence -= batch.encodings**2 @ (precision - precision[:, :1]) / 2
-    evidence += jnp.log(precision / precision[:, :1]).sum(0) / 2
-    joint = jnp.log(shares) + batch.encoded[:, None] * evidence
-    return jax.nn.softmax(joint, axis=-1), jax.nn.logsumexp(joint, axis=-1)
+    encodings, encoded = batch.encodings[:, :-1], batch.encodings[:, -1:]
 
+    @partial(jax.vmap, in_axes=1, out_axes=1)
+    def evidence(sums: Array) -> Array:
+        means, _ = centres(sums, priors)
+        precision = jnp.broadcast_to(priors.use_spread**-2.0, means.shape)
+        terms = encodings @ (precision * means) - (precision * means**2).sum(0) / 2
+        # Taken against the first sense's spread, which leaves nothing where all have the same.
+        terms -= encodings**2 @ (precision - precision[:, :1]) / 2
+        return encoded * (terms + jnp.log(precision / precision[:, :1]).sum(0) / 2)
 
-def _features(data: Data) -> Array:
-    if data.encodings is None or data.encoded is None:
-        return jnp.zeros((*data.period.shape, 0))
-    return jnp.concatenate([data.encodings, data.encoded[..., None]], axis=-1)
+    return _softmax(jnp.log(shares) + evidence(sums))

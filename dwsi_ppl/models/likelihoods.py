@@ -186,7 +186,7 @@ def urn(
         others = jnp.maximum(counts - own, 0) + concentration
         joint = others * probs
         total = joint.sum(-1)
-        senses = joint * (real / (total + TINY))[:, None]
+        senses = joint * (real / (total + TINY))[..., None]
         return counts - own + senses, (senses, total)
 
     empty = jnp.zeros_like(token_probs)

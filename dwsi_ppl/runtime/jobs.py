@@ -10,10 +10,11 @@ from threadpoolctl import threadpool_limits
 
 from dwsi_ppl.findings.assembly import assemble
 from dwsi_ppl.findings.target import Senses, Target
-from dwsi_ppl.inference import devices, engine, sweeps
+from dwsi_ppl.inference import engine, importance
 from dwsi_ppl.inference.plan import Plan
 from dwsi_ppl.inference.posterior import Posterior
-from dwsi_ppl.inference.problem import Controls, Problem, Shape
+from dwsi_ppl.inference.problem import Controls, Problem
+from dwsi_ppl.models.registry import MODELS
 from dwsi_ppl.runtime.encoding import Encoded
 from dwsi_ppl.runtime.model_source import Source
 from dwsi_ppl.runtime.preparation import problem_of
@@ -53,11 +54,6 @@ class Fitter(NamedTuple):
             self.settings.inference, self.settings.window, self.encoded, self.vectors
         )
 
-    def group_size(self, shape: Shape) -> int:
-        """How many targets of this shape fill the devices."""
-        footprint = sweeps.footprint(shape, 2 * self.settings.window, 8)
-        return max(devices.lanes(footprint) // self.settings.restarts, 1)
-
     def fit(self, jobs: list[Job]) -> list[Outcome]:
         plan, problems = self.plan, [job.problem() for job in jobs]
         controls = Controls(**{name: getattr(self.settings, name) for name in Controls._fields})
@@ -73,6 +69,10 @@ class Fitter(NamedTuple):
         rng = problem.rng(self.settings.seed, 0, 4)
         temperature = plan.model.options.temperature
         senses = assemble(job.target, posterior, job.wanted, plan.mixed, temperature, extras, rng)
+        if self.source.name not in MODELS:  # a run holds no code with which to draw them later
+            fitted = problem.whitened(posterior.predictor["whitening"])
+            ratios = importance.log_ratios(plan, posterior.predictor, fitted, self.settings.seed)
+            senses = replace(senses, log_ratios=ratios)
 
         found, notes = len(posterior.slots), []
         if job.wanted and found < job.wanted:

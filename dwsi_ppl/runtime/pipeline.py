@@ -2,10 +2,9 @@
 
 import hashlib
 import json
-from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -23,7 +22,7 @@ from dwsi_ppl.features.vocabulary import vocabulary
 from dwsi_ppl.files import safe_name
 from dwsi_ppl.findings.target import Target
 from dwsi_ppl.inference import gradient, nuts
-from dwsi_ppl.inference.problem import MOST_WORDS, Shape
+from dwsi_ppl.inference.problem import MOST_WORDS
 from dwsi_ppl.runtime import memory
 from dwsi_ppl.runtime.decoys import Decoys
 from dwsi_ppl.runtime.encoding import Pretrained, Progress
@@ -31,6 +30,7 @@ from dwsi_ppl.runtime.jobs import Fitter, Job
 from dwsi_ppl.runtime.preparation import prepare, tokens, wanted_senses
 from dwsi_ppl.runtime.progress import Reporter
 from dwsi_ppl.runtime.workers import Workers
+from dwsi_ppl.threads import overlapped
 
 
 @dataclass
@@ -99,26 +99,32 @@ class Pipeline:
         encoded = reporter.counter("Encoding", sum(work.values())) if any(work.values()) else None
         skipped: list[Target] = []
 
+        def prepared(name: str) -> Target | None:
+            uses = corpus.uses(name)
+            self.stems[name] = self.stem(name, uses)
+            stored = is_stored(self.stems[name])
+            return None if stored else self._prepared(name, uses.drop("row"), encoded)
+
         def groups() -> Iterator[list[Job]]:
-            waiting: dict[Shape, list[Job]] = defaultdict(list)
-            for name in names:
-                uses = corpus.uses(name)
-                self.stems[name] = self.stem(name, uses)
-                if is_stored(self.stems[name]):
+            waiting: list[Job] = []
+            ahead = partial(overlapped, uses=corpus.sizes.__getitem__)
+            # A transformer stays on this thread, where the user can interrupt it.
+            targets = map(prepared, names) if self.pretrained.as_words else ahead(prepared, names)
+            for name, target in zip(names, targets, strict=True):
+                if target is None:
                     done(1)
                     if encoded:
                         encoded(work[name])
                     continue
-                target = self._prepared(name, uses.drop("row"), encoded)
                 if target.status == "skipped":
                     skipped.append(target)
                     continue
-                job = self._job(target, vectors, encoded)
-                shape = self._checked_shape(job)
-                waiting[shape].append(job)
-                if len(waiting[shape]) >= self.fitter.group_size(shape):
-                    yield waiting.pop(shape)
-            yield from waiting.values()
+                waiting.append(self._checked(self._job(target, vectors, encoded)))
+                if workers.is_group(waiting, len(names)):
+                    yield waiting
+                    waiting = []
+            if waiting:
+                yield waiting
 
         for job, outcome in workers.fit(groups()):
             yield self._named(replace(job.target, **outcome._asdict()))
@@ -159,7 +165,7 @@ class Pipeline:
         own = views.word_vectors(vectors, target.vocabulary) if vectors else None
         return Job(target, wanted_senses(target.uses, self.fitter.settings), own, encoded)
 
-    def _checked_shape(self, job: Job) -> Shape:
+    def _checked(self, job: Job) -> Job:
         problem, plan, settings = job.problem(), self.fitter.plan, self.fitter.settings
         _, words, periods = gradient.shape_of(problem, plan.model.options)
         if not plan.collapsed:
@@ -167,7 +173,7 @@ class Pipeline:
             memory.check(problem.name, len(problem), settings, parameters)
         if plan.path == "nuts":
             nuts.check_size(plan, problem)
-        return problem.shape
+        return job
 
     def _named(self, target: Target) -> Target:
         if self.dictionary is None or target.posterior is None:

@@ -14,7 +14,7 @@ from dwsi_ppl.inference import devices
 from dwsi_ppl.runtime.jobs import Fitter, Job, Outcome, fit_remotely
 
 _CONNECTING_SECONDS = 10
-_HUGE = 1 << 24  # word slots
+_GROUP, _HUGE = 1 << 22, 1 << 24  # word slots
 
 
 class Workers(NamedTuple):
@@ -22,6 +22,12 @@ class Workers(NamedTuple):
     capacity: int
     description: str
     lost: tuple[type[BaseException], ...] = ()  # what a task raises when its worker dies
+
+    def is_group(self, jobs: list[Job], targets: int) -> bool:
+        """Whether they fill a batch, the memory allowed, or a fair part of so many `targets`."""
+        fair = targets / (4 * self.capacity) if devices.one_cpu() else targets
+        slots = sum(job.target.words.size for job in jobs)
+        return len(jobs) >= min(devices.batch_size(), fair) or slots >= _GROUP
 
     def fit(self, groups: Iterable[list[Job]]) -> Iterator[tuple[Job, Outcome]]:
         """Outcomes as they finish. To bound memory, one group waits ready, unless they are huge."""

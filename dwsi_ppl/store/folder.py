@@ -13,6 +13,7 @@ import zlib
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from importlib.metadata import version
+from math import inf
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +31,7 @@ FORMAT_VERSION = 2
 _LOCK = ".lock"
 _PARQUET_FROM = 1_000_000  # rows, from which a table is also written as Parquet
 _IN_MEMORY = 256 << 20  # bytes
+_KEPT_USES = 2_000_000
 _STORED = re.compile(r"[a-z0-9_]+(-[0-9a-f]{6,})+\.(zip|parquet|nc)")
 
 
@@ -86,9 +88,14 @@ def comparable(about: dict[str, Any]) -> bool:
 
 
 class Store:
-    """The folder's targets, each in a file of its own."""
+    """The folder's targets, each in a file of its own.
 
-    def __init__(self, folder: Path) -> None:
+    If a fit is to bring few enough `uses`, what it writes also stays in memory until `hold`.
+    """
+
+    def __init__(self, folder: Path, uses: float = inf) -> None:
+        self._keeps = uses <= _KEPT_USES
+        self._written: dict[str, Target] = {}
         self._folder = folder.resolve() / "store"
         self._held: dict[str, bytes] = {}
 
@@ -102,13 +109,18 @@ class Store:
     def write(self, stem: str, target: Target) -> None:
         with replacing(self._path(stem)) as scratch:
             scratch.write_bytes(target_file.to_bytes(target))
+        if self._keeps:
+            self._written[stem] = target
 
     def read(self, stem: str) -> Target:
+        if stem in self._written:
+            return self._written[stem]
         with _reading(self._path(stem)):
             return target_file.from_bytes(self._held.get(stem) or self._path(stem).read_bytes())
 
     def hold(self, stems: Collection[str]) -> None:
         """Keep a small run in memory, so that it outlives its folder."""
+        self._written = {}
         with _reading(self._folder.parent):
             if sum(self._path(stem).stat().st_size for stem in stems) < _IN_MEMORY:
                 self._held = {stem: self._path(stem).read_bytes() for stem in stems}

@@ -4,19 +4,21 @@ import hashlib
 import json
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from dwsi_ppl.errors import InputError
 from dwsi_ppl.findings import tables
-from dwsi_ppl.findings.language import Language, stand_in
+from dwsi_ppl.findings.language import Language, context_counts
 from dwsi_ppl.findings.merging import regrouped
 from dwsi_ppl.findings.onsets import Judge
 from dwsi_ppl.findings.rules import Rules
 from dwsi_ppl.findings.target import Target
 from dwsi_ppl.store.input_order import interleaved
+from dwsi_ppl.threads import overlapped
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,14 @@ class Run:
     def fitted_targets(self) -> Iterator[Target]:
         return (target for target in self.targets() if target.posterior)
 
+    def _of_each(self, rows: Callable[[Target], pl.DataFrame]) -> Iterator[pl.DataFrame]:
+        return overlapped(lambda name: rows(self.target(name)), self.stems, self._sizes.__getitem__)
+
+    @cached_property
+    def _sizes(self) -> dict[str, int]:
+        counts = np.bincount(self.corpus["order"]["target"], minlength=len(self.stems))
+        return dict(zip(self.stems, counts.tolist(), strict=True))
+
     def merges(self, name: str) -> list[list[int]]:
         return self.judgements.get(name, {}).get("merged", [])
 
@@ -65,8 +75,10 @@ class Run:
     def _judge(self) -> Judge | None:
         if not self.about["checks_drift"]:
             return None
-        counts = self.corpus.get("word_counts")
-        language = stand_in(self.targets()) if counts is None else Language.of(counts)
+        if (counts := self.corpus.get("word_counts")) is None:
+            language = Language.of(pl.concat(self._of_each(context_counts)), from_contexts=True)
+        else:
+            language = Language.of(counts)
         return Judge(language, self.rules.novelty, self.rules.calibration)
 
     @cached_property
@@ -78,15 +90,17 @@ class Run:
         missing = [
             name for name in self.stems if (name, json.dumps(self.merges(name))) not in known
         ]
-        parts = [*([self.found] if self.found else []), *map(self._find, missing)]
+        parts = [self.found] if self.found else []
+        if missing:
+            parts += overlapped(partial(self._find, self._judge), missing, self._sizes.__getitem__)
         return {table: pl.concat(part[table] for part in parts) for table in tables.FINDINGS}
 
-    def _find(self, name: str) -> dict[str, pl.DataFrame]:
+    def _find(self, judge: Judge | None, name: str) -> dict[str, pl.DataFrame]:
         merges, stem = self.merges(name), self.stems[name]
         target = judged(self.read(stem), {"merged": merges})
         rows = {
             "prevalence": tables.prevalence(target),
-            "senses": tables.senses(target, self.rules, self._judge),
+            "senses": tables.senses(target, self.rules, judge),
             "targets": tables.summary(target, posterior_file(stem, merges), self.rules),
         }
         return {
@@ -117,7 +131,7 @@ class Run:
 
     def assignments(self) -> Iterator[pl.DataFrame]:
         """A row per use in input order, a stretch at a time."""
-        by_target = map(tables.target_assignments, self.targets())
+        by_target = self._of_each(tables.target_assignments)
         return interleaved(by_target, self.corpus["order"]["target"].to_numpy())
 
 

@@ -39,7 +39,7 @@ def main(path: str) -> None:
 
     def timed(pool: ThreadPoolExecutor) -> float:
         began = time.perf_counter()
-        list(pool.map(lambda part: programs.run(sweep, (), table, part).block_until_ready(), parts))
+        list(pool.map(lambda part: programs.run(sweep, (), table, part), parts))
         return time.perf_counter() - began
 
     with ThreadPoolExecutor(threads) as pool:

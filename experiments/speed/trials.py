@@ -5,7 +5,7 @@ import json
 import tempfile
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import joblib
 import numpy as np
@@ -35,7 +35,7 @@ class Trial(NamedTuple):
     how: str
     checkpoints: list[Checkpoint]
     peak_bytes: int
-    phases: dict[str, float] | None = None  # seconds, from run.json
+    about: dict[str, Any] | None = None  # from run.json
 
     @property
     def final(self) -> Checkpoint:
@@ -69,7 +69,7 @@ def our_trial(
         run = open_run(Path(out))
         labels = {target.name: target.labels for target in run.fitted_targets()}
     result = scored(measured.seconds, labels, targets)
-    return Trial(how, [result], measured.peak_bytes, run.about["seconds"])
+    return Trial(how, [result], measured.peak_bytes, run.about)
 
 
 def peer_trial(name: str, data: Path, targets: Targets) -> Trial:

@@ -7,6 +7,7 @@ from scipy import stats
 from scipy.special import digamma
 
 import dwsi_ppl
+from dwsi_ppl.api.modelling import with_log_ratios
 from dwsi_ppl.findings import arviz_stats
 from tests.planted import planted, rising
 
@@ -103,7 +104,8 @@ def test_k_hat_tells_an_exact_posterior_from_a_rough_one():
         dwsi_ppl.fit(clear, model="neo", senses=2, inference=way)
         for way in ("collapsed", "gradient")
     )
-    assert np.std(collapsed._run.target("word").senses.log_ratios) < 0.1
+    exact = with_log_ratios(collapsed._run, collapsed._run.target("word"))
+    assert np.std(exact.senses.log_ratios) < 0.1
     row = rough.diagnose().iloc[0]
     assert row["k_hat"] > 0.7 and "k-hat is high" in row["note"] and row["verdict"] == "healthy"
 

@@ -105,10 +105,11 @@ def test_its_own_steps_raise_its_objective(model, fit):
     else:  # from labels that know nothing, rather than from the search's
         chosen, uses = plan(MODELS[model], "auto", 5), arrays.problem(CURVED)
         start = np.eye(2)[np.random.default_rng(0).integers(2, size=len(CURVED))]
-        priors = conjugate.read(chosen, uses, 16).for_senses(2)
-        job = collapsed.Job(uses, priors, start, np.full((uses.period_count, 2), 0.5))
-        (fitted,) = collapsed.fit([job], chosen.mixed, 5000, final=True)
-        assert fitted.held_out[1] > fitted.held_out[0] + 1000
+        priors = conjugate.read(chosen, [uses], 16)[0].for_senses(2)
+        shares = np.full((2, uses.period_count, 2), 0.5)
+        job = collapsed.Job(uses, priors, np.stack([start, start[::-1]]), shares)
+        (fitted,) = collapsed.fit([job], chosen.mixed, [5000], final=True)
+        assert (np.diff(fitted.held_out) > 1000).all()
 
 
 def test_a_fit_stopped_far_too_early_is_not_healthy(model):

@@ -94,7 +94,7 @@ def test_other_devices_and_another_hash_seed(expected, tmp_path, devices, tolera
         "neo",
     ]
     done = subprocess.run(
-        command, cwd=tmp_path, env=env, capture_output=True, text=True, check=True
+        command, cwd=tmp_path, env=env, capture_output=True, text=True, check=True, timeout=600
     )
     assert ("Device: CPU" if devices == 1 else "Device: 2 x cpu") in done.stderr
     pd.testing.assert_frame_equal(

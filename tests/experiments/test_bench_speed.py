@@ -19,11 +19,14 @@ def test_jobs_go_to_the_first_free_worker():
 @pytest.mark.parametrize(("v_measure", "reached"), [(0.2, "30.0 s"), (0.5, "not reached")])
 def test_a_row_compares_with_tomotopy(v_measure, reached):
     peer = Trial("", [Checkpoint(s, v, 0) for s, v in [(10, 0.1), (30, 0.2), (80, 0.3)]], 0)
-    phases = {"reading": 1, "fitting": 5, "compiling": 3}
-    ours = Trial("cold", [Checkpoint(8, v_measure, 0.7)], 10**9, phases)
+    phases = {"reading": 1, "fitting": 5, "compiling": 3, "running": 7}
+    work = {"calls": 1200, "bytes": 3e9, "programs": 9, "at_once": 2}
+    ours = Trial(
+        "cold", [Checkpoint(8, v_measure, 0.7)], 10**9, {"seconds": phases, "device_work": work}
+    )
     row = bench_speed.cells("hdp", ours, {"tomotopy-hdp": peer, "tomotopy-dtm": ours})
     assert row[2:6] == ["8.0 s", "10.00x", f"tomotopy-hdp {reached}", "1.00 GB"]
-    assert row[-4:] == ["1.0 s", "5.0 s", "3.0 s", "2.0 s"]
+    assert row[8:] == ["1.0 s", "5.0 s", "3.0 s", "2.0 s", "30%", "1,200", "3.0 GB", "9"]
 
 
 def test_the_limit_touches_every_token():

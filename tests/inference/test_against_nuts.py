@@ -54,9 +54,7 @@ def test_shares(name, ways):
 def test_the_onset_models_shares_and_starts():
     """Plain NUTS cannot cross a start of 0, so this takes `--inference nuts`."""
     uses = planted(rising(6, 3), 180, own=0.7, years=range(2000, 2006))
-    fit, exact = (
-        dwsi_ppl.fit(uses, window=5, restarts=2, inference=way) for way in ("auto", "nuts")
-    )
+    fit, exact = (dwsi_ppl.fit(uses, window=5, inference=way) for way in ("auto", "nuts"))
     ours, theirs = (each.to_arviz("word").posterior for each in (fit, exact))
     assert_bands_agree(fit, theirs["shares"].to_numpy()[..., 0].reshape(-1, 6))
     for site in ("start", "stray"):

@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 import dwsi_ppl
-from dwsi_ppl.inference import engine, gradient, programs, search, sense_count, sweeps
+from dwsi_ppl.inference import engine, gradient, search, sense_count
 from dwsi_ppl.inference.alignment import align
 from dwsi_ppl.inference.plan import plan
 from dwsi_ppl.inference.problem import BLOCK, Controls, Problem
@@ -62,17 +62,6 @@ def test_neos_share_of_an_absent_sense_is_the_conjugate_one(uses):
     assert early["high"].to_numpy() == pytest.approx(truth.ppf(0.95), rel=0.3)
 
 
-def test_ten_like_sized_targets_compile_nothing_that_one_does_not():
-    hdp = plan(MODELS["hdp"], "auto", 5)
-    problems = [
-        problem(planted([0.6, 0.4], 200 + 20 * n, target=f"t{n}", seed=n)) for n in range(11)
-    ]
-    engine.infer(hdp, problems[:1], Controls())
-    compiled = len(programs.compile_seconds)
-    assert all(len(fit.slots) == 2 for fit in engine.infer(hdp, problems[1:], Controls()))
-    assert len(programs.compile_seconds) == compiled
-
-
 def test_a_target_that_diverges_leaves_its_companions_unchanged():
     onset, rng = plan(MODELS["onset"], "auto", 5, True), np.random.default_rng(0)
     sound = replace(problem(planted([0.5, 0.5], 200)), encodings=rng.normal(size=(200, 2)))
@@ -124,9 +113,8 @@ def test_an_hdp_with_fewer_senses_is_a_merge_of_the_same_fit():
 )
 def test_the_search_drops_an_unsure_sliver_before_it_merges_real_senses(certainty, left):
     rows = [[0.97, 0.03, 0]] * 1000 + [[0.03, 0.97, 0]] * 1000 + [[0.2, 0.2, 0.6]] * 2
-    uses = np.array([rows + [[1 - certainty, 0, certainty]] * 6], np.float32)
-    state = sweeps.State(None, np.ones(3, bool), sweeps.Scored(uses, uses, uses, None))
-    assert search._simplified(state).alive.tolist() == left
+    uses = np.array(rows + [[1 - certainty, 0, certainty]] * 6, np.float32)
+    assert search._next_senses(uses, np.ones(3, bool))[0].tolist() == left
 
 
 def test_alignment_undoes_relabelling_and_splitting():

@@ -32,7 +32,9 @@ def test_slices_cross_a_cliff_between_flat_stretches():
 
     guess = slices.Guess(jnp.zeros(3), jnp.ones(3))
     draws = chain(
-        lambda key, x: slices.step(key, log_density, x, guess, jnp.arange(3), 2),
+        lambda key, x: slices.step(
+            slices.noise(key, (3, slices.TRIES + 1)), log_density, x, guess, jnp.arange(3), 2
+        ),
         jnp.array([-2.0, 0, 7]),
     )
     assert (draws[:, 0] > 0).mean() == pytest.approx(0.75, abs=0.05)
@@ -42,7 +44,9 @@ def test_slices_cross_a_cliff_between_flat_stretches():
 
 def test_hamiltonian_steps_keep_a_skewed_density():
     def step(key, x):
-        return hamiltonian.step(key, lambda z: (2 * z - jnp.exp(z)).sum(), x, 0.6, 3)[0]
+        return hamiltonian.step(
+            slices.noise(key, (7,)), lambda z: (2 * z - jnp.exp(z)).sum(), x, 0.6, 3
+        )[0]
 
     draws = np.exp(chain(step, jnp.zeros(5))).ravel()
     assert np.quantile(draws, [0.05, 0.5, 0.95]) == pytest.approx(
@@ -165,6 +169,6 @@ def test_the_searchs_short_cut_is_near_the_model_files_shares():
     rng, period = np.random.default_rng(0), np.repeat(np.arange(search.TIME_STEPS), 20)
     labels = (rng.random(800) < 0.5 + 0.3 * np.sin(period / 8)).astype(int)
     counts = sums(period, np.eye(2)[labels])
-    short_cut = np.asarray(search.smooth_shares(counts, np.ones(2, bool), None))
+    short_cut = np.asarray(search.smooth_shares(counts[:, None], np.ones((1, 2), bool), None))[:, 0]
     exact = share_draws("onset", labels, period).mixture.mean((0, 1))
     assert np.abs(short_cut - exact).mean() < 0.02 < np.abs(normalised(counts) - exact).mean() / 3
