@@ -88,7 +88,7 @@ def over_uses(
 
 def _sizes(shape: Shape) -> tuple[int, int, int]:
     """A job's points, blocks, and uses in a block. Large targets have few draws."""
-    block = int(np.clip(shape.vocabulary // 4, 256, BLOCK))
+    block = int(np.clip(shape.vocabulary // 8, 256, BLOCK))
     return int(np.clip(2**17 // shape.vocabulary, 8, 48)), 4, block
 
 

@@ -58,7 +58,7 @@ class Problem:
 
     @cached_property
     def shape(self) -> Shape:
-        size = round_up(max(min(len(self), BLOCK), self.vocabulary_size), 1024, 4)
+        size = round_up(max(min(len(self), BLOCK), self.vocabulary_size), 1024, 8)
         return Shape(min(size, BLOCK), size, round_up(self.period_count, USUAL_PERIODS, 2))
 
     @cached_property

@@ -83,7 +83,7 @@ def _sample(problem: Problem, priors: Priors) -> tuple[Problem, Priors]:
         vectors=None,
         origin=None,
     )
-    smoothing = pad(priors.smoothing[common].mean(1, keepdims=True), sample.shape.vocabulary)
+    smoothing = pad(priors.smoothing[common].mean(1, keepdims=True), sample.shape.uses)
     spreads = (np.float32(np.mean(s)) for s in (priors.centre_spread, priors.use_spread))
     alike = Priors(smoothing, None, None, nearness, 0.0, *spreads)
     return _with_vector_view(sample, problem), alike

@@ -22,7 +22,7 @@ from dwsi_ppl.inference.problem import BLOCK, EMPTY, Controls, Problem
 from dwsi_ppl.inference.sense_count import COUNT_RULES, Paths
 from dwsi_ppl.inference.starts import Start, aligned
 
-LOOKED_AT = 16 * BLOCK  # uses
+FEWEST_USES, LOOKED_AT = 4 * BLOCK, 16 * BLOCK
 SEEDS = 256  # uses of each rare sense that join the first block, so that the model can learn it
 _FOLDS, _ROUNDS = 4, 3
 _FLOOR = 1e-3  # added to every word's probability
@@ -47,7 +47,7 @@ def with_rare_senses(
     looks = {
         n: _looked(problem, readings[n], starts[n])
         for n, problem in enumerate(problems)
-        if len(problem) >= 2 * BLOCK and not problem.senses and problem.encodings is None
+        if len(problem) >= FEWEST_USES and not problem.senses and problem.encodings is None
     }
     samples = [replace(problems[n].take(own.worst), vectors=None) for n, own in looks.items()]
     paths = search.search(samples, [readings[n].priors for n in looks], controls, timed)
@@ -76,9 +76,7 @@ def _looked(problem: Problem, reading: Reading, start: Start) -> Looked:
     # Against a middling use, so that a use with few words is not among the worst by chance.
     fit, sizes = _held_out(folds, labels, start.senses).max(1), bags.sum(1)
     excess = fit - sizes * np.median(fit / sizes.clip(1e-9))
-    return Looked(
-        folds, labels, np.sort(np.argsort(excess, kind="stable")[: min(BLOCK, len(words) // 4)])
-    )
+    return Looked(folds, labels, np.sort(np.argsort(excess, kind="stable")[:BLOCK]))
 
 
 def _held_out(folds: list[csr_array], labels: np.ndarray, senses: int) -> np.ndarray:

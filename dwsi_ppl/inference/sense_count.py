@@ -14,8 +14,8 @@ class CountRules(NamedTuple):
     # sharp senses all pay their way.
     least_gain: float = 0.125
     most_gain: float = 0.7
-    rare_uses: int = 30  # that a sense of the second look needs
-    rare_gain: float = 0.5  # and its nats per word over the likeliest other sense
+    rare_uses: int = 100  # that a sense of the second look needs
+    rare_gain: float = 0.65  # and its nats per word over the likeliest other sense
     remnant: float = 0.0005  # of the uses; a fitted sense that wins fewer has died
 
 

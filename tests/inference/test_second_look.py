@@ -9,7 +9,7 @@ from tests.inference.arrays import problem
 from tests.planted import planted
 
 
-@pytest.mark.parametrize("rare", [0.0, 0.005])
+@pytest.mark.parametrize("rare", [0.0, 0.008])
 def test_a_sense_that_the_first_look_misses_is_found_and_none_is_made_up(rare, monkeypatch):
     def one_sense(*_):
         return sense_count.Choice(np.zeros(4, int), np.zeros(4), np.ones(1))
