@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import dwsi_ppl
-from dwsi_ppl.inference import engine, usage
+from dwsi_ppl.inference import devices, engine, usage
 from dwsi_ppl.inference.batches import Batched, most
 from dwsi_ppl.inference.minibatches import Deal
 from dwsi_ppl.inference.plan import plan
@@ -52,6 +52,20 @@ def test_sixteen_targets_take_few_calls_and_bytes_and_no_new_program(name, calls
     np.testing.assert_allclose(together[-1].probabilities, alone.probabilities, atol=0.02)
     if jax.default_backend() == "cpu":
         np.testing.assert_array_equal(together[-1].mixture, alone.mixture)
+
+
+def test_side_by_side_as_on_an_accelerator_gives_the_senses_that_turns_do(monkeypatch):
+    model, shares = plan(MODELS["hdp"], "auto", 5), ([0.6, 0.4], [0.4, 0.3, 0.3], [1.0])
+    problems = [
+        problem(planted(own, 150 + 300 * n, target=f"t{n}", own=0.5))
+        for n, own in enumerate(shares)
+    ]
+    in_turn = engine.infer(model, problems, Controls())
+    monkeypatch.setattr(devices, "one_cpu", lambda: False)
+    monkeypatch.setattr(devices, "batch_size", lambda moved: 4)
+    for ours, theirs in zip(engine.infer(model, problems, Controls()), in_turn, strict=True):
+        np.testing.assert_array_equal(ours.labels, theirs.labels)
+        np.testing.assert_allclose(ours.probabilities, theirs.probabilities, atol=0.03)
 
 
 def test_restarts_that_finish_early_leave_the_others_alone():
