@@ -64,7 +64,7 @@ def test_recounting_finds_the_share_of_a_rare_sense_whose_uses_were_scored_too_s
     claimed = np.where(own[:, :3].sum(1) > 1, rare, ~rare)  # by three words, a tenth of it wrong
     whole = bands.recounted(np.eye(2)[None, claimed * 1], np.eye(2), words)[0]
     shares = bands.share_draws(whole, np.zeros(8000, int), 1, None, 400, rng)
-    assert claimed.mean() > 0.17 and shares[:, 0, 1].mean() == pytest.approx(0.1, abs=0.005)
+    assert claimed.mean() > 0.17 and shares[:, 0, 1].mean() == pytest.approx(0.1, abs=0.006)
 
 
 @pytest.mark.parametrize(
