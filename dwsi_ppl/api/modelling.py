@@ -30,7 +30,7 @@ def data_of(target: Target) -> Data:
 
 
 def with_log_ratios(run: Run, target: Target) -> Target:
-    """They cost a built-in model more than its fit, and so wait until k-hat is asked for."""
+    """They take 40 passes over the uses, so a built-in model's wait until k-hat is asked for."""
     senses, settings = target.senses, run.about["settings"]
     waiting = senses.log_ratios is None and "mixture" in senses.predictor  # format 1 has none
     if not (waiting and settings["model"] in MODELS):
