@@ -156,7 +156,7 @@ def fit(
             "rules": Rules(calibration=calibration).to_json(),
             "device": pool.description,
             "inputs": corpus.digests,
-            **_costs(ready - began, read - ready, time.perf_counter() - read, used_before),
+            **_costs(began, ready, read, used_before, pool.capacity),
         }
         tables = _corpus_tables(corpus, pipeline.company)
         run = Run(about, stems, store.read, tables, earlier.judgements(stems))
@@ -234,15 +234,15 @@ def _about(pipeline: Pipeline, options: ReadOptions) -> dict[str, Any]:
 
 
 def _costs(
-    checking: float, reading: float, fitting: float, before: dict[str, float]
+    began: float, ready: float, read: float, before: dict[str, float], workers: int
 ) -> dict[str, Any]:
     """What run.json says of time and work. Programs in other processes are not counted."""
-    work = usage.totals(before)
-    seconds = {"checking": checking, "reading": reading, "fitting": fitting}
+    work, now = usage.totals(before), time.perf_counter()
+    seconds = {"checking": ready - began, "reading": read - ready, "fitting": now - read}
     seconds |= {name: work.pop(name) for name in ("compiling", "running")}
     return {
         "seconds": {name: round(own, 2) for name, own in seconds.items()},
-        "device_work": work | {"at_once": devices.threads() if devices.one_cpu() else 1},
+        "device_work": work | {"at_once": workers if devices.one_cpu() else 1},
     }
 
 

@@ -67,7 +67,7 @@ class MaskedModel:
         progress: Callable[[int], None] | None = None,
     ) -> Slots:
         """The slot between each left and right text. `progress` is told how many more are done."""
-        size, chunks = max(_CHUNK, self._network.shape(_LENGTH)[0]), []
+        size, chunks, writes = max(_CHUNK, self._network.shape(_LENGTH)[0]), [], []
 
         def looked_up(first: int) -> tuple[list[str], dict[str, Text], dict[str, np.ndarray]]:
             keys, texts = self._texts(lefts[first : first + size], rights[first : first + size])
@@ -78,11 +78,13 @@ class MaskedModel:
             for keys, texts, found in before.map(looked_up, range(0, len(lefts), size)):
                 if new := {key: text for key, text in texts.items() if key not in found}:
                     done = dict(zip(new, self._run([*new.values()]), strict=True))
-                    after.submit(self._cache.write, done)
+                    writes.append(after.submit(self._cache.write, done))
                     found |= done
                 chunks.append([found[key] for key in keys])
                 if progress:
                     progress(len(keys))
+        for write in writes:
+            write.result()
         packed = np.stack([row for chunk in chunks for row in chunk])
         vectors, guesses, probabilities = np.split(packed, [-2 * GUESSES, -GUESSES], axis=1)
         return Slots(vectors, guesses.astype(np.int32), probabilities, self.words.tolist())

@@ -5,9 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from dwsi_ppl.eval.emergence import WINDOW, absent, lr_emerge_time
+from dwsi_ppl.findings.certainty import witnesses
 from dwsi_ppl.findings.target import INTERVAL, Target
-
-CONFIDENT = 0.9
 
 
 class Start(NamedTuple):
@@ -63,7 +62,7 @@ def _start(target: Target, sense: int, draws: np.ndarray) -> Start:
     seen = target.years >= np.clip(_likeliest(periods, np.ptp(target.years) / 50), low, high)
     if target.senses.start_draws is not None:
         # Where uses are sparse, the sense may have begun unseen: name the year that shows it.
-        seen &= target.known & (target.senses.probabilities[:, sense] >= CONFIDENT)
+        seen &= witnesses(target, sense)
     return Start(len(years) / len(draws), int(target.years[seen].min(initial=high)), low, high)
 
 

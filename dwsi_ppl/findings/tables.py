@@ -6,8 +6,9 @@ import numpy as np
 import polars as pl
 
 from dwsi_ppl.findings import diagnostics, topics, words
+from dwsi_ppl.findings.certainty import CONFIDENT
 from dwsi_ppl.findings.change import change
-from dwsi_ppl.findings.dating import CONFIDENT, late_starts
+from dwsi_ppl.findings.dating import late_starts
 from dwsi_ppl.findings.onsets import Judge, onsets
 from dwsi_ppl.findings.rules import Rules
 from dwsi_ppl.findings.target import INTERVAL, Target

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import xlogy
 
-from dwsi_ppl.arrays import sums
+from dwsi_ppl.arrays import normalised, sums
 from dwsi_ppl.inference.alignment import certain
 
 if TYPE_CHECKING:
@@ -15,17 +15,20 @@ if TYPE_CHECKING:
 
 class MeaningRules(NamedTuple):
     alike: float = 0.22  # the likeness of substitutes from which two topics are one sense
-    alike_if_newer: float = 0.42  # if one came late and the other did not
+    alike_if_newer: float = 0.5  # if one came late and the other did not
     alike_if_both_late: float = 0.3
     alike_if_twins: float = 0.12  # if both came late, and at once
     alike_if_broad: float = 0.35  # for any two late ones, where the substitutes are broad
+    alike_if_broad_and_newer: float = 0.42
     late: float = 10.0  # nats by which a late start must beat a steady share
+    alike_to_pool: float = 0.4  # topics this alike add up their evidence for one start
     fewest_uses: int = 10  # a smaller sense joins its nearest
     least_share: float = 0.05
 
 
 MEANING_RULES = MeaningRules()
 _STRAY = 0.02  # of its later share, which a late topic has before it starts
+_HINT = 1.0  # nats for a start, from which a topic pools its evidence
 
 
 def likeness(substitutes: csr_array, groups: np.ndarray) -> np.ndarray:
@@ -49,11 +52,12 @@ def senses(
     groups = certain(topics, topics.max() + 1)
     groups = groups[:, groups.any(0)]
     if uses.broad_substitutes:
-        bar = rules.alike_if_broad
-        rules = rules._replace(alike_if_both_late=bar, alike_if_twins=bar)
+        bar, newer = rules.alike_if_broad, rules.alike_if_broad_and_newer
+        rules = rules._replace(alike_if_newer=newer, alike_if_both_late=bar, alike_if_twins=bar)
     fewest = min(max(rules.fewest_uses, rules.least_share * len(uses)), len(uses) / 5)
     while groups.shape[1] > (uses.senses or 1):
-        margins = likeness(uses.substitutes, groups) - granularity * _bars(groups, uses, rules)
+        alike = likeness(uses.substitutes, groups)
+        margins = alike - granularity * _bars(groups, alike, uses, rules)
         np.fill_diagonal(margins, -np.inf)
         sizes = groups.sum(0)
         into, gone = np.unravel_index(margins.argmax(), margins.shape)
@@ -67,27 +71,36 @@ def senses(
     return np.where(topics < 0, -1, groups.argmax(1))
 
 
-def _bars(groups: np.ndarray, uses: "Problem", rules: MeaningRules) -> np.ndarray:
+def _bars(
+    groups: np.ndarray, alike: np.ndarray, uses: "Problem", rules: MeaningRules
+) -> np.ndarray:
     """[groups, groups]: the likeness from which they join. Time is evidence of a difference too."""
     documents = np.arange(len(uses)) if uses.document is None else uses.document
     weights = np.bincount(documents)[documents] ** -0.5
     counts = sums(np.unique(uses.year, return_inverse=True)[1], weights[:, None] * groups)
-    start, gain = _change_points(counts)
-    late = gain > rules.late
-    # The part of each column's uses that come before the row's start. A quarter is plenty.
-    older = (counts.cumsum(0) - counts)[start] / counts.sum(0) * late[:, None]
-    apart = (4 * np.maximum(older, older.T)).clip(0, 1)
+    gains = _pooled(_gains(counts), alike >= rules.alike_to_pool)
+    late = gains.max(0) > rules.late
+    # Each column's uses before the row's start, as a part of its due. Half is plenty.
+    before = (counts.cumsum(0) - counts)[gains.argmax(0)]
+    older = normalised(before) / normalised(counts.sum(0)) * late[:, None]
+    apart = (2 * np.maximum(older, older.T)).clip(0, 1)
     both = np.outer(late, late)
     together = np.where(both, rules.alike_if_twins, rules.alike)
     in_turn = np.where(both, rules.alike_if_both_late, rules.alike_if_newer)
     return together + apart * (in_turn - together)
 
 
-def _change_points(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For each column of `counts` [years, groups]: its likeliest start, and the gain in nats."""
+def _pooled(gains: np.ndarray, akin: np.ndarray) -> np.ndarray:
+    """Where early uses are few, no one topic of a new sense is missed enough to count as late."""
+    hints = gains * (gains > _HINT)
+    return gains + (hints > 0) * (hints @ (akin & ~np.eye(len(akin), dtype=bool)))
+
+
+def _gains(counts: np.ndarray) -> np.ndarray:
+    """Of `counts` [years, groups]: the nats by which a start in that year beats a steady share."""
     before = counts.cumsum(0) - counts
     after = counts.sum(0) - before
     share = (after / after.sum(1, keepdims=True).clip(1e-9)).clip(1e-6, 1 - 1e-6)
     uses, rates = np.stack([before, after]), np.stack([_STRAY * share, share])
     fit = (xlogy(uses, rates) + xlogy(uses.sum(-1, keepdims=True) - uses, 1 - rates)).sum(0)
-    return fit.argmax(0), fit.max(0) - fit[0]
+    return fit - fit[0]

@@ -8,7 +8,7 @@ from pathlib import Path
 from plotly.offline import get_plotlyjs
 
 from dwsi_ppl.files import replacing
-from dwsi_ppl.findings.dating import CONFIDENT
+from dwsi_ppl.findings.certainty import CONFIDENT
 from dwsi_ppl.report import gold
 from dwsi_ppl.report.chapters import chapter
 from dwsi_ppl.report.chart_data import chart_data

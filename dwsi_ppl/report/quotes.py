@@ -6,7 +6,7 @@ import numpy as np
 
 from dwsi_ppl.corpus.schema import FRAME
 from dwsi_ppl.findings import words
-from dwsi_ppl.findings.dating import CONFIDENT
+from dwsi_ppl.findings.certainty import CONFIDENT, witnesses
 from dwsi_ppl.findings.target import Target
 
 _PER_SENSE, _DOUBTFUL = 3, 5
@@ -58,23 +58,8 @@ def doubtful(target: Target) -> list[Quote]:
 
 def _confident(target: Target, sense: int) -> np.ndarray:
     """In order of time."""
-    sure = (target.senses.probabilities[:, sense] >= CONFIDENT) & target.known & target.dated
-    if target.senses.topics is not None and len(target.senses.ids) > 1:
-        sure &= _shows_meaning(target, sense)
+    sure = witnesses(target, sense) & target.dated
     return np.flatnonzero(sure)[np.argsort(target.years[sure], kind="stable")]
-
-
-def _shows_meaning(target: Target, sense: int) -> np.ndarray:
-    """Whether a use's substitutes favour the sense at least a third as much as is usual for it.
-
-    Its time and subject can make a use confident too, and such a use is a poor witness.
-    """
-    assert target.substitutes is not None and target.masked is not None
-    profiles = target.substitutes.T @ target.senses.probabilities
-    fits = target.substitutes @ (profiles / np.linalg.norm(profiles, axis=0).clip(1e-12))
-    margins = fits[:, sense] - np.delete(fits, sense, axis=1).max(1)
-    weights = target.senses.probabilities[target.masked, sense].clip(1e-12)
-    return margins >= np.average(margins[target.masked], weights=weights) / 3
 
 
 def _varied(target: Target, uses: np.ndarray, most: int) -> list[Quote]:

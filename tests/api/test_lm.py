@@ -6,6 +6,7 @@ import pytest
 
 import dwsi_ppl
 from dwsi_ppl.api import fitting, prediction
+from dwsi_ppl.findings.dating import late_starts
 from dwsi_ppl.findings.topics import topics
 from dwsi_ppl.report import quotes
 from dwsi_ppl.runtime import encoding
@@ -63,6 +64,15 @@ def test_a_confident_use_with_the_old_substitutes_is_no_witness_of_the_new_sense
     probabilities[word.years.argmin()] = [0, 1]
     misled = replace(word, posterior=replace(word.senses, probabilities=probabilities))
     assert [use.year for use in quotes.earliest(misled, 1)] == [2010] * 3
+
+
+def test_nor_does_such_a_use_date_the_new_sense(fit):
+    word = fit._run.target("word")
+    probabilities = word.senses.probabilities.copy()
+    probabilities[np.flatnonzero(word.years == 2008)[0]] = [0, 1]
+    starts = np.resize([2008.0, 2008, 2010], word.senses.start_draws.shape)
+    senses = replace(word.senses, probabilities=probabilities, start_draws=starts)
+    assert late_starts(replace(word, posterior=senses))[1] == (1, 2010, 2008, 2010)
 
 
 def test_shift_is_the_distance_between_all_pairs_of_slots_and_substitutes(fit):

@@ -23,13 +23,19 @@ def test_likeness_is_that_of_all_pairs_of_different_uses(seed):
     )
 
 
-def senses_of(alike, sizes=(200, 100), starts=(0, 0), granularity=1.0, wanted=None, broad=False):
-    """The sense of each of some topics, any two of which have this likeness."""
+def senses_of(
+    alike, sizes=(200, 100), starts=(0, 0), granularity=1.0, wanted=None, broad=False, early=0.6
+):
+    """The sense of each of some topics, given the likeness of all pairs or of each.
+
+    A topic that was there from the first has the part `early` of its uses before the year 60.
+    """
     topics = np.repeat(np.arange(len(sizes)), sizes)
-    own = np.sqrt(1 - alike) * np.eye(len(sizes))[topics]
-    profiles = csr_array(np.column_stack([own, np.full(len(own), np.sqrt(alike))]))
-    years = np.concatenate([np.linspace(s, 99, n) for s, n in zip(starts, sizes, strict=True)])
-    uses = Problem("word", own, years, years.astype(int), 1, 1, wanted, substitutes=profiles)
+    own = np.linalg.cholesky(np.where(np.eye(len(sizes)), 1, alike))[topics]
+    text = [0, early, 1], [0, 60, 99]
+    firsts = np.interp(starts, *text[::-1])
+    years = np.interp(np.concatenate([*map(np.linspace, firsts, [1] * len(sizes), sizes)]), *text)
+    uses = Problem("word", own, years, years.astype(int), 1, 1, wanted, substitutes=csr_array(own))
     return meanings.senses(topics, replace(uses, broad_substitutes=broad), granularity)[
         np.cumsum(sizes) - 1
     ].tolist()
@@ -45,6 +51,23 @@ def test_a_late_topic_stands_apart_sooner_and_late_twins_join_sooner():
     assert senses_of(0.3, starts=(0, 60)) == [0, 1]
     assert senses_of(0.6, starts=(0, 60)) == [0, 0]
     assert senses_of(0.15, (400, 100, 100), (0, 60, 60)) == [0, 1, 1]
+
+
+@pytest.mark.parametrize("early", [0.03, 0.1, 0.3])
+def test_a_late_topic_stands_apart_however_little_of_the_text_is_early(early):
+    assert senses_of(0.3, (2000, 1000), (0, 60), early=early) == [0, 1]
+    assert senses_of(0.3, (2000, 1000), (0, 0), early=early) == [0, 0]
+
+
+def test_like_topics_pool_their_evidence_for_a_start():
+    def senses(among_themselves, starts=(0, 60, 60, 60, 60)):
+        alike = np.full((5, 5), among_themselves)
+        alike[0] = alike[:, 0] = 0.36
+        return senses_of(alike, (600, 100, 100, 100, 100), starts, early=0.05)
+
+    assert senses_of(0.36, (900, 100), (0, 60), early=0.05) == [0, 0]  # one alone has too little
+    assert senses(0.45) == [0, 1, 1, 1, 1]
+    assert senses(0.45, starts=[0] * 5) == [0] * 5
 
 
 def test_late_twins_need_more_likeness_of_broad_substitutes():
