@@ -8,7 +8,7 @@ from dwsi_ppl.arrays import normalised
 from dwsi_ppl.eval.emergence import absent
 from dwsi_ppl.features.vocabulary import EMPTY
 from dwsi_ppl.findings import bands, merging
-from dwsi_ppl.findings.certainty import tempered
+from dwsi_ppl.findings.certainty import measured_temperature, tempered
 from dwsi_ppl.findings.target import Senses, Target
 
 if TYPE_CHECKING:
@@ -29,6 +29,10 @@ def assemble(
     tokens = probabilities * (target.words[known] != EMPTY).sum(1, keepdims=True)
     member = merging.membership(merging.ppmi_groups(tokens, wanted or tokens.shape[1]))
     member = member[:, np.argsort(-(probabilities @ member).sum(0), kind="stable")]
+
+    if "encodings" not in extras:  # which say again what the words say
+        words = target.words[known], probabilities, posterior.word_probs.mean(0)
+        temperature = measured_temperature(temperature, *words)
 
     share_draws = _share_draws(target, posterior, member, rng)
     shares, starts = (

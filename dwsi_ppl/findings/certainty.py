@@ -3,9 +3,12 @@
 import numpy as np
 
 from dwsi_ppl.arrays import normalised
+from dwsi_ppl.features.vocabulary import EMPTY
 from dwsi_ppl.findings.target import Target
 
 CONFIDENT = 0.9
+_USUAL_EFFECT, _PRIOR_USES = 2.0, 500  # the design effect of real text, and what that is worth
+_MEASURED_USES = 8192
 
 
 def tempered(probabilities: np.ndarray, shares: np.ndarray, temperature: float) -> np.ndarray:
@@ -19,6 +22,31 @@ def tempered(probabilities: np.ndarray, shares: np.ndarray, temperature: float) 
     shares = shares.clip(1e-12)
     odds = probabilities.astype(float) / shares
     return normalised(shares * odds ** (1 / temperature)).astype(probabilities.dtype)
+
+
+def measured_temperature(
+    most: float, words: np.ndarray, probabilities: np.ndarray, word_probs: np.ndarray
+) -> float:
+    """The `most` if a use's words hang together as they do in most text, and 1 if they do not."""
+    if most == 1 or len(word_probs) == 1:
+        return most
+    sample = words.sum(1) % (len(words) // _MEASURED_USES + 1) == 0  # whatever their order
+    effect = design_effect(words[sample], probabilities[sample], word_probs)
+    effect = (len(words) * effect + _PRIOR_USES * _USUAL_EFFECT) / (len(words) + _PRIOR_USES)
+    return round(float(np.interp(effect, [1, _USUAL_EFFECT], [1, most])), 2)
+
+
+def design_effect(words: np.ndarray, probabilities: np.ndarray, word_probs: np.ndarray) -> float:
+    """The variance of a use's evidence within its sense, over that of independent words'."""
+    present, together, apart = words != EMPTY, 0.0, 1e-12
+    parts = probabilities.mean(0, dtype=float)[:, None] * word_probs
+    for own, probs, part in zip(probabilities.T.astype(float), word_probs, parts, strict=True):
+        evidence = np.log((probs + 1e-12) / (parts.sum(0) - part + 1e-12))[words] * present
+        mean = own @ evidence.sum(1) / max(own @ present.sum(1), 1e-12)
+        residuals = evidence - mean * present
+        together += own @ residuals.sum(1) ** 2
+        apart += own @ (residuals**2).sum(1)
+    return together / apart
 
 
 def witnesses(target: Target, sense: int) -> np.ndarray:

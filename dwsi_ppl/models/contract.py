@@ -21,7 +21,7 @@ class Options(NamedTuple):
     validation: float = 0.1  # the part of each period's uses that is held out
     keep_best: bool = False  # keep the best step on the held-out uses, and stop soon after it
     uses_per_year: int | None = None  # train on no more than these
-    temperature: float = 1.0  # divides a use's evidence in the probabilities that are reported
+    temperature: float = 1.0  # the most by which a use's evidence is divided when it is reported
 
 
 def start_from_sketch(data: Data, sketch: Sketch) -> dict[str, Array]:
