@@ -10,7 +10,7 @@ from dwsi_ppl.arrays import normalised
 from dwsi_ppl.inference import collapsed
 from dwsi_ppl.inference.alignment import certain
 from dwsi_ppl.inference.conjugate import Reading
-from dwsi_ppl.inference.problem import BLOCK, Controls, Problem
+from dwsi_ppl.inference.problem import BLOCK, LARGE, Controls, Problem
 from dwsi_ppl.inference.sense_count import Choice, Paths, with_senses
 
 REACH = 2  # senses that one move may add or drop
@@ -24,7 +24,22 @@ class Climb:
     reading: Reading
     paths: Paths
     choice: Choice
+    unseen: float  # how often the held-out likelihood counts, as in `sense_count`
     evidence: dict[int, float] = field(default_factory=dict)  # of the solutions tried
+
+    @classmethod
+    def of(cls, problem: Problem, reading: Reading, paths: Paths, choice: Choice) -> "Climb":
+        """A large target's first block stands alone, and may only lose senses here.
+
+        Under the whole vocabulary its many lone words would tell against every sense. The second
+        look adds senses, from far more uses.
+        """
+        unseen = min(max(len(problem) / BLOCK - 1, 0), 1)
+        if len(problem) >= LARGE:
+            problem, words = problem.first(BLOCK)
+            reading = reading.for_words(words, problem.shape.vocabulary)
+            paths = paths._replace(fit=paths.fit[:, : choice.rows[choice.best] + 1])
+        return cls(problem, reading, paths, choice, unseen)
 
     @property
     def row(self) -> int:
@@ -73,7 +88,6 @@ def _evidence(climb: Climb, fitted: collapsed.Fitted, senses: int) -> float:
     """The sticks are integrated out over the senses' sizes, in which each use counts once."""
     sizes = fitted.probabilities[:, :senses].sum(0, dtype=float)
     given_shares = xlogy(sizes, normalised(sizes)).sum()
-    unseen = np.clip(len(climb.problem) / BLOCK - 1, 0, 1)  # as in `sense_count`
-    evidence = fitted.evidence + unseen * fitted.held_out[1]
+    evidence = fitted.evidence + climb.unseen * fitted.held_out[1]
     evidence += climb.reading.sticks.log_partition(sizes) - given_shares
     return float(np.nan_to_num(evidence, nan=-np.inf, neginf=-np.inf))

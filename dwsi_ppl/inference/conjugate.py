@@ -15,7 +15,7 @@ from dwsi_ppl.inference import sweeps
 from dwsi_ppl.inference.batches import Batched
 from dwsi_ppl.inference.exports import returned
 from dwsi_ppl.inference.plan import Plan
-from dwsi_ppl.inference.problem import Problem, sense_mask
+from dwsi_ppl.inference.problem import Problem, pad, sense_mask
 from dwsi_ppl.inference.sense_count import Sticks
 from dwsi_ppl.inference.supports import placed, traced_at
 from dwsi_ppl.inference.sweeps import Counts, Priors
@@ -39,6 +39,11 @@ class Reading(NamedTuple):
         cut = {n: v[:, :width] for n, v in self.priors._asdict().items() if np.ndim(v) == 2}
         return self.priors._replace(**cut)
 
+    def for_words(self, words: np.ndarray, length: int) -> "Reading":
+        """With only these words, padded to `length`."""
+        cut = {name: pad(table[words], length) for name, table in _word_tables(self.priors).items()}
+        return self._replace(priors=self.priors._replace(**cut))
+
 
 def read(plan: Plan, problems: Sequence[Problem], senses: int) -> list[Reading]:
     """The model's numbers for up to `senses`. Sites that are not conjugate get stand-ins."""
@@ -49,10 +54,14 @@ def read(plan: Plan, problems: Sequence[Problem], senses: int) -> list[Reading]:
     return [own._replace(priors=_narrowed(own.priors)) for own in program(jobs)]
 
 
+def _word_tables(priors: Priors) -> dict[str, np.ndarray]:
+    tables = {name: getattr(priors, name) for name in ("smoothing", "own", "borrowed")}
+    return {name: table for name, table in tables.items() if table is not None}
+
+
 def _narrowed(priors: Priors) -> Priors:
     """One column serves where all senses have the same."""
-    tables = {name: getattr(priors, name) for name in ("smoothing", "own", "borrowed")}
-    alike = {n: t for n, t in tables.items() if t is not None and (t == t[:, :1]).all()}
+    alike = {name: own for name, own in _word_tables(priors).items() if (own == own[:, :1]).all()}
     return priors._replace(**{name: table[:, :1].copy() for name, table in alike.items()})
 
 

@@ -15,6 +15,7 @@ Numbers = Any  # a NumPy array on the host, and a JAX array inside a program
 EMPTY = -1  # a slot without a word
 MOST_WORDS = 65_536
 BLOCK = 4096  # the most uses that a program sees at once
+LARGE = 4 * BLOCK  # uses, from which a target gets a second look
 USUAL_PERIODS = 80
 
 
@@ -115,6 +116,16 @@ class Problem:
         fields = {name: getattr(self, name) for name in names}
         taken = {name: rows[uses] for name, rows in fields.items() if rows is not None}
         return replace(self, **taken, origin=self.origin or self)
+
+    def first(self, uses: int) -> tuple["Problem", np.ndarray]:
+        """So many uses as a target of their own, and the former ids of the words they repeat."""
+        first = self.take(slice(uses))
+        common = np.argsort(-first.counts, kind="stable")[:BLOCK]
+        common = np.sort(common[: max((first.counts >= 2).sum(), 1)])
+        ids = np.full(self.vocabulary_size + 1, EMPTY, np.int32)  # the last serves EMPTY itself
+        ids[common] = range(len(common))
+        alone = {"vocabulary_size": len(common), "vectors": None, "origin": None}
+        return replace(first, words=ids[first.words], **alone), common
 
     def whitened(self, whitening: np.ndarray | None) -> "Problem":
         if whitening is None or self.encodings is None:

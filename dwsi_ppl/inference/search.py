@@ -68,21 +68,10 @@ def _sample(problem: Problem, priors: Priors) -> tuple[Problem, Priors]:
     if problem.substitutes is not None and problem.encodings is not None:
         size = min(size, np.isfinite(problem.encodings[:, 0]).sum())
         nearness = nearness * np.float32(WORDS_BESIDE_MEANINGS)
-    first = problem.take(slice(size))
-    common = np.argsort(-first.counts, kind="stable")[:BLOCK]
-    common = np.sort(common[: max((first.counts >= 2).sum(), 1)])
-    ids = np.full(problem.vocabulary_size + 1, EMPTY, np.int32)  # the last serves EMPTY itself
-    ids[common] = range(len(common))
+    first, common = problem.first(size)
     offsets = first.year - first.year.min()
-    sample = replace(
-        first,
-        words=ids[first.words],
-        vocabulary_size=len(common),
-        period=offsets * TIME_STEPS // (offsets.max() + 1),
-        period_count=TIME_STEPS,
-        vectors=None,
-        origin=None,
-    )
+    period = offsets * TIME_STEPS // (offsets.max() + 1)
+    sample = replace(first, period=period, period_count=TIME_STEPS)
     smoothing = pad(priors.smoothing[common].mean(1, keepdims=True), sample.shape.uses)
     spreads = (np.float32(np.mean(s)) for s in (priors.centre_spread, priors.use_spread))
     alike = Priors(smoothing, None, None, nearness, 0.0, *spreads)

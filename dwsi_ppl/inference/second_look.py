@@ -15,14 +15,14 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from dwsi_ppl.inference import search, sense_count
+from dwsi_ppl.inference import search
 from dwsi_ppl.inference.alignment import certain
 from dwsi_ppl.inference.conjugate import Reading
-from dwsi_ppl.inference.problem import BLOCK, EMPTY, Controls, Problem
+from dwsi_ppl.inference.problem import BLOCK, EMPTY, LARGE, Controls, Problem
 from dwsi_ppl.inference.sense_count import COUNT_RULES, Paths
 from dwsi_ppl.inference.starts import Start, aligned
 
-FEWEST_USES, LOOKED_AT = 4 * BLOCK, 16 * BLOCK
+LOOKED_AT = 16 * BLOCK
 SEEDS = 256  # uses of each rare sense that join the first block, so that the model can learn it
 _FOLDS, _ROUNDS = 4, 3
 _FLOOR = 1e-3  # added to every word's probability
@@ -47,14 +47,14 @@ def with_rare_senses(
     looks = {
         n: _looked(problem, readings[n], starts[n])
         for n, problem in enumerate(problems)
-        if len(problem) >= FEWEST_USES and not problem.senses and problem.encodings is None
+        if len(problem) >= LARGE and not problem.senses and problem.encodings is None
     }
     samples = [replace(problems[n].take(own.worst), vectors=None) for n, own in looks.items()]
     paths = search.search(samples, [readings[n].priors for n in looks], controls, timed)
     found = {}
     for (n, looked), own in zip(looks.items(), paths, strict=True):
         room = controls.max_senses - starts[n].senses
-        best, *others = _clusters(own, readings[n])
+        best, *others = _clusters(own)
         if (rare := _rare_labels(looked, best, room)).max() >= 0:
             labels = np.stack([rare, *(_rare_labels(looked, other, room) for other in others)])
             found[n] = _joined(starts[n], labels, len(problems[n]))
@@ -100,10 +100,10 @@ def _settled(
     return labels, fits
 
 
-def _clusters(paths: Paths, reading: Reading) -> list[np.ndarray]:
-    """Each restart's labels of the worst uses, the best restart first."""
-    choice = sense_count.by_evidence(paths, reading.sticks, LOOKED_AT)
-    return [paths.solution(n, choice.rows[n]) for n in np.argsort(-choice.scores, kind="stable")]
+def _clusters(paths: Paths) -> list[np.ndarray]:
+    """Each restart's labels of the worst uses, the best restart first. They are only proposals."""
+    fits = paths.held_out_fit
+    return [paths.solution(n, fits[n].argmax()) for n in np.argsort(-fits.max(1), kind="stable")]
 
 
 def _rare_labels(looked: Looked, clusters: np.ndarray, room: int) -> np.ndarray:

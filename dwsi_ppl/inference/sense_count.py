@@ -51,6 +51,11 @@ class Paths(NamedTuple):
     def reached(self) -> np.ndarray:
         return self.fit > -np.inf
 
+    @property
+    def held_out_fit(self) -> np.ndarray:
+        """[restarts, solutions]"""
+        return np.where(self.reached, self.held_out.sum(-1), -np.inf)
+
     def solution(self, restart: int, row: int) -> np.ndarray:
         """[sampled uses]: 0 is the largest sense, and -1 is no label."""
         rank = np.argsort(np.argsort(-self.sizes[restart, row], kind="stable"))

@@ -94,7 +94,7 @@ def _choices(
         return sense_count.by_gain(paths, reading.sticks, len(problem), controls.granularity, rng)
 
     if plan.merges_down and not (plan.roles.entangled or plan.model.options.whole_senses):
-        return births.climb([births.Climb(*own, first(*own)) for own in targets], controls)
+        return births.climb([births.Climb.of(*own, first(*own)) for own in targets], controls)
     return [first(*own) for own in targets]
 
 
@@ -114,7 +114,7 @@ def aligned(labels: np.ndarray, senses: np.ndarray) -> np.ndarray:
 
 def _by_meaning(uses: Problem, reading: Reading, paths: Paths, controls: Controls) -> Start:
     """Each restart's likeliest clusters are topics, to be joined into senses."""
-    held_out = np.where(paths.reached, paths.held_out.sum(-1), -np.inf)
+    held_out = paths.held_out_fit
     if uses.senses:  # no fewer topics than that
         finest = (paths.reached * np.arange(held_out.shape[1])).max(1, keepdims=True)
         held_out[np.arange(held_out.shape[1]) < finest.clip(max=uses.senses - 1)] = -np.inf
