@@ -25,12 +25,12 @@ class NoveltyRules(NamedTuple):
         "drift": -3.9,
     }
     by_company: Mapping[str, float] = {
-        "intercept": -1.4,
-        "substitutes": -6.1,
-        "first_share": 0.3,
-        "missed": 0.7,
-        "growth": 2.1,
-        "drift": -2.1,
+        "intercept": -0.9,
+        "substitutes": -4.05,
+        "first_share": 0.33,
+        "missed": 0.49,
+        "growth": 2.0,
+        "drift": -1.6,
     }
     by_words: Mapping[str, float] = {
         "intercept": 1.7,
