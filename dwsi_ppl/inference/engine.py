@@ -113,9 +113,9 @@ def _evidence(plan: Plan, problem: Problem, chain: Chain) -> evidence.Evidence:
     uses = problem.take(slice(len(chain.probabilities)))
     probabilities, table = np.nan_to_num(chain.probabilities), chain.shares[: problem.period_count]
     weights = evidence.independence(probabilities, uses.period, uses.document)
+    period, table = (0 * uses.period, table[:1]) if plan.roles.timeless else (uses.period, table)
     if chain.occurs is None:
-        first = np.bincount(uses.period[:BLOCK], weights[:BLOCK], len(table))
-        held = first[:, None] * table
-        return evidence.of_one_sense(probabilities, table, uses.period, weights, held)
+        held = np.bincount(period[:BLOCK], weights[:BLOCK], len(table))[:, None] * table
+        return evidence.of_one_sense(probabilities, table, period, weights, held)
     counts = probabilities * (uses.words != EMPTY).sum(1, keepdims=True)
-    return evidence.of_urn(counts, chain.occurs, table, uses.period, weights, uses.words.shape[1])
+    return evidence.of_urn(counts, chain.occurs, table, period, weights, uses.words.shape[1])

@@ -44,6 +44,7 @@ class Roles(NamedTuple):
     derived: tuple[str, ...] = ()  # deterministic sites that follow from them
     rootless: frozenset[str] = frozenset()  # latent sites whose prior reads no other
     by_period: bool = False  # whether a use's period is all that its prior shares depend on
+    timeless: bool = False  # whether the share sites, and the shares, know nothing of periods
     entangled: str = ""  # why the share sites cannot be updated apart
     not_conjugate: str = ""  # why the word sites cannot be collapsed
     plain_words: bool = False  # whether `word_probs` is a Dirichlet with fixed numbers
@@ -69,8 +70,16 @@ def roles(program: Program, sizes: Sizes) -> Roles:
         if set() < graph.sites("value", name) <= set(graph.share_sites)
         if graph.fields("value", name) <= _OF_ALL_PERIODS
     ]
+    read = graph.fields("mixture").union(
+        *(graph.fields("density", name) for name in graph.share_densities),
+        *(graph.fields("value", name) for name in derived),
+    )
+    shapes = (outline[name].shape.shape for name in (*graph.share_sites, *derived))
     return known._replace(
-        shares=graph.share_sites, share_densities=graph.share_densities, derived=tuple(derived)
+        shares=graph.share_sites,
+        share_densities=graph.share_densities,
+        derived=tuple(derived),
+        timeless=read <= {"senses"} and set().union(*shapes) <= {sizes.sense},
     )
 
 

@@ -16,7 +16,7 @@ from dwsi_ppl.inference.batches import Batched, Job, most, stack
 from dwsi_ppl.inference.evidence import Evidence, of_one_sense, of_urn
 from dwsi_ppl.inference.exports import returned
 from dwsi_ppl.inference.plan import Plan
-from dwsi_ppl.inference.problem import Numbers, Problem, padded_to, sense_mask
+from dwsi_ppl.inference.problem import Numbers, Problem, padded_to, round_up
 from dwsi_ppl.inference.share_density import Density, Layout, layout, size
 from dwsi_ppl.inference.slices import Guess
 
@@ -64,7 +64,10 @@ def sample(
     def trimmed(problem: Problem, job: Job, drawn: Drawn) -> Drawn:
         senses, kept = job[1].sum(), job[-1]
         sites = {name: values[:, :kept] for name, values in drawn.sites.items()}
-        return Drawn(drawn.state, sites, drawn.mixture[:, :kept, : problem.period_count, :senses])
+        mixture = drawn.mixture[:, :kept, : problem.period_count, :senses]
+        if plan.roles.timeless:
+            mixture = mixture.repeat(problem.period_count, 2)
+        return Drawn(drawn.state, sites, mixture)
 
     return list(map(trimmed, problems, jobs, _program(plan)(jobs)))
 
@@ -72,7 +75,7 @@ def sample(
 def compile_ahead(plan: Plan, problem: Problem, chains: int) -> None:
     """This is the slowest program to compile, and needs nothing but the number of senses."""
     senses, no_uses = problem.senses or 2, np.zeros(0, int)
-    shares = np.ones((problem.period_count, senses))
+    shares = np.ones((1, senses))
     if plan.mixed:
         nothing = of_urn(shares[:0], shares[:0], shares, no_uses, no_uses, problem.words.shape[1])
     else:
@@ -94,8 +97,7 @@ def _moved(
 def _job(
     plan: Plan, problem: Problem, state: State, chains: Sequence[Evidence], seed: int, final: bool
 ) -> Job:
-    senses = sense_mask(chains[0].reference.shape[1])
-    periods = np.arange(_padded_periods(problem)) < problem.period_count
+    periods, senses = _masks(plan, problem, chains[0].reference.shape[1])
     live = _layout(plan, problem, senses.sum()).live(senses)
     padded = stack([_padded(own, len(periods), len(senses), plan.mixed) for own in chains])
     key = problem.rng(seed, int(final), 5).integers(2**31, dtype=np.int32)
@@ -104,13 +106,17 @@ def _job(
     return periods, senses, padded, state, order, int(live.sum()), key, *steps
 
 
-def _padded_periods(problem: Problem) -> int:
-    """A step costs up to the square of this, so a short span is worth a program of its own."""
-    return _FEW_PERIODS if problem.period_count <= _FEW_PERIODS else problem.shape.periods
+def _masks(plan: Plan, problem: Problem, senses: int) -> tuple[np.ndarray, np.ndarray]:
+    """Of periods and senses. A step costs the square of their product, so both are cut close."""
+    periods = _FEW_PERIODS if problem.period_count <= _FEW_PERIODS else problem.shape.periods
+    return (
+        np.arange(1 if plan.roles.timeless else periods) < problem.period_count,
+        np.arange(round_up(senses, 2, 2)) < senses,
+    )
 
 
 def _layout(plan: Plan, problem: Problem, senses: int) -> Layout:
-    return layout(plan, _padded_periods(problem), len(sense_mask(senses)))
+    return layout(plan, *map(len, _masks(plan, problem, senses)))
 
 
 def _padded(evidence: Evidence, periods: int, senses: int, mixed: bool) -> Evidence:
