@@ -24,6 +24,7 @@ _CPU_OPTIONS: Options = {
     "xla_disable_hlo_passes": "cpu-parallel-task-assigner",
 }
 _HASTY_CPU_OPTIONS: Options = {
+    "xla_backend_optimization_level": 1,
     "xla_cpu_use_fusion_emitters": False,
     "xla_llvm_disable_expensive_passes": True,
 }
@@ -61,7 +62,7 @@ def compiled(
 ) -> Callable[..., Any]:
     """As a function of the arguments' leaves. Threads may compile different programs at once.
 
-    A `hasty` one compiles in two thirds of the time on a CPU. Gathers and scatters then run slower.
+    A `hasty` one compiles in half the time on a CPU. Gathers and scatters then run slower.
     """
     key = function, static, signature(arguments)
     with _compiling[key]:
