@@ -3,7 +3,7 @@
 import os
 import traceback
 import types
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,17 +16,23 @@ from dwsi_ppl.models import Options
 from dwsi_ppl.models.contract import Model
 from dwsi_ppl.models.registry import MODELS
 
+# A file that is run again gives new functions. Its earlier plan's programs serve, if all is alike.
+_PLANS_OF_FILES: dict[Hashable, Plan] = {}
+
 
 class Source(NamedTuple):
     name: str  # a name in MODELS only if it is that model
     model: Model
     file: str | None = None
+    code: bytes = b""  # the file's
 
     def plan(self, path: str, window: int, encoded: bool, vectors: bool) -> Plan:
         if folder := cache_folder("programs"):
             programs.use_cache(folder)
         with _blaming(self.file):
-            return plan(self.model, path, window, encoded, vectors)
+            fresh = plan(self.model, path, window, encoded, vectors)
+        key = self.file, self.code, fresh.fingerprint, fresh.path, fresh.sizes
+        return _PLANS_OF_FILES.setdefault(key, fresh) if self.file else fresh
 
 
 def find_model(model: Any) -> Source:
@@ -38,7 +44,9 @@ def find_model(model: Any) -> Source:
             raise InputError(f"--model is one of {', '.join(MODELS)} or a .py file, not '{model}'")
         if not path.is_file():
             raise InputError(f"{path}: no such model file")
-        source = Source(path.name, Model.of(_run_file(path)), str(path))
+        with _blaming(str(path)):
+            code = path.read_bytes()
+            source = Source(path.name, Model.of(_run_file(path, code)), str(path), code)
     else:
         source = Source(f"own:{getattr(model, '__name__', 'model')}", Model.of(model))
     if not callable(source.model.model):
@@ -52,12 +60,11 @@ def find_model(model: Any) -> Source:
     return source
 
 
-def _run_file(path: Path) -> types.ModuleType:
+def _run_file(path: Path, code: bytes) -> types.ModuleType:
     """Left out of sys.modules, so that workers are sent the code and need no copy of the file."""
     module = types.ModuleType(f"dwsi_model_{path.stem}")
     module.__file__ = str(path)
-    with _blaming(str(path)):
-        exec(compile(path.read_bytes(), str(path), "exec", dont_inherit=True), vars(module))
+    exec(compile(code, str(path), "exec", dont_inherit=True), vars(module))
     return module
 
 

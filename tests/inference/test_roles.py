@@ -136,3 +136,29 @@ def test_no_tracer_leaks(tmp_path):
     checking = os.environ | {"JAX_CHECK_TRACER_LEAKS": "1"}
     done = subprocess.run(command, cwd=tmp_path, env=checking, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "timeless"),
+    [
+        ("Beta(1.0,", "Kumaraswamy(1.0,", True),
+        ("MIXING * shares", "(1.0 + data.period[:, None]) * shares", False),
+        ("Beta(1.0,", "Beta(1.0 + data.periods.sum(),", False),
+        (FIRST_LINE, FIRST_LINE + '    sample("x", Gamma(jnp.ones(len(data.periods))))\n', False),
+    ],
+)
+def test_periods_are_pooled_only_if_the_shares_know_nothing_of_them(tmp_path, old, new, timeless):
+    plan = find_model(edited(tmp_path, "hdp", old, new)).plan("auto", 5, False, False)
+    assert plan.roles.timeless == timeless
+
+
+def test_a_file_keeps_its_programs_until_it_or_what_it_reads_changes(tmp_path):
+    def planned(gamma, comment=""):
+        (number := tmp_path / "gamma.txt").write_text(gamma)
+        reading = f"from pathlib import Path\nNEW_SENSE = float(Path({str(number)!r}).read_text())"
+        path = edited(tmp_path, "hdp", "NEW_SENSE = 1.0", reading, comment)
+        return find_model(path).plan("auto", 5, False, False)
+
+    first = planned("1")
+    assert planned("1") is first
+    assert planned("2") != first != planned("1", "# edited\n")
