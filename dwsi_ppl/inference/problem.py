@@ -124,8 +124,8 @@ class Problem:
         common = np.sort(common[: max((first.counts >= 2).sum(), 1)])
         ids = np.full(self.vocabulary_size + 1, EMPTY, np.int32)  # the last serves EMPTY itself
         ids[common] = range(len(common))
-        alone = {"vocabulary_size": len(common), "vectors": None, "origin": None}
-        return replace(first, words=ids[first.words], **alone), common
+        alone = replace(first, vocabulary_size=len(common), vectors=None, origin=None)
+        return replace(alone, words=ids[first.words]), common
 
     def whitened(self, whitening: np.ndarray | None) -> "Problem":
         if whitening is None or self.encodings is None:
