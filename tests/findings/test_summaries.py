@@ -149,7 +149,7 @@ def test_the_predictive_check_sees_missing_senses():
 
 
 def test_scores_have_intervals_and_take_other_labels():
-    fit = dwsi_ppl.fit(planted([0.5, 0.5], own=0.3), model="neo", senses=2)
+    fit = dwsi_ppl.fit(planted([0.5, 0.5], own=0.2), model="neo", senses=2)
     gold = fit.assignments[["id", "target", "sense"]]
     scores = dwsi_ppl.evaluate(fit, gold=gold.head(400))
     assert (scores["macro_f1"], scores["uses"]) == (1, 400)
