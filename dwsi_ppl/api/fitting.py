@@ -122,7 +122,7 @@ def fit(
         reporter = stack.enter_context(Reporter(progress))
         ready, sample = time.perf_counter(), None if encoder or lm else TextSample()
         corpus = stack.enter_context(gather(inputs, options, sample))
-        if senses == "gold" and not any(uses["sense"].count() for uses in corpus.batches()):
+        if senses == "gold" and not any(uses["sense"].count() for uses in corpus.batches("sense")):
             raise InputError("--senses gold needs gold labels, in a column 'sense'")
         open_pool = partial(open_workers, workers=workers, scheduler=scheduler)
         if place is not None:
@@ -253,7 +253,7 @@ def _find(inputs: Inputs, options: ReadOptions, words: list[str]) -> Corpus:
 def _corpus_tables(corpus: Corpus, company: Company | None) -> dict[str, pl.DataFrame]:
     number = pl.col("target").cast(pl.Enum(list(corpus.sizes))).to_physical().cast(pl.UInt32)
     tables = {
-        "order": pl.concat(uses.select(number) for uses in corpus.batches()).rechunk(),
+        "order": pl.concat(uses.select(number) for uses in corpus.batches("target")).rechunk(),
         "bad_rows": corpus.bad_rows,
         "word_counts": corpus.word_counts,
         "corpus_size": corpus.corpus_size,

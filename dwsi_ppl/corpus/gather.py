@@ -45,14 +45,14 @@ class Corpus:
         """One target's uses in input order, with the columns of `USES`. Safe in threads."""
         return pl.concat([USES.to_frame(), *map(self._sound, self._store.of_target(target))])
 
-    def batches(self) -> Iterator[pl.DataFrame]:
-        """All uses in input order, a stretch at a time."""
-        return map(self._sound, self._store.in_order())
+    def batches(self, *columns: str) -> Iterator[pl.DataFrame]:
+        """All uses in input order, a stretch at a time. Naming `columns` spares reading others."""
+        return map(self._sound, self._store.in_order(*columns))
 
     def _sound(self, uses: pl.DataFrame) -> pl.DataFrame:
         if len(self._dropped):
             uses = uses.remove(pl.col("row").is_in(self._dropped.implode()))
-        return uses.drop("file", "line")
+        return uses.drop("file", "line", strict=False)
 
     def warn_of_missing_targets(self) -> None:
         if missing := [target for target, size in self.sizes.items() if not size]:

@@ -72,9 +72,12 @@ class Store:
             else:
                 yield uses.slice(offset, length)
 
-    def in_order(self) -> Iterator[pl.DataFrame]:
+    def in_order(self, *columns: str) -> Iterator[pl.DataFrame]:
+        """With `row` and these columns, or by default all."""
+        wanted = pl.col("row", *columns) if columns else pl.all()
         for uses, _ in self._parts:
-            yield (pl.read_ipc(uses) if isinstance(uses, Path) else uses).sort("row")
+            part = pl.scan_ipc(uses, glob=False) if isinstance(uses, Path) else uses.lazy()
+            yield part.select(wanted).sort("row").collect()
 
     def close(self) -> None:
         if self._folder:

@@ -4,11 +4,9 @@ A period's share is then the part of its uses that have the sense as their main 
 the uses' proportions would not do: their prior pulls each towards the overall share.
 """
 
-from functools import reduce
-from math import prod
-
 import numpy as np
 from scipy.sparse import csr_array
+from scipy.special import softmax
 
 from dwsi_ppl.arrays import normalised
 from dwsi_ppl.features.vocabulary import EMPTY
@@ -24,41 +22,37 @@ def recounted(whole: np.ndarray, member: np.ndarray, words: np.ndarray) -> np.nd
     A sense's own words lack those that its uses borrow from others, and so make every use look
     clearer than it is. No use is scored by counts that hold it.
     """
-    size, folds = words.max() + 1, _folds(words)
-    bags = [_bag(words[fold], size) for fold in folds]
+    bags, word, fold = _bags(words)
+    of_word, of_fold = (_totalling(groups) for groups in (word, fold))
     own = normalised(whole * whole.mean(1, keepdims=True)) @ member.astype(whole.dtype)
-    # Each fold as [uses, chains, senses], so that one product serves all chains.
-    parts = senses = [own.swapaxes(0, 1)[fold] for fold in folds]
-    shape = -1, len(own), own.shape[-1]
+    senses = own.swapaxes(1, 2).copy()  # the uses last, since short last axes are slow
     for _ in range(_RECOUNTS):
-        counts = [
-            bag.T @ s.reshape(-1, prod(shape[1:])) for bag, s in zip(bags, senses, strict=True)
-        ]
-        total = sum(counts) + 1  # Laplace's rule
-        logs = (np.log((total - held) / (total - held).sum(0)) for held in counts)
-        parts = [_softmax((bag @ log).reshape(shape)) for bag, log in zip(bags, logs, strict=True)]
-        shares = np.float32(sum(part.sum(0, dtype=float) for part in senses) / len(words))
-        senses = [normalised(part * shares) for part in parts]
-    for fold, part in zip(folds, parts, strict=True):
-        own[:, fold] = part.swapaxes(0, 1)
-    return own
+        held = bags.T @ senses.reshape(-1, len(words)).T
+        counts, masses = of_word @ held + 1, of_fold @ held  # Laplace's rule
+        others = (counts.take(word, 0) - held) / (counts.sum(0) - masses).take(fold, 0)
+        logits = np.ascontiguousarray((bags @ np.log(others)).T).reshape(senses.shape)
+        likelihoods = softmax(logits, axis=1)
+        senses = likelihoods * np.float32(senses.mean(2, dtype=float, keepdims=True))
+        senses /= senses.sum(1, keepdims=True).clip(1e-30)
+    return likelihoods.swapaxes(1, 2).copy()
 
 
-def _softmax(logits: np.ndarray) -> np.ndarray:
-    """Over a short last axis, on which `max` is slow."""
-    return normalised(np.exp(logits - reduce(np.maximum, np.moveaxis(logits, -1, 0))[..., None]))
+def _bags(words: np.ndarray) -> tuple[csr_array, np.ndarray, np.ndarray]:
+    """The uses' counts, with a column for each word of each fold; and the columns' words and folds.
 
-
-def _folds(words: np.ndarray) -> list[np.ndarray]:
-    """By content, so that the order of the uses does not matter."""
-    fold = words.sum(1) % _FOLDS
-    return [np.flatnonzero(fold == number) for number in range(_FOLDS)]
-
-
-def _bag(words: np.ndarray, size: int) -> csr_array:
+    Folds go by content, so that the order of the uses does not matter.
+    """
     present = words != EMPTY
-    ends = np.append(0, present.sum(1).cumsum())
-    return csr_array((np.ones(ends[-1], np.float32), words[present], ends), (len(words), size))
+    cells = (words * _FOLDS + words.sum(1, keepdims=True) % _FOLDS)[present]
+    seen = np.bincount(cells) > 0
+    columns, ends = (seen.cumsum() - 1)[cells], np.append(0, present.sum(1).cumsum())
+    bags = csr_array((np.ones(len(cells), np.float32), columns, ends))
+    return bags, *np.divmod(np.flatnonzero(seen), _FOLDS)
+
+
+def _totalling(groups: np.ndarray) -> csr_array:
+    """What adds up rows by their groups."""
+    return csr_array((np.ones(len(groups), np.float32), (groups, np.arange(len(groups)))))
 
 
 def share_draws(

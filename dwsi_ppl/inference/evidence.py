@@ -1,5 +1,6 @@
 """What the uses say of their periods' shares, in a size that does not grow with their number."""
 
+from math import prod
 from typing import NamedTuple
 
 import numpy as np
@@ -80,14 +81,14 @@ def of_urn(
     periods, senses = concentration.shape
     given_any = np.column_stack([(counts / occurs.clip(1e-6)).clip(1), counts.sum(1)])
     signed = np.column_stack([occurs, -np.ones(len(counts))]) * weights[:, None]
-    sizes = [sums(period, signed * (given_any - n).clip(0, 1), periods) for n in range(slots)]
+    sizes = _more_than(given_any, signed, period, periods, slots)
     odds = np.repeat(np.column_stack([np.eye(senses), np.ones(senses)]), slots, axis=1)
     offset = np.tile(np.arange(slots), senses + 1)
 
-    cells = np.stack(sizes, -1).reshape(periods, -1)
+    cells = sizes.reshape(periods, -1)
     reference = concentration.clip(1e-6)
     parts = reference[..., None] * odds / (reference @ odds + offset)[:, None]
-    shares, tables = normalised(reference), sizes[0][:, :senses].sum(1)
+    shares, tables = normalised(reference), sizes[:, :senses, 0].sum(1)
     spread = shares[..., None] * (np.eye(senses) - shares[:, None])
     return Evidence(
         cells,
@@ -97,6 +98,23 @@ def of_urn(
         np.einsum("tc,tkc->tk", cells, parts),
         tables[:, None, None] * spread,
     )
+
+
+def _more_than(
+    counts: np.ndarray, weights: np.ndarray, period: np.ndarray, periods: int, slots: int
+) -> np.ndarray:
+    """[periods, columns, n]: the weight of the `counts` [uses, columns] above each n < `slots`.
+
+    A count between n and n + 1 adds that part of its weight.
+    """
+    shape, counts = (periods, counts.shape[1], slots), np.fmin(counts, slots)
+    last = counts.astype(int).clip(max=slots - 1)
+    cells = (period[:, None] * shape[1] + np.arange(shape[1])) * slots + last
+    ending, partly = (
+        np.bincount(cells.ravel(), own.ravel(), prod(shape)).reshape(shape)
+        for own in (weights, weights * (counts - last))
+    )
+    return ending @ np.tri(slots, k=-1) + partly
 
 
 def independence(

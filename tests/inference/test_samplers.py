@@ -93,6 +93,16 @@ def test_an_urns_cells_give_the_dirichlet_multinomial():
     assert log_likelihood(cells, some) == pytest.approx(exact)
 
 
+def test_a_token_that_is_split_between_senses_counts_in_part_for_each():
+    def cells(*counts):
+        one = np.ones((1, 2))
+        return evidence.of_urn(
+            np.array([counts]), one, one, np.zeros(1, int), np.ones(1), 6
+        ).weights
+
+    assert cells(2.25, 3.75) == pytest.approx(0.75 * cells(2.0, 4.0) + 0.25 * cells(3.0, 3.0))
+
+
 def test_a_document_that_keeps_to_one_sense_counts_once():
     labels = np.eye(2)[np.repeat([0, 1], [60, 40])]
     period = np.zeros(100, int)
