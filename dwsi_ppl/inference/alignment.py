@@ -3,6 +3,8 @@
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
+_AGREED = 0.95  # of the uses that either of two restarts gives a sense, for every sense
+
 
 def certain(labels: np.ndarray, senses: int) -> np.ndarray:
     """Labels as probabilities. A label of -1 gives a row of zeros."""
@@ -25,6 +27,19 @@ def align(own: np.ndarray, reference: np.ndarray) -> np.ndarray:
 def matching(own: np.ndarray, reference: np.ndarray) -> np.ndarray:
     """For each sense of `reference`, its counterpart among as many of a restart's own."""
     return linear_sum_assignment(np.nan_to_num(reference.T @ own), maximize=True)[1]
+
+
+def forerunners(restarts: np.ndarray) -> list[int]:
+    """For each of the aligned [restarts, uses, senses], the first that it agrees with."""
+    wins, firsts = certain(restarts.argmax(-1), restarts.shape[-1]) > 0, [0]
+
+    def agree(one: int, other: int) -> bool:
+        both, either = wins[one] & wins[other], wins[one] | wins[other]
+        return (both.sum(0) >= _AGREED * either.sum(0)).all()
+
+    for number in range(1, len(wins)):
+        firsts.append(next(first for first in [*firsts, number] if agree(first, number)))
+    return firsts
 
 
 def agreement(labels: np.ndarray) -> np.ndarray:

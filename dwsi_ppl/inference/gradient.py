@@ -14,6 +14,7 @@ from numpyro.infer.svi import SVIState
 
 from dwsi_ppl.arrays import normalised, sums
 from dwsi_ppl.inference import guides
+from dwsi_ppl.inference.alignment import forerunners
 from dwsi_ppl.inference.batches import Batched, most
 from dwsi_ppl.inference.exports import returned
 from dwsi_ppl.inference.plan import Plan
@@ -101,19 +102,36 @@ def fit(
     `starts` are the first uses' probabilities, [restarts, uses, senses]. Where `shares` are given,
     as [restarts, periods, senses], they stand in for the share sites.
     """
-    jobs, options = [], plan.model.options
-    for problem, restarts, tables in zip(problems, starts, shares, strict=True):
+    jobs, options = {}, plan.model.options
+    leaders = [_leaders(plan, restarts) for restarts in starts]
+    for number, (problem, restarts, tables) in enumerate(
+        zip(problems, starts, shares, strict=True)
+    ):
         shape, senses = shape_of(problem, options), sense_mask(restarts.shape[-1])
         parts = [
             model_data(plan.model, part, shape._replace(uses=size), senses)
             for part, size in zip(split(problem, options), (shape.uses, PROBE), strict=True)
         ]
-        for restart, start in enumerate(restarts):
+        for restart in sorted({*leaders[number]}):
             seed = problem.rng(controls.seed, restart, 1).integers(2**31, dtype=np.int32)
             table = None if tables is None else padded_shares(tables[restart], shape, senses)
-            jobs.append((*parts, sketch(problem, start, shape), table, seed, controls.max_steps))
-    results = iter(Batched(_fit, (plan,), _moved)(jobs))
-    return [[next(results) for _ in restarts] for restarts in starts]
+            start = sketch(problem, restarts[restart], shape)
+            jobs[number, restart] = *parts, start, table, seed, controls.max_steps
+    # A guide's networks are slow to compile, and their matrix products gain little by it.
+    program = Batched(_fit, (plan,), _moved, hasty=plan.model.guide is not None)
+    fits = dict(program.each(jobs.items()))
+    return [[fits[number, restart] for restart in own] for number, own in enumerate(leaders)]
+
+
+def _leaders(plan: Plan, restarts: np.ndarray) -> list[int]:
+    """For each restart, the one whose steps it takes. Those that start alike would end alike.
+
+    Where the guide gives the shares, its own noise is part of their bands, and so each is fitted.
+    """
+    guided_shares = plan.roles.entangled and plan.has_period_shares
+    if guided_shares or not plan.starts_from_sketch:
+        return list(range(len(restarts)))
+    return forerunners(restarts)
 
 
 def model_data(model: Model, problem: Problem, shape: Shape, senses: np.ndarray | None) -> Data:

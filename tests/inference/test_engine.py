@@ -6,7 +6,7 @@ from scipy import stats
 
 import dwsi_ppl
 from dwsi_ppl.inference import engine, gradient, search, sense_count
-from dwsi_ppl.inference.alignment import align
+from dwsi_ppl.inference.alignment import align, forerunners
 from dwsi_ppl.inference.plan import plan
 from dwsi_ppl.inference.problem import BLOCK, Controls, Problem
 from dwsi_ppl.models.registry import MODELS
@@ -121,6 +121,19 @@ def test_alignment_undoes_relabelling_and_splitting():
     reference = np.eye(3, dtype=np.float32)[[0, 0, 1, 1, 2]]
     other = np.eye(4, dtype=np.float32)[[3, 1, 0, 0, 2]]
     np.testing.assert_allclose(align(other, reference), reference, atol=1e-6)
+
+
+def test_restarts_agree_only_if_they_do_on_a_rare_sense_too():
+    labels = np.tile(np.repeat([0, 1, 2], [500, 490, 10]), (4, 1))
+    labels[1, :10], labels[2:, -3:] = 1, 0
+    assert forerunners(np.eye(3)[labels]) == [0, 0, 2, 2]
+
+
+def test_restarts_that_agree_share_their_gradient_steps_but_not_their_draws():
+    fit = dwsi_ppl.fit(planted([0.5, 0.5], own=0.9), model="scan", senses=2)
+    senses = fit._run.target("word").senses
+    assert len({report["objective"] for report in senses.reports}) == 1
+    assert len(np.unique(senses.share_draws[..., 0, 0], axis=0)) == 4
 
 
 def test_a_restart_that_lumps_senses_takes_the_reference_boundary():
