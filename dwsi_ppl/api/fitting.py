@@ -138,7 +138,8 @@ def fit(
             reporter.say("Context words tend to find topics. Add --lm to find senses by meaning.")
 
         read = time.perf_counter()
-        store = _MemoryStore() if place is None else folder.Store(place, sum(corpus.sizes.values()))
+        size = sum(corpus.sizes.values())
+        store = folder.MemoryStore() if place is None else folder.Store(place, size)
 
         def write(target: Target) -> None:
             store.write(stem := pipeline.stems[target.name], target)
@@ -165,21 +166,6 @@ def fit(
         store.hold(stems.values())
     _warn(run)
     return Fit(run, source)
-
-
-class _MemoryStore:
-    """Stands in for `folder.Store` when there is no folder."""
-
-    def __init__(self) -> None:
-        targets: dict[str, Target] = {}
-        self.has, self.read, self.write = (
-            targets.__contains__,
-            targets.__getitem__,
-            targets.__setitem__,
-        )
-
-    def hold(self, stems: Iterable[str]) -> None:
-        """They are in memory already."""
 
 
 def _pipeline(

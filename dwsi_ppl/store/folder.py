@@ -112,11 +112,12 @@ class Store:
         if self._keeps:
             self._written[stem] = target
 
-    def read(self, stem: str) -> Target:
+    def read(self, stem: str, text: bool = True) -> Target:
         if stem in self._written:
             return self._written[stem]
-        with _reading(self._path(stem)):
-            return target_file.from_bytes(self._held.get(stem) or self._path(stem).read_bytes())
+        held, path = self._held.get(stem), self._path(stem)
+        with _reading(path):
+            return target_file.read(io.BytesIO(held) if held else path, text)
 
     def hold(self, stems: Collection[str]) -> None:
         """Keep a small run in memory, so that it outlives its folder."""
@@ -127,6 +128,20 @@ class Store:
 
     def _path(self, stem: str) -> Path:
         return self._folder / f"{stem}.zip"
+
+
+class MemoryStore:
+    """Stands in for `Store` when there is no folder."""
+
+    def __init__(self) -> None:
+        self._targets: dict[str, Target] = {}
+        self.has, self.write = self._targets.__contains__, self._targets.__setitem__
+
+    def read(self, stem: str, text: bool = True) -> Target:
+        return self._targets[stem]
+
+    def hold(self, stems: Collection[str]) -> None:
+        """They are in memory already."""
 
 
 def save(folder: Path, run: Run, overwrite: bool) -> None:

@@ -5,7 +5,7 @@ import json
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import polars as pl
@@ -21,11 +21,16 @@ from dwsi_ppl.store.input_order import interleaved
 from dwsi_ppl.threads import overlapped
 
 
+class Reader(Protocol):
+    def __call__(self, stem: str, text: bool = True) -> Target:
+        """A target as it was fitted. Without `text`, its uses may lack their contexts."""
+
+
 @dataclass(frozen=True)
 class Run:
     about: dict[str, Any]  # settings, tokeniser, path, package versions, input digests
     stems: dict[str, str]  # by target: a file name that changes with its input and the settings
-    read: Callable[[str], Target]  # a target as it was fitted, by its stem
+    read: Reader
     # Of the whole input: `order` (each use's target, by number), `bad_rows`, and from whole
     # documents `word_counts` and `corpus_size`.
     corpus: dict[str, pl.DataFrame]
@@ -39,11 +44,11 @@ class Run:
     def rules(self) -> Rules:
         return Rules.from_json(self.about["rules"])
 
-    def target(self, name: str) -> Target:
+    def target(self, name: str, text: bool = True) -> Target:
         """A target with the user's judgements applied."""
         if name not in self.stems:
             raise InputError(f"the run has no target '{name}'. It has: {_some(list(self.stems))}")
-        return judged(self.read(self.stems[name]), self.judgements.get(name, {}))
+        return judged(self.read(self.stems[name], text), self.judgements.get(name, {}))
 
     def fitted(self, name: str) -> Target:
         target = self.target(name)
@@ -61,7 +66,8 @@ class Run:
         return (target for target in self.targets() if target.posterior)
 
     def _of_each(self, rows: Callable[[Target], pl.DataFrame]) -> Iterator[pl.DataFrame]:
-        return overlapped(lambda name: rows(self.target(name)), self.stems, self._sizes.__getitem__)
+        sizes = self._sizes.__getitem__
+        return overlapped(lambda name: rows(self.target(name, text=False)), self.stems, sizes)
 
     @cached_property
     def _sizes(self) -> dict[str, int]:
@@ -97,7 +103,7 @@ class Run:
 
     def _find(self, judge: Judge | None, name: str) -> dict[str, pl.DataFrame]:
         merges, stem = self.merges(name), self.stems[name]
-        target = judged(self.read(stem), {"merged": merges})
+        target = judged(self.read(stem, text=False), {"merged": merges})
         rows = {
             "prevalence": tables.prevalence(target),
             "senses": tables.senses(target, self.rules, judge),

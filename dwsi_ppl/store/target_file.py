@@ -4,7 +4,8 @@ import hashlib
 import io
 import json
 import zipfile
-from typing import Any
+from pathlib import Path
+from typing import Any, BinaryIO
 
 import numpy as np
 import polars as pl
@@ -15,6 +16,7 @@ from dwsi_ppl.findings.target import Senses, Target
 from dwsi_ppl.store import format1
 
 _ARRAY = "@array"
+_TEXT = ("left", "word", "right", "source", "start", "end")
 
 
 def to_bytes(target: Target) -> bytes:
@@ -43,8 +45,9 @@ def to_bytes(target: Target) -> bytes:
     return buffer.getvalue()
 
 
-def from_bytes(content: bytes) -> Target:
-    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+def read(file: Path | BinaryIO, text: bool = True) -> Target:
+    """Its uses' `text` takes longer to read than all the rest."""
+    with zipfile.ZipFile(file) as archive:
 
         def restore(item: dict[str, Any]) -> Any:
             if _ARRAY not in item:
@@ -52,7 +55,8 @@ def from_bytes(content: bytes) -> Target:
             return np.load(io.BytesIO(archive.read(item[_ARRAY])), allow_pickle=False)
 
         fields = json.loads(archive.read("target.json"), object_hook=restore)
-        fields["uses"] = pl.read_parquet(archive.read("uses.parquet"))
+        uses = pl.scan_parquet(archive.read("uses.parquet"))
+    fields["uses"] = (uses if text else uses.drop(_TEXT)).collect()
     fields["periods"] = Periods(*fields["periods"])
     fields["posterior"] = fields["posterior"] and Senses(**format1.upgraded(fields["posterior"]))
     fields["slots"] = fields.get("slots") and Slots(*fields["slots"])
