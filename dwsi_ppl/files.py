@@ -43,7 +43,10 @@ def _write_tsv(path: Path, parts: Iterable[pl.DataFrame]) -> None:
     with path.open("wb") as file:
         for number, part in enumerate(parts):
             text = pl.col(pl.String).str.replace(f"^({_FORMULA})", "'${1}").replace("", None)
-            part.with_columns(text).write_csv(file, separator="\t", include_header=number == 0)
+            safe = part.with_columns(text).rename(
+                lambda name: re.sub(f"^(?={_FORMULA})", "'", name)
+            )
+            safe.write_csv(file, separator="\t", include_header=number == 0)
 
 
 def _write_parquet(path: Path, parts: Iterable[pl.DataFrame]) -> None:

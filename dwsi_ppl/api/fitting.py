@@ -22,6 +22,7 @@ from dwsi_ppl.errors import DwsiWarning, InputError
 from dwsi_ppl.features.company import Company
 from dwsi_ppl.features.encoder import DEFAULT_ENCODER, Encoder
 from dwsi_ppl.features.masked import DEFAULT_LM, MaskedModel
+from dwsi_ppl.features.time_units import Unit
 from dwsi_ppl.findings.rules import Rules
 from dwsi_ppl.findings.target import Target
 from dwsi_ppl.inference import devices, usage
@@ -50,7 +51,7 @@ def fit(
     targets: TargetList | None = None,
     senses: int | str = "auto",
     window: int | None = None,
-    period: int | None = None,
+    period: int | str | None = None,
     seed: int = 0,
     restarts: int = 4,
     max_senses: int = 16,
@@ -78,7 +79,8 @@ def fit(
         targets: The words to study, as for `read_uses`.
         senses: `auto`, a number, or `gold` for the number of each target's gold senses.
         window: Context words a side. By default 15 for `onset`, and 5 for the others.
-        period: Years per period. By default, the shortest that each target's uses can fill.
+        period: Years per period, or `quarter`, `month` or `week`. By default, the fewest years
+            that each target's uses can fill.
         seed: With a target's uses and the settings, this decides its result.
         restarts: Independent fits of each target. The best is reported, and all give intervals.
         max_senses: Where the number of senses is truncated.
@@ -112,7 +114,7 @@ def fit(
         if scheduler is not None:
             raise InputError("give --workers or --scheduler, not both")
     reading.setdefault("reach", reach(settings.window))
-    options = ReadOptions(targets=targets, stop_words=stop_words, **reading)
+    options = ReadOptions(targets=targets, stop_words=stop_words, unit=settings.unit, **reading)
     fitter = Fitter(source, settings, bool(encoder or lm), vectors is not None)
     pipeline = _pipeline(fitter, options, vectors, encoder, lm, dictionary)
 
@@ -124,6 +126,7 @@ def fit(
         corpus = stack.enter_context(gather(inputs, options, sample))
         if senses == "gold" and not any(uses["sense"].count() for uses in corpus.batches("sense")):
             raise InputError("--senses gold needs gold labels, in a column 'sense'")
+        _hint_at_finer_periods(corpus, settings)
         open_pool = partial(open_workers, workers=workers, scheduler=scheduler)
         if place is not None:
             stack.enter_context(folder.writing(place))
@@ -166,6 +169,14 @@ def fit(
         store.hold(stems.values())
     _warn(run)
     return Fit(run, source)
+
+
+def _hint_at_finer_periods(corpus: Corpus, settings: Settings) -> None:
+    if settings.period is None and (unit := corpus.span.fitting_unit) is not Unit.YEAR:
+        message = (
+            f"the dates fall into one or two years. To see change within them, add --period {unit}"
+        )
+        warnings.warn(message, DwsiWarning, stacklevel=3)
 
 
 def _pipeline(

@@ -42,6 +42,7 @@ def gather_for(run: Run, inputs: Inputs, reading: dict[str, Any]) -> Corpus:
         "case_sensitive": run.about["case_sensitive"],
         "tokenised": Tokeniser.from_json(run.about["tokeniser"]).tokenised,
         "reach": reach(run.about["settings"]["window"]),
+        "unit": run.unit,
     }
     return gather(inputs, ReadOptions(**saved | reading))
 
@@ -63,7 +64,9 @@ def predict(
     plan, parts = fitted_plan(run, source), []
     for uses, new in _by_target(run, corpus, vectors):
         rows = (
-            tables.assignments(uses, new) if isinstance(new, str) else _assignments(plan, uses, new)
+            tables.assignments(uses, run.unit, new)
+            if isinstance(new, str)
+            else _assignments(plan, uses, new)
         )
         parts.append(rows.with_columns(uses["row"]))
     return pl.concat(parts).sort("row").drop("row")
@@ -181,9 +184,12 @@ def _prepared(
         shape = shape._replace(vocabulary=round_up(len(vocabulary), shape.vocabulary, 2))
 
     undated = uses["year"].is_null().to_numpy() & target.dated
-    busiest = int(target.periods.years[target.period_uses.argmax()])
+    busiest = target.uses.slice(int((target.period == target.period_uses.argmax()).argmax()), 1)
     words = word_ids(found, vocabulary, len(uses), target.words.shape[1] // 2)
-    dated = uses.with_columns(pl.col("year").fill_null(busiest))
+    times = [name for name in ("year", "date") if name in busiest]
+    dated = uses.with_columns(
+        pl.coalesce(*[name] * (name in uses), pl.lit(busiest[name])).alias(name) for name in times
+    )
     new = replace(target, uses=dated, vocabulary=vocabulary, words=words)
     encodings = None
     if "projections" in saved and new.known.any():
@@ -207,4 +213,6 @@ def _assignments(plan: Plan, uses: pl.DataFrame, new: _New) -> pl.DataFrame:
             timeless = normalised(own * overall / senses.shares[period[known]].clip(1e-12))
             own = np.where(undated, timeless, own)
         probabilities[known] = tempered(own, probabilities[known], saved.get("temperature", 1))
-    return tables.assignments(uses, tables.use_status(known), senses.ids, probabilities)
+    return tables.assignments(
+        uses, new.target.periods.unit, tables.use_status(known), senses.ids, probabilities
+    )

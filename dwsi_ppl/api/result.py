@@ -13,7 +13,7 @@ from dwsi_ppl.corpus.formats.wug import write_wug
 from dwsi_ppl.corpus.gather import Corpus, Inputs
 from dwsi_ppl.corpus.options import FilePath
 from dwsi_ppl.errors import InputError
-from dwsi_ppl.findings import diagnostics, evaluation, words
+from dwsi_ppl.findings import diagnostics, evaluation, table_dates, words
 from dwsi_ppl.findings.change import Span, change, shift
 from dwsi_ppl.runtime.settings import whole_number
 from dwsi_ppl.store import arviz_file, folder, judgements
@@ -70,7 +70,8 @@ class Fit:
     def words(self, target: str, *, top: int = 10, by_period: bool = False) -> pd.DataFrame:
         """P(W|S) of each sense's distinctive words, or P(W|S,Y) of each period's likeliest."""
         table = words.by_period if by_period else words.overall
-        return _to_pandas(table(self._run.fitted(target), whole_number("top", top, 1, 10**9)))
+        rows = table(self._run.fitted(target), whole_number("top", top, 1, 10**9))
+        return _to_pandas(table_dates.shown(rows, self._run.unit))
 
     def changes(self, before: Span = None, after: Span = None) -> pd.DataFrame:
         """Targets ranked by `shift`, the best graded estimate of their change between two times.

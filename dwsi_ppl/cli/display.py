@@ -1,6 +1,7 @@
 """Tables for the terminal."""
 
 from collections.abc import Iterable, Sequence
+from datetime import date
 from typing import TYPE_CHECKING, Any
 
 from rich import box
@@ -12,6 +13,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _MOST_SENSES, _MOST_NAMES = 60, 20
+_YEARS = "onset_year", "onset_low", "onset_high"
+_DATES = "onset_date", "onset_low_date", "onset_high_date"
 
 
 def show(headers: Sequence[str], rows: Iterable[Sequence[Any]], title: str | None = None) -> None:
@@ -30,18 +33,22 @@ def show(headers: Sequence[str], rows: Iterable[Sequence[Any]], title: str | Non
 
 
 def cell(value: Any) -> str:
-    if not isinstance(value, str) and (value is None or str(value) in ("nan", "<NA>")):
+    if not isinstance(value, str) and (value is None or str(value) in ("nan", "<NA>", "NaT")):
         return ""
+    if isinstance(value, date):
+        return f"{value:%Y-%m-%d}"
     return (
         f"{value:.3f}" if isinstance(value, float) else "".join(filter(str.isprintable, str(value)))
     )
 
 
 def show_senses(senses: "pd.DataFrame") -> None:
+    times = _DATES if "onset_date" in senses else _YEARS
+
     def row(sense: Any) -> list[Any]:
-        onset = cell(sense.onset_year)
+        onset, low, high = (cell(getattr(sense, name)) for name in times)
         if onset:
-            onset += f" ({sense.onset_low} to {sense.onset_high})"
+            onset += f" ({low} to {high})"
         if sense.onset_kind not in ("", "new sense"):
             onset = f"{onset} {sense.onset_kind}".strip()
         name = cell(sense.name)

@@ -37,7 +37,7 @@ def extract(
             for target in found:
                 write_wug(out, corpus.uses(target))
         else:
-            write_table(out, (uses.drop("row") for uses in corpus.batches()))
+            write_table(out, corpus.shown())
     print(f"Wrote {out}. Targets: {len(found):,}. Uses: {sum(corpus.sizes.values()):,}.")
     write_bad_rows(out, corpus.bad_rows)
 

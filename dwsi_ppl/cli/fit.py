@@ -38,8 +38,8 @@ def fit(
         int | None, Option(help="Context words a side.  [default: 15 for onset, else 5]")
     ] = None,
     period: Annotated[
-        int | None,
-        Option(metavar="YEARS", help="Years per period.  [default: to suit each target]"),
+        str | None,
+        Option(metavar="YEARS|quarter|month|week", help="[default: years, to suit each target]"),
     ] = None,
     seed: Annotated[int, Option(help="With the input and settings, decides the result.")] = 0,
     granularity: Annotated[

@@ -13,6 +13,7 @@ from dwsi_ppl.errors import InputError
 
 Run = Annotated[Path, Argument(metavar="RUN", help="A folder that `dwsi fit` wrote.")]
 Json = Annotated[bool, Option("--json", help="Print JSON instead of a table.")]
+_TIME = r"-?\d{1,6}(?:-\d\d){0,2}"
 
 
 def report(run: Run) -> None:
@@ -72,10 +73,10 @@ def diagnose(run: Run, json: Json = False) -> None:
 def changes(
     run: Run,
     before: Annotated[
-        str | None, Option(metavar="YEAR[:YEAR]", help="[default: the first quarter]")
+        str | None, Option(metavar="TIME[:TIME]", help="[default: the first quarter]")
     ] = None,
     after: Annotated[
-        str | None, Option(metavar="YEAR[:YEAR]", help="[default: the last quarter]")
+        str | None, Option(metavar="TIME[:TIME]", help="[default: the last quarter]")
     ] = None,
 ) -> None:
     """Rank targets by how much their senses changed between two times."""
@@ -83,12 +84,14 @@ def changes(
     show(list(table.columns), table.to_numpy(object))
 
 
-def _span(text: str | None) -> tuple[int, int] | None:
+def _span(text: str | None) -> tuple[str, str] | None:
     if text is None:
         return None
-    if not (years := re.fullmatch(r"(-?\d{1,6})(?::(-?\d{1,6}))?", text)):
-        raise InputError(f"a time is a year or a range such as 1900:1949, not '{text}'")
-    return int(years[1]), int(years[2] or years[1])
+    if not (ends := re.fullmatch(rf"({_TIME})(?::({_TIME}))?", text)):
+        raise InputError(
+            f"a time is a year or a range such as 1900:1949 or 2020-01:2020-06, not '{text}'"
+        )
+    return ends[1], ends[2] or ends[1]
 
 
 def export(run: Run, out: Annotated[Path, Option(help="A new or empty folder.")]) -> None:

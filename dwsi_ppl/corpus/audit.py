@@ -66,7 +66,7 @@ class Audit:
         )
         firsts = [(year, *self._first_rows[year], "") for year in stray]  # these may hold no use
         strays = pl.DataFrame(firsts, ["year", "file", "line", "text"], orient="row")
-        suspects = pl.concat(part.filter(is_suspect) for part in parts)
+        suspects = pl.concat((part.filter(is_suspect) for part in parts), how="diagonal")
         faulty = suspects.with_columns(cause=cause).drop_nulls("cause")
         rows = pl.concat([bad_rows(faulty, pl.col("cause")), bad_rows(strays, far)])
         return rows.unique(["file", "line"], keep="first"), faulty.select("target", "row")

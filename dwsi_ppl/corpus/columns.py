@@ -16,6 +16,8 @@ NAMES = {
     "target": "target targetword lemma headword term acronym",
     "year": "year publicationyear pubyear yr date publicationdate pubdate published datetime "
     "timestamp createdat created decade time period jahr année año anno datum fecha",
+    "date": "date publicationdate pubdate published datetime timestamp createdat created "
+    "datum fecha",
     "sense": "sense goldsense senseid senselabel gold goldlabel label cluster meaning",
     "document": "document documentid docid doc pmid file filename path",
     "left": "left leftcontext contextleft before",
@@ -28,6 +30,8 @@ NAMES = {
     "end": "end",
 }
 HEADER_SEARCH = 50  # rows that may stand above a header
+CARRIED = "+"  # stands before the name of any other column
+MOST_CARRIED = 100
 Layout = dict[str, int]  # our name for a column, and its position
 
 
@@ -41,6 +45,7 @@ class Columns:
 
     mapping: Mapping[str, str]  # the user's names
     usual: Mapping[str, str] = field(default_factory=lambda: NAMES)
+    carries: bool = True  # whether the other columns are read too
 
     def recognise(self, header: Sequence[str]) -> Layout:
         names = [plain(name) for name in header]
@@ -50,11 +55,13 @@ class Columns:
             free = [name for name in usual.split() if name not in mapped.values()]
             if found := [n for n in ([mapped[role]] if role in mapped else free) if n in names]:
                 layout[role] = names.index(found[0])
+        if "date" in layout and "year" not in self.mapping:
+            layout.setdefault("year", layout["date"])
         return layout
 
     def find_header(self, rows: Sequence[Sequence[str]]) -> int:
         """The row that names most columns, or failing that the first of the widest."""
-        known = [len(self.recognise(row)) for row in rows]
+        known = [len(self.recognise(row).keys() - {"date"}) for row in rows]
         scores = known if max(known) else [sum(map(bool, row)) for row in rows]
         return scores.index(max(scores))
 
@@ -69,30 +76,35 @@ class Columns:
         for role, name in self.mapping.items():
             if role in self.usual and role not in layout:
                 raise InputError(f"{place}: no column {name!r} for {role} among {found}")
-        for position in layout.values():
-            if names.count(names[position]) > 1:
+        for role, position in layout.items():
+            if names.count(names[position]) > 1 and role != "date":
                 raise InputError(f"{place}: two columns are called {header[position]!r}")
         if missing := self.missing(layout):
             hint = f". If it has another name, add --columns {missing}=NAME"
             raise InputError(
                 f"{place}: no {missing!r} column among {found}{hint if missing in NAMES else ''}"
             )
-        unused = [name for i, name in enumerate(header) if name and i not in layout.values()]
+        unused = {n.strip(): i for i, n in enumerate(header) if i not in layout.values()}
+        unused = dict([pair for pair in unused.items() if pair[0]][:MOST_CARRIED])
         if unused and "year" in self.usual and "year" not in layout:
             warnings.warn(
                 f"{place}: no year column, so it is read as undated. If one of "
-                f"{', '.join(unused[:20])} holds dates, add --columns year=NAME",
+                f"{', '.join(list(unused)[:20])} holds dates, add --columns year=NAME",
                 DwsiWarning,
                 stacklevel=2,
             )
-        return layout
+        return layout | {CARRIED + name: at for name, at in unused.items() if self.carries}
 
 
+@dataclass(frozen=True)
 class SideColumns(Columns):
-    """The columns of a table that tells about the input, such as its dates. All are needed."""
+    """The columns of a table that tells about the input, such as its dates."""
+
+    carries: bool = False
+    optional: tuple[str, ...] = ()
 
     def missing(self, layout: Layout) -> str | None:
-        return next((role for role in self.usual if role not in layout), None)
+        return next((role for role in self.usual if role not in (*layout, *self.optional)), None)
 
 
 def as_text(column: pl.Series, place: str) -> pl.Series:

@@ -7,9 +7,9 @@ import polars as pl
 LAST_YEAR = 2200
 _ERA = r"(?i)^(?:AD ?\d+|\d+ ?(?:A\.?D|C\.?E|B\.?C)\.?(?:E\.?)?)$"
 _NO_DATE = r"(?i)^(?:|na|n/a|#n/a|nan|nat|null|none|n\.d\.|unknown|undated|-|\?)$"
-_CLOCK = r"[T ]\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[+-]\d\d:?\d\d)?"
+CLOCK = r"[T ]\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[+-]\d\d:?\d\d)?"
 _FOUR_DIGITS = r"(?:^|\D)(\d{4})(?:\D|$)"
-_DAY_ZERO = date(1899, 12, 30)  # from which spreadsheets count days
+DAY_ZERO = date(1899, 12, 30)  # from which spreadsheets count days
 _DAY_NUMBER = r"^([1-7]\d{4})(?:[.,]\d+)?$"
 
 
@@ -49,7 +49,7 @@ def _year(written: pl.Expr) -> pl.Expr:
         number(r"^([12]\d{3})(?:0[1-9]|1[0-2])(?:[0-3]\d(?:T?\d{6}Z?)?)?$"),
         # Any other date gives its first year, wherever the day and the month stand.
         pl.when(~written.str.contains(r"(?i)\bB\.?C|^-|^\d[.,]\d+(?:E.*)?$")).then(
-            number(_FOUR_DIGITS, written.str.replace(_CLOCK, " "))
+            number(_FOUR_DIGITS, written.str.replace(CLOCK, " "))
         ),
     )
 
@@ -58,7 +58,7 @@ def _day_number_year(written: pl.Expr) -> pl.Expr:
     days = written.str.extract(r"^(\d{1,5})(?:[.,]\d+)?$").cast(pl.Int32, strict=False)
     return (
         pl.when(days > LAST_YEAR)
-        .then((pl.lit(_DAY_ZERO) + pl.duration(days=days)).dt.year())
+        .then((pl.lit(DAY_ZERO) + pl.duration(days=days)).dt.year())
         .otherwise(_year(written))
     )
 

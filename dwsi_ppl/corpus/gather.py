@@ -10,6 +10,7 @@ from typing import Self
 import pandas as pd
 import polars as pl
 
+from dwsi_ppl.corpus import carried
 from dwsi_ppl.corpus.bad_rows import describe
 from dwsi_ppl.corpus.columns import Columns
 from dwsi_ppl.corpus.formats.registry import read_files
@@ -18,7 +19,8 @@ from dwsi_ppl.corpus.inputs import list_files, side_files
 from dwsi_ppl.corpus.intake import Intake
 from dwsi_ppl.corpus.mesh import with_mesh_targets
 from dwsi_ppl.corpus.options import FilePath, ReadOptions
-from dwsi_ppl.corpus.schema import FRAME, USES
+from dwsi_ppl.corpus.schema import FRAME
+from dwsi_ppl.corpus.span import Span
 from dwsi_ppl.corpus.store import Store
 from dwsi_ppl.corpus.streams import File
 from dwsi_ppl.corpus.targets import TargetList
@@ -34,20 +36,30 @@ class Corpus:
     """The uses of an input. Leaving the `with` block removes any temporary files."""
 
     sizes: dict[str, int]  # uses by target as first seen, then 0 for each target without hits
-    word_counts: pl.DataFrame | None  # year, word, count; None without whole documents
-    corpus_size: pl.DataFrame | None  # year, words
+    word_counts: pl.DataFrame | None  # time, word, count; None without whole documents
+    corpus_size: pl.DataFrame | None  # time, words
     bad_rows: pl.DataFrame  # file, line, cause, text
     digests: dict[str, str]  # SHA-256 by input file
+    span: Span
+    _schema: pl.Schema
     _store: Store
     _dropped: pl.Series  # rows that proved bad after they were stored
 
     def uses(self, target: str) -> pl.DataFrame:
-        """One target's uses in input order, with the columns of `USES`. Safe in threads."""
-        return pl.concat([USES.to_frame(), *map(self._sound, self._store.of_target(target))])
+        """One target's uses in input order, with the columns of `USES` first. Safe in threads."""
+        return self._aligned(*map(self._sound, self._store.of_target(target)))
 
     def batches(self, *columns: str) -> Iterator[pl.DataFrame]:
         """All uses in input order, a stretch at a time. Naming `columns` spares reading others."""
-        return map(self._sound, self._store.in_order(*columns))
+        parts = map(self._sound, self._store.in_order(*columns))
+        return parts if columns else map(self._aligned, parts)
+
+    def shown(self) -> Iterator[pl.DataFrame]:
+        """The `batches` as a user gets them."""
+        return (carried.as_named(uses.drop("row")) for uses in self.batches())
+
+    def _aligned(self, *parts: pl.DataFrame) -> pl.DataFrame:
+        return pl.concat([self._schema.to_frame(), *parts], how="diagonal")
 
     def _sound(self, uses: pl.DataFrame) -> pl.DataFrame:
         if len(self._dropped):
@@ -104,9 +116,12 @@ def _fill(
         reason = f". Bad rows:{describe(bad)}" if len(bad) else ""
         raise InputError(f"{names or FRAME}: no uses{wanted}{reason}")
     sizes = {target: intake.sizes[target] for target in [*intake.sizes, *options.forms]}
-    counts, words = intake.word_counts.tables(options.tokeniser, intake.audit.stray_years())
+    strays = intake.audit.stray_years()
+    counts, words = intake.word_counts.tables(options.tokeniser, options.unit, strays)
     digests = {file.name: _digest(file) for file in [*files, *side_files(files, options)]}
-    return Corpus(sizes, counts, words, bad, digests, store, dropped["row"])
+    return Corpus(
+        sizes, counts, words, bad, digests, intake.span, intake.schema, store, dropped["row"]
+    )
 
 
 def _taken(batches: Iterator[pl.DataFrame], intake: Intake) -> Iterator[pl.DataFrame]:
@@ -159,7 +174,7 @@ def read_uses(
             `{"bank": ["banks"]}` give a target further forms. From a table of uses, selects.
         format: The files' format, where the guess is wrong.
         columns: Your names for our columns, such as `{"text": "body"}`.
-        metadata: A table of `file` and `year` that dates text files.
+        metadata: A table of `file`, `year` and any other columns, that tells of text files.
         mesh: A table of `target`, `sense` and MeSH `descriptor` that labels uses in PubMed XML.
         case_sensitive: By default case counts only in targets such as "AIDS" or "mRNA".
         tokenised: The text is already split into words, and only spaces part them.
@@ -168,7 +183,8 @@ def read_uses(
         reach: The words kept on each side of a use that is cut from a document.
 
     Returns:
-        Columns `id target year sense document left word right source start end`.
+        Columns `id target year sense document left word right source start end`. Then `date`,
+        if any says more than its year, and your other columns as text.
 
     Raises:
         InputError: Naming the file, the line and the cause.
@@ -186,7 +202,7 @@ def read_uses(
     )
     with gather(inputs, options) as corpus:
         corpus.warn_of_missing_targets()
-        uses = pl.concat(corpus.batches()).drop("row").to_pandas()
+        uses = pl.concat(corpus.shown()).to_pandas()
     uses = uses.astype(dict.fromkeys(["year", "start", "end"], "Int64"))
     if len(bad := corpus.bad_rows):
         warnings.warn(f"bad rows were left out:{describe(bad)}", DwsiWarning, stacklevel=2)

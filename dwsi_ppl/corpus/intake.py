@@ -5,13 +5,15 @@ from collections import Counter
 
 import polars as pl
 
-from dwsi_ppl.corpus import dates, locate
+from dwsi_ppl.corpus import carried, dates, locate
 from dwsi_ppl.corpus.audit import Audit
 from dwsi_ppl.corpus.bad_rows import bad_rows
 from dwsi_ppl.corpus.columns import NAMES
+from dwsi_ppl.corpus.days import Days, too_coarse
 from dwsi_ppl.corpus.options import ReadOptions
 from dwsi_ppl.corpus.schema import BAD_ROWS, FRAME, USES
 from dwsi_ppl.corpus.search import Tokens
+from dwsi_ppl.corpus.span import Span
 from dwsi_ppl.corpus.targets import form_table
 from dwsi_ppl.corpus.text_sample import TextSample
 from dwsi_ppl.corpus.word_counts import WordCounts
@@ -30,11 +32,13 @@ class Intake:
         self.bad = [BAD_ROWS.to_frame()]
         self.sizes: Counter[str] = Counter()
         self.word_counts = WordCounts()
-        self.audit = Audit()
+        self.audit, self.span = Audit(), Span()
         self._forms = form_table(
             options.forms or options.default_forms or {}, options.case_sensitive
         )
+        self.schema = USES.copy()  # with any further columns that were met
         self._day_numbers: dict[str, bool] = {}
+        self._days: dict[str, Days] = {}
         self._documents = self._rows = 0
 
     def take(self, batch: pl.DataFrame) -> pl.DataFrame | None:
@@ -96,12 +100,18 @@ class Intake:
         return uses.filter(target.is_in(wanted))
 
     def _dated(self, batch: pl.DataFrame) -> pl.DataFrame:
-        file = batch["file"].first()
-        if isinstance(file, str) and file not in self._day_numbers:
+        file, unit = str(batch["file"].first()), self.options.unit
+        if file not in self._days:
             self._day_numbers[file] = dates.are_day_numbers(batch["year"])
-        parsed = dates.parse_years(batch["year"], self._day_numbers.get(str(file), False))
-        batch = self._reject(batch.with_columns(parsed), pl.col("cause"))
+            self._days[file] = Days(self._day_numbers[file] or dates.are_day_numbers(batch["date"]))
+        parsed = dates.parse_years(batch["year"], self._day_numbers[file])
+        parsed = parsed.with_columns(date=self._days[file].of(batch, parsed["year"]))
+        is_coarse = parsed["year"].is_not_null() & unit.of(parsed).is_null()
+        cause = pl.coalesce(pl.lit(parsed["cause"]), pl.when(is_coarse).then(too_coarse(unit)))
+        batch = batch.with_columns(*parsed.drop("cause"), cause=cause)
+        batch = self._reject(batch, pl.col("cause"))
         self.audit.note_years(batch)
+        self.span.add(batch)
         return batch
 
     def _split(self, uses: pl.DataFrame) -> pl.DataFrame:
@@ -141,7 +151,7 @@ class Intake:
         number = pl.int_range(1, pl.len() + 1) + self._documents
         self._documents += len(documents)
         tokens = Tokens(documents, self.options.tokenised)
-        self.word_counts.add(tokens.count_words(documents["year"]))
+        self.word_counts.add(tokens.count_words(self.options.unit.of(documents)))
         if self.sample:
             self.sample.add(documents["text"])
         hits = tokens.cut(tokens.find(self._forms), self.options.reach)
@@ -153,8 +163,10 @@ class Intake:
             hits = hits.with_columns(documents["sense"][hits["text"]])
         about = documents.select(
             "year",
+            "date",
             "file",
             "line",
+            *carried.clipped(documents),
             id=pl.coalesce("id", number.cast(pl.String)),
             document=pl.coalesce("document", "id", number.cast(pl.String)),
             source=pl.lit(None, pl.String),
@@ -177,7 +189,13 @@ class Intake:
             pl.col("source").replace("", None).fill_null(pl.col("file").replace(FRAME, None)),
             pl.col("line").cast(pl.Int64),
             row=pl.int_range(pl.len()) + self._rows,
-        ).select(*USES, "file", "line")
+        )
+        if self.options.group is not None:
+            uses = uses.with_columns(group=_tidy(carried.group(uses, self.options.group)))
+        further = ["date"] * bool(uses["date"].count()) + ["group"] * ("group" in uses)
+        further += carried.names(uses)
+        self.schema.update(dict.fromkeys(further, pl.String()))
+        uses = uses.select(*USES, pl.col(further).replace("", None), "file", "line")
         self._rows += len(uses)
         self.sizes.update(dict(uses.group_by(target, maintain_order=True).len().rows()))
         self.audit.note_uses(uses)

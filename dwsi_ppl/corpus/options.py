@@ -11,6 +11,7 @@ from dwsi_ppl.corpus.streams import File
 from dwsi_ppl.corpus.targets import TargetList, Targets, as_file, parse_targets
 from dwsi_ppl.errors import InputError
 from dwsi_ppl.features.stop_words import of_language
+from dwsi_ppl.features.time_units import Unit
 from dwsi_ppl.features.tokens import Tokeniser
 
 FilePath = str | os.PathLike[str]
@@ -31,6 +32,8 @@ class ReadOptions:
     skip_bad_rows: bool = False
     reach: int = 30
     default_forms: Targets | None = None  # to look for in documents, when there are no `targets`
+    unit: Unit = Unit.YEAR  # that every date must be fine enough for
+    group: str | None = None  # the column that uses also get as their `group`
 
     def __post_init__(self) -> None:
         if not isinstance(self.reach, int) or self.reach < 1:

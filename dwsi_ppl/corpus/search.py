@@ -43,12 +43,12 @@ class Tokens:
         self._lemmas = _Strings(batch["lemmas"]) if is_tagged else self._tokens
         self._tags = _Strings(batch["tags"]) if is_tagged else None
 
-    def count_words(self, years: pl.Series) -> pl.DataFrame:
-        """`year`, `word` and `count`, given each text's year. A word may have several rows."""
-        tokens = pl.DataFrame({"year": years[self._text], "code": self._tokens.codes})
-        counts = tokens.group_by("year", "code").agg(count=pl.len().cast(pl.Int64))
+    def count_words(self, times: pl.Series) -> pl.DataFrame:
+        """`time`, `word` and `count`, given each text's time. A word may have several rows."""
+        tokens = pl.DataFrame({"time": times[self._text], "code": self._tokens.codes})
+        counts = tokens.group_by("time", "code").agg(count=pl.len().cast(pl.Int64))
         words = counts.hstack(self._tokens.kinds["key", "is_word"][counts["code"]])
-        return words.filter("is_word").select("year", word="key", count="count")
+        return words.filter("is_word").select("time", word="key", count="count")
 
     def find(self, forms: pl.DataFrame) -> pl.DataFrame:
         """Each hit's `target`, `text` and `first` and `last` token, in the order of the text."""

@@ -39,7 +39,8 @@ class Store:
             self._parts.append(_Part(*self._sorted()))
 
     def _sorted(self) -> tuple[pl.DataFrame, dict[str, tuple[int, int, int]]]:
-        uses = pl.concat(self._waiting, rechunk=True).sort("target", maintain_order=True)
+        uses = pl.concat(self._waiting, how="diagonal", rechunk=True)
+        uses = uses.sort("target", maintain_order=True)
         self._waiting, self._bytes = [], 0
         runs = uses["target"].rle().struct.unnest()
         runs = runs.select("value", pl.col("len").cum_sum() - pl.col("len"), length="len")

@@ -1,7 +1,9 @@
-"""How often each word of whole documents occurs in each year."""
+"""How often each word of whole documents occurs at each time."""
 
+import numpy as np
 import polars as pl
 
+from dwsi_ppl.features.time_units import Unit
 from dwsi_ppl.features.tokens import Tokeniser
 
 _MERGE_AT = 2_000_000  # rows
@@ -17,16 +19,19 @@ class WordCounts:
             self._parts = [self._merged()]
 
     def _merged(self) -> pl.DataFrame:
-        return pl.concat(self._parts).group_by("year", "word").sum()
+        return pl.concat(self._parts).group_by("time", "word").sum()
 
     def tables(
-        self, tokeniser: Tokeniser, without_years: list[int]
+        self, tokeniser: Tokeniser, unit: Unit, without_years: list[int]
     ) -> tuple[pl.DataFrame, pl.DataFrame] | tuple[None, None]:
-        """The counts of all but stop words, and the number of running `words` in each year."""
+        """The counts of all but stop words, and the number of running `words` at each time."""
         if not self._parts:
             return None, None
-        counts = self._merged().remove(pl.col("year").is_in(without_years))
+        counts = self._merged()
+        counts = counts.remove(
+            np.isin(unit.years(counts["time"].fill_null(0).to_numpy()), without_years)
+        )
         return (
-            counts.remove(tokeniser.is_stop_word(pl.col("word"))).sort("year", "word"),
-            counts.group_by("year").agg(words=pl.col("count").sum()).sort("year"),
+            counts.remove(tokeniser.is_stop_word(pl.col("word"))).sort("time", "word"),
+            counts.group_by("time").agg(words=pl.col("count").sum()).sort("time"),
         )

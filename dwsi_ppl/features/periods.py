@@ -1,4 +1,4 @@
-"""Binning years into periods."""
+"""Binning times into periods."""
 
 from itertools import count
 from typing import NamedTuple
@@ -6,49 +6,53 @@ from typing import NamedTuple
 import numpy as np
 
 from dwsi_ppl.errors import InputError
+from dwsi_ppl.features.time_units import Unit
 
 MOST_PERIODS = 2000
 FEWEST_USES = 8  # on average, in a default period that has any
 
 
 class Periods(NamedTuple):
-    """Equal stretches of years, each named by its first. Undated uses share one, named None."""
+    """Equal stretches of time, each named by its start. Undated uses share one, named None."""
 
     first: int | None
     width: int
     size: int
+    unit: Unit = Unit.YEAR
 
     @classmethod
-    def covering(cls, years: np.ndarray, width: int) -> "Periods":
-        first, last = int(years.min()) // width, int(years.max()) // width
-        return cls(first * width, width, last - first + 1)
+    def covering(cls, times: np.ndarray, width: int, unit: Unit = Unit.YEAR) -> "Periods":
+        first, last = int(times.min()) // width, int(times.max()) // width
+        return cls(first * width, width, last - first + 1, unit)
 
     @property
-    def years(self) -> np.ndarray:
+    def starts(self) -> np.ndarray:
         return (self.first or 0) + self.width * np.arange(self.size)
 
-    def of(self, years: np.ndarray) -> np.ndarray:
-        """Each year's period, or the nearest one."""
-        return ((years - (self.first or 0)) // self.width).clip(0, self.size - 1)
+    def of(self, times: np.ndarray) -> np.ndarray:
+        """Each time's period, or the nearest one."""
+        return ((times - (self.first or 0)) // self.width).clip(0, self.size - 1)
 
 
-UNDATED = Periods(None, 1, 1)
-
-
-def choose_periods(years: np.ndarray, width: int | None, most: int) -> Periods:
-    """Periods of `width` years. By default, the shortest round ones that the uses can fill."""
+def choose_periods(
+    times: np.ndarray, width: int | None, most: int, unit: Unit = Unit.YEAR
+) -> Periods:
+    """Periods of `width` units. By default, the shortest round ones that the uses can fill."""
+    if not len(times):
+        return Periods(None, 1, 1, unit)
     if width is not None:
-        periods = Periods.covering(years, width)
+        periods = Periods.covering(times, width, unit)
         if periods.size > MOST_PERIODS:
+            first, last = unit.years([times.min(), times.max()])
             raise InputError(
-                f"years {years.min()} to {years.max()} make {periods.size:,} periods, and the "
+                f"years {first} to {last} make {periods.size:,} periods, and the "
                 f"limit is {MOST_PERIODS:,}. Check the years, or raise --period"
             )
         return periods
-    distinct = np.unique(years)
+    distinct = np.unique(times)
     for width in (step * 10**power for power in count() for step in (1, 2, 5)):
-        periods = Periods.covering(years, width)
+        periods = Periods.covering(times, width, unit)
         occupied = len(np.unique(periods.of(distinct)))
-        if periods.size <= most and (len(years) >= FEWEST_USES * occupied or occupied <= 2):
+        if periods.size <= most and (len(times) >= FEWEST_USES * occupied or occupied <= 2):
             return periods
     raise AssertionError

@@ -34,11 +34,11 @@ def passages(uses: pl.DataFrame) -> pl.Series:
     return uses.select(pl.concat_list(parts).list.join(" ")).to_series()
 
 
-def sample(uses: pl.DataFrame, most: int) -> np.ndarray:
-    """Rows chosen by their text, from each year in turn, so that thin years keep all theirs."""
+def sample(uses: pl.DataFrame, times: np.ndarray, most: int) -> np.ndarray:
+    """Rows chosen by their text, from each time in turn, so that thin times keep all theirs."""
     hashes = np.array([_hash(text) for text in passages(uses)])
-    turn = uses.select(pl.Series("turn", hashes), "year").select(
-        pl.col("turn").rank("ordinal").over("year")
+    turn = pl.DataFrame({"turn": hashes, "time": times}).select(
+        pl.col("turn").rank("ordinal").over("time")
     )
     return np.lexsort((hashes, turn["turn"].to_numpy()))[:most]
 

@@ -86,7 +86,7 @@ def _share_draws(
 
 
 def _starts(target: Target, posterior: "Posterior") -> np.ndarray | None:
-    """The site `start` as years. NaN where the sense is there from the first, or comes first.
+    """The site `start` as times. NaN where the sense is there from the first, or comes first.
 
     Time runs from 0 at the first period to 1 at the last, and a sense shows from the period that
     follows its start. Shares are relative, so a late start can also stand for another sense's
@@ -97,5 +97,5 @@ def _starts(target: Target, posterior: "Posterior") -> np.ndarray | None:
     starts, periods = posterior.sites["start"][..., posterior.slots].astype(float), target.periods
     late = (starts > starts.min(-1, keepdims=True).clip(0)) & (periods.size > 1)
     late &= absent(normalised(posterior.mixture)[..., posterior.slots].swapaxes(2, 3))[..., 0]
-    years = periods.years[0] + np.floor((starts * (periods.size - 1) + 1) * periods.width)
-    return np.where(late, years.clip(max=target.years.max()), np.nan)
+    times = periods.starts[0] + np.floor((starts * (periods.size - 1) + 1) * periods.width)
+    return np.where(late, times.clip(max=target.times.max()), np.nan)

@@ -7,7 +7,7 @@ from dwsi_ppl.arrays import normalised
 from dwsi_ppl.findings.target import INTERVAL, Target
 from dwsi_ppl.inference.meanings import likeness
 
-Span = int | tuple[int, int] | None
+Span = int | str | tuple[int | str, int | str] | None
 
 _SUBSTITUTES = 0.1  # their part in `shift`: they vary far more between words than slots do
 _DRAWS = 200
@@ -16,7 +16,7 @@ _DRAWS = 200
 def change(target: Target, before: Span = None, after: Span = None) -> tuple[float, ...] | None:
     """The Jensen-Shannon distance of the shares, from 0 to 1, and its interval.
 
-    A time is the period of one year, or the periods of a range of years. By default they are the
+    A time is a year or a date, or a range of them, for its periods. By default they are the
     first and last quarter of the periods that have data. None if either time has no data.
     """
     if (times := _times(target, before, after)) is None:
@@ -68,5 +68,6 @@ def _times(target: Target, before: Span, after: Span) -> np.ndarray | None:
 def _periods(target: Target, span: Span, default: np.ndarray) -> np.ndarray:
     if span is None:
         return np.isin(np.arange(target.periods.size), default)
-    years, width = target.periods.years, target.periods.width
-    return (years + width > np.min(span)) & (years <= np.max(span))
+    starts, width = target.periods.starts, target.periods.width
+    ends = [time for each in np.ravel(span).tolist() for time in target.periods.unit.within(each)]
+    return (starts + width > min(ends)) & (starts <= max(ends))

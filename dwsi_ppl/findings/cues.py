@@ -35,15 +35,15 @@ class Cues(NamedTuple):
         return self.drift >= np.log(least_drift + 0.1) and self.last_share >= np.log(0.5)
 
 
-def cues(target: Target, sense: int, year: int, language: Language) -> Cues | None:
+def cues(target: Target, sense: int, time: int, language: Language) -> Cues | None:
     """None if there are no earlier uses, or no language of both times, to compare it with."""
-    before, own = target.years < year, target.labels == sense
+    before, own = target.times < time, target.labels == sense
     old, new = before & ~own & target.known, own & ~before & target.known
     if min(old.sum(), new.sum()) < 2 or (drift := _drift(target, old, new, language)) is None:
         return None
-    reach = np.ptp(target.years) * _SOON
-    soon = ~before & (target.years < year + reach)
-    last = target.years >= np.quantile(target.years[~before], 0.7)
+    reach = np.ptp(target.times) * _SOON
+    soon = ~before & (target.times < time + reach)
+    last = target.times >= np.quantile(target.times[~before], 0.7)
 
     def documents(uses: np.ndarray) -> int:
         return len(np.unique(target.documents[uses]))
@@ -56,8 +56,8 @@ def cues(target: Target, sense: int, year: int, language: Language) -> Cues | No
         last_share=np.log(own[last].mean() + 0.02),
         missed=np.log(min(1 + documents(before) * own[~before].mean(), _PLENTY)),
         documents=np.log(min(documents(new), _PLENTY)),
-        jump=_rise(target, year, reach, language),
-        growth=_rise(target, year, np.inf, language),
+        jump=_rise(target, time, reach, language),
+        growth=_rise(target, time, np.inf, language),
         drift=np.log(max(drift, 0) + 0.1),
     )
 
@@ -88,18 +88,18 @@ def _near_words(target: Target) -> csr_array:
 def _drift(target: Target, old: np.ndarray, new: np.ndarray, language: Language) -> float | None:
     if (others := language.beside(target)) is None:
         return None
-    then, now = (others.rates(target, target.years[uses]) for uses in (old, new))
+    then, now = (others.rates(target, target.times[uses]) for uses in (old, new))
     if then is None or now is None:
         return None
     earlier, later = normalised(np.array([old, new], np.float32) @ _near_words(target))
     return float((later - earlier) @ np.log((now + 3e-5) / (then + 3e-5)))
 
 
-def _rise(target: Target, year: int, reach: float, language: Language) -> float:
-    """The log ratio of the target's frequency after `year` to that before. 0 if it is unknown."""
-    edges = np.array([year - reach, year, year + reach])
+def _rise(target: Target, time: int, reach: float, language: Language) -> float:
+    """The log ratio of the target's frequency after `time` to that before. 0 if it is unknown."""
+    edges = np.array([time - reach, time, time + reach])
     if (sizes := language.sizes(edges)) is None or not sizes[:2].all():
         return 0.0
-    counts = np.diff(np.searchsorted(np.sort(target.years), edges))
+    counts = np.diff(np.searchsorted(np.sort(target.times), edges))
     rates = (counts + 2) / sizes[:2]
     return float(np.log(rates[1] / rates[0]).clip(-2, 2))

@@ -10,10 +10,10 @@ from dwsi_ppl.findings.target import INTERVAL, Target
 
 
 class Start(NamedTuple):
-    """The years hold if it is late."""
+    """The times hold if it is late."""
 
     probability: float
-    year: int | None = None
+    time: int | None = None
     low: int | None = None
     high: int | None = None
 
@@ -21,23 +21,23 @@ class Start(NamedTuple):
 def late_starts(target: Target) -> list[Start]:
     """One for each sense."""
     senses = target.senses
-    if np.ptp(target.years) == 0:
+    if np.ptp(target.times) == 0:
         return [Start(0.0)] * len(senses.ids)
-    starts = surge_years(target) if senses.start_draws is None else senses.start_draws
+    starts = surge_times(target) if senses.start_draws is None else senses.start_draws
     draws = starts.reshape(-1, len(senses.ids)).T
-    return [_start(target, sense, years) for sense, years in enumerate(draws)]
+    return [_start(target, sense, times) for sense, times in enumerate(draws)]
 
 
-def surge_years(target: Target) -> np.ndarray:
-    """LREmergeTime on each draw of each curve: [chains, draws, senses] years, or NaN.
+def surge_times(target: Target) -> np.ndarray:
+    """LREmergeTime on each draw of each curve: [chains, draws, senses] times, or NaN.
 
     Periods without data are left out, since a gap is not an absence.
     """
     filled = target.period_uses > 0
     curves = np.moveaxis(target.senses.share_draws[:, :, filled], 2, -1)
     first = first_present(curves)
-    years = target.periods.years[filled][np.nan_to_num(first).astype(int)]
-    return np.where(np.isnan(first), np.nan, years)
+    times = target.periods.starts[filled][np.nan_to_num(first).astype(int)]
+    return np.where(np.isnan(first), np.nan, times)
 
 
 def first_present(curves: np.ndarray) -> np.ndarray:
@@ -54,35 +54,35 @@ def first_present(curves: np.ndarray) -> np.ndarray:
 
 
 def _start(target: Target, sense: int, draws: np.ndarray) -> Start:
-    years = draws[np.isfinite(draws)]
-    if not len(years):
+    times = draws[np.isfinite(draws)]
+    if not len(times):
         return Start(0.0)
-    low, high = _interval(target, years)
-    periods = target.periods.years[target.periods.of(years.astype(int))]
-    seen = target.years >= np.clip(_likeliest(periods, np.ptp(target.years) / 50), low, high)
+    low, high = _interval(target, times)
+    periods = target.periods.starts[target.periods.of(times.astype(int))]
+    seen = target.times >= np.clip(_likeliest(periods, np.ptp(target.times) / 50), low, high)
     if target.senses.start_draws is not None:
-        # Where uses are sparse, the sense may have begun unseen: name the year that shows it.
+        # Where uses are sparse, the sense may have begun unseen: name the time that shows it.
         seen &= witnesses(target, sense)
-    return Start(len(years) / len(draws), int(target.years[seen].min(initial=high)), low, high)
+    return Start(len(times) / len(draws), int(target.times[seen].min(initial=high)), low, high)
 
 
-def _interval(target: Target, years: np.ndarray) -> tuple[int, int]:
+def _interval(target: Target, times: np.ndarray) -> tuple[int, int]:
     """The draws' interval, in the units that the data can tell apart.
 
     Those are whole periods, and whole gaps: a start at any time after one date shows at the next.
     """
-    ends = np.quantile(years, INTERVAL, method="nearest").astype(int)
-    first, last = target.periods.years[target.periods.of(ends)]
-    dates = np.unique(target.years)
+    ends = np.quantile(times, INTERVAL, method="nearest").astype(int)
+    first, last = target.periods.starts[target.periods.of(ends)]
+    dates = np.unique(target.times)
     low = dates[dates < first].max(initial=dates[0]) + 1
     within = dates[(dates >= last) & (dates < last + target.periods.width)]
     high = within[-1] if len(within) else dates[dates >= last].min(initial=dates[-1])
     return int(min(low, high)), int(high)
 
 
-def _likeliest(years: np.ndarray, smoothing: float) -> int:
+def _likeliest(times: np.ndarray, smoothing: float) -> int:
     """The mode. The median would sit in the middle of any gap before the first use."""
-    values, counts = np.unique(years, return_counts=True)
+    values, counts = np.unique(times, return_counts=True)
     return int(
         values[(np.exp(-np.square((values[:, None] - values) / smoothing) / 2) @ counts).argmax()]
     )

@@ -87,5 +87,5 @@ def gold_of(target: Target, gold: pl.DataFrame | None = None) -> tuple[np.ndarra
     names = uses["sense"].drop_nulls()
     distinct = names.unique().sort().to_list()
     senses = names.cast(pl.Enum(distinct)).to_physical().to_numpy().astype(np.int64)
-    years = target.years[labelled] if target.dated else None
+    years = target.uses["year"].to_numpy().astype(np.int64)[labelled] if target.dated else None
     return labelled, Gold(target.name, np.array(distinct), senses, years)

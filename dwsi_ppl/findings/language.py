@@ -15,24 +15,24 @@ _TOO_ALIKE = 0.9  # targets with words this like the target's are no sample of a
 
 
 class Language(NamedTuple):
-    """Word counts by year: of whole documents, or else of all targets' contexts."""
+    """Word counts by time: of whole documents, or else of all targets' contexts."""
 
     words: pl.Series  # sorted
-    years: np.ndarray  # sorted
-    counts: csr_array  # [words, years]
-    totals: np.ndarray  # [years]
+    times: np.ndarray  # sorted
+    counts: csr_array  # [words, times]
+    totals: np.ndarray  # [times]
     from_contexts: bool
 
     @classmethod
     def of(cls, counts: pl.DataFrame, from_contexts: bool = False) -> "Language":
-        """From columns `word`, `year` and `count`. Repeated rows add up."""
-        counts = counts.drop_nulls("year")
+        """From columns `word`, `time` and `count`. Repeated rows add up."""
+        counts = counts.drop_nulls("time")
         words = counts["word"].unique().sort()
-        years, columns = np.unique(counts["year"].cast(pl.Int64), return_inverse=True)
+        times, columns = np.unique(counts["time"].cast(pl.Int64), return_inverse=True)
         rows = counts["word"].cast(pl.Enum(words)).to_physical().to_numpy()
         numbers = counts["count"].cast(pl.Int64).to_numpy()
-        table = csr_array((numbers, (rows, columns)), (len(words), len(years)))
-        return cls(words, years, table, table.sum(0), from_contexts)
+        table = csr_array((numbers, (rows, columns)), (len(words), len(times)))
+        return cls(words, times, table, table.sum(0), from_contexts)
 
     def beside(self, target: Target) -> "Language | None":
         """With the target's vocabulary, in its order, and without the target's own contexts.
@@ -50,29 +50,29 @@ class Language(NamedTuple):
         others = self._replace(words=words, counts=chosen @ self.counts)
         if not self.from_contexts:
             return others
-        ids, years = _context_tokens(target)
+        ids, times = _context_tokens(target)
         own = csr_array(
-            (np.ones(len(ids)), (ids, self.years.searchsorted(years))), others.counts.shape
+            (np.ones(len(ids)), (ids, self.times.searchsorted(times))), others.counts.shape
         )
         others = others._replace(counts=others.counts - own, totals=self.totals - own.sum(0))
         return others if others.totals.any() and others._likeness(target) <= _TOO_ALIKE else None
 
-    def sizes(self, years: np.ndarray) -> np.ndarray | None:
-        """How much text there is in each of these sorted years, with those until the next."""
+    def sizes(self, times: np.ndarray) -> np.ndarray | None:
+        """How much text there is in each of these sorted times, with those until the next."""
         if self.from_contexts:
             return None
-        known = self.years >= years[0]
-        rows = np.searchsorted(years, self.years[known], side="right") - 1
-        return np.bincount(rows, self.totals[known], len(years))
+        known = self.times >= times[0]
+        rows = np.searchsorted(times, self.times[known], side="right") - 1
+        return np.bincount(rows, self.totals[known], len(times))
 
-    def rates(self, target: Target, years: np.ndarray) -> np.ndarray | None:
-        """[words]: each one's part of a text that is drawn from these `years`."""
-        width = max(target.periods.width, int(np.ptp(target.years)) // 20, 1)
-        eras, era = np.unique(np.append(self.years, years) // width, return_inverse=True)
-        of_text, of_uses = np.split(era, [len(self.years)])
+    def rates(self, target: Target, times: np.ndarray) -> np.ndarray | None:
+        """[words]: each one's part of a text that is drawn from these `times`."""
+        width = max(target.periods.width, int(np.ptp(target.times)) // 20, 1)
+        eras, era = np.unique(np.append(self.times, times) // width, return_inverse=True)
+        of_text, of_uses = np.split(era, [len(self.times)])
         totals = np.bincount(of_text, self.totals, len(eras))
         uses = np.bincount(of_uses, minlength=len(eras)) * (totals > 0)
-        if 2 * uses.sum() <= len(years):
+        if 2 * uses.sum() <= len(times):
             return None
         return self.counts @ (uses / uses.sum() / totals.clip(1))[of_text]
 
@@ -85,16 +85,16 @@ class Language(NamedTuple):
 
 def context_counts(target: Target) -> pl.DataFrame:
     """A target's part in the language that stands in where there are no documents."""
-    ids, years = _context_tokens(target)
-    counts = pl.DataFrame({"word": ids, "year": years}).group_by("word", "year").len("count")
+    ids, times = _context_tokens(target)
+    counts = pl.DataFrame({"word": ids, "time": times}).group_by("word", "time").len("count")
     return counts.with_columns(
         word=pl.Series(target.vocabulary, dtype=pl.String).gather(counts["word"])
     )
 
 
 def _context_tokens(target: Target) -> tuple[np.ndarray, np.ndarray]:
-    """The id and year of each word in a sample of the uses."""
+    """The id and time of each word in a sample of the uses."""
     sample = slice(None, None, max(-(-len(target.words) // _STAND_IN_USES), 1))
-    words, years = target.words[sample], target.years[sample]
+    words, times = target.words[sample], target.times[sample]
     uses, slots = np.nonzero((words != EMPTY) & target.dated & bool(target.posterior))
-    return words[uses, slots], years[uses]
+    return words[uses, slots], times[uses]

@@ -21,22 +21,22 @@ _DISPERSION = 4.0  # a period's rate strays by one part in the root of this
 
 
 def arrival(target: Target, language: Language) -> Start | None:
-    """None without whole documents of several years, or if the word was plainly there all along."""
-    dates = language.years
+    """None without whole documents of several times, or if the word was plainly there all along."""
+    dates = language.times
     if not target.dated or len(dates) < 2:
         return None
-    years = np.arange(dates.min(), dates.max() + 1, np.ptp(dates) // _MOST_PERIODS + 1)
-    dated = target.years[np.unique(target.documents, return_index=True)[1]]
-    periods = np.searchsorted(years, dated, side="right") - 1
-    counts = np.bincount(periods.clip(0), minlength=len(years))
-    sizes = language.sizes(years)
+    times = np.arange(dates.min(), dates.max() + 1, np.ptp(dates) // _MOST_PERIODS + 1)
+    dated = target.times[np.unique(target.documents, return_index=True)[1]]
+    periods = np.searchsorted(times, dated, side="right") - 1
+    counts = np.bincount(periods.clip(0), minlength=len(times))
+    sizes = language.sizes(times)
     if sizes is None or not _ever_rare(counts, sizes):
         return None
     log_posterior = _log_posterior(counts, sizes)
-    chances, ends = softmax(log_posterior[1:]), np.append(years[2:] - 1, dates.max())
+    chances, ends = softmax(log_posterior[1:]), np.append(times[2:] - 1, dates.max())
     first, last = np.searchsorted(chances.cumsum(), INTERVAL)
-    low, high = int(years[1 + first]), int(ends[last])
-    shown = target.years[target.years >= max(years[1 + chances.argmax()], low)].min(initial=high)
+    low, high = int(times[1 + first]), int(ends[last])
+    shown = target.times[target.times >= max(times[1 + chances.argmax()], low)].min(initial=high)
     return Start(float(1 - softmax(log_posterior)[0]), int(shown), low, high)
 
 

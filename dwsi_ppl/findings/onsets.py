@@ -36,7 +36,7 @@ class OnsetRules(NamedTuple):
 
 class Onset(NamedTuple):
     probability: float
-    year: int | None = None
+    time: int | None = None
     low: int | None = None
     high: int | None = None
     note: str = ""
@@ -60,7 +60,7 @@ def onsets(
     target: Target, starts: list[Start], rules: OnsetRules, judge: Judge | None
 ) -> list[Onset]:
     """One for each sense. Without a `judge`, every late start counts."""
-    if np.ptp(target.years) == 0:
+    if np.ptp(target.times) == 0:
         return [Onset(0.0, note="the uses have one date or none")] * len(starts)
     found = [_onset(target, sense, start, rules, judge) for sense, start in enumerate(starts)]
     if judge is None:
@@ -73,8 +73,8 @@ def _onset(
     target: Target, sense: int, start: Start, rules: OnsetRules, judge: Judge | None
 ) -> Onset:
     probability, note, otherwise = start.probability, "", TOPIC
-    if judge and start.year is not None and probability >= _WORTH_JUDGING:
-        if (seen := cues(target, sense, start.year, judge.language)) is None:
+    if judge and start.time is not None and probability >= _WORTH_JUDGING:
+        if (seen := cues(target, sense, start.time, judge.language)) is None:
             note = MAY_BE_DRIFT
         else:
             probability *= judge.calibration.probability(judge.rules.log_odds(seen))
@@ -86,13 +86,13 @@ def _onset(
         return Onset(0.0, note=TOO_NARROW, kind=THIN)
     if probability < rules.claim:
         return Onset(probability, note=IS_DRIFT if otherwise == ERA else "", kind=otherwise)
-    return Onset(probability, start.year, start.low, start.high, note, NEW_SENSE)
+    return Onset(probability, start.time, start.low, start.high, note, NEW_SENSE)
 
 
 def _one_for_each_sense(target: Target, found: list[Onset], rules: OnsetRules) -> list[Onset]:
     """A new cluster that is much like an earlier one is new only if that one is not."""
     sizes, found = np.bincount(target.labels, minlength=len(found)), list(found)
-    claims = sorted((own.year, -sizes[n], n) for n, own in enumerate(found) if own.year is not None)
+    claims = sorted((own.time, -sizes[n], n) for n, own in enumerate(found) if own.time is not None)
     for (*_, first), (*_, second) in combinations(claims, 2):
         pair = target.labels == first, target.labels == second
         alike = substitutes_likeness(target, *pair)
@@ -107,18 +107,18 @@ def _with_arrival(
 ) -> list[Onset]:
     """A word that arrives brings its commonest sense, unless that has an onset of its own."""
     main = int(np.bincount(target.labels).argmax())
-    if found[main].year is not None or arrived.probability < rules.claim:
+    if found[main].time is not None or arrived.probability < rules.claim:
         return found
     if len(np.unique(target.documents)) < rules.fewest_documents:
         return found
-    earlier = len(np.unique(target.documents[target.years < arrived.low]))
+    earlier = len(np.unique(target.documents[target.times < arrived.low]))
     kind = NEW_WORD if earlier <= rules.most_before_new_word else NEW_SENSE
     return [*found[:main], Onset(*arrived, BY_FREQUENCY, kind), *found[main + 1 :]]
 
 
 def _documents(target: Target, sense: int, start: Start) -> int:
     """Those with a distinct context of the sense since its start, as far as a thousand."""
-    uses = np.flatnonzero((target.labels == sense) & target.known & (target.years >= start.year))
+    uses = np.flatnonzero((target.labels == sense) & target.known & (target.times >= start.time))
     uses = uses[:: len(uses) // 1000 + 1]
     uses = uses[np.unique(target.words[uses], axis=0, return_index=True)[1]]
     return len(np.unique(target.documents[uses]))
@@ -129,10 +129,10 @@ def _too_thin(target: Target, sense: int, rules: OnsetRules) -> str:
     if target.senses.start_draws is None and (target.period_uses > 0).sum() < WINDOW:
         return f"fewer than {WINDOW} periods have data: too few to tell"
     own = target.labels == sense
-    first = target.years[own].min(initial=target.years.max())
-    if first - target.years.min() <= np.ptp(target.years) / 10:
+    first = target.times[own].min(initial=target.times.max())
+    if first - target.times.min() <= np.ptp(target.times) / 10:
         return ""
     expected = (
-        len(np.unique(target.documents[target.years < first])) * own[target.years >= first].mean()
+        len(np.unique(target.documents[target.times < first])) * own[target.times >= first].mean()
     )
     return TOO_THIN if expected < rules.fewest_expected else ""

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from dwsi_ppl.features.time_units import Unit, first_days
 from dwsi_ppl.findings import diagnostics, topics, words
 from dwsi_ppl.findings.certainty import CONFIDENT
 from dwsi_ppl.findings.change import change
@@ -46,6 +47,7 @@ def _tidy(table: pl.DataFrame) -> pl.DataFrame:
 
 def assignments(
     uses: pl.DataFrame,
+    unit: Unit,
     status: str | pl.Expr,
     ids: list[int] | None = None,
     probabilities: np.ndarray | None = None,
@@ -57,7 +59,12 @@ def assignments(
         sense, probability = np.array(ids)[probabilities.argmax(1)], probabilities.max(1)
     status = pl.lit(status) if isinstance(status, str) else status
     rows = uses.select("id", "target", "year", sense=sense, probability=probability, status=status)
-    return _tidy(rows.cast(ASSIGNMENTS))
+    rows = _tidy(rows.cast(ASSIGNMENTS))
+    if unit is Unit.YEAR:
+        return rows
+    return rows.with_columns(
+        date=first_days(uses["date"]) if "date" in uses else pl.lit(None, pl.Date)
+    )
 
 
 def use_status(known: np.ndarray) -> pl.Expr:
@@ -65,9 +72,10 @@ def use_status(known: np.ndarray) -> pl.Expr:
 
 
 def target_assignments(target: Target) -> pl.DataFrame:
+    uses, unit = target.uses, target.periods.unit
     if (senses := target.posterior) is None:
-        return assignments(target.uses, target.status)
-    return assignments(target.uses, use_status(target.known), senses.ids, senses.probabilities)
+        return assignments(uses, unit, target.status)
+    return assignments(uses, unit, use_status(target.known), senses.ids, senses.probabilities)
 
 
 def prevalence(target: Target) -> pl.DataFrame:
@@ -80,7 +88,7 @@ def prevalence(target: Target) -> pl.DataFrame:
     columns = {
         "target": target.name,
         "sense": np.repeat(senses.ids, size),
-        "year": np.tile(target.periods.years, count) if target.dated else None,
+        "year": np.tile(target.periods.starts, count) if target.dated else None,
         **{name: np.where(uses, values.T.ravel(), np.nan) for name, values in bands.items()},
         "uses": uses,
         "sense_uses": np.bincount(target.labels * size + target.period, minlength=size * count),
@@ -98,7 +106,7 @@ def senses(target: Target, rules: Rules, judge: Judge | None) -> pl.DataFrame:
     rows = []
     for index, sense in enumerate(posterior.ids):
         own = target.labels == index
-        confident = target.years[target.known & (posterior.probabilities[:, index] >= CONFIDENT)]
+        confident = target.times[target.known & (posterior.probabilities[:, index] >= CONFIDENT)]
         rows.append(
             {
                 "target": target.name,
@@ -107,13 +115,14 @@ def senses(target: Target, rules: Rules, judge: Judge | None) -> pl.DataFrame:
                 "uses": own.sum(),
                 "top_words": " ".join(target.vocabulary[word] for word in top_words[index]),
                 **{f"onset_{name}": value for name, value in found[index]._asdict().items()},
+                "onset_year": found[index].time,
                 "first_use": confident.min() if target.dated and len(confident) else None,
                 "documents": np.count_nonzero(np.bincount(target.documents[own])),
                 "stability": stability[index],
                 "name": posterior.names[index],
                 "substitutes": " ".join(topics.substitutes(target, own, TOP_WORDS)),
                 "late_probability": starts[index].probability,
-                "late_year": starts[index].year,
+                "late_year": starts[index].time,
             }
         )
     return frame(rows, SENSES)
@@ -128,11 +137,11 @@ def summary(target: Target, posterior_file: str | None, rules: Rules) -> pl.Data
         "message": target.message,
     }
     if (posterior := target.posterior) is not None:
-        count = len(posterior.ids)
+        count, in_years = len(posterior.ids), target.periods.unit is Unit.YEAR
         row |= {
             "senses": count,
             "posterior": posterior_file,
-            "period": target.periods.width if target.dated else None,
+            "period": target.periods.width if target.dated and in_years else None,
             "senses_probability": posterior.sense_counts[count - 1 : count].sum(),
             "verdict": diagnostics.verdict(target, rules.verdict).verdict,
             **dict(

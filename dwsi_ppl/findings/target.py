@@ -25,7 +25,7 @@ class Senses:
     draws: np.ndarray  # [chains, draws, uses, senses]
     shares: np.ndarray  # [periods, senses]
     share_draws: np.ndarray  # [chains, share draws, periods, senses]
-    start_draws: np.ndarray | None  # [chains, share draws, senses]: a year, or NaN for no onset
+    start_draws: np.ndarray | None  # [chains, share draws, senses]: a time, or NaN for no onset
     word_probs: np.ndarray  # [periods or 1, senses, vocabulary]
     restart_labels: np.ndarray  # [chains, uses], not aligned; -1 for a use that has none
     sense_counts: np.ndarray  # the probability of 1, 2, ... senses
@@ -62,12 +62,12 @@ class Target:
         return self.periods.first is not None
 
     @cached_property
-    def years(self) -> np.ndarray:
-        return self.uses["year"].fill_null(0).to_numpy().astype(np.int64)
+    def times(self) -> np.ndarray:
+        return self.periods.unit.of(self.uses).fill_null(0).to_numpy().astype(np.int64)
 
     @cached_property
     def period(self) -> np.ndarray:
-        return self.periods.of(self.years)
+        return self.periods.of(self.times)
 
     @cached_property
     def period_uses(self) -> np.ndarray:

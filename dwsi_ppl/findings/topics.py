@@ -12,7 +12,7 @@ _WORDS = 5
 
 class Topic(NamedTuple):
     share: float  # of its sense's uses
-    years: tuple[int, int] | None  # between which nine in ten of its uses lie
+    times: tuple[int, int] | None  # between which nine in ten of its uses lie
     substitutes: list[str]
     words: list[str]
 
@@ -47,6 +47,6 @@ def _topic(target: Target, uses: np.ndarray, among: np.ndarray) -> Topic:
     share = float(uses.sum() / among.sum())
     excess = (inside - share * overall) / np.sqrt(overall + 1)
     words = [target.vocabulary[word] for word in np.argsort(-excess, kind="stable")[:_WORDS]]
-    first, last = np.quantile(target.years[uses], (0.05, 0.95), method="nearest").tolist()
-    years = (first, last) if target.dated else None
-    return Topic(share, years, substitutes(target, uses, _WORDS), words)
+    first, last = np.quantile(target.times[uses], (0.05, 0.95), method="nearest").tolist()
+    times = (first, last) if target.dated else None
+    return Topic(share, times, substitutes(target, uses, _WORDS), words)

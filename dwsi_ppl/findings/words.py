@@ -63,7 +63,7 @@ def by_period(target: Target, top: int) -> pl.DataFrame:
         else:
             probability = counts.data / counts.sum(1).clip(1e-30)[rows]
         year = (
-            target.periods.years[rows]
+            target.periods.starts[rows]
             if target.dated
             else pl.Series([None] * len(rows), dtype=pl.Int64)
         )

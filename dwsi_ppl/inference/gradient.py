@@ -76,10 +76,10 @@ def _moved(train: Data, *_: Any) -> int:
 
 def split(problem: Problem, options: Options) -> tuple[Problem, Problem]:
     """Training and validation uses, stratified by year. Every year keeps a use for training."""
-    order = np.argsort(problem.year, kind="stable")
+    order = np.argsort(problem.time, kind="stable")
     rank = np.empty(len(problem), int)
     rank[order] = np.arange(len(problem)) - np.searchsorted(
-        problem.year[order], problem.year[order]
+        problem.time[order], problem.time[order]
     )
     # Counting on through the years holds out the right part even if each year is small.
     spare = order[rank[order] > 0]

@@ -77,7 +77,7 @@ def _bars(
     """[groups, groups]: the likeness from which they join. Time is evidence of a difference too."""
     documents = np.arange(len(uses)) if uses.document is None else uses.document
     weights = np.bincount(documents)[documents] ** -0.5
-    counts = sums(np.unique(uses.year, return_inverse=True)[1], weights[:, None] * groups)
+    counts = sums(np.unique(uses.time, return_inverse=True)[1], weights[:, None] * groups)
     gains = _pooled(_gains(counts), alike >= rules.alike_to_pool)
     late = gains.max(0) > rules.late
     # Each column's uses before the row's start, as a part of its due. Half is plenty.
@@ -97,7 +97,7 @@ def _pooled(gains: np.ndarray, akin: np.ndarray) -> np.ndarray:
 
 
 def _gains(counts: np.ndarray) -> np.ndarray:
-    """Of `counts` [years, groups]: the nats by which a start in that year beats a steady share."""
+    """Of `counts` [times, groups]: the nats by which a start in that time beats a steady share."""
     before = counts.cumsum(0) - counts
     after = counts.sum(0) - before
     share = (after / after.sum(1, keepdims=True).clip(1e-9)).clip(1e-6, 1 - 1e-6)

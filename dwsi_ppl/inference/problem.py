@@ -42,7 +42,7 @@ class Problem:
     name: str
     words: np.ndarray  # [uses, slots]: left then right, nearest first; frequent words have low ids
     period: np.ndarray  # [uses]
-    year: np.ndarray  # [uses]
+    time: np.ndarray  # [uses]
     vocabulary_size: int
     period_count: int
     senses: int | None = None  # how many are asked for
@@ -103,7 +103,7 @@ class Problem:
         A passage stays together, and so in one minibatch: its uses share words, and would vouch
         for each other.
         """
-        order = self.rng(seed).permutation(np.argsort(self.digests + self.year.astype("u8")))
+        order = self.rng(seed).permutation(np.argsort(self.digests + self.time.astype("u8")))
         if self.passage is None:
             return order
         _, passage = np.unique(self.passage[order], return_inverse=True)
@@ -112,7 +112,7 @@ class Problem:
         return order[np.argsort(places[firsts][passage], kind="stable")]
 
     def take(self, uses: np.ndarray | slice) -> "Problem":
-        names = "words", "period", "year", "encodings", "passage", "document", "substitutes"
+        names = "words", "period", "time", "encodings", "passage", "document", "substitutes"
         fields = {name: getattr(self, name) for name in names}
         taken = {name: rows[uses] for name, rows in fields.items() if rows is not None}
         return replace(self, **taken, origin=self.origin or self)

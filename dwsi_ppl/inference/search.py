@@ -69,7 +69,7 @@ def _sample(problem: Problem, priors: Priors) -> tuple[Problem, Priors]:
         size = min(size, np.isfinite(problem.encodings[:, 0]).sum())
         nearness = nearness * np.float32(WORDS_BESIDE_MEANINGS)
     first, common = problem.first(size)
-    offsets = first.year - first.year.min()
+    offsets = first.time - first.time.min()
     period = offsets * TIME_STEPS // (offsets.max() + 1)
     sample = replace(first, period=period, period_count=TIME_STEPS)
     smoothing = pad(priors.smoothing[common].mean(1, keepdims=True), sample.shape.uses)

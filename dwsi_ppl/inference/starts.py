@@ -55,9 +55,9 @@ def _witnesses(problem: Problem) -> np.ndarray:
     They are the same for every seed, or each would date a sense from other evidence.
     """
     order = problem.shuffling(0)
-    by_year = order[np.argsort(problem.year[order], kind="stable")]
+    by_time = order[np.argsort(problem.time[order], kind="stable")]
     keep = (problem.words != EMPTY).sum(1) < FEWEST_WORDS_TO_REPEAT
-    keep[by_year[np.unique(problem.digests[by_year], return_index=True)[1]]] = True
+    keep[by_time[np.unique(problem.digests[by_time], return_index=True)[1]]] = True
     order = order[keep[order]]
     if problem.passage is None:
         return order

@@ -19,7 +19,7 @@ class Chapter:
     """Lists follow the profile's senses, but for `doubtful`. An unfitted target has none."""
 
     profile: Profile
-    years: tuple[int, int] | None = None  # of the first use and the last
+    times: tuple[int, int] | None = None  # of the first use and the last
     advice: str = ""
     typical: list[list[Quote]] = field(default_factory=list)
     earliest: list[list[Quote]] = field(default_factory=list)
@@ -35,10 +35,10 @@ def chapter(run: Run, profile: Profile) -> Chapter:
     if not profile.senses:
         return Chapter(profile)
     target, corpus_size = run.fitted(profile.name), run.corpus.get("corpus_size")
-    onsets = list(enumerate(sense.onset.year for sense in profile.senses))
+    onsets = list(enumerate(sense.onset.time for sense in profile.senses))
     return Chapter(
         profile,
-        years=(int(target.years.min()), int(target.years.max())) if target.dated else None,
+        times=(int(target.times.min()), int(target.times.max())) if target.dated else None,
         advice=verdict(target, run.rules.verdict).advice,
         typical=quotes.typical(target),
         earliest=[quotes.earliest(target, *onset) for onset in onsets],

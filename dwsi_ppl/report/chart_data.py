@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from dwsi_ppl.report import palette, wording
+from dwsi_ppl.report import palette
 from dwsi_ppl.report.chapters import Chapter
 from dwsi_ppl.report.gold import Label
 from dwsi_ppl.report.profiles import Sense
@@ -37,8 +37,8 @@ def _timeline(timeline: Timeline) -> dict[str, Any]:
     ticks = timeline.ticks(_TICKS)
     return {
         "limits": timeline.limits,
-        "ticks": ticks,
-        "tickLabels": [wording.year(tick) for tick in ticks],
+        "ticks": list(ticks),
+        "tickLabels": list(ticks.values()),
         "width": timeline.width,
         "middles": timeline.middles.tolist(),
         "labels": timeline.labels,

@@ -10,7 +10,6 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from dwsi_ppl.report import wording
 from dwsi_ppl.report.canvas import Canvas, as_typed
 from dwsi_ppl.report.palette import GREYS, MOST_BANDS, colour, line
 from dwsi_ppl.report.profiles import Sense, profiles
@@ -68,7 +67,7 @@ def _apart(figure: Figure, senses: list[Sense], timeline: Timeline) -> None:
     *panels, uses = (figure.add_subplot(rows, _COLUMNS, n + 1) for n in range(len(senses) + 1))
     for axes, sense in zip(panels, senses, strict=True):
         _shares(axes, [sense], timeline, onset_step=0.12)
-        _years(axes, timeline, ticks=4)
+        _time_axis(axes, timeline, ticks=4)
         axes.set_title(_caption(sense, 32), loc="left", **as_typed(_SMALL))
     _uses(uses, timeline, ticks=4)
     uses.set_title("Uses per period", loc="left", fontsize=_SMALL)
@@ -102,10 +101,10 @@ def _shares(axes: Axes, senses: list[Sense], timeline: Timeline, onset_step: flo
             axes.fill_between(x, low, high, color=ink, alpha=0.18, linewidth=0)
             axes.plot(x, share, color=ink, linestyle=line(sense.id), linewidth=1.4)
         if sense.start:
-            year, first, last = sense.start
+            time, first, last = sense.start
             top += onset_step
             axes.hlines(top, first, last, color=ink, linewidth=1.2)
-            axes.plot(year, top, "D", color=ink, markersize=4)
+            axes.plot(time, top, "D", color=ink, markersize=4)
     axes.set_ylim(-0.01, top + onset_step / 2)
     axes.set_yticks([0, 0.5, 1], ["0%", "50%", "100%"])
     axes.spines["left"].set_bounds(0, 1)
@@ -115,12 +114,12 @@ def _uses(axes: Axes, timeline: Timeline, ticks: int) -> None:
     greys = [GREYS["thin" if thin else "bar"] for thin in timeline.thin]
     axes.bar(timeline.middles, timeline.uses, 0.85 * timeline.width, color=greys, snap=False)
     axes.yaxis.set_major_locator(MaxNLocator(3, steps=[1, 2, 5, 10], integer=True))
-    _years(axes, timeline, ticks)
+    _time_axis(axes, timeline, ticks)
 
 
-def _years(axes: Axes, timeline: Timeline, ticks: int) -> None:
-    years = timeline.ticks(ticks)
-    axes.set_xticks(years, map(wording.year, years))
+def _time_axis(axes: Axes, timeline: Timeline, ticks: int) -> None:
+    labels = timeline.ticks(ticks)
+    axes.set_xticks(list(labels), labels.values())
     axes.set_xlim(timeline.limits)
 
 
@@ -140,7 +139,7 @@ def _key(figure: Figure, senses: list[Sense], timeline: Timeline) -> None:
 
 def _caption(sense: Sense, width: int) -> str:
     caption = _wrapped(f"{sense.id}. {sense.label}", width)
-    return f"{caption}\n{wording.since(*sense.start)}" if sense.start else caption
+    return f"{caption}\n{sense.since}" if sense.start else caption
 
 
 def _wrapped(text: str, width: int) -> str:

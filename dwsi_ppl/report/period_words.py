@@ -14,11 +14,11 @@ def period_words(target: Target) -> list[dict[int, list[str]]]:
     listed = words.by_period(target, _TOP_WORDS).group_by("sense", "year").agg("word")
     found = {(sense, year): top for sense, year, top in listed.rows()}
     sizes = sums(target.period, target.senses.probabilities, target.periods.size)
-    years = target.periods.years.tolist()
+    times = target.periods.starts.tolist()
     chosen = []
     for sense, size in zip(target.senses.ids, sizes.T, strict=True):
-        periods = np.flatnonzero([(sense, year) in found for year in years])
+        periods = np.flatnonzero([(sense, time) in found for time in times])
         stretches = [part for part in np.array_split(periods, _MOST_PERIODS) if len(part)]
         busiest = [int(part[size[part].argmax()]) for part in stretches]
-        chosen.append({period: found[sense, years[period]] for period in busiest})
+        chosen.append({period: found[sense, times[period]] for period in busiest})
     return chosen

@@ -7,7 +7,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from dwsi_ppl.features.time_units import Unit
+from dwsi_ppl.findings import table_dates
 from dwsi_ppl.findings.onsets import Onset
+from dwsi_ppl.report import wording
 from dwsi_ppl.report.timeline import Timeline
 from dwsi_ppl.store.run import Run
 
@@ -23,6 +26,7 @@ class Sense:
     documents: int
     unstable: bool
     onset: Onset
+    unit: Unit
     curve: np.ndarray  # [3, periods]: the share, and its band's low and high; NaN without uses
 
     @property
@@ -31,9 +35,13 @@ class Sense:
 
     @property
     def start(self) -> tuple[int, int, int] | None:
-        """The year of a claimed onset, and its interval."""
-        year, low, high = self.onset.year, self.onset.low, self.onset.high
-        return None if year is None or low is None or high is None else (year, low, high)
+        """The time of a claimed onset, and its interval."""
+        time, low, high = self.onset.time, self.onset.low, self.onset.high
+        return None if time is None or low is None or high is None else (time, low, high)
+
+    @property
+    def since(self) -> str:
+        return wording.since(*self.start, self.unit) if self.start else ""
 
 
 @dataclass(frozen=True)
@@ -61,7 +69,9 @@ def ranked(run: Run) -> list[str]:
 
 def profiles(run: Run, names: Sequence[str]) -> list[Profile]:
     targets, senses, prevalence = (
-        run.tables[table].filter(pl.col("target").is_in(names)).partition_by("target", as_dict=True)
+        table_dates.counted(run.tables[table], run.unit)
+        .filter(pl.col("target").is_in(names))
+        .partition_by("target", as_dict=True)
         for table in ("targets", "senses", "prevalence")
     )
     return [
@@ -69,21 +79,23 @@ def profiles(run: Run, names: Sequence[str]) -> list[Profile]:
             targets[key].row(0, named=True),
             senses.get(key),
             prevalence.get(key),
-            run.rules.verdict.stable,
+            run,
         )
         for key in zip(names, strict=True)
     ]
 
 
 def _profile(
-    row: dict[str, Any], senses: pl.DataFrame | None, prevalence: pl.DataFrame | None, stable: float
+    row: dict[str, Any], senses: pl.DataFrame | None, prevalence: pl.DataFrame | None, run: Run
 ) -> Profile:
     name, uses, message = row["target"], row["uses"], row["message"]
     if senses is None or prevalence is None:
         return Profile(name, uses, row["status"], message, None, [], None)
     curves = prevalence.select("share", "low", "high").to_numpy().reshape(len(senses), -1, 3)
     periods = prevalence.head(curves.shape[1])
-    timeline = Timeline(periods["year"].to_numpy(), row["period"], periods["uses"].to_numpy())
+    timeline = Timeline(
+        periods["year"].to_numpy(), row["period"] or 1, periods["uses"].to_numpy(), run.unit
+    )
     change = row["change"], row["change_low"], row["change_high"]
     return Profile(
         name,
@@ -91,12 +103,12 @@ def _profile(
         row["verdict"],
         message,
         None if row["change"] is None else change,
-        [_sense(*pair, stable) for pair in zip(senses.rows(named=True), curves, strict=True)],
+        [_sense(*pair, run) for pair in zip(senses.rows(named=True), curves, strict=True)],
         timeline if len(periods) > 1 else None,
     )
 
 
-def _sense(row: dict[str, Any], curve: np.ndarray, stable: float) -> Sense:
+def _sense(row: dict[str, Any], curve: np.ndarray, run: Run) -> Sense:
     return Sense(
         id=row["sense"],
         name=row["name"],
@@ -105,7 +117,8 @@ def _sense(row: dict[str, Any], curve: np.ndarray, stable: float) -> Sense:
         share=row["share"],
         uses=row["uses"],
         documents=row["documents"],
-        unstable=row["stability"] is not None and row["stability"] < stable,
-        onset=Onset(*(row[f"onset_{field}"] for field in Onset._fields)),
+        unstable=row["stability"] is not None and row["stability"] < run.rules.verdict.stable,
+        onset=Onset(*(row[f"onset_{field.replace('time', 'year')}"] for field in Onset._fields)),
+        unit=run.unit,
         curve=curve.T,
     )

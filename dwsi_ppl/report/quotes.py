@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dwsi_ppl.corpus.schema import FRAME
+from dwsi_ppl.features.time_units import Unit
 from dwsi_ppl.findings import words
 from dwsi_ppl.findings.certainty import CONFIDENT, witnesses
 from dwsi_ppl.findings.target import Target
@@ -19,7 +20,7 @@ class Quote(NamedTuple):
     left: str  # with the space before the word, if there is one
     word: str
     right: str
-    year: int | None
+    date: str
     source: str
     odds: list[tuple[int, float]]  # the two likeliest senses, by id
 
@@ -40,13 +41,13 @@ def typical(target: Target) -> list[list[Quote]]:
 def earliest(target: Target, sense: int, onset: int | None = None) -> list[Quote]:
     """The first uses that confidently belong to a sense, from its onset if it has one."""
     uses = _confident(target, sense)
-    return _varied(target, uses if onset is None else uses[target.years[uses] >= onset], _PER_SENSE)
+    return _varied(target, uses if onset is None else uses[target.times[uses] >= onset], _PER_SENSE)
 
 
 def forerunners(target: Target, sense: int, onset: int | None) -> list[Quote]:
     """Its first confident uses before its onset: antedatings, or only lookalikes."""
     uses = _confident(target, sense)
-    return [] if onset is None else _varied(target, uses[target.years[uses] < onset], _PER_SENSE)
+    return [] if onset is None else _varied(target, uses[target.times[uses] < onset], _PER_SENSE)
 
 
 def doubtful(target: Target) -> list[Quote]:
@@ -59,7 +60,7 @@ def doubtful(target: Target) -> list[Quote]:
 def _confident(target: Target, sense: int) -> np.ndarray:
     """In order of time."""
     sure = witnesses(target, sense) & target.dated
-    return np.flatnonzero(sure)[np.argsort(target.years[sure], kind="stable")]
+    return np.flatnonzero(sure)[np.argsort(target.times[sure], kind="stable")]
 
 
 def _varied(target: Target, uses: np.ndarray, most: int) -> list[Quote]:
@@ -82,7 +83,7 @@ def _quote(target: Target, use: int) -> Quote:
         left if left.endswith(_OPENING) else f"{left} ",
         row["word"] or target.name,
         right if right.startswith(_CLOSING) else f" {right}",
-        row["year"],
+        row.get("date") or ("" if row["year"] is None else Unit.YEAR.label(row["year"])),
         " · ".join(source),
         [(target.senses.ids[s], float(odds[s])) for s in np.argsort(-odds, kind="stable")[:2]],
     )

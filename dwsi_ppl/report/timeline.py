@@ -1,12 +1,14 @@
-"""A target's periods, laid out along an axis of years."""
+"""A target's periods, laid out along an axis of time."""
 
 from dataclasses import dataclass
 from functools import cached_property
+from math import ceil
 from typing import NamedTuple
 
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
+from dwsi_ppl.features.time_units import Unit
 from dwsi_ppl.report import wording
 
 THIN = 5  # a period with fewer uses is marked
@@ -21,9 +23,10 @@ class Stroke(NamedTuple):
 
 @dataclass(frozen=True)
 class Timeline:
-    starts: np.ndarray  # each period's first year
+    starts: np.ndarray  # each period's first time
     width: int
     uses: np.ndarray
+    unit: Unit = Unit.YEAR
 
     @property
     def middles(self) -> np.ndarray:
@@ -43,13 +46,21 @@ class Timeline:
 
     @cached_property
     def labels(self) -> list[str]:
-        return [wording.years(start, start + self.width - 1) for start in self.starts.tolist()]
+        return [
+            wording.span(start, start + self.width - 1, self.unit) for start in self.starts.tolist()
+        ]
 
-    def ticks(self, most: int) -> list[float]:
-        """Round years within the limits."""
+    def ticks(self, most: int) -> dict[int, str]:
+        """Round times within the limits, with their labels."""
         low, high = self.limits
-        ticks = MaxNLocator(most, steps=[1, 2, 5, 10], integer=True).tick_values(low, high)
-        return [float(tick) for tick in ticks if low <= tick <= high]
+        if self.unit is Unit.YEAR:
+            ticks = MaxNLocator(most, steps=[1, 2, 5, 10], integer=True).tick_values(low, high)
+        else:  # whose labels are longer
+            steps = (1, 2, 3, 6, 12) if self.unit is Unit.MONTH else (1, 2, 4)
+            least = len(self.starts) / max(most - 2, 2)
+            step = next((s for s in steps if s >= least), steps[-1] * ceil(least / steps[-1]))
+            ticks = self.starts[self.starts % step == 0]
+        return {int(tick): self.unit.label(int(tick)) for tick in ticks if low <= tick <= high}
 
     def strokes(self, marked: np.ndarray) -> list[Stroke]:
         """One for each run of marked periods. It reaches their edges, so that a lone one shows."""

@@ -1,5 +1,6 @@
 """Numbers and findings in plain words."""
 
+from dwsi_ppl.features.time_units import Unit
 from dwsi_ppl.findings import onsets
 from dwsi_ppl.findings.onsets import Onset
 
@@ -20,20 +21,18 @@ _UNCLAIMED = {
 }
 
 
-def year(number: float) -> str:
-    return f"{-number:.0f} BC" if number < 0 else f"{abs(number):.0f}"
-
-
-def years(first: int, last: int) -> str:
+def span(first: int, last: int, unit: Unit = Unit.YEAR) -> str:
     if first == last:
-        return year(first)
+        return unit.label(first)
+    if unit is not Unit.YEAR:
+        return f"{unit.label(first)} – {unit.label(last)}"
     if last < 0:
-        return f"{-first}–{year(last)}"
-    return f"{year(first)}–{'AD ' * (first < 0)}{last}"
+        return f"{-first}–{unit.label(last)}"
+    return f"{unit.label(first)}–{'AD ' * (first < 0)}{last}"
 
 
-def since(onset: int, low: int, high: int) -> str:
-    return f"from {year(onset)}" + f" ({years(low, high)})" * (low < high)
+def since(onset: int, low: int, high: int, unit: Unit = Unit.YEAR) -> str:
+    return f"from {unit.label(onset)}" + f" ({span(low, high, unit)})" * (low < high)
 
 
 def percent(part: float) -> str:
@@ -55,17 +54,17 @@ def sentence(fragment: str) -> str:
     return fragment and f"{fragment[0].upper()}{fragment[1:].rstrip('.')}."
 
 
-def onset(found: Onset) -> str:
+def onset(found: Onset, unit: Unit = Unit.YEAR) -> str:
     """Whether a sense is new, since when, and how sure that is."""
     odds = f"The probability that it is new is {percent(found.probability)}."
     subject = "The word itself" if found.kind == onsets.NEW_WORD else "This sense"
-    if found.year is None or found.low is None or found.high is None:
+    if found.time is None or found.low is None or found.high is None:
         claim = "This sense cannot be called new." if found.note else _UNCLAIMED[found.kind]
     elif found.low == found.high:
-        claim = f"{subject} appeared in {year(found.year)}."
+        week = "the week of " * (unit is Unit.WEEK)
+        claim = f"{subject} appeared in {week}{unit.label(found.time)}."
     else:
-        between = f"between {year(found.low)} and {year(found.high)}"
-        claim = (
-            f"{subject} appeared around {year(found.year)}, most likely {between} (90% interval)."
-        )
+        between = f"between {unit.label(found.low)} and {unit.label(found.high)}"
+        around = unit.label(found.time)
+        claim = f"{subject} appeared around {around}, most likely {between} (90% interval)."
     return " ".join(filter(None, [claim, odds, _NOTES.get(found.note, sentence(found.note))]))

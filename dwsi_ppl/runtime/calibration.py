@@ -36,7 +36,8 @@ def calibrate(
         return Calibration()
     reporter.say(f"Calibrating onsets on senses planted in {', '.join(words)}.")
     with warnings.catch_warnings(action="ignore", category=DwsiWarning), find(words) as found:
-        planted = decoys.plant({word: found.uses(word) for word in words})
+        uses = {word: found.uses(word) for word in words}
+    planted = decoys.plant(uses, pipeline.fitter.settings.unit)
     # The offset is the corpus's. With the fit's seed it would move every claim at once.
     fitter = pipeline.fitter._replace(settings=replace(pipeline.fitter.settings, seed=0))
     pipeline = replace(pipeline, fitter=fitter, dictionary=None, stems={})
@@ -50,7 +51,7 @@ def _late_clusters(fitted: Iterable[Target], language: Language) -> Iterator[tup
     rules = Rules()
     for target in fitted:
         for sense, start in enumerate(late_starts(target) if target.posterior else []):
-            if start.year is None or start.probability < rules.onset.claim:
+            if start.time is None or start.probability < rules.onset.claim:
                 continue
-            if seen := cues(target, sense, start.year, language):
+            if seen := cues(target, sense, start.time, language):
                 yield rules.novelty.log_odds(seen), decoys.is_planted(target, sense)

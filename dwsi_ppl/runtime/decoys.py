@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from dwsi_ppl.features.time_units import Unit
 from dwsi_ppl.findings.target import Target
 
 WORDS, USES = 8, 250
@@ -34,7 +35,7 @@ class Decoys(NamedTuple):
 
 def choose(word_counts: pl.DataFrame) -> list[str]:
     """By the corpus alone, so that no target's result depends on which others were asked for."""
-    if word_counts["year"].drop_nulls().n_unique() < 2:
+    if word_counts["time"].drop_nulls().n_unique() < 2:
         return []
     totals = word_counts.group_by("word").agg(pl.sum("count"))
     usable = totals.filter(pl.col("count") >= USES, pl.col("word").str.contains(r"^\p{L}{4,}$"))
@@ -48,29 +49,29 @@ def choose(word_counts: pl.DataFrame) -> list[str]:
 def _steadiest_first(words: pl.Series, word_counts: pl.DataFrame) -> pl.Series:
     """A word whose frequency moved may well have changed, and would be no decoy.
 
-    The measure is the Kolmogorov distance between the years of its uses and of all words.
+    The measure is the Kolmogorov distance between the times of its uses and of all words.
     """
-    counts, count = word_counts.drop_nulls("year"), pl.col("count").cast(pl.Int64)
+    counts, count = word_counts.drop_nulls("time"), pl.col("count").cast(pl.Int64)
     so_far = count.cum_sum() / count.sum()
-    due = counts.group_by("year").agg(count.sum()).sort("year").select("year", due=so_far)
-    grid = words.to_frame().join(due, how="cross").join(counts, ["word", "year"], "left")
+    due = counts.group_by("time").agg(count.sum()).sort("time").select("time", due=so_far)
+    grid = words.to_frame().join(due, how="cross").join(counts, ["word", "time"], "left")
     gaps = (
         grid.fill_null(0)
-        .sort("year")
+        .sort("time")
         .group_by("word")
         .agg(gap=(so_far - pl.col("due")).abs().max())
     )
     return gaps.sort("gap", "word")["word"]
 
 
-def plant(uses: Mapping[str, pl.DataFrame]) -> Decoys:
-    """Each word alone, and as the host of the next one's uses from some year on."""
+def plant(uses: Mapping[str, pl.DataFrame], unit: Unit) -> Decoys:
+    """Each word alone, and as the host of the next one's uses from some time on."""
     samples = {word: _sample(own) for word, own in uses.items()}
     words, frames = list(samples), dict(samples)
     parts = np.linspace(*_ONSETS, len(words))
     for host, donor, part in zip(words, words[1:] + words[:1], parts, strict=True):
-        onset = samples[host]["year"].quantile(part)
-        planted = samples[donor].filter(pl.col("year") > onset)
+        onset = unit.of(samples[host]).quantile(part)
+        planted = samples[donor].filter(unit.of(samples[donor]) > onset)
         planted = planted.with_columns(word=pl.lit(host), sense=pl.lit(_PLANTED))
         frames[f"{host}+{donor}"] = pl.concat([samples[host], planted])
     return Decoys(frames)

@@ -76,7 +76,7 @@ class Pretrained(NamedTuple):
         """The target with its masked slots, and its encodings."""
         if not (self.encoder or self.lm):
             return target, Encoded()
-        rows = views.sample(target.uses, ENCODED_USES)
+        rows = views.sample(target.uses, target.times, ENCODED_USES)
         uses, slots, by_meaning = target.uses[rows], None, False
         if self.lm:
             slots = self._slots(uses, None if self.as_words else progress)

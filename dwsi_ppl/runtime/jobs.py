@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import cloudpickle
 import numpy as np
+import polars as pl
 from threadpoolctl import threadpool_limits
 
 from dwsi_ppl.findings.assembly import assemble
@@ -33,7 +34,8 @@ class Job(NamedTuple):
 
     def without_text(self) -> "Job":
         """All that a worker needs. It never sees a gold label."""
-        return self._replace(target=replace(self.target, uses=self.target.uses["year", "document"]))
+        uses = self.target.uses.select(pl.col("^(year|date|document|group)$"))
+        return self._replace(target=replace(self.target, uses=uses))
 
 
 class Outcome(NamedTuple):

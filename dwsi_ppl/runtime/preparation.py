@@ -8,7 +8,7 @@ import polars as pl
 from dwsi_ppl.corpus.options import ReadOptions
 from dwsi_ppl.errors import InputError
 from dwsi_ppl.features import vocabulary
-from dwsi_ppl.features.periods import UNDATED, choose_periods
+from dwsi_ppl.features.periods import choose_periods
 from dwsi_ppl.features.tokens import Tokeniser
 from dwsi_ppl.findings.target import Target
 from dwsi_ppl.inference.problem import MOST_WORDS, Problem
@@ -34,9 +34,10 @@ def prepare(
     """A target that is ready to fit, or else skipped with the reason. `found` are its tokens."""
     known = vocabulary.vocabulary(found, MOST_WORDS)
     words = vocabulary.word_ids(found, known, len(uses), settings.window)
-    years = uses["year"].drop_nulls().to_numpy().astype(np.int64)
+    times = settings.unit.of(uses).drop_nulls().to_numpy().astype(np.int64)
+    width = 1 if isinstance(settings.period, str) else settings.period
     try:
-        periods = choose_periods(years, settings.period, most_periods) if len(years) else UNDATED
+        periods = choose_periods(times, width, most_periods, settings.unit)
     except InputError as error:
         raise InputError(f"target '{name}': {error}") from None
     target = Target(name, "ok", "", uses, periods, known, words)
@@ -77,7 +78,7 @@ def problem_of(
         name=target.name,
         words=target.words,
         period=target.period,
-        year=target.years,
+        time=target.times,
         vocabulary_size=len(target.vocabulary),
         period_count=target.periods.size,
         senses=wanted,

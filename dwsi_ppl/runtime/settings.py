@@ -5,11 +5,11 @@ from numbers import Integral, Real
 from typing import Any
 
 from dwsi_ppl.errors import InputError
+from dwsi_ppl.features.time_units import Unit
 
 MOST_SENSES = 100
 _RANGES = {
     "window": (1, 200),
-    "period": (1, 10**6),
     "seed": (0, 2**63),
     "restarts": (1, 1000),
     "max_senses": (2, MOST_SENSES),
@@ -21,7 +21,7 @@ _RANGES = {
 class Settings:
     senses: int | str
     window: int
-    period: int | None
+    period: int | str | None  # years, or the name of a finer unit
     seed: int
     restarts: int
     max_senses: int
@@ -33,8 +33,8 @@ class Settings:
         checked: dict[str, Any] = {
             name: whole_number(name, getattr(self, name), *limits)
             for name, limits in _RANGES.items()
-            if name != "period" or self.period is not None
         }
+        checked["period"] = checked_period(self.period)
         if self.senses not in ("auto", "gold"):
             number = int(self.senses) if str(self.senses).isdecimal() else self.senses
             checked["senses"] = whole_number("senses", number, 1, MOST_SENSES, "auto, gold or ")
@@ -45,6 +45,17 @@ class Settings:
                 f"--inference is auto, collapsed, gradient or nuts, not {self.inference!r}"
             )
         self.__dict__.update(checked, granularity=float(self.granularity))
+
+    @property
+    def unit(self) -> Unit:
+        return Unit.of_period(self.period)
+
+
+def checked_period(period: Any) -> int | str | None:
+    if period is None or (isinstance(period, str) and period in set(Unit) - {Unit.YEAR}):
+        return period and str(period)
+    years = 1 if period == "year" else int(period) if str(period).isdecimal() else period
+    return whole_number("period", years, 1, 10**6, "quarter, month, week or ")
 
 
 def whole_number(name: str, value: Any, low: int, high: int, others: str = "") -> int:

@@ -39,7 +39,7 @@ class Group(NamedTuple):
 
 
 def labels(target: Target) -> dict[str, Any]:
-    return {"year": target.periods.years, "sense": target.senses.ids}
+    return {"year": target.periods.unit.in_years(target.periods.starts), "sense": target.senses.ids}
 
 
 def site_variables(target: Target, sites: dict[str, np.ndarray]) -> dict[str, Any]:
@@ -82,7 +82,7 @@ def groups(target: Target, settings: dict[str, Any]) -> dict[str, Group]:
     if senses.start_draws is not None:
         # A sense that was there from the first gets the first year, since ArviZ skips no NaN.
         late = np.isfinite(senses.start_draws)
-        years = np.where(late, senses.start_draws, target.years.min())
+        years = target.periods.unit.in_years(np.where(late, senses.start_draws, target.times.min()))
         drawn["starts_late"] = ("chain", "draw", "sense"), late.astype(np.int8)
         drawn["start_year"] = ("chain", "draw", "sense"), years
 

@@ -37,6 +37,8 @@ def upgraded(senses: dict[str, Any]) -> dict[str, Any]:
 
 
 def with_saved_tables(run: Run, folder: Path) -> Run:
+    renamed = {n: table.rename({"year": "time"}, strict=False) for n, table in run.corpus.items()}
+    run = replace(run, corpus=renamed)
     try:
         found = {
             name: _read(folder / f"{name}.tsv", schema, run) for name, schema in FINDINGS.items()
@@ -63,7 +65,7 @@ def with_saved_tables(run: Run, folder: Path) -> Run:
 def _with_added_columns(senses: pl.DataFrame, run: Run) -> pl.DataFrame:
     """The late starts come from the saved draws, and the kinds from the saved claims."""
     rows = [
-        (target.name, sense, start.probability, start.year)
+        (target.name, sense, start.probability, start.time)
         for target in run.fitted_targets()
         for sense, start in zip(target.senses.ids, late_starts(target), strict=True)
     ]

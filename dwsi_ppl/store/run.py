@@ -11,7 +11,8 @@ import numpy as np
 import polars as pl
 
 from dwsi_ppl.errors import InputError
-from dwsi_ppl.findings import tables
+from dwsi_ppl.features.time_units import Unit
+from dwsi_ppl.findings import table_dates, tables
 from dwsi_ppl.findings.language import Language, context_counts
 from dwsi_ppl.findings.merging import regrouped
 from dwsi_ppl.findings.onsets import Judge
@@ -43,6 +44,10 @@ class Run:
     @cached_property
     def rules(self) -> Rules:
         return Rules.from_json(self.about["rules"])
+
+    @property
+    def unit(self) -> Unit:
+        return Unit.of_period(self.about["settings"]["period"])
 
     def target(self, name: str, text: bool = True) -> Target:
         """A target with the user's judgements applied."""
@@ -110,7 +115,7 @@ class Run:
             "targets": tables.summary(target, posterior_file(stem, merges), self.rules),
         }
         return {
-            table: own.with_columns(merged=pl.lit(json.dumps(merges)))
+            table: table_dates.shown(own, self.unit).with_columns(merged=pl.lit(json.dumps(merges)))
             for table, own in rows.items()
         }
 

@@ -12,6 +12,7 @@ import polars as pl
 
 from dwsi_ppl.features.periods import Periods
 from dwsi_ppl.features.substitutes import Slots
+from dwsi_ppl.features.time_units import Unit
 from dwsi_ppl.findings.target import Senses, Target
 from dwsi_ppl.store import format1
 
@@ -57,7 +58,8 @@ def read(file: Path | BinaryIO, text: bool = True) -> Target:
         fields = json.loads(archive.read("target.json"), object_hook=restore)
         uses = pl.scan_parquet(archive.read("uses.parquet"))
     fields["uses"] = (uses if text else uses.drop(_TEXT)).collect()
-    fields["periods"] = Periods(*fields["periods"])
+    periods = Periods(*fields["periods"])
+    fields["periods"] = periods._replace(unit=Unit(periods.unit))
     fields["posterior"] = fields["posterior"] and Senses(**format1.upgraded(fields["posterior"]))
     fields["slots"] = fields.get("slots") and Slots(*fields["slots"])
     return Target(**fields)

@@ -34,7 +34,7 @@ def prevalence(outcomes: Sequence[Outcome], gold: Gold) -> Figure:
     columns = min(len(shown), PANELS_IN_A_ROW)
     rows = -(-len(shown) // columns)
     figure = Figure(figsize=(3.2 * columns + 1, 2.5 * rows + 1), layout="constrained")
-    years, true = periods.years[filled], shares(certain(gold.senses))
+    years, true = periods.starts[filled], shares(certain(gold.senses))
     for number, (name, probabilities) in enumerate(shown):
         axes = figure.add_subplot(rows, columns, number + 1, title=name, ylim=(-0.03, 1.03))
         pairs = score_senses(gold, probabilities)["paired"]

@@ -61,15 +61,15 @@ def test_the_report_and_the_figure_name_senses_by_their_substitutes(fit, tmp_pat
 def test_a_confident_use_with_the_old_substitutes_is_no_witness_of_the_new_sense(fit):
     word = fit._run.target("word")
     probabilities = word.senses.probabilities.copy()
-    probabilities[word.years.argmin()] = [0, 1]
+    probabilities[word.times.argmin()] = [0, 1]
     misled = replace(word, posterior=replace(word.senses, probabilities=probabilities))
-    assert [use.year for use in quotes.earliest(misled, 1)] == [2010] * 3
+    assert [int(use.date) for use in quotes.earliest(misled, 1)] == [2010] * 3
 
 
 def test_nor_does_such_a_use_date_the_new_sense(fit):
     word = fit._run.target("word")
     probabilities = word.senses.probabilities.copy()
-    probabilities[np.flatnonzero(word.years == 2008)[0]] = [0, 1]
+    probabilities[np.flatnonzero(word.times == 2008)[0]] = [0, 1]
     starts = np.resize([2008.0, 2008, 2010], word.senses.start_draws.shape)
     senses = replace(word.senses, probabilities=probabilities, start_draws=starts)
     assert late_starts(replace(word, posterior=senses))[1] == (1, 2010, 2008, 2010)

@@ -118,7 +118,7 @@ def test_a_remote_year_is_pointed_out_unless_its_era_is_named():
     table = pd.DataFrame({"year": ["1998", "1999", "2000", "199"], "text": ["bank"] * 3 + ["no"]})
     with gather(table, ReadOptions(targets="bank", skip_bad_rows=True)) as corpus:
         assert corpus.bad_rows["line"].to_list() == [4]
-        assert corpus.corpus_size["year"].to_list() == [1998, 1999, 2000]
+        assert corpus.corpus_size["time"].to_list() == [1998, 1999, 2000]
     assert read_uses(table.replace("199", "199 AD"), targets="no").year.tolist() == [199]
 
 

@@ -73,11 +73,13 @@ def test_a_sample_takes_from_each_year_in_turn_in_any_order(sizes, most):
     years = np.repeat(np.arange(len(sizes)), sizes)
     uses = pl.DataFrame({"year": years, "left": map(str, range(len(years)))})
     uses = uses.with_columns(word=pl.lit("x"), right=pl.lit(""))
-    rows = views.sample(uses, most)
+    rows = views.sample(uses, uses["year"], most)
     taken = np.bincount(years[rows], minlength=len(sizes))
     assert len(set(rows)) == min(most, len(years))
     assert (taken >= np.minimum(sizes, taken.max() - 1)).all()
-    assert set(len(years) - 1 - views.sample(uses.reverse(), most)) == set(rows)
+    assert set(len(years) - 1 - views.sample(uses.reverse(), uses["year"].reverse(), most)) == set(
+        rows
+    )
 
 
 def test_bfloat16_gives_nearly_the_same_slots_and_keeps_its_own_cache(tmp_path, monkeypatch):

@@ -36,7 +36,7 @@ def test_a_word_that_arrives_is_dated(rise):
     starts = range(1995, 2015)
     found = [arrived(0.003 * ((YEARS - year + 1) / rise).clip(0, 1), year) for year in starts]
     assert min(own.probability for own in found) > 0.95
-    assert max(abs(own.year - year) for own, year in zip(found, starts, strict=True)) <= 1
+    assert max(abs(own.time - year) for own, year in zip(found, starts, strict=True)) <= 1
     assert np.mean([own.low <= y <= own.high for own, y in zip(found, starts, strict=True)]) >= 0.9
 
 
@@ -90,7 +90,7 @@ def test_decoys_are_common_words_of_steady_frequency_and_a_small_corpus_has_none
     words = ["".join("abcdefghij"[int(digit)] for digit in f"{n:04}") for n in range(400)]
     totals, early = np.arange(400) * 10, np.resize([0.5, 0.2, 0.8], 400)
     counts = pl.concat(
-        pl.DataFrame({"word": words, "count": (totals * part).astype(int), "year": year})
+        pl.DataFrame({"word": words, "count": (totals * part).astype(int), "time": year})
         for year, part in ((2000, early), (2001, 1 - early))
     )
     chosen = [words.index(word) for word in decoys.choose(counts)]

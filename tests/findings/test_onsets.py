@@ -58,7 +58,7 @@ def test_a_start_after_all_of_a_senses_uses_is_no_onset():
     starts[:, :20] = 2003  # the interval still reaches back to its uses
     target = replace(target, posterior=replace(target.senses, start_draws=starts))
     found = claims.onsets(target, late_starts(target), claims.OnsetRules(), None)
-    assert [onset.year for onset in found] == [2018, None]
+    assert [onset.time for onset in found] == [2018, None]
 
 
 def test_one_long_document_is_no_onset():

@@ -85,7 +85,7 @@ def test_the_default_period_suits_the_data(years, width):
 def test_every_year_lies_in_its_period(years, width):
     years = np.array(years)
     periods = choose_periods(years, width, 80)
-    first = periods.years[periods.of(years)]
+    first = periods.starts[periods.of(years)]
     assert ((first <= years) & (years < first + periods.width)).all()
 
 

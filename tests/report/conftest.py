@@ -18,7 +18,7 @@ def fit():
 @pytest.fixture(scope="session")
 def run(fit):
     """With the size of a corpus: 1,000 words a year, from before `cell` begins."""
-    size = pl.DataFrame({"year": range(1850, 2050), "words": 1000})
+    size = pl.DataFrame({"time": range(1850, 2050), "words": 1000})
     return replace(fit._run, corpus=fit._run.corpus | {"corpus_size": size})
 
 

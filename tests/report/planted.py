@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 import polars as pl
 
-from dwsi_ppl.features.periods import UNDATED, Periods
+from dwsi_ppl.features.periods import Periods
+from dwsi_ppl.store.folder import MemoryStore
 
 MARKUP = """</script><script>alert(1)</script> $x_$ &amp; "%{y}" #'"""
 WORDS = {
@@ -37,11 +38,13 @@ def uses():
 
 def with_targets(run, *targets):
     """The run, holding these targets and no others."""
-    by_name = {target.name: target for target in targets}
     order = np.repeat(range(len(targets)), [len(target.uses) for target in targets])
     corpus = run.corpus | {"order": pl.DataFrame({"target": order})}
-    stems = {name: name for name in by_name}
-    return replace(run, stems=stems, read=by_name.get, corpus=corpus, judgements={}, found={})
+    stems = {target.name: target.name for target in targets}
+    store = MemoryStore()
+    for target in targets:
+        store.write(target.name, target)
+    return replace(run, stems=stems, read=store.read, corpus=corpus, judgements={}, found={})
 
 
 def failed(target):
@@ -55,7 +58,7 @@ def undated(target):
         old, shares=weights @ old.shares, share_draws=weights @ old.share_draws, start_draws=None
     )
     uses = target.uses.with_columns(year=pl.lit(None, pl.Int32))
-    return replace(target, uses=uses, periods=UNDATED, posterior=senses)
+    return replace(target, uses=uses, periods=Periods(None, 1, 1), posterior=senses)
 
 
 def crowded(target):

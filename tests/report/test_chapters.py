@@ -35,19 +35,19 @@ def test_typical_uses_are_of_their_sense(run):
 
 def test_an_unsure_use_is_doubtful_and_not_the_earliest(run):
     cell = with_probabilities(run.target("cell"), {0: [0.2, 0.8], 1: [0.55, 0.45]})
-    assert [[use.year for use in quotes.earliest(cell, sense)] for sense in (0, 1)] == [
+    assert [[int(use.date) for use in quotes.earliest(cell, sense)] for sense in (0, 1)] == [
         [1900, 1901, 1902],
         [1960, 1960, 1960],
     ]
     first, second = quotes.doubtful(cell)
-    assert (first.year, first.source) == (1901, f"letter 101 · use {cell.uses['id'][1]}")
+    assert (first.date, first.source) == ("1901", f"letter 101 · use {cell.uses['id'][1]}")
     assert second.odds == [(2, pytest.approx(0.8)), (1, pytest.approx(0.2))]
 
 
 def test_a_stray_use_before_the_onset_is_shown_apart(run):
     cell = with_probabilities(run.target("cell"), {0: [0.0, 1.0]})
-    assert [use.year for use in quotes.earliest(cell, 1, onset=1960)] == [1960] * 3
-    assert [use.year for use in quotes.forerunners(cell, 1, onset=1960)] == [1900]
+    assert [int(use.date) for use in quotes.earliest(cell, 1, onset=1960)] == [1960] * 3
+    assert [int(use.date) for use in quotes.forerunners(cell, 1, onset=1960)] == [1900]
     assert quotes.forerunners(cell, 1, onset=None) == []
 
 
@@ -55,7 +55,7 @@ def test_quotes_come_from_different_documents(run):
     cell = run.target("cell")
     by_decade = cell.uses.with_columns(document=(pl.col("year") // 10).cast(pl.String))
     phone = quotes.earliest(replace(cell, uses=by_decade), 1)
-    assert [use.year for use in phone] == [1960, 1970, 1980]
+    assert [int(use.date) for use in phone] == [1960, 1970, 1980]
 
 
 def test_long_contexts_are_cut_between_words(run):
@@ -75,7 +75,7 @@ def test_words_are_listed_for_the_periods_that_have_the_sense(run, awkward_run):
 
 
 def test_rates_count_only_the_words_of_their_own_period(run):
-    size = run.corpus["corpus_size"].remove(pl.col("year").is_between(1910, 1919))
+    size = run.corpus["corpus_size"].remove(pl.col("time").is_between(1910, 1919))
     expected = [[20, np.nan, 20, 0, 3, 20, 20, 20, 20, 20], [0, np.nan, 0, 0, 0, 0, 30, 30, 30, 30]]
     np.testing.assert_allclose(rates(run.target("cell"), size), 100 * np.array(expected), atol=5)
 

@@ -14,7 +14,7 @@ from dwsi_ppl.report import palette, wording
     ],
 )
 def test_ranges_of_years(first, last, expected):
-    assert wording.years(first, last) == expected
+    assert wording.span(first, last) == expected
 
 
 def test_estimates_are_not_rounded_to_certainties():

@@ -10,7 +10,7 @@ import polars as pl
 from dwsi_ppl.corpus import limits
 from dwsi_ppl.corpus.bad_rows import bad_row
 from dwsi_ppl.corpus.columns import Columns
-from dwsi_ppl.corpus.formats.records import batches, chunked
+from dwsi_ppl.corpus.formats.records import Row, batches, chunked
 from dwsi_ppl.corpus.formats.typed import cell_text
 from dwsi_ppl.corpus.streams import File
 from dwsi_ppl.errors import InputError
@@ -121,6 +121,8 @@ def _table(file: File, records: Records, columns: Columns) -> Iterator[pl.DataFr
         keys |= {key: None for row in chunk for key in row if key != _LINE}
         header = list(keys)
         layout = {role: header[at] for role, at in columns.layout(header, file.name).items()}
+        twins = [key for key in layout.values() if _is_twin(key, chunk)]
+        layout = {r: key for r, key in layout.items() if r in columns.usual or key not in twins}
         cells = (
             {role: cell_text(row.get(key)) for role, key in layout.items()}
             | {"file": file.name, "line": row[_LINE]}
@@ -129,6 +131,12 @@ def _table(file: File, records: Records, columns: Columns) -> Iterator[pl.DataFr
         yield from batches(cells, layout)
     if bad:
         yield pl.concat(bad)
+
+
+def _is_twin(key: str, rows: list[Row]) -> bool:
+    """Whether `outer.inner` is also known as `inner`."""
+    inner = key.rpartition(".")[2]
+    return inner != key and all(row.get(key) is row.get(inner) for row in rows)
 
 
 def _flat(record: dict[str, Any], place: str) -> dict[str, Any]:

@@ -5,24 +5,25 @@ from collections.abc import Iterator, Sequence
 import polars as pl
 
 from dwsi_ppl.corpus import limits
-from dwsi_ppl.corpus.file_dates import FileDates
 from dwsi_ppl.corpus.formats.records import Row, batches
+from dwsi_ppl.corpus.metadata import Metadata
 from dwsi_ppl.corpus.streams import File
 from dwsi_ppl.errors import InputError
 
 
-def read_texts(files: Sequence[File], dates: FileDates) -> Iterator[pl.DataFrame]:
-    return batches((_document(file, dates) for file in files), ["id", "year", "text", "cause"])
+def read_texts(files: Sequence[File], metadata: Metadata) -> Iterator[pl.DataFrame]:
+    names = ["id", "text", "cause", *metadata.columns]
+    return batches((_document(file, metadata) for file in files), names)
 
 
-def _document(file: File, dates: FileDates) -> Row:
+def _document(file: File, metadata: Metadata) -> Row:
     row = {"file": file.name, "line": 1, "id": file.name}
     try:
         text = ""
         for piece in file.texts():
             text += piece
             limits.check_length(len(text), file.name)
-        return row | {"text": text, "year": dates.of(file)}
+        return row | {"text": text, **metadata.of(file)}
     except InputError as error:
         place, _, cause = str(error).removeprefix(file.name).partition(": ")
         return row | {"line": int(place.removeprefix(", line ") or 1), "cause": cause}

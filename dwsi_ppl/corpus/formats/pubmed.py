@@ -18,6 +18,8 @@ _RECORDS = ("PubmedArticle", "PubmedBookArticle")
 _WANTED = {
     "PMID": ("MedlineCitation", "BookDocument", "DeleteCitation", "DeleteDocument"),
     "Year": ("PubDate",),
+    "Month": ("PubDate",),
+    "Day": ("PubDate",),
     "MedlineDate": ("PubDate",),
     "ArticleTitle": ("Article", "BookDocument"),
     "AbstractText": ("Abstract",),
@@ -138,6 +140,8 @@ class _Parser:
             self._citations[-1].pmid = text
         elif name in ("Year", "MedlineDate"):
             self._citations[-1].date = text
+        elif name in ("Month", "Day"):
+            self._citations[-1].date += f" {text}"
         elif name == "DescriptorName":
             self._citations[-1].headings.append((self._code, text))
         else:

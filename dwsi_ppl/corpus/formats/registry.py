@@ -7,10 +7,10 @@ from itertools import groupby
 import polars as pl
 
 from dwsi_ppl.corpus.columns import Columns
-from dwsi_ppl.corpus.file_dates import FileDates
 from dwsi_ppl.corpus.formats import arff, plain_text, pubmed, scan, tables, tagged, wug
 from dwsi_ppl.corpus.formats.delimited import find_header
 from dwsi_ppl.corpus.mesh import read_descriptors
+from dwsi_ppl.corpus.metadata import Metadata
 from dwsi_ppl.corpus.options import ReadOptions
 from dwsi_ppl.corpus.streams import File
 from dwsi_ppl.errors import InputError
@@ -40,21 +40,21 @@ def read_files(files: Sequence[File], options: ReadOptions) -> Iterator[pl.DataF
         raise InputError(f"--metadata dates text files, and {files[0].name} is {formats[0]}")
     if options.mesh and "pubmed" not in formats:
         raise InputError(f"--mesh labels PubMed XML, and {files[0].name} is {formats[0]}")
-    dates = FileDates(options.metadata, options.mapping)
+    metadata = Metadata(options.metadata, options.mapping)
     for name, pairs in groupby(zip(files, formats, strict=True), lambda pair: pair[1]):
         alike = [file for file, _ in pairs]
         if name == "text":
-            yield from plain_text.read_texts(alike, dates)
+            yield from plain_text.read_texts(alike, metadata)
         elif name == "pubmed":
             yield from pubmed.read_pubmed(alike, read_descriptors(options.mesh))
         else:
             for file in alike:
-                yield from _read(name, file, columns, dates)
+                yield from _read(name, file, columns, metadata)
 
 
-def _read(name: str, file: File, columns: Columns, dates: FileDates) -> Iterator[pl.DataFrame]:
+def _read(name: str, file: File, columns: Columns, metadata: Metadata) -> Iterator[pl.DataFrame]:
     if name in _DATED_OUTSIDE:
-        return (dates.fill(batch, file) for batch in _DATED_OUTSIDE[name](file))
+        return (metadata.fill(batch, file) for batch in _DATED_OUTSIDE[name](file))
     if name == "scan":
         return scan.read_scan(file)
     return (wug.read_wug if name == "wug" else tables.READERS[name])(file, columns)
@@ -109,4 +109,4 @@ def _has_header(head: str, columns: Columns) -> bool:
     if not re.search(cell, start):
         return False
     layout = columns.recognise(find_header(start, columns)[2])
-    return len(layout) > 1 and not columns.missing(layout)
+    return len(layout.keys() - {"date"}) > 1 and not columns.missing(layout)

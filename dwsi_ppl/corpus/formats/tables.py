@@ -27,13 +27,13 @@ SUFFIXES = {f".{name}": name for name in READERS} | {".ndjson": "jsonl", ".xlsm"
 
 def read_side_table(file: File, columns: SideColumns) -> pl.DataFrame:
     """A small table that tells about the input, whole and trimmed. It may have no bad row."""
-    cells = [composed(pl.col(name).fill_null("").str.strip_chars()) for name in columns.usual]
+    cells = composed(pl.exclude("file", "line").fill_null("").str.strip_chars())
     parts = []
     for batch in READERS[SUFFIXES.get(file.suffix, "tsv")](file, columns):
         if len(batch) and "cause" in batch:
             raise InputError(f"bad rows:{describe(batch)}")
         if len(batch):
-            parts.append(batch.select(*cells, pl.col("line").cast(pl.Int64)))
+            parts.append(batch.select(cells, pl.col("line").cast(pl.Int64)))
     if not parts:
         raise InputError(f"{file.name} has no rows")
-    return pl.concat(parts)
+    return pl.concat(parts, how="diagonal")

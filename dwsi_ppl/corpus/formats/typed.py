@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet
 
 from dwsi_ppl.corpus import limits, streams
-from dwsi_ppl.corpus.columns import Columns, as_text
+from dwsi_ppl.corpus.columns import CARRIED, Columns, as_text
 from dwsi_ppl.corpus.schema import FRAME
 from dwsi_ppl.corpus.streams import File
 from dwsi_ppl.errors import InputError
@@ -28,7 +28,7 @@ def read_frame(frame: pd.DataFrame, columns: Columns) -> Iterator[pl.DataFrame]:
 
 
 def _from_pandas(column: pd.Series) -> pl.Series:
-    if pd.api.types.is_numeric_dtype(column) or isinstance(column.dtype, pd.StringDtype):
+    if column.dtype.kind in "biuf" or isinstance(column.dtype, pd.StringDtype):
         return pl.Series(pa.array(column, from_pandas=True))
     cells = column.astype(object).where(column.notna(), None)
     return pl.Series([cell_text(cell) for cell in cells], dtype=pl.String)
@@ -52,7 +52,12 @@ def read_parquet(file: File, columns: Columns) -> Iterator[pl.DataFrame]:
             table = pyarrow.parquet.ParquetFile(source, buffer_size=1 << 20)
             names, size = table.schema_arrow.names, table.metadata
             layout = columns.layout(names, file.name)
-            wanted, first = [names[at] for at in layout.values()], 0
+            layout = {
+                name: at
+                for name, at in layout.items()
+                if not name.startswith(CARRIED) or _is_plain(table.schema_arrow[at].type)
+            }
+            wanted, first = list({names[at] for at in layout.values()}), 0
             unpacked = sum(size.row_group(n).total_byte_size for n in range(size.num_row_groups))
             limits.check_expansion(file.path.stat().st_size, unpacked, file.name)
             step = min(_ROWS, streams.BLOCK * size.num_rows // max(unpacked, 1) + 1)
@@ -65,8 +70,18 @@ def read_parquet(file: File, columns: Columns) -> Iterator[pl.DataFrame]:
         raise InputError(f"{file.name}: not a sound Parquet file ({error})") from error
 
 
+def _is_plain(kind: pa.DataType) -> bool:
+    """Whether a cell can be written as text. Vectors and pictures are not carried."""
+    is_a = pa.types
+    if is_a.is_dictionary(kind):
+        return _is_plain(kind.value_type)
+    texts = is_a.is_string(kind) or is_a.is_large_string(kind) or is_a.is_string_view(kind)
+    return texts or (is_a.is_primitive(kind) and not is_a.is_duration(kind))
+
+
 def _batch(values: dict[str, pl.Series], file: str, first: int) -> pl.DataFrame:
     texts = pl.DataFrame([as_text(column.alias(name), file) for name, column in values.items()])
-    is_empty = pl.all_horizontal(pl.col(*values).fill_null("") == "")
+    ours = [name for name in values if not name.startswith(CARRIED)]
+    is_empty = pl.all_horizontal(pl.col(ours).fill_null("") == "")
     rows = texts.with_row_index("line", first + 1).with_columns(file=pl.lit(file))
     return rows.remove(is_empty)

@@ -1,0 +1,42 @@
+"""A user's other columns. Each travels with its uses, under its name after `CARRIED`."""
+
+import polars as pl
+
+from dwsi_ppl.corpus.columns import CARRIED, plain
+from dwsi_ppl.errors import InputError
+
+LONGEST = 1000  # characters in a document's cell, which each of its uses repeats
+_OURS = ("source", "document", "word", "file")  # which may also serve as groups
+
+
+def names(table: pl.DataFrame) -> list[str]:
+    return [name for name in table.columns if name.startswith(CARRIED)]
+
+
+def clipped(documents: pl.DataFrame) -> list[pl.Expr]:
+    return [
+        pl.when(cell.str.len_chars() > LONGEST).then(cell.str.head(LONGEST) + "…").otherwise(cell)
+        for cell in map(pl.col, names(documents))
+    ]
+
+
+def group(uses: pl.DataFrame, wanted: str) -> pl.Expr:
+    """The column that `--group` names."""
+    known = {name: name for name in _OURS} | {plain(name): name for name in names(uses)}
+    if (name := known.get(plain(wanted))) is None:
+        choices = [name.removeprefix(CARRIED) for name in names(uses)][:20] + list(_OURS[:3])
+        raise InputError(
+            f"{uses['file'][0]}: no column {wanted!r} for --group. "
+            f"It can be one of {', '.join(map(repr, choices))}, or a column of --metadata"
+        )
+    return pl.col(name)
+
+
+def as_named(uses: pl.DataFrame) -> pl.DataFrame:
+    """With the user's own names. One that is taken gets an underscore."""
+    for name in names(uses):
+        own = name.removeprefix(CARRIED)
+        while own in uses.columns:
+            own += "_"
+        uses = uses.rename({name: own})
+    return uses
