@@ -6,15 +6,27 @@ from typing import TYPE_CHECKING, Any
 from dwsi_ppl.errors import DwsiWarning, InputError
 
 if TYPE_CHECKING:
+    from dwsi_ppl.api.discovery import discover
     from dwsi_ppl.api.fitting import fit
     from dwsi_ppl.api.result import Fit, evaluate, load
     from dwsi_ppl.api.simulation import simulate
     from dwsi_ppl.corpus.gather import read_uses
 
-__all__ = ["DwsiWarning", "Fit", "InputError", "evaluate", "fit", "load", "read_uses", "simulate"]
+__all__ = [
+    "DwsiWarning",
+    "Fit",
+    "InputError",
+    "discover",
+    "evaluate",
+    "fit",
+    "load",
+    "read_uses",
+    "simulate",
+]
 
 # Imported on first use, so that `dwsi --help` does not wait for JAX.
 _HOMES = {
+    "discover": "api.discovery",
     "fit": "api.fitting",
     "Fit": "api.result",
     "evaluate": "api.result",

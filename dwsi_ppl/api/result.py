@@ -35,22 +35,22 @@ class Fit:
     @property
     def assignments(self) -> pd.DataFrame:
         """A row per use: its most probable sense."""
-        return _to_pandas(pl.concat(self._run.assignments()))
+        return to_pandas(pl.concat(self._run.assignments()))
 
     @property
     def prevalence(self) -> pd.DataFrame:
         """A row per target, sense and period: the share, with its 90% band."""
-        return _to_pandas(self._run.tables["prevalence"])
+        return to_pandas(self._run.tables["prevalence"])
 
     @property
     def senses(self) -> pd.DataFrame:
         """A row per target and sense: its share, words and onset."""
-        return _to_pandas(self._run.tables["senses"])
+        return to_pandas(self._run.tables["senses"])
 
     @property
     def targets(self) -> pd.DataFrame:
         """A row per target: its status, number of senses, change and verdict."""
-        return _to_pandas(self._run.tables["targets"])
+        return to_pandas(self._run.tables["targets"])
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -71,7 +71,7 @@ class Fit:
         """P(W|S) of each sense's distinctive words, or P(W|S,Y) of each period's likeliest."""
         table = words.by_period if by_period else words.overall
         rows = table(self._run.fitted(target), whole_number("top", top, 1, 10**9))
-        return _to_pandas(table_dates.shown(rows, self._run.unit))
+        return to_pandas(table_dates.shown(rows, self._run.unit))
 
     def changes(self, before: Span = None, after: Span = None) -> pd.DataFrame:
         """Targets ranked by `shift`, the best graded estimate of their change between two times.
@@ -249,13 +249,13 @@ def scored(
 
 
 def _with_bad_rows(rows: pl.DataFrame, corpus: Corpus) -> pd.DataFrame:
-    table = _to_pandas(rows)
+    table = to_pandas(rows)
     if len(corpus.bad_rows):
         table.attrs["bad_rows"] = corpus.bad_rows.to_dicts()
     return table
 
 
-def _to_pandas(table: pl.DataFrame) -> pd.DataFrame:
+def to_pandas(table: pl.DataFrame) -> pd.DataFrame:
     """Whole numbers stay whole where some are missing."""
     gapped = [c.name for c in table.iter_columns() if c.dtype.is_integer() and c.has_nulls()]
     return table.to_pandas().astype(dict.fromkeys(gapped, "Int64"))

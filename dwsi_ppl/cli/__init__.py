@@ -9,7 +9,7 @@ from typing import Any
 
 import typer
 
-from dwsi_ppl.cli import acronyms, evaluate, extract, fit, judge, runs
+from dwsi_ppl.cli import acronyms, discover, evaluate, extract, fit, judge, runs
 from dwsi_ppl.errors import InputError
 
 app = typer.Typer(
@@ -20,6 +20,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 for command in (
+    discover.discover,
     fit.fit,
     runs.report,
     runs.predict,

@@ -10,17 +10,28 @@ from dwsi_ppl.cli.display import show_senses, show_verdicts
 from dwsi_ppl.cli.reading import Inputs, reading_flags
 
 _DEFAULT = "default"
+Period = Annotated[
+    str | None,
+    Option(metavar="YEARS|quarter|month|week", help="A period's length.  [default: to suit]"),
+]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace a run that has other settings.")]
 
 
 def with_default_names(arguments: list[str]) -> list[str]:
-    """Let `fit --encoder` and `--lm` stand without a name, which Typer has no way to declare."""
+    """Let `--encoder` and `--lm` stand without a name, which Typer has no way to declare."""
     following = [*arguments[1:], "-"]
     return [
         f"{argument}={_DEFAULT}"
-        if argument in ("--encoder", "--lm") and arguments[0] == "fit" and after.startswith("-")
+        if argument in ("--encoder", "--lm")
+        and arguments[0] in ("fit", "discover")
+        and after.startswith("-")
         else argument
         for argument, after in zip(arguments, following, strict=False)
     ]
+
+
+def named(model: str | None) -> str | bool | None:
+    return model == _DEFAULT or model
 
 
 @reading_flags()
@@ -37,10 +48,7 @@ def fit(
     window: Annotated[
         int | None, Option(help="Context words a side.  [default: 15 for onset, else 5]")
     ] = None,
-    period: Annotated[
-        str | None,
-        Option(metavar="YEARS|quarter|month|week", help="[default: years, to suit each target]"),
-    ] = None,
+    period: Period = None,
     seed: Annotated[int, Option(help="With the input and settings, decides the result.")] = 0,
     granularity: Annotated[
         float, Option(help="For onset: above 1 for finer senses, below 1 for coarser.")
@@ -69,9 +77,7 @@ def fit(
     scheduler: Annotated[
         str | None, Option(metavar="ADDRESS", help="Fit on a dask.distributed cluster.")
     ] = None,
-    overwrite: Annotated[
-        bool, Option("--overwrite", help="Replace a run that has other settings.")
-    ] = False,
+    overwrite: Overwrite = False,
 ) -> None:
     """Induce the senses of targets, and their shares over time."""
     from dwsi_ppl.api import fitting
@@ -85,8 +91,8 @@ def fit(
         period=period,
         seed=seed,
         granularity=granularity,
-        encoder=encoder == _DEFAULT or encoder,
-        lm=lm == _DEFAULT or lm,
+        encoder=named(encoder),
+        lm=named(lm),
         vectors=vectors,
         dictionary=dictionary,
         inference=inference,

@@ -12,6 +12,9 @@ from dwsi_ppl.corpus.schema import BAD_ROWS
 
 _KEY = pl.struct("target", "id")
 _YEAR = pl.col("year")
+_FAR = pl.format(
+    "the year {} is centuries from the others. If it is right, write AD after it", _YEAR
+)
 
 
 class Audit:
@@ -40,6 +43,11 @@ class Audit:
     def stray_years(self) -> list[int]:
         return [year for year in stray_years(self._rows_by_year) if year in self._first_rows]
 
+    def strays(self) -> pl.DataFrame:
+        """The first row of each stray year, which may hold no use."""
+        firsts = [(year, *self._first_rows[year], "") for year in self.stray_years()]
+        return bad_rows(pl.DataFrame(firsts, ["year", "file", "line", "text"], orient="row"), _FAR)
+
     def faults(self, parts: Iterable[pl.DataFrame]) -> tuple[pl.DataFrame, pl.DataFrame]:
         """The bad rows, and the `target` and `row` of the uses that go with them."""
         keys = np.concatenate([np.empty(0, np.uint64), *self._keys])
@@ -52,21 +60,16 @@ class Audit:
 
         is_undated = _YEAR.is_null() & pl.col("target").is_in(mixed)
         is_suspect = _YEAR.is_in(stray) | is_undated | _KEY.hash().is_in(repeated.implode())
-        far = pl.format(
-            "the year {} is centuries from the others. If it is right, write AD after it", _YEAR
-        )
         first = pl.format("{}, line {}", "file", "line").first().over(_KEY)
         cause = (
             pl.when(_YEAR.is_in(stray))
-            .then(far)
+            .then(_FAR)
             .when(is_undated)
             .then(pl.format("no year, though other uses of '{}' have one", "target"))
             .when(~_KEY.is_first_distinct())
             .then(pl.format("duplicate id '{}' for '{}', first in {}", "id", "target", first))
         )
-        firsts = [(year, *self._first_rows[year], "") for year in stray]  # these may hold no use
-        strays = pl.DataFrame(firsts, ["year", "file", "line", "text"], orient="row")
         suspects = pl.concat((part.filter(is_suspect) for part in parts), how="diagonal")
         faulty = suspects.with_columns(cause=cause).drop_nulls("cause")
-        rows = pl.concat([bad_rows(faulty, pl.col("cause")), bad_rows(strays, far)])
+        rows = pl.concat([bad_rows(faulty, pl.col("cause")), self.strays()])
         return rows.unique(["file", "line"], keep="first"), faulty.select("target", "row")

@@ -83,11 +83,7 @@ def gather(inputs: Inputs, options: ReadOptions, sample: TextSample | None = Non
     Whole documents are also offered to the `sample`.
     """
     options = with_mesh_targets(options)
-    if isinstance(inputs, pd.DataFrame):
-        files, batches = [], read_frame(inputs, Columns(options.mapping))
-    else:
-        files = list_files(inputs, options)
-        batches = read_files(files, options)
+    files, batches = open_inputs(inputs, options)
     store = Store()
     try:
         return _fill(store, batches, files, Intake(options, sample))
@@ -96,18 +92,24 @@ def gather(inputs: Inputs, options: ReadOptions, sample: TextSample | None = Non
         raise
 
 
+def open_inputs(inputs: Inputs, options: ReadOptions) -> tuple[list[File], Iterator[pl.DataFrame]]:
+    if isinstance(inputs, pd.DataFrame):
+        return [], read_frame(inputs, Columns(options.mapping))
+    files = list_files(inputs, options)
+    return files, read_files(files, options)
+
+
 def _fill(
     store: Store, batches: Iterator[pl.DataFrame], files: list[File], intake: Intake
 ) -> Corpus:
     options = intake.options
     with ThreadPoolExecutor(1) as reading, ThreadPoolExecutor(1) as taking:
-        for uses in _ahead(_taken(_ahead(batches, reading), intake), taking):
+        for uses in ahead(_taken(ahead(batches, reading), intake), taking):
             store.add(uses)
     store.seal()
     faults, dropped = intake.audit.faults(store.in_order())
     bad = pl.concat([*intake.bad, faults]).sort("file", "line")
-    if len(bad) and not options.skip_bad_rows:
-        raise _refusal(bad)
+    check_bad_rows(bad, options)
 
     intake.sizes.subtract(dropped["target"])
     if not intake.sizes.total():
@@ -132,12 +134,17 @@ def _taken(batches: Iterator[pl.DataFrame], intake: Intake) -> Iterator[pl.DataF
             raise _refusal(pl.concat(intake.bad), "at least ")
 
 
-def _ahead(batches: Iterator[pl.DataFrame], threads: Executor) -> Iterator[pl.DataFrame]:
+def ahead(batches: Iterator[pl.DataFrame], threads: Executor) -> Iterator[pl.DataFrame]:
     """Make each batch in another thread while the one before is used, to keep two cores busy."""
     coming = threads.submit(next, batches, None)
     while (batch := coming.result()) is not None:
         coming = threads.submit(next, batches, None)
         yield batch
+
+
+def check_bad_rows(bad: pl.DataFrame, options: ReadOptions) -> None:
+    if len(bad) and not options.skip_bad_rows:
+        raise _refusal(bad)
 
 
 def _refusal(bad: pl.DataFrame, about: str = "") -> InputError:

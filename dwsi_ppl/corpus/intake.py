@@ -27,6 +27,8 @@ _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}]"
 class Intake:
     """Takes batches in input order, and keeps what has to outlast one batch."""
 
+    UNDATED = "the document has no date"
+
     def __init__(self, options: ReadOptions, sample: TextSample | None = None) -> None:
         self.options, self.sample = options, sample
         self.bad = [BAD_ROWS.to_frame()]
@@ -43,23 +45,31 @@ class Intake:
 
     def take(self, batch: pl.DataFrame) -> pl.DataFrame | None:
         """The batch's uses, with the `file` and `line` that each came from."""
-        if "cause" in batch:
-            batch = self._reject(batch, pl.col("cause"))
-        if batch.is_empty():
+        if (batch := self._sound(batch)).is_empty():
             return None
-        is_split = "left" in batch and "right" in batch
-        is_uses = is_split or "target" in batch or "word" in batch
-        _check_segmented(batch, pl.col("left") + " " + pl.col("right") if is_split else "text")
-        named = "target" in batch
-        batch = batch.with_columns(
-            pl.lit(None, pl.String).alias(name) for name in NAMES if name not in batch
-        ).with_columns(_tidy(pl.col(_LABELS)).replace("", None), pl.col("text").fill_null(""))
-        if not is_uses:
-            uses = self._search(self._dated(batch))
+        is_split, named = "left" in batch and "right" in batch, "target" in batch
+        if not _holds_uses(batch):
+            uses = self._search(self._dated(_complete(batch)))
         else:
-            uses = self._dated(self._selected(batch if named else self._with_target(batch)))
+            uses = _complete(batch)
+            uses = self._dated(self._selected(uses if named else self._with_target(uses)))
             uses = uses.drop("text") if is_split else self._split(uses)
         return None if uses.is_empty() else self._finish(uses)
+
+    def documents(self, batch: pl.DataFrame) -> pl.DataFrame:
+        """The batch's dated documents, whole."""
+        if (batch := self._sound(batch)).is_empty():
+            return batch
+        if _holds_uses(batch):
+            raise InputError(
+                f"{batch['file'][0]} holds the uses of chosen words, and not whole documents. "
+                "Fit it, and rank its words with `dwsi changes`"
+            )
+        undated = pl.when(pl.col("year").is_null()).then(pl.lit(self.UNDATED))
+        return self._reject(self._dated(_complete(batch)), undated)
+
+    def _sound(self, batch: pl.DataFrame) -> pl.DataFrame:
+        return self._reject(batch, pl.col("cause")) if "cause" in batch else batch
 
     def _reject(self, batch: pl.DataFrame, cause: pl.Expr) -> pl.DataFrame:
         """Set aside the rows that have a cause, and return the others."""
@@ -200,6 +210,19 @@ class Intake:
         self.sizes.update(dict(uses.group_by(target, maintain_order=True).len().rows()))
         self.audit.note_uses(uses)
         return uses
+
+
+def _holds_uses(batch: pl.DataFrame) -> bool:
+    return ("left" in batch and "right" in batch) or "target" in batch or "word" in batch
+
+
+def _complete(batch: pl.DataFrame) -> pl.DataFrame:
+    """With all our columns, and tidy labels."""
+    is_split = "left" in batch and "right" in batch
+    _check_segmented(batch, pl.col("left") + " " + pl.col("right") if is_split else "text")
+    return batch.with_columns(
+        pl.lit(None, pl.String).alias(name) for name in NAMES if name not in batch
+    ).with_columns(_tidy(pl.col(_LABELS)).replace("", None), pl.col("text").fill_null(""))
 
 
 def _tidy(text: pl.Expr) -> pl.Expr:

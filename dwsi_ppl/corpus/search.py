@@ -50,6 +50,11 @@ class Tokens:
         words = counts.hstack(self._tokens.kinds["key", "is_word"][counts["code"]])
         return words.filter("is_word").select("time", word="key", count="count")
 
+    def running(self) -> tuple[pl.Series, np.ndarray, np.ndarray]:
+        """The kinds of token, and each token's kind and text. A hyphen in a word is left out."""
+        kept = self._tokens.each(~pl.col("written").is_in(["-", "\u2010"]))
+        return self._lemmas.kinds["key"], self._lemmas.codes[kept], self._text[kept]
+
     def find(self, forms: pl.DataFrame) -> pl.DataFrame:
         """Each hit's `target`, `text` and `first` and `last` token, in the order of the text."""
         forms = _with_tags(forms) if self._tags else forms

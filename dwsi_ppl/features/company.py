@@ -40,8 +40,7 @@ class Company:
         vectors = table["vectors"].to_numpy().reshape(len(table), len(PLACES) + 2, -1)
         self.fingerprint = hashlib.sha256(vectors.tobytes()).hexdigest()
         vectors, content = vectors / np.float32(127), table["is_content"].to_numpy()
-        vectors[~content, : len(PLACES)] *= FUNCTION_WEIGHT
-        self._neighbours = np.pad(vectors[:, :-1], ((0, 1), (0, 0), (0, 0)))  # for unknown words
+        self._neighbours = as_neighbours(vectors, content)
         rows = np.flatnonzero(content)[:SUBSTITUTES]
         self.words, self._own = table["word"][rows].to_list(), vectors[rows, -1]
 
@@ -63,7 +62,7 @@ class Company:
             vectors += np.exp(-abs(offset) / FADING) * self._neighbours[ids, -1]
             if offset in PLACES:
                 vectors += PLACES[offset] * self._neighbours[ids, list(PLACES).index(offset)]
-        vectors = _unit(vectors)
+        vectors = unit(vectors)
         cosines = vectors @ self._own.T
         guesses = np.argpartition(-cosines, GUESSES, axis=1)[:, :GUESSES]
         probabilities = softmax(SHARPNESS * np.take_along_axis(cosines, guesses, 1), axis=1)
@@ -92,7 +91,7 @@ def learn(texts: pl.Series, tokeniser: Tokeniser) -> Company | None:
     if table["is_content"].sum() < SUBSTITUTES // 3:
         return None
     ids = [_ids(own.cast(pl.String), table["word"]) for own in tokens]
-    vectors = _vectors(_associations(ids, table["is_content"].to_numpy()))
+    vectors = word_vectors(ids, table["is_content"].to_numpy(), DIMENSIONS)
     packed = np.round(127 * vectors).astype(np.int8).reshape(len(table), -1)
     return Company(table.with_columns(vectors=pl.Series(packed)), tokeniser)
 
@@ -142,18 +141,25 @@ def _ppmi(counts: sparse.csr_array) -> sparse.coo_array:
     return sparse.coo_array((values, pairs.coords), pairs.shape)
 
 
-def _vectors(associations: sparse.csr_array) -> np.ndarray:
+def word_vectors(ids: list[np.ndarray], content: np.ndarray, dimensions: int) -> np.ndarray:
     """[words, kinds of neighbour + 1, dimensions]. The first axis tells only of frequency."""
     from sklearn.utils.extmath import randomized_svd  # slow to import
 
     own, scales, neighbours = randomized_svd(
-        associations.tocsc(), DIMENSIONS + 1, n_iter=2, random_state=0
+        _associations(ids, content).tocsc(), dimensions + 1, n_iter=2, random_state=0
     )
-    kinds = np.vstack([neighbours.T, own]).reshape(-1, len(own), DIMENSIONS + 1)
-    return _unit((kinds.swapaxes(0, 1) * np.sqrt(scales))[..., 1:])
+    kinds = np.vstack([neighbours.T, own]).reshape(-1, len(own), len(scales))
+    return unit((kinds.swapaxes(0, 1) * np.sqrt(scales))[..., 1:])
 
 
-def _unit(vectors: np.ndarray) -> np.ndarray:
+def as_neighbours(vectors: np.ndarray, content: np.ndarray) -> np.ndarray:
+    """What each of `word_vectors` adds to a slot. A last row of zeros serves unknown words."""
+    weighted = np.pad(vectors[:, :-1], ((0, 1), (0, 0), (0, 0))).astype(np.float32)
+    weighted[np.append(~content, False), : len(PLACES)] *= FUNCTION_WEIGHT
+    return weighted
+
+
+def unit(vectors: np.ndarray) -> np.ndarray:
     """Those of no length, but for rounding, stay so."""
     lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
     return vectors / np.where(lengths > 1e-5, lengths, np.inf)

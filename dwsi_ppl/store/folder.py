@@ -28,6 +28,7 @@ from dwsi_ppl.store import arviz_file, format1, target_file
 from dwsi_ppl.store.run import Run
 
 FORMAT_VERSION = 2
+WORDS = "words.tsv"  # of `discover`
 _LOCK = ".lock"
 _PARQUET_FROM = 1_000_000  # rows, from which a table is also written as Parquet
 _IN_MEMORY = 256 << 20  # bytes
@@ -35,13 +36,17 @@ _KEPT_USES = 2_000_000
 _STORED = re.compile(r"[a-z0-9_]+(-[0-9a-f]{6,})+\.(zip|parquet|nc)")
 
 
-@contextmanager
-def writing(folder: Path) -> Iterator[None]:
-    """Make the folder, and keep other writers out of it."""
+def check_usable(folder: Path) -> None:
     if folder.is_file():
         raise InputError(f"{folder} is a file, and a run is a folder")
     if folder.is_dir() and any(folder.iterdir()) and not _is_ours(folder):
         raise InputError(f"{folder} holds files but no run. Choose a new or empty folder")
+
+
+@contextmanager
+def writing(folder: Path) -> Iterator[None]:
+    """Make the folder, and keep other writers out of it."""
+    check_usable(folder)
     (folder / "store").mkdir(parents=True, exist_ok=True)
     try:
         lock = FileLock(folder.resolve() / _LOCK, is_singleton=True).acquire(timeout=0)
@@ -230,8 +235,10 @@ def stored_table(folder: Path, file: str) -> pl.DataFrame:
 def manifest(folder: Path) -> dict[str, Any]:
     path = folder / "run.json"
     if not path.is_file():
-        unfinished = " Its fit did not finish: the same command resumes it." * _is_ours(folder)
-        raise InputError(f"{folder} is not a run: it has no run.json.{unfinished}")
+        hint = " Its fit did not finish: the same command resumes it." * _is_ours(folder)
+        if (folder / WORDS).exists():
+            hint = " To fit the words that were found, add --fit N to `dwsi discover`."
+        raise InputError(f"{folder} is not a run: it has no run.json.{hint}")
     with _reading(path):
         found = json.loads(path.read_bytes())
         if (written := found["format_version"]) not in (1, FORMAT_VERSION):

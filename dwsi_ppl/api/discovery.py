@@ -1,0 +1,152 @@
+"""`discover`: which words changed, before any is chosen."""
+
+import warnings
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import polars as pl
+
+from dwsi_ppl.api.result import Fit, to_pandas
+from dwsi_ppl.corpus.bad_rows import describe
+from dwsi_ppl.corpus.documents import read_documents
+from dwsi_ppl.corpus.gather import Inputs, gather
+from dwsi_ppl.corpus.options import FilePath, ReadOptions
+from dwsi_ppl.discovery import phrases, ranking, substitutes
+from dwsi_ppl.discovery.spool import FEWEST_DOCUMENTS, PASSAGE, Spool
+from dwsi_ppl.errors import DwsiWarning, InputError
+from dwsi_ppl.features.masked import DEFAULT_LM, MaskedModel
+from dwsi_ppl.features.time_units import Unit
+from dwsi_ppl.files import write_table
+from dwsi_ppl.findings import table_dates
+from dwsi_ppl.runtime.progress import Reporter
+from dwsi_ppl.runtime.settings import checked_period, whole_number
+from dwsi_ppl.store import folder
+
+_REPORTED = 100  # terms of each kind, beside those that are fitted
+
+
+def discover(
+    inputs: Inputs,
+    *,
+    out: FilePath | None = None,
+    fit: int = 0,
+    lm: FilePath | bool | None = None,
+    period: int | str | None = None,
+    seed: int = 0,
+    overwrite: bool = False,
+    progress: bool = False,
+    **reading: Any,
+) -> pd.DataFrame:
+    """Rank the words and fixed phrases of dated documents by how much their meaning changed.
+
+    Args:
+        inputs: A data frame, file, folder or list of them, with documents.
+        out: A folder for `words.tsv`.
+        fit: Go on to fit this many from the top. `out` is then a run folder, with its report.
+        lm: As for `fit`. It ranks the best candidates again, and serves the fit too.
+        period: As for `fit`. By default time runs in years, or finer if there are one or two.
+        seed: With the input, this decides which uses are sampled.
+        overwrite: Replace a run in `out` that has other settings or targets.
+        progress: Show progress on standard error.
+        **reading: Arguments of `read_uses`, and `stop_words`.
+
+    Returns:
+        Columns `word rank score q_value kind year uses before after`, and `date` for finer times.
+
+    Raises:
+        InputError: For bad input or settings, naming the cause.
+    """
+    fit, seed = whole_number("fit", fit, 0, 10**6), whole_number("seed", seed, 0, 2**63)
+    period = checked_period(period)
+    if fit and out is None:
+        raise InputError("--fit needs a folder to write to: give --out")
+    if reading.get("targets") is not None:
+        raise InputError("discover ranks every word. To study those that you name, use fit")
+    if out is not None:
+        folder.check_usable(Path(out))
+    options = ReadOptions(unit=Unit.of_period(period), **reading)
+    model = MaskedModel(DEFAULT_LM if lm is True else str(lm)) if lm else None
+
+    with Reporter(progress) as reporter:
+        table, unit, bad_rows = _ranked(inputs, options, period is None, seed, reporter)
+        if model:
+            table = _reranked(table, inputs, replace(options, unit=unit), model, reporter)
+    table = table_dates.shown(table, unit)
+    if out is not None:
+        with folder.writing(Path(out)):
+            write_table(Path(out) / folder.WORDS, [table])
+            if len(bad_rows):
+                write_table(Path(out) / "bad_rows.tsv", [bad_rows])
+    if out is not None and fit:
+        from dwsi_ppl.api import fitting
+
+        fitted = fitting.fit(
+            inputs,
+            out=out,
+            targets=_forms(table.head(fit)),
+            lm=lm,
+            period=period if unit is Unit.YEAR else str(unit),
+            seed=seed,
+            overwrite=overwrite,
+            progress=progress,
+            **reading,
+        )
+        _report(fitted, table.filter(pl.col("rank") <= max(fit, _REPORTED)), Path(out))
+    return to_pandas(table)
+
+
+def _ranked(
+    inputs: Inputs, options: ReadOptions, any_unit: bool, seed: int, reporter: Reporter
+) -> tuple[pl.DataFrame, Unit, pl.DataFrame]:
+    reporter.say("Reading the documents.")
+    with Spool(options.tokenised) as spool:
+        read = read_documents(inputs, options, spool.add)
+        unit = read.span.fitting_unit if any_unit else options.unit
+        reporter.say(
+            f"Comparing {spool.counts.sum():,} tokens of {spool.documents:,} documents by {unit}."
+        )
+        survey = ranking.Survey.of(spool, options.tokeniser, unit, read.stray_years, seed)
+    table = ranking.rank(survey)
+    if table.is_empty():
+        raise InputError("too little text: no word is in enough documents of two times")
+    if spool.documents < FEWEST_DOCUMENTS:
+        message = (
+            f"with only {spool.documents} documents, each passage of {PASSAGE:,} tokens counts as "
+            "one. The q-values then mistake an author's habits for change"
+        )
+        warnings.warn(message, DwsiWarning, stacklevel=3)
+    if len(read.bad_rows):
+        warnings.warn(
+            f"bad rows were left out:{describe(read.bad_rows)}", DwsiWarning, stacklevel=3
+        )
+    return table, unit, read.bad_rows
+
+
+def _reranked(
+    table: pl.DataFrame, inputs: Inputs, options: ReadOptions, lm: MaskedModel, reporter: Reporter
+) -> pl.DataFrame:
+    if (best := substitutes.candidates(table)).is_empty():
+        return table
+    done, unlike = reporter.counter("Candidates", len(best)), {}
+    with gather(inputs, replace(options, targets=_forms(best))) as corpus:
+        for word, time in best.select("word", "year").rows():
+            uses = corpus.uses(word)
+            is_late = options.unit.of(uses) >= time
+            if is_late.any() and not is_late.all():
+                unlike[word] = substitutes.unlikeness(uses, is_late, lm)
+            done(1)
+    return substitutes.reranked(table, unlike)
+
+
+def _forms(table: pl.DataFrame) -> dict[str, list[str]]:
+    return {word: phrases.forms(word) for word in table["word"]}
+
+
+def _report(fitted: Fit, best: pl.DataFrame, place: Path) -> None:
+    """The run keeps the top of the ranking, so that any later report has it too."""
+    run = fitted._run
+    with_ranking = Fit(replace(run, corpus=run.corpus | {"ranking": best}, found=run.findings))
+    with_ranking.save(place)
+    with_ranking.report(place / "report.html")

@@ -1,0 +1,40 @@
+"""Reading whole dated documents, with no target in mind."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
+
+import polars as pl
+
+from dwsi_ppl.corpus.gather import Inputs, ahead, check_bad_rows, open_inputs
+from dwsi_ppl.corpus.intake import Intake
+from dwsi_ppl.corpus.options import ReadOptions
+from dwsi_ppl.corpus.schema import FRAME
+from dwsi_ppl.corpus.span import Span
+from dwsi_ppl.errors import InputError
+
+
+class Read(NamedTuple):
+    span: Span
+    stray_years: list[int]  # whose documents proved bad after they were handed on
+    bad_rows: pl.DataFrame
+
+
+def read_documents(
+    inputs: Inputs, options: ReadOptions, take: Callable[[pl.DataFrame], None]
+) -> Read:
+    """Hands each batch of sound documents to `take`."""
+    (files, batches), intake, dated = open_inputs(inputs, options), Intake(options), False
+    with ThreadPoolExecutor(1) as reading:
+        for batch in ahead(batches, reading):
+            if len(documents := intake.documents(batch)):
+                take(documents)
+                dated = True
+    bad = pl.concat([*intake.bad, intake.audit.strays()]).sort("file", "line")
+    if not dated and (bad["cause"] == intake.UNDATED).all():
+        raise InputError(
+            f"{files[0].name if files else FRAME}: no dated document. Add a column of years, "
+            "put the year in each file's name, or give --metadata"
+        )
+    check_bad_rows(bad, options)
+    return Read(intake.span, intake.audit.stray_years(), bad)

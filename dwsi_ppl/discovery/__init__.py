@@ -1,0 +1,1 @@
+"""Ranking a whole vocabulary by change, before any word is chosen for a fit."""

@@ -1,0 +1,80 @@
+"""The terms to rank, and vectors for the words around them."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from dwsi_ppl.discovery import phrases
+from dwsi_ppl.discovery.phrases import Phrases
+from dwsi_ppl.discovery.spool import GAP, Spool, Stretch
+from dwsi_ppl.errors import InputError
+from dwsi_ppl.features import company
+from dwsi_ppl.features.tokens import Tokeniser
+
+FEWEST_USES, MOST_WORDS = 20, 30_000
+LEARNT_FROM, DIMENSIONS = 6_000_000, 128  # tokens
+_FEWEST_WORDS = 10
+
+
+class Lexicon(NamedTuple):
+    terms: list[str]  # the words, and then the phrases
+    term: np.ndarray  # for each id of the spool, or -1
+    phrases: Phrases
+    neighbours: list[str]
+    neighbour: np.ndarray  # for each id of the spool; a rare word gets the number after the last
+    is_content: np.ndarray  # [neighbours + 1]
+    vectors: np.ndarray  # [neighbours + 1, places + 1, dimensions], as in `Company`
+
+    def find(self, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each use's term, and its first and last token."""
+        places = np.flatnonzero((terms := self.term[ids]) >= 0)
+        phrase, first, last = self.phrases.find(ids)
+        phrase += len(self.terms) - len(self.phrases.keys)
+        return np.append(terms[places], phrase), np.append(places, first), np.append(places, last)
+
+
+def learn(spool: Spool, stretches: Iterable[Stretch], tokeniser: Tokeniser) -> Lexicon:
+    words, counts = spool.words, spool.counts
+    word = pl.col("word")
+    is_term = word.str.contains(r"\p{L}") & ~tokeniser.is_stop_word(word)
+    is_content = words.to_frame().select(is_term).to_series().to_numpy()
+    commonest = np.lexsort((words.rank("ordinal").to_numpy(), -counts))[: np.count_nonzero(counts)]
+    chosen = commonest[(is_content & (counts >= FEWEST_USES))[commonest]][:MOST_WORDS]
+    if len(chosen) < _FEWEST_WORDS:
+        raise InputError(
+            f"too little text: {len(chosen)} words have {FEWEST_USES} uses, and a ranking needs "
+            f"{_FEWEST_WORDS} such words"
+        )
+    sample = [_thinned(stretch, LEARNT_FROM / counts.sum()) for stretch in stretches]
+    found = phrases.learn(sample, words, is_content, FEWEST_USES)
+
+    near = commonest[: company.WORDS]
+    neighbour = _numbers(near, len(words), len(near))
+    is_frequent = counts[near] / counts.sum() > max(company.FUNCTION_RATE, 20 / len(near))
+    telling = is_content[near] & ~is_frequent
+    dimensions = min(DIMENSIONS, max(telling.sum() // 2, 1))
+    vectors = company.word_vectors([neighbour[ids] for ids in sample], telling, dimensions)
+    return Lexicon(
+        [*words.gather(chosen), *found.names(words)],
+        _numbers(chosen, len(words), -1),
+        found,
+        words.gather(near).to_list(),
+        neighbour,
+        np.append(is_content[near], False),
+        company.as_neighbours(vectors, telling),
+    )
+
+
+def _thinned(stretch: Stretch, part: float) -> np.ndarray:
+    """Evenly spread runs of its tokens, with a gap for each cut."""
+    runs = np.arange(len(stretch.ids)) // 500
+    kept = np.floor((runs + 1) * part) > np.floor(runs * part)
+    return np.where(kept, stretch.ids, GAP)[kept | np.roll(kept, company.NEAR)]
+
+
+def _numbers(chosen: np.ndarray, size: int, others: int) -> np.ndarray:
+    numbers = np.full(size, others, np.int32)
+    numbers[chosen] = range(len(chosen))
+    return numbers
