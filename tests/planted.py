@@ -53,3 +53,12 @@ def gold_of_senses(fit, uses):
     """Each induced sense's commonest gold sense."""
     joined = fit.assignments.merge(uses[["id", "sense"]], on="id", suffixes=("", "_gold"))
     return joined.groupby("sense")["sense_gold"].agg(lambda gold: gold.mode()[0]).to_dict()
+
+
+def in_groups(shares, uses=400, *, seed=0, **options):
+    """The uses of each group that `shares` names, with a column `party`."""
+    parts = [
+        planted(own, uses, seed=100 * seed + number, **options).assign(party=name)
+        for number, (name, own) in enumerate(shares.items())
+    ]
+    return pd.concat(parts, ignore_index=True).drop(columns="id")

@@ -34,6 +34,7 @@ def discover(
     fit: int = 0,
     lm: FilePath | bool | None = None,
     period: int | str | None = None,
+    group: str | None = None,
     seed: int = 0,
     overwrite: bool = False,
     progress: bool = False,
@@ -47,6 +48,7 @@ def discover(
         fit: Go on to fit this many from the top. `out` is then a run folder, with its report.
         lm: As for `fit`. It ranks the best candidates again, and serves the fit too.
         period: As for `fit`. By default time runs in years, or finer if there are one or two.
+        group: For the fit.
         seed: With the input, this decides which uses are sampled.
         overwrite: Replace a run in `out` that has other settings or targets.
         progress: Show progress on standard error.
@@ -62,6 +64,8 @@ def discover(
     period = checked_period(period)
     if fit and out is None:
         raise InputError("--fit needs a folder to write to: give --out")
+    if group is not None and not fit:
+        raise InputError("--group compares the senses of fitted words: add --fit N")
     if reading.get("targets") is not None:
         raise InputError("discover ranks every word. To study those that you name, use fit")
     if out is not None:
@@ -88,6 +92,7 @@ def discover(
             targets=_forms(table.head(fit)),
             lm=lm,
             period=period if unit is Unit.YEAR else str(unit),
+            group=group,
             seed=seed,
             overwrite=overwrite,
             progress=progress,

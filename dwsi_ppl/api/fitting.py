@@ -52,6 +52,7 @@ def fit(
     senses: int | str = "auto",
     window: int | None = None,
     period: int | str | None = None,
+    group: str | None = None,
     seed: int = 0,
     restarts: int = 4,
     max_senses: int = 16,
@@ -81,6 +82,7 @@ def fit(
         window: Context words a side. By default 15 for `onset`, and 5 for the others.
         period: Years per period, or `quarter`, `month` or `week`. By default, the fewest years
             that each target's uses can fill.
+        group: A column of yours, or of `metadata`. Its values are compared: see `Fit.groups`.
         seed: With a target's uses and the settings, this decides its result.
         restarts: Independent fits of each target. The best is reported, and all give intervals.
         max_senses: Where the number of senses is truncated.
@@ -107,14 +109,16 @@ def fit(
     source = find_model(model)
     window = source.model.options.window if window is None else window
     settings = Settings(
-        senses, window, period, seed, restarts, max_senses, max_steps, granularity, inference
+        senses, window, period, seed, restarts, max_senses, max_steps, granularity, inference, group
     )
     if workers is not None:
         whole_number("workers", workers, 1, 1000)
         if scheduler is not None:
             raise InputError("give --workers or --scheduler, not both")
     reading.setdefault("reach", reach(settings.window))
-    options = ReadOptions(targets=targets, stop_words=stop_words, unit=settings.unit, **reading)
+    options = ReadOptions(
+        targets=targets, stop_words=stop_words, unit=settings.unit, group=group, **reading
+    )
     fitter = Fitter(source, settings, bool(encoder or lm), vectors is not None)
     pipeline = _pipeline(fitter, options, vectors, encoder, lm, dictionary)
 

@@ -188,7 +188,8 @@ def _prepared(
     words = word_ids(found, vocabulary, len(uses), target.words.shape[1] // 2)
     times = [name for name in ("year", "date") if name in busiest]
     dated = uses.with_columns(
-        pl.coalesce(*[name] * (name in uses), pl.lit(busiest[name])).alias(name) for name in times
+        pl.coalesce(*[name] * (name in uses), pl.lit(busiest[name]).first()).alias(name)
+        for name in times
     )
     new = replace(target, uses=dated, vocabulary=vocabulary, words=words)
     encodings = None

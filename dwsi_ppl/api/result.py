@@ -53,6 +53,21 @@ class Fit:
         return to_pandas(self._run.tables["targets"])
 
     @property
+    def groups(self) -> pd.DataFrame:
+        """A row per target, group and sense: its share, how it differs, and when it took it up."""
+        return self._of_groups("groups")
+
+    @property
+    def group_prevalence(self) -> pd.DataFrame:
+        """A row per target, group, sense and period: the share, with its 90% band."""
+        return self._of_groups("group_prevalence")
+
+    def _of_groups(self, table: str) -> pd.DataFrame:
+        if table not in self._run.tables:
+            raise InputError("this run has no groups. Fit it with --group COLUMN")
+        return to_pandas(self._run.tables[table])
+
+    @property
     def settings(self) -> dict[str, Any]:
         """What the result depends on. `inference` is the path that was taken."""
         return copy.deepcopy(self._run.about["settings"]) | {

@@ -8,7 +8,7 @@ from typer import Option
 
 import dwsi_ppl
 from dwsi_ppl.cli.display import show, show_senses
-from dwsi_ppl.cli.fit import Overwrite, Period, named
+from dwsi_ppl.cli.fit import Group, Overwrite, Period, named
 from dwsi_ppl.cli.reading import Inputs, reading_flags
 
 _SHOWN = {"changed": 20, "new": 5, "vanished": 5}
@@ -27,6 +27,7 @@ def discover(
         Option(metavar="[NAME]", help="Rank the best again, and fit, with a language model."),
     ] = None,
     period: Period = None,
+    group: Group = None,
     seed: Annotated[int, Option(help="With the input, decides the result.")] = 0,
     overwrite: Overwrite = False,
 ) -> None:
@@ -37,6 +38,7 @@ def discover(
         fit=fit,
         lm=named(lm),
         period=period,
+        group=group,
         seed=seed,
         overwrite=overwrite,
         progress=True,

@@ -67,6 +67,33 @@ def show_senses(senses: "pd.DataFrame") -> None:
         print(f"{len(senses) - _MOST_SENSES:,} more senses are in senses.tsv.")
 
 
+def show_groups(groups: "pd.DataFrame") -> None:
+    """The rows that stand out."""
+    from dwsi_ppl.report.groups import LIKELY, SURE
+
+    odds = groups["higher_probability"]
+    rows = groups[(odds >= SURE) | (1 - odds >= SURE) | (groups["first_probability"] >= LIKELY)]
+    if rows.empty:
+        print("No group clearly differs from the others of its time. groups.tsv has their shares.")
+        return
+    columns = [
+        "target",
+        "sense",
+        "group",
+        "share",
+        "low",
+        "high",
+        "difference",
+        "first_probability",
+    ]
+    headers = [name.replace("_", " ") for name in columns]
+    show(
+        headers,
+        rows[columns][:_MOST_SENSES].to_numpy(object),
+        "Groups that stand out, of groups.tsv",
+    )
+
+
 def show_verdicts(targets: "pd.DataFrame") -> None:
     doubtful = targets[targets["verdict"] != "healthy"].groupby("verdict")["target"]
     for verdict, names in doubtful:

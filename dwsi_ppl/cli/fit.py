@@ -6,13 +6,16 @@ from typing import Annotated, Any
 import typer
 from typer import Option
 
-from dwsi_ppl.cli.display import show_senses, show_verdicts
+from dwsi_ppl.cli.display import show_groups, show_senses, show_verdicts
 from dwsi_ppl.cli.reading import Inputs, reading_flags
 
 _DEFAULT = "default"
 Period = Annotated[
     str | None,
     Option(metavar="YEARS|quarter|month|week", help="A period's length.  [default: to suit]"),
+]
+Group = Annotated[
+    str | None, Option(metavar="COLUMN", help="Compare the senses' shares between its values.")
 ]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace a run that has other settings.")]
 
@@ -49,6 +52,7 @@ def fit(
         int | None, Option(help="Context words a side.  [default: 15 for onset, else 5]")
     ] = None,
     period: Period = None,
+    group: Group = None,
     seed: Annotated[int, Option(help="With the input and settings, decides the result.")] = 0,
     granularity: Annotated[
         float, Option(help="For onset: above 1 for finer senses, below 1 for coarser.")
@@ -89,6 +93,7 @@ def fit(
         senses=senses,
         window=window,
         period=period,
+        group=group,
         seed=seed,
         granularity=granularity,
         encoder=named(encoder),
@@ -106,6 +111,8 @@ def fit(
         **reading,
     )
     show_senses(result.senses)
+    if group:
+        show_groups(result.groups)
     show_verdicts(result.targets)
     statuses = result.targets["status"].value_counts()
     print(

@@ -87,8 +87,9 @@ class Columns:
         unused = {n.strip(): i for i, n in enumerate(header) if i not in layout.values()}
         unused = dict([pair for pair in unused.items() if pair[0]][:MOST_CARRIED])
         if unused and "year" in self.usual and "year" not in layout:
+            so = ", so it is read as undated" * ("text" in self.usual)
             warnings.warn(
-                f"{place}: no year column, so it is read as undated. If one of "
+                f"{place}: no year column{so}. If one of "
                 f"{', '.join(list(unused)[:20])} holds dates, add --columns year=NAME",
                 DwsiWarning,
                 stacklevel=2,

@@ -8,6 +8,7 @@ from scipy.stats import hypergeom
 
 RARER = 20  # times, that a term must be on the other side of a cut
 FEWEST_MISSED = 10  # documents that should have had it there
+LONG_ENOUGH = 1 / 6  # of the steps, for an absence
 STRAYS, STRAY_PART = 3, 0.02  # so many documents may have it there, and this part of all its own
 
 
@@ -33,6 +34,7 @@ def arrivals(documents: np.ndarray, all_documents: np.ndarray, tokens: np.ndarra
     due, totals = later * ratio, seen + later
     is_absent = (RARER * seen <= due) & (due - seen >= FEWEST_MISSED)
     is_absent &= seen <= STRAYS + STRAY_PART * totals
+    is_absent &= np.arange(1, len(tokens)) >= LONG_ENOUGH * len(tokens)
     gain = xlogy(seen, seen / ratio) + xlogy(later, later) - xlogy(totals, totals / (1 + ratio))
     cut, found = np.where(is_absent, gain, -np.inf).argmax(1), is_absent.any(1)
 

@@ -19,7 +19,6 @@ class Points(NamedTuple):
     term: np.ndarray  # from 0, among those of the sample
     step: np.ndarray
     era: np.ndarray
-    of_use: np.ndarray  # [uses]: the point of each
 
     def totals(self, values: np.ndarray, eras: int) -> np.ndarray:
         """[terms, eras, ...]."""
@@ -69,4 +68,4 @@ class Space(NamedTuple):
         means = csr_array((np.float32(1 / np.bincount(point)[point]), (point, ends[:-1]))) @ uses
         term, step = np.unique(sample.term[begins], return_inverse=True)[1], sample.step[begins]
         era = self.calendar.era[step]
-        return Points((means - self.centres[era]) @ self.axes, term, step, era, point)
+        return Points((means - self.centres[era]) @ self.axes, term, step, era)

@@ -6,12 +6,10 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from dwsi_ppl.arrays import normalised
-from dwsi_ppl.features.vocabulary import EMPTY
 from dwsi_ppl.findings.language import Language
 from dwsi_ppl.findings.target import Target
 from dwsi_ppl.inference.meanings import likeness
 
-_NEAR = 5  # words a side
 _PLENTY = 100  # documents; more say no more
 _SOON = 1 / 6  # of the span
 
@@ -46,7 +44,7 @@ def cues(target: Target, sense: int, time: int, language: Language) -> Cues | No
     last = target.times >= np.quantile(target.times[~before], 0.7)
 
     def documents(uses: np.ndarray) -> int:
-        return len(np.unique(target.documents[uses]))
+        return int(np.count_nonzero(np.bincount(target.documents[uses])))
 
     return Cues(
         pretrained=bool(target.slots and target.slots.pretrained),
@@ -71,18 +69,9 @@ def substitutes_likeness(target: Target, first: np.ndarray, second: np.ndarray) 
 
 
 def words_likeness(target: Target, first: np.ndarray, second: np.ndarray) -> float:
-    words = _near_words(target)
+    words = target.near_words
     profiles = csr_array(words / np.sqrt(words.sum(1).clip(1))[:, None])
     return float(likeness(profiles, np.column_stack([first, second]).astype(np.float32))[0, 1])
-
-
-def _near_words(target: Target) -> csr_array:
-    """[uses, vocabulary]: 1 for each word that stands near."""
-    window = target.words.shape[1] // 2
-    near = target.words[:, np.arange(2 * window) % window < _NEAR]
-    uses, slots = np.nonzero(near != EMPTY)
-    size = len(near), len(target.vocabulary)
-    return csr_array((np.ones(len(uses), np.float32), (uses, near[uses, slots])), size).sign()
 
 
 def _drift(target: Target, old: np.ndarray, new: np.ndarray, language: Language) -> float | None:
@@ -91,7 +80,7 @@ def _drift(target: Target, old: np.ndarray, new: np.ndarray, language: Language)
     then, now = (others.rates(target, target.times[uses]) for uses in (old, new))
     if then is None or now is None:
         return None
-    earlier, later = normalised(np.array([old, new], np.float32) @ _near_words(target))
+    earlier, later = normalised(np.array([old, new], np.float32) @ target.near_words)
     return float((later - earlier) @ np.log((now + 3e-5) / (then + 3e-5)))
 
 

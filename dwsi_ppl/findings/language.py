@@ -79,7 +79,7 @@ class Language(NamedTuple):
     def _likeness(self, target: Target) -> float:
         """The Bhattacharyya coefficient of the target's words and the language's."""
         theirs = self.counts.sum(1) / self.totals.sum()
-        own = np.bincount(target.words[target.words != EMPTY], minlength=len(theirs))
+        own = target.word_counts
         return float(np.sqrt(normalised(own) * theirs).sum())
 
 

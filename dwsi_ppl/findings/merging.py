@@ -59,6 +59,7 @@ def regrouped(senses: Senses, groups: Sequence[Sequence[int]]) -> Senses:
         shares=senses.shares @ member,
         share_draws=senses.share_draws @ member,
         start_draws=starts,
+        group_draws=None if senses.group_draws is None else senses.group_draws @ member,
         word_probs=pooled_words(senses.word_probs, senses.probabilities.sum(0), member),
         membership=senses.membership @ member,
     )

@@ -18,30 +18,30 @@ TOP_WORDS = 10
 _KINDS = {"s": pl.String, "i": pl.Int64, "f": pl.Float64}
 
 
-def _schema(columns: str) -> pl.Schema:
+def schema(columns: str) -> pl.Schema:
     return pl.Schema({name: _KINDS[kind] for name, kind in (c.split(":") for c in columns.split())})
 
 
-ASSIGNMENTS = _schema("id:s target:s year:i sense:i probability:f status:s")
-PREVALENCE = _schema("target:s sense:i year:i share:f low:f high:f uses:i sense_uses:i status:s")
-SENSES = _schema(
+ASSIGNMENTS = schema("id:s target:s year:i sense:i probability:f status:s")
+PREVALENCE = schema("target:s sense:i year:i share:f low:f high:f uses:i sense_uses:i status:s")
+SENSES = schema(
     "target:s sense:i share:f uses:i top_words:s onset_probability:f onset_year:i onset_low:i "
     "onset_high:i onset_note:s first_use:i documents:i stability:f name:s "
     "substitutes:s late_probability:f late_year:i onset_kind:s"
 )
-TARGETS = _schema(
+TARGETS = schema(
     "target:s status:s uses:i senses:i posterior:s message:s period:i senses_probability:f "
     "change:f change_low:f change_high:f verdict:s"
 )
-SCORES = _schema("target:s uses:i words:i unknown_words:i log_likelihood:f perplexity:f")
+SCORES = schema("target:s uses:i words:i unknown_words:i log_likelihood:f perplexity:f")
 FINDINGS = {"prevalence": PREVALENCE, "senses": SENSES, "targets": TARGETS}
 
 
-def frame(rows: list[dict[str, Any]], schema: pl.Schema) -> pl.DataFrame:
-    return _tidy(pl.DataFrame(rows, schema))
+def frame(rows: list[dict[str, Any]], columns: pl.Schema) -> pl.DataFrame:
+    return tidy(pl.DataFrame(rows, columns))
 
 
-def _tidy(table: pl.DataFrame) -> pl.DataFrame:
+def tidy(table: pl.DataFrame) -> pl.DataFrame:
     return table.with_columns(pl.col(pl.Float64).fill_nan(None).round(6))
 
 
@@ -59,7 +59,7 @@ def assignments(
         sense, probability = np.array(ids)[probabilities.argmax(1)], probabilities.max(1)
     status = pl.lit(status) if isinstance(status, str) else status
     rows = uses.select("id", "target", "year", sense=sense, probability=probability, status=status)
-    rows = _tidy(rows.cast(ASSIGNMENTS))
+    rows = tidy(rows.cast(ASSIGNMENTS))
     if unit is Unit.YEAR:
         return rows
     return rows.with_columns(
@@ -94,7 +94,7 @@ def prevalence(target: Target) -> pl.DataFrame:
         "sense_uses": np.bincount(target.labels * size + target.period, minlength=size * count),
         "status": np.where(uses, "ok", "no_data"),
     }
-    return _tidy(pl.DataFrame(columns).cast(PREVALENCE))
+    return tidy(pl.DataFrame(columns).cast(PREVALENCE))
 
 
 def senses(target: Target, rules: Rules, judge: Judge | None) -> pl.DataFrame:

@@ -1,6 +1,6 @@
 """Everything that a run knows of one target."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -13,6 +13,8 @@ from dwsi_ppl.features.substitutes import Slots
 from dwsi_ppl.features.vocabulary import EMPTY
 
 INTERVAL = (0.05, 0.95)
+_NEAR = 5  # words a side
+MOST_GROUPS, NO_GROUP, OTHER_GROUPS = 32, "(none)", "(others)"
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,8 @@ class Senses:
     membership: np.ndarray  # [the model's senses, senses]
     predictor: dict[str, Any]  # what `predict` needs; see prediction.py
     topics: np.ndarray | None = None  # [uses]: the clusters that were joined into senses, or -1
+    group_draws: np.ndarray | None = None  # [chains, share draws, periods, groups, senses]
+    group_sites: dict[str, np.ndarray] = field(default_factory=dict)  # [chains, share draws]
 
 
 @dataclass(frozen=True)
@@ -79,10 +83,33 @@ class Target:
         return (self.words != EMPTY).any(1)
 
     @cached_property
+    def word_counts(self) -> np.ndarray:
+        return np.bincount(self.words.ravel() - EMPTY, minlength=len(self.vocabulary) + 1)[1:]
+
+    @cached_property
+    def near_words(self) -> csr_array:
+        """[uses, vocabulary]: 1 for each word that stands near."""
+        window = self.words.shape[1] // 2
+        near = np.sort(self.words[:, np.arange(2 * window) % window < _NEAR])
+        is_new = np.diff(near, prepend=np.int32(EMPTY)) > 0
+        ends, size = np.append(0, is_new.sum(1).cumsum()), (len(near), len(self.vocabulary))
+        return csr_array((np.ones(ends[-1], np.float32), near[is_new], ends), size)
+
+    @cached_property
     def documents(self) -> np.ndarray:
         """A number for each use's document. A use without one is its own."""
         named = self.uses["document"].rank("dense").fill_null(0).to_numpy().astype(np.int64)
         return np.where(named > 0, named - 1, named.max() + np.cumsum(named == 0) - 1)
+
+    @cached_property
+    def groups(self) -> tuple[list[str], np.ndarray]:
+        """Their names, the largest first, and each use's. The smallest of many count as one."""
+        own = self.uses["group"].fill_null(NO_GROUP)
+        names = own.value_counts().sort(-pl.col("count").cast(pl.Int64), "group")["group"].to_list()
+        if len(names) > MOST_GROUPS:
+            names = [*[n for n in names if n != OTHER_GROUPS][: MOST_GROUPS - 1], OTHER_GROUPS]
+        numbers = own.cast(pl.Enum(names), strict=False).to_physical().fill_null(len(names) - 1)
+        return names, numbers.to_numpy().astype(np.int64)
 
     @cached_property
     def substitutes(self) -> csr_array | None:

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache, partial
 from typing import Any
@@ -206,9 +207,14 @@ def _fingerprint(model: Model, sizes: Sizes) -> str:
         start = model.start(data, _blank_sketch(data))
         return log_density(traced_at(model.model, data, {})), guide, start
 
+    return digest(everything, str(model.options))
+
+
+def digest(function: Callable[[], Any], more: str = "") -> str:
+    """It changes with what `function` computes."""
     with tracing():
-        program = jax.make_jaxpr(everything)()
-    text = re.sub(r"0x[0-9a-f]+| at \S+:\d+", "", f"{program.jaxpr}{model.options}")
+        program = jax.make_jaxpr(function)()
+    text = re.sub(r"0x[0-9a-f]+| at \S+:\d+", "", f"{program.jaxpr}{more}")
     numbers = b"".join(np.asarray(constant).tobytes() for constant in program.consts)
     return hashlib.sha256(text.encode() + numbers).hexdigest()[:16]
 

@@ -9,11 +9,13 @@ from dwsi_ppl.models.distributions import (
     softmax,
     stick_breaking,
 )
+from dwsi_ppl.models.groups import Grouped, pooled_groups, tilted
 from dwsi_ppl.models.likelihoods import EncoderView, MixedSenses, OneSense
 
 __all__ = [
     "Data",
     "EncoderView",
+    "Grouped",
     "LogisticNormal",
     "MaskedDirichlet",
     "MixedSenses",
@@ -21,6 +23,8 @@ __all__ = [
     "Options",
     "RandomWalk",
     "Sketch",
+    "pooled_groups",
     "softmax",
     "stick_breaking",
+    "tilted",
 ]

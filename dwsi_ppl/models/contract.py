@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from jaxtyping import Array
 
 from dwsi_ppl.models.data import Data, Sketch
+from dwsi_ppl.models.groups import Grouped, pooled_groups
 
 
 class Options(NamedTuple):
@@ -39,6 +40,7 @@ class Model(NamedTuple):
     guide: Callable[[Data], Any] | None = None
     start: Callable[[Data, Sketch], dict[str, Array]] = start_from_sketch
     options: Options = Options()
+    groups: Callable[[Grouped], Array] = pooled_groups
 
     @classmethod
     def of(cls, source: Any) -> "Model":
@@ -48,4 +50,5 @@ class Model(NamedTuple):
             getattr(source, "guide", None),
             getattr(source, "start", start_from_sketch),
             getattr(source, "OPTIONS", Options()),
+            getattr(source, "groups", pooled_groups),
         )

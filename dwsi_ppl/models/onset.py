@@ -12,10 +12,12 @@ from numpyro.distributions import Beta, LogUniform, Normal, Uniform, Weibull
 from dwsi_ppl.models import (
     Data,
     EncoderView,
+    Grouped,
     MaskedDirichlet,
     OneSense,
     Options,
     RandomWalk,
+    pooled_groups,
     stick_breaking,
 )
 
@@ -31,6 +33,7 @@ DRIFT = 1.0  # deviation of a sense's log weight over the whole span
 STRAY = (0.001, 0.05)  # the part of its share that look-alike uses give a sense before it starts
 
 CENTRE_SPREAD, USE_SPREAD = 1.0, 1.25  # of senses, and of uses around them, in the encoder's space
+GROUP_SPREAD, GROUP_WANDER = 0.5, 0.25  # in log odds: how groups differ, always and at times
 
 OPTIONS = Options(window=15, whole_senses=True, temperature=3.0)
 
@@ -64,6 +67,11 @@ def model(data: Data) -> None:
             view = EncoderView(data, shares, centres, USE_SPREAD)
             shares = view.sense_probs(sample("encodings", view, obs=data.encodings))
         sample("words", OneSense(data, shares, word_probs, nearness), obs=data.words)
+
+
+def groups(data: Grouped) -> Array:
+    """With --group: each one's shares lean away from `shares`, and are partially pooled."""
+    return pooled_groups(data, GROUP_SPREAD, GROUP_WANDER)
 
 
 def presence(data: Data, start: Array, rise: Array, end: Array) -> tuple[Array, Array]:

@@ -1,12 +1,14 @@
 """A matplotlib figure that needs no pyplot, and on which users' text shows as typed."""
 
 import io
+import textwrap
 from typing import Any
 
 import matplotlib
 from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
 
+TITLE, TEXT, SMALL = 12, 8.5, 7.5  # points
 # Fonts for the scripts that matplotlib's own lacks.
 _FALLBACKS = (
     "Noto Sans CJK SC",
@@ -36,3 +38,7 @@ def as_typed(size: float) -> dict[str, Any]:
     installed = set(fontManager.get_font_names())
     family = [*matplotlib.rcParams["font.family"], *(f for f in _FALLBACKS if f in installed)]
     return {"parse_math": False, "usetex": False, "fontfamily": family, "fontsize": size}
+
+
+def wrapped(text: str, width: int) -> str:
+    return textwrap.fill(text, width, max_lines=3, placeholder=" …")

@@ -6,7 +6,7 @@ import numpy as np
 
 from dwsi_ppl.findings.diagnostics import verdict
 from dwsi_ppl.findings.topics import Topic, topics
-from dwsi_ppl.report import gold, quotes
+from dwsi_ppl.report import gold, groups, quotes
 from dwsi_ppl.report.period_words import period_words
 from dwsi_ppl.report.profiles import Profile
 from dwsi_ppl.report.quotes import Quote
@@ -29,6 +29,7 @@ class Chapter:
     topics: list[list[Topic]] = field(default_factory=list)
     rates: np.ndarray | None = None
     comparison: gold.Comparison | None = None
+    by_group: list[groups.Comparison] = field(default_factory=list)
 
 
 def chapter(run: Run, profile: Profile) -> Chapter:
@@ -48,4 +49,5 @@ def chapter(run: Run, profile: Profile) -> Chapter:
         topics=[topics(target, sense) for sense in range(len(profile.senses))],
         rates=None if corpus_size is None else rates(target, corpus_size),
         comparison=gold.compare(target),
+        by_group=groups.comparisons(run, profile.name),
     )

@@ -7,6 +7,7 @@ import numpy as np
 from dwsi_ppl.report import palette
 from dwsi_ppl.report.chapters import Chapter
 from dwsi_ppl.report.gold import Label
+from dwsi_ppl.report.groups import Comparison
 from dwsi_ppl.report.profiles import Sense
 from dwsi_ppl.report.timeline import Timeline
 
@@ -24,6 +25,8 @@ def chart_data(chapter: Chapter) -> dict[str, Any]:
             "strokes": timeline.strokes(~np.isnan(chapter.rates[0])),
             "senses": np.nan_to_num(chapter.rates).round(2).tolist(),
         }
+    if chapter.by_group:
+        data["groups"] = [_groups(comparison, timeline) for comparison in chapter.by_group]
     if chapter.comparison is not None:
         labels = chapter.comparison.labels
         data["gold"] = {
@@ -62,6 +65,21 @@ def _sense(sense: Sense) -> dict[str, Any]:
         "high": high,
         "onset": sense.start,
     }
+
+
+def _groups(comparison: Comparison, timeline: Timeline) -> list[dict[str, Any]]:
+    return [
+        {
+            "name": name,
+            "colour": colour,
+            "line": line,
+            "strokes": timeline.strokes(~np.isnan(curve[0])),
+            **dict(zip(("share", "low", "high"), _thousandths(curve), strict=True)),
+        }
+        for (name, curve), (colour, line) in zip(
+            comparison.drawn, palette.GROUP_LOOKS, strict=False
+        )
+    ]
 
 
 def _label(label: Label) -> dict[str, Any]:

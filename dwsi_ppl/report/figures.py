@@ -1,25 +1,27 @@
 """A target's senses as a figure for a paper."""
 
-import textwrap
+from math import ceil
 from typing import Any
 
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
+from matplotlib.figure import Figure, SubFigure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from dwsi_ppl.report.canvas import Canvas, as_typed
-from dwsi_ppl.report.palette import GREYS, MOST_BANDS, colour, line
+from dwsi_ppl.report import group_figures
+from dwsi_ppl.report.canvas import SMALL, TEXT, TITLE, Canvas, as_typed, wrapped
+from dwsi_ppl.report.groups import Comparison, comparisons
+from dwsi_ppl.report.palette import GREYS, GROUP_LOOKS, MOST_BANDS, colour, line
 from dwsi_ppl.report.profiles import Sense, profiles
 from dwsi_ppl.report.timeline import THIN, Timeline
 from dwsi_ppl.store.run import Run
 
 _WIDTH, _DPI = 7.0, 150  # inches: the text of a page
-_TITLE, _TEXT, _SMALL = 12, 8.5, 7.5  # points
 _COLUMNS = 3
-_LEGEND: dict[str, Any] = {"frameon": False, "fontsize": _SMALL}
+Panel = Figure | SubFigure
+_LEGEND: dict[str, Any] = {"frameon": False, "fontsize": SMALL}
 _THIN: dict[str, Any] = {"fc": GREYS["shade"], "linewidth": 0}
 _EMPTY: dict[str, Any] = {"fc": "none", "ec": GREYS["thin"], "hatch": "////", "linewidth": 0}
 
@@ -29,26 +31,37 @@ def target_figure(run: Run, target: str) -> Figure:
     run.fitted(target)  # says why, if there is nothing to draw
     (profile,) = profiles(run, [target])
     figure = Canvas(dpi=_DPI, layout="constrained")
-    figure.suptitle(_wrapped(target, 56), x=0.01, ha="left", weight="bold", **as_typed(_TITLE))
-    if profile.timeline is None:
-        _bars(figure, profile.senses)
-    elif len(profile.senses) <= MOST_BANDS:
-        _together(figure, profile.senses, profile.timeline)
+    figure.suptitle(wrapped(target, 56), x=0.01, ha="left", weight="bold", **as_typed(TITLE))
+    senses, timeline, by_group = profile.senses, profile.timeline, comparisons(run, target)
+    heights = [_height(senses, timeline), 0.7 + 1.5 * ceil(len(by_group) / _COLUMNS)]
+    figure.set_size_inches(_WIDTH, sum(heights) if by_group else heights[0])
+    main: Panel = figure
+    if by_group:
+        grid = figure.add_gridspec(2, height_ratios=heights)
+        main, below = figure.add_subfigure(grid[0]), figure.add_subfigure(grid[1])
+        _groups(below, run.about["settings"]["group"], senses, by_group, timeline)
+    if timeline is None:
+        _bars(main, senses)
     else:
-        _apart(figure, profile.senses, profile.timeline)
+        (_together if len(senses) <= MOST_BANDS else _apart)(main, senses, timeline)
     for axes in figure.axes:
         axes.spines[["top", "right"]].set_visible(False)
-        axes.tick_params(labelsize=_SMALL)
+        axes.tick_params(labelsize=SMALL)
     return figure
 
 
-def _together(figure: Figure, senses: list[Sense], timeline: Timeline) -> None:
-    figure.set_size_inches(_WIDTH, 4.4)
+def _height(senses: list[Sense], timeline: Timeline | None) -> float:
+    if timeline is None:
+        return 1.1 + 0.35 * len(senses)
+    return 4.4 if len(senses) <= MOST_BANDS else 0.8 + 1.35 * (len(senses) // _COLUMNS + 1)
+
+
+def _together(figure: Panel, senses: list[Sense], timeline: Timeline) -> None:
     shares, uses = figure.subplots(2, sharex=True, height_ratios=[5, 1])
     _shares(shares, senses, timeline, onset_step=0.05)
-    shares.set_ylabel("Share of uses", fontsize=_TEXT)
+    shares.set_ylabel("Share of uses", fontsize=TEXT)
     _uses(uses, timeline, ticks=9)
-    uses.set_ylabel("Uses", fontsize=_TEXT)
+    uses.set_ylabel("Uses", fontsize=TEXT)
     lines = [
         Line2D([], [], color=colour(s.id), linestyle=line(s.id), label=_caption(s, 28))
         for s in senses
@@ -57,35 +70,60 @@ def _together(figure: Figure, senses: list[Sense], timeline: Timeline) -> None:
         handles=lines, loc="lower left", bbox_to_anchor=(0, 1), ncols=_COLUMNS, **_LEGEND
     )
     for text in legend.get_texts():
-        text.set(**as_typed(_SMALL))
+        text.set(**as_typed(SMALL))
     _key(figure, senses, timeline)
 
 
-def _apart(figure: Figure, senses: list[Sense], timeline: Timeline) -> None:
+def _apart(figure: Panel, senses: list[Sense], timeline: Timeline) -> None:
     rows = len(senses) // _COLUMNS + 1  # with room for the uses
-    figure.set_size_inches(_WIDTH, 0.8 + 1.35 * rows)
     *panels, uses = (figure.add_subplot(rows, _COLUMNS, n + 1) for n in range(len(senses) + 1))
     for axes, sense in zip(panels, senses, strict=True):
         _shares(axes, [sense], timeline, onset_step=0.12)
         _time_axis(axes, timeline, ticks=4)
-        axes.set_title(_caption(sense, 32), loc="left", **as_typed(_SMALL))
+        axes.set_title(_caption(sense, 32), loc="left", **as_typed(SMALL))
     _uses(uses, timeline, ticks=4)
-    uses.set_title("Uses per period", loc="left", fontsize=_SMALL)
-    figure.supylabel("Share of uses", fontsize=_TEXT)
+    uses.set_title("Uses per period", loc="left", fontsize=SMALL)
+    figure.supylabel("Share of uses", fontsize=TEXT)
     _key(figure, senses, timeline)
 
 
-def _bars(figure: Figure, senses: list[Sense]) -> None:
-    figure.set_size_inches(_WIDTH, 1.1 + 0.35 * len(senses))
+def _bars(figure: Panel, senses: list[Sense]) -> None:
     axes = figure.subplots()
     for row, sense in enumerate(senses):
         share, low, high = sense.curve[:, 0]
         axes.barh(row, share, 0.6, color=colour(sense.id))
         axes.hlines(row, low, high, color=GREYS["ink"], linewidth=1)
-    axes.set_yticks(range(len(senses)), [_caption(s, 36) for s in senses], **as_typed(_TEXT))
+    axes.set_yticks(range(len(senses)), [_caption(s, 36) for s in senses], **as_typed(TEXT))
     axes.set(xlim=(0, 1), ylim=(len(senses) - 0.4, -0.6))
-    axes.set_xlabel("Share of uses, with its 90% interval", fontsize=_TEXT)
+    axes.set_xlabel("Share of uses, with its 90% interval", fontsize=TEXT)
     axes.xaxis.set_major_formatter(PercentFormatter(1))
+
+
+def _groups(
+    figure: Panel,
+    column: str,
+    senses: list[Sense],
+    by_group: list[Comparison],
+    timeline: Timeline | None,
+) -> None:
+    figure.suptitle(wrapped(f"Share by {column}", 80), x=0.01, ha="left", **as_typed(TEXT))
+    columns = min(len(senses), _COLUMNS)
+    for number, (sense, comparison) in enumerate(zip(senses, by_group, strict=True), 1):
+        axes = figure.add_subplot(ceil(len(senses) / columns), columns, number)
+        axes.set_title(wrapped(f"{sense.id}. {sense.label}", 32), loc="left", **as_typed(SMALL))
+        if timeline is None:
+            group_figures.bars(axes, comparison, colour(sense.id))
+        else:
+            group_figures.curves(axes, comparison, timeline)
+            _time_axis(axes, timeline, ticks=4)
+    if timeline:
+        lines = [Line2D([], [], color=ink, linestyle=dash) for ink, dash in GROUP_LOOKS]
+        names = [wrapped(name, 24) for name, _ in by_group[0].drawn]
+        legend = figure.legend(
+            lines[: len(names)], names, loc="outside lower center", ncols=len(names), **_LEGEND
+        )
+        for text in legend.get_texts():
+            text.set(**as_typed(SMALL))
 
 
 def _shares(axes: Axes, senses: list[Sense], timeline: Timeline, onset_step: float) -> None:
@@ -123,7 +161,7 @@ def _time_axis(axes: Axes, timeline: Timeline, ticks: int) -> None:
     axes.set_xlim(timeline.limits)
 
 
-def _key(figure: Figure, senses: list[Sense], timeline: Timeline) -> None:
+def _key(figure: Panel, senses: list[Sense], timeline: Timeline) -> None:
     """What the marks mean, for those that are drawn."""
     grey = GREYS["bar"]
     marks: list[Artist] = [Patch(color=grey, alpha=0.4, linewidth=0, label="90% band")]
@@ -138,9 +176,5 @@ def _key(figure: Figure, senses: list[Sense], timeline: Timeline) -> None:
 
 
 def _caption(sense: Sense, width: int) -> str:
-    caption = _wrapped(f"{sense.id}. {sense.label}", width)
+    caption = wrapped(f"{sense.id}. {sense.label}", width)
     return f"{caption}\n{sense.since}" if sense.start else caption
-
-
-def _wrapped(text: str, width: int) -> str:
-    return textwrap.fill(text, width, max_lines=3, placeholder=" …")

@@ -4,10 +4,12 @@ import base64
 import hashlib
 from importlib.resources import files
 from pathlib import Path
+from typing import Any
 
 from plotly.offline import get_plotlyjs
 
 from dwsi_ppl.files import replacing
+from dwsi_ppl.findings import table_dates
 from dwsi_ppl.findings.certainty import CONFIDENT
 from dwsi_ppl.report import gold
 from dwsi_ppl.report.chapters import chapter
@@ -28,6 +30,7 @@ def write_report(run: Run, path: Path) -> None:
         chapters=chapters,
         charts=[chart_data(each) for each in chapters],
         by_substitutes=run.about.get("lm") or "company" in run.corpus,
+        ranking=_ranking(run),
         scores=gold.scores,
         thin=THIN,
         confident=CONFIDENT,
@@ -37,6 +40,14 @@ def write_report(run: Run, path: Path) -> None:
     )
     with replacing(path) as scratch, scratch.open("w", encoding="utf-8") as file:
         file.writelines(page)
+
+
+def _ranking(run: Run) -> list[tuple[str, list[dict[str, Any]]]]:
+    """The rows of each kind that `discover` left with the run."""
+    if "ranking" not in run.corpus:
+        return []
+    kinds = table_dates.counted(run.corpus["ranking"], run.unit).partition_by("kind")
+    return [(rows["kind"][0], rows.rows(named=True)) for rows in kinds]
 
 
 def _asset(name: str) -> str:

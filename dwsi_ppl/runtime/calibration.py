@@ -39,7 +39,9 @@ def calibrate(
         uses = {word: found.uses(word) for word in words}
     planted = decoys.plant(uses, pipeline.fitter.settings.unit)
     # The offset is the corpus's. With the fit's seed it would move every claim at once.
-    fitter = pipeline.fitter._replace(settings=replace(pipeline.fitter.settings, seed=0))
+    fitter = pipeline.fitter._replace(
+        settings=replace(pipeline.fitter.settings, seed=0, group=None)
+    )
     pipeline = replace(pipeline, fitter=fitter, dictionary=None, stems={})
     with open_workers(fitter) as workers:
         fitted = pipeline.run(planted, workers, lambda _: False, reporter)

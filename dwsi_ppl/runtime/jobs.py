@@ -16,6 +16,7 @@ from dwsi_ppl.inference.plan import Plan
 from dwsi_ppl.inference.posterior import Posterior
 from dwsi_ppl.inference.problem import Controls, Problem
 from dwsi_ppl.models.registry import MODELS
+from dwsi_ppl.runtime import grouping
 from dwsi_ppl.runtime.encoding import Encoded
 from dwsi_ppl.runtime.model_source import Source
 from dwsi_ppl.runtime.preparation import problem_of
@@ -60,7 +61,17 @@ class Fitter(NamedTuple):
         plan, problems = self.plan, [job.problem() for job in jobs]
         controls = Controls(**{name: getattr(self.settings, name) for name in Controls._fields})
         posteriors = engine.infer(plan, problems, controls)
-        return [self._outcome(plan, *row) for row in zip(jobs, problems, posteriors, strict=True)]
+        rows = list(zip(jobs, problems, posteriors, strict=True))
+        outcomes = [self._outcome(plan, *row) for row in rows]
+        if self.settings.group is None:
+            return outcomes
+        fitted = []
+        for (job, problem, posterior), (*_, senses) in zip(rows, outcomes, strict=True):
+            if posterior and senses:
+                seed = int(problem.rng(self.settings.seed, 0, 8).integers(2**31))
+                fitted.append((senses, grouping.evidence(job.target, senses, posterior, seed)))
+        grouped = iter(grouping.with_groups(plan.model.groups, fitted))
+        return [own._replace(posterior=own.posterior and next(grouped)) for own in outcomes]
 
     def _outcome(
         self, plan: Plan, job: Job, problem: Problem, posterior: Posterior | None

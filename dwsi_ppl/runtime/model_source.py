@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from dwsi_ppl.cache import cache_folder
 from dwsi_ppl.errors import InputError
-from dwsi_ppl.inference import programs
+from dwsi_ppl.inference import groups, programs
 from dwsi_ppl.inference.plan import Plan, plan
 from dwsi_ppl.models import Options
 from dwsi_ppl.models.contract import Model
@@ -33,6 +33,10 @@ class Source(NamedTuple):
             fresh = plan(self.model, path, window, encoded, vectors)
         key = self.file, self.code, fresh.fingerprint, fresh.path, fresh.sizes
         return _PLANS_OF_FILES.setdefault(key, fresh) if self.file else fresh
+
+    def groups_fingerprint(self) -> str:
+        with _blaming(self.file):
+            return groups.fingerprint(self.model.groups)
 
 
 def find_model(model: Any) -> Source:

@@ -45,11 +45,12 @@ class Pipeline:
     @cached_property
     def settings(self) -> dict[str, Any]:
         """All that a target's result depends on, beside its uses."""
-        encoder, lm, _ = self.pretrained
+        (encoder, lm, _), group = self.pretrained, self.fitter.settings.group
         return {
             "model": self.fitter.source.name,
             "model_fingerprint": self.fitter.plan.fingerprint,
             **asdict(self.fitter.settings),
+            "groups_fingerprint": group and self.fitter.source.groups_fingerprint(),
             "stop_words": _digest(json.dumps(self.tokeniser.to_json()).encode()),
             "vectors": self.vectors and _file_digest(self.vectors),
             "encoder": encoder and encoder.fingerprint[:12],

@@ -28,6 +28,7 @@ class Settings:
     max_steps: int
     granularity: float
     inference: str
+    group: str | None = None
 
     def __post_init__(self) -> None:
         checked: dict[str, Any] = {
@@ -44,6 +45,8 @@ class Settings:
             raise InputError(
                 f"--inference is auto, collapsed, gradient or nuts, not {self.inference!r}"
             )
+        if self.group is not None and not (isinstance(self.group, str) and self.group.strip()):
+            raise InputError(f"--group is the name of a column, not {self.group!r}")
         self.__dict__.update(checked, granularity=float(self.granularity))
 
     @property

@@ -16,7 +16,7 @@ from dwsi_ppl.findings.target import Target
 
 _TOP_WORDS = 200  # of each sense
 _OUR_NAMES = {"chain", "draw", "year", "sense", "component", "feature"}
-_OUR_NAMES |= {"share", "overall_share", "starts_late", "start_year"}
+_OUR_NAMES |= {"share", "overall_share", "starts_late", "start_year", "group", "group_share"}
 
 
 class Group(NamedTuple):
@@ -85,6 +85,12 @@ def groups(target: Target, settings: dict[str, Any]) -> dict[str, Group]:
         years = target.periods.unit.in_years(np.where(late, senses.start_draws, target.times.min()))
         drawn["starts_late"] = ("chain", "draw", "sense"), late.astype(np.int8)
         drawn["start_year"] = ("chain", "draw", "sense"), years
+    named = labels(target)
+    if senses.group_draws is not None:
+        named["group"] = np.array(target.groups[0], object)
+        drawn |= {_site_name(n): (("chain", "draw"), own) for n, own in senses.group_sites.items()}
+        axes = "chain", "draw", "year", "group", "sense"
+        drawn["group_share"] = axes, senses.group_draws.astype(np.float32)
 
     listed = np.unique(words.distinctive(target, _TOP_WORDS))
     fixed = {
@@ -99,7 +105,7 @@ def groups(target: Target, settings: dict[str, Any]) -> dict[str, Group]:
     }
     about = {"target": target.name, "settings": json.dumps(settings)}
     return {
-        "posterior": Group.of(drawn, labels(target), **about),
+        "posterior": Group.of(drawn, named, **about),
         "constant_data": Group.of(fixed, labels(target) | more),
     }
 
@@ -126,7 +132,7 @@ def _fill(place: h5py.Group, group: Group) -> None:
     place.attrs.update(group.attributes)
     scales = {}
     for name, values in group.coordinates.items():
-        kind = h5py.string_dtype() if name == "word" else None
+        kind = h5py.string_dtype() if name in ("word", "group") else None
         scales[name] = place.create_dataset(name, data=values, dtype=kind)
         scales[name].make_scale(name)
     for name, (axes, values) in group.variables.items():

@@ -22,6 +22,7 @@ from filelock import FileLock, Timeout
 
 from dwsi_ppl.errors import InputError
 from dwsi_ppl.files import PARTIAL, replacing, write_table
+from dwsi_ppl.findings import groups
 from dwsi_ppl.findings.rules import Rules
 from dwsi_ppl.findings.target import Target
 from dwsi_ppl.store import arviz_file, format1, target_file
@@ -75,7 +76,7 @@ def check_settings(folder: Path, old: dict[str, Any], settings: dict[str, Any]) 
     """Raises if a run with these settings may not take the place of the `old` one."""
     changed = [name for name, value in settings.items() if old["settings"].get(name) != value]
     if not comparable(old):
-        changed = [name for name in changed if name != "model_fingerprint"]
+        changed = [name for name in changed if not name.endswith("_fingerprint")]
     if changed:
         differences = "; ".join(
             f"{n} was {old['settings'].get(n)}, now {settings[n]}" for n in changed
@@ -175,6 +176,7 @@ def commit(folder: Path, run: Run) -> None:
     _write_shown(folder / "assignments", run.assignments(), len(run.corpus["order"]))
     for name, table in (run.tables | {"bad_rows": run.corpus["bad_rows"]}).items():
         _write_shown(folder / name, [table], len(table))
+    outdated += [folder / f"{name}.tsv" for name in groups.TABLES if name not in run.tables]
     if run.corpus["bad_rows"].is_empty():
         outdated.append(folder / "bad_rows.tsv")
 

@@ -12,7 +12,7 @@ import polars as pl
 
 from dwsi_ppl.errors import InputError
 from dwsi_ppl.features.time_units import Unit
-from dwsi_ppl.findings import table_dates, tables
+from dwsi_ppl.findings import groups, table_dates, tables
 from dwsi_ppl.findings.language import Language, context_counts
 from dwsi_ppl.findings.merging import regrouped
 from dwsi_ppl.findings.onsets import Judge
@@ -33,7 +33,7 @@ class Run:
     stems: dict[str, str]  # by target: a file name that changes with its input and the settings
     read: Reader
     # Of the whole input: `order` (each use's target, by number), `bad_rows`, and from whole
-    # documents `word_counts` and `corpus_size`.
+    # documents `word_counts` and `corpus_size`. `discover` adds the top of its `ranking`.
     corpus: dict[str, pl.DataFrame]
     # By target: `merged`, lists of sense ids, and `names`, by sense id.
     judgements: dict[str, dict[str, Any]] = field(default_factory=dict)
@@ -104,7 +104,7 @@ class Run:
         parts = [self.found] if self.found else []
         if missing:
             parts += overlapped(partial(self._find, self._judge), missing, self._sizes.__getitem__)
-        return {table: pl.concat(part[table] for part in parts) for table in tables.FINDINGS}
+        return {table: pl.concat(part[table] for part in parts) for table in parts[0]}
 
     def _find(self, judge: Judge | None, name: str) -> dict[str, pl.DataFrame]:
         merges, stem = self.merges(name), self.stems[name]
@@ -114,6 +114,8 @@ class Run:
             "senses": tables.senses(target, self.rules, judge),
             "targets": tables.summary(target, posterior_file(stem, merges), self.rules),
         }
+        if self.about["settings"].get("group"):
+            rows |= {table: of_target(target) for table, of_target in groups.TABLES.items()}
         return {
             table: table_dates.shown(own, self.unit).with_columns(merged=pl.lit(json.dumps(merges)))
             for table, own in rows.items()
@@ -121,7 +123,7 @@ class Run:
 
     @cached_property
     def tables(self) -> dict[str, pl.DataFrame]:
-        """`prevalence`, `senses` and `targets`, as the user's judgements leave them."""
+        """`prevalence`, `senses`, `targets` and any of groups, under the user's judgements."""
         merged = [json.dumps(self.merges(name)) for name in self.stems]
         present = pl.DataFrame({"target": list(self.stems), "merged": merged})
         shown = {

@@ -24,6 +24,7 @@ def read_delimited(file: File, columns: Columns) -> Iterator[pl.DataFrame]:
         raise InputError(f"{file.name} is empty")
     line, block = start
     number, separator, header = find_header(block, columns)
+    header = pl.select(unguarded(pl.lit(pl.Series(header)))).to_series().to_list()
     layout = columns.layout(header, file.at(line + number))
     width = max(position for position, name in enumerate(header, 1) if name.strip())
     *_, written, body = block.split("\n", number + 1)

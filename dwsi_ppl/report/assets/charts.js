@@ -161,6 +161,20 @@ const PLOTS = {
     return [traces, { ...SMALL, xaxis: yearAxis(timeline), yaxis }];
   },
 
+  groups({ timeline, groups }, index) {
+    const describe = (p) =>
+      groups[index]
+        .filter((group) => group.strokes.some(([, periods]) => periods.includes(p)))
+        .map((group) => tooltipLine(group.colour, group.name, shareWithBand(group, p)));
+    const traces = [
+      ...groups[index].map((group) => band(group.strokes, group)),
+      ...groups[index].map((group) => curve(group.strokes, group.share, group)),
+      tooltips(timeline, timeline.strokes, 500, describe),
+    ];
+    const yaxis = axis({ range: [-15, 1030], ...SHARE_TICKS });
+    return [traces, { ...SMALL, xaxis: yearAxis(timeline), yaxis }];
+  },
+
   bars({ senses }) {
     const bars = {
       type: "bar",

@@ -1,0 +1,117 @@
+"""How a target's groups differ in their senses, and which took a late one up first."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from dwsi_ppl.arrays import normalised, sums
+from dwsi_ppl.findings.dating import late_starts
+from dwsi_ppl.findings.tables import frame, schema, tidy
+from dwsi_ppl.findings.target import INTERVAL, Target
+
+TAKEN_UP = 0.25  # of the group's own highest share
+LATE = 0.5  # the probability of a late start from which a sense has a take-up
+
+GROUPS = schema(
+    "target:s group:s sense:i share:f low:f high:f uses:i sense_uses:i observed_share:f "
+    "difference:f difference_low:f difference_high:f higher_probability:f "
+    "first_probability:f onset_year:i onset_low:i onset_high:i"
+)
+GROUP_PREVALENCE = schema(
+    "target:s group:s sense:i year:i share:f low:f high:f uses:i sense_uses:i status:s"
+)
+
+
+def overall(target: Target) -> pl.DataFrame:
+    """A group's share is what it would be if its uses were spread over time as all are."""
+    if target.posterior is None:
+        return GROUPS.to_frame()
+    (names, group), curves, ids = target.groups, _curves(target), target.senses.ids
+    shares = np.tensordot(curves, target.period_uses / len(group), (1, 0))
+    uses, labels = np.bincount(group), np.eye(len(ids))[target.labels]
+    sense_uses, observed = (sums(group, own) for own in (labels, target.senses.probabilities))
+    differences = shares - normalised((1 - np.eye(len(uses))) * uses) @ shares
+    starts, rows = late_starts(target), []
+    for sense, number in enumerate(ids):
+        is_late = starts[sense].probability >= LATE
+        take_ups = _take_ups(target, curves[..., sense]) if is_late else [{}] * len(names)
+        for own, name in enumerate(names):
+            share, difference = shares[:, own, sense], differences[:, own, sense]
+            row = {"target": target.name, "group": name, "sense": number, "uses": uses[own]}
+            row |= _estimate(share, "share", "") | take_ups[own]
+            row |= {"sense_uses": int(sense_uses[own, sense])}
+            row |= {"observed_share": observed[own, sense] / uses[own]}
+            if names[1:] and ids[1:]:
+                row |= _estimate(difference, "difference", "difference_")
+                row |= {"higher_probability": (difference > 0).mean()}
+            rows.append(row)
+    return frame(rows, GROUPS).sort(pl.col("group").cast(pl.Enum(names)), "sense")
+
+
+def by_period(target: Target) -> pl.DataFrame:
+    if target.posterior is None:
+        return GROUP_PREVALENCE.to_frame()
+    (names, group), curves = target.groups, _curves(target).transpose(0, 2, 3, 1)
+    groups, senses, periods = np.indices(curves.shape[1:]).reshape(3, -1)
+    cells = np.ravel_multi_index((group, target.labels, target.period), curves.shape[1:])
+    uses = _uses(target)[periods, groups]
+    low, high = np.quantile(curves, INTERVAL, axis=0)
+    bands = {"share": curves.mean(0), "low": low, "high": high}
+    columns = {
+        "target": target.name,
+        "group": pl.Series(names).gather(groups),
+        "sense": np.array(target.senses.ids)[senses],
+        "year": target.periods.starts[periods] if target.dated else None,
+        **{name: np.where(uses, values.ravel(), np.nan) for name, values in bands.items()},
+        "uses": uses,
+        "sense_uses": np.bincount(cells, minlength=len(uses)),
+        "status": np.where(uses, "ok", "no_data"),
+    }
+    return tidy(pl.DataFrame(columns).cast(GROUP_PREVALENCE))
+
+
+def _curves(target: Target) -> np.ndarray:
+    """[draws, periods, groups, senses]."""
+    draws = target.senses.group_draws
+    assert draws is not None
+    return normalised(draws.reshape(-1, *draws.shape[2:]).astype(np.float32))
+
+
+def _uses(target: Target) -> np.ndarray:
+    """[periods, groups]."""
+    names, group = target.groups
+    return sums(target.period, np.eye(len(names), dtype=bool)[group], target.periods.size).astype(
+        int
+    )
+
+
+def _estimate(draws: np.ndarray, name: str, prefix: str) -> dict[str, Any]:
+    low, high = np.quantile(draws, INTERVAL)
+    return {name: draws.mean(), f"{prefix}low": low, f"{prefix}high": high}
+
+
+def _take_ups(target: Target, curves: np.ndarray) -> list[dict[str, Any]]:
+    """Of one sense's `curves` [draws, periods, groups], for each group.
+
+    A group is first if it has the sense in a period before any other would have. So it gains
+    nothing by being alone in the corpus at the time, and a draw with a tie counts for none.
+    """
+    has, never = curves >= TAKEN_UP * curves.max(1, keepdims=True), target.periods.size
+    could = has.argmax(1)
+    did = np.where(has & (_uses(target) > 0), np.arange(never)[:, None], never).min(1)
+    rows = []
+    for own, periods in enumerate(did.T):
+        row: dict[str, Any] = {}
+        if (others := np.delete(could, own, axis=1)).size:
+            row["first_probability"] = (periods < others.min(1)).mean()
+        if (periods < never).mean() >= 0.5:
+            ends = np.quantile(periods[periods < never], (0.5, *INTERVAL), method="nearest")
+            time, low, high = target.periods.starts[ends].tolist()
+            last = min(high + target.periods.width - 1, int(target.times.max()))
+            row |= {"onset_year": time, "onset_low": low, "onset_high": last}
+        rows.append(row)
+    return rows
+
+
+TABLES = {"groups": overall, "group_prevalence": by_period}

@@ -1,0 +1,83 @@
+"""A run's tables of groups, regrouped by sense for display."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from dwsi_ppl.findings import table_dates
+from dwsi_ppl.report import wording
+from dwsi_ppl.report.palette import GROUP_LOOKS
+from dwsi_ppl.store.run import Run
+
+SURE = 0.975  # the probability from which groups are said to differ
+LIKELY = 0.8  # and that from which one is said to be first
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The groups' use of one sense. The largest group comes first."""
+
+    rows: list[dict[str, Any]]  # of groups.tsv
+    curves: np.ndarray  # [groups, 3, periods]: as `Sense.curve`
+
+    @property
+    def drawn(self) -> list[tuple[str, np.ndarray]]:
+        return [
+            (row["group"], curve)
+            for row, curve in zip(self.rows[: len(GROUP_LOOKS)], self.curves, strict=False)
+        ]
+
+    @property
+    def is_late(self) -> bool:
+        return self.rows[0]["first_probability"] is not None
+
+    @property
+    def difference(self) -> str:
+        more = [row["group"] for row in self.rows if row["higher_probability"] >= SURE]
+        less = [row["group"] for row in self.rows if 1 - row["higher_probability"] >= SURE]
+        if not (more or less):
+            return "No group clearly uses it more than the others of its time."
+        parts = [
+            f"{how} in {', '.join(names)}"
+            for how, names in (("commoner", more), ("rarer", less))
+            if names
+        ]
+        return f"Among uses of the same time, it is {', and '.join(parts)}."
+
+    @property
+    def first(self) -> str:
+        if not self.is_late:
+            return ""
+        best = max(self.rows, key=lambda row: row["first_probability"])
+        odds = wording.percent(best["first_probability"])
+        if best["first_probability"] < LIKELY:
+            return (
+                f"No group clearly took it up first: the likeliest is {best['group']}, at {odds}."
+            )
+        return f"It was first taken up in {best['group']}, with a probability of {odds}."
+
+
+def comparisons(run: Run, target: str) -> list[Comparison]:
+    """One for each sense, or none without two groups and two senses."""
+    if "groups" not in run.tables:
+        return []
+    overall, by_period = (
+        table_dates.counted(run.tables[name].filter(pl.col("target") == target), run.unit)
+        for name in ("groups", "group_prevalence")
+    )
+    if not overall["higher_probability"].count():
+        return []
+    return [
+        Comparison(
+            rows.rows(named=True),
+            periods.select("share", "low", "high")
+            .to_numpy()
+            .reshape(len(rows), -1, 3)
+            .swapaxes(1, 2),
+        )
+        for rows, periods in zip(
+            overall.partition_by("sense"), by_period.partition_by("sense"), strict=True
+        )
+    ]
