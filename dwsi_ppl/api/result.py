@@ -14,7 +14,7 @@ from dwsi_ppl.corpus.gather import Corpus, Inputs
 from dwsi_ppl.corpus.options import FilePath
 from dwsi_ppl.errors import InputError
 from dwsi_ppl.findings import diagnostics, evaluation, table_dates, words
-from dwsi_ppl.findings.change import Span, change, shift
+from dwsi_ppl.findings.change import Span, beyond_drift, change, shift
 from dwsi_ppl.runtime.settings import whole_number
 from dwsi_ppl.store import arviz_file, folder, judgements
 from dwsi_ppl.store.run import Run
@@ -89,24 +89,26 @@ class Fit:
         return to_pandas(table_dates.shown(rows, self._run.unit))
 
     def changes(self, before: Span = None, after: Span = None) -> pd.DataFrame:
-        """Targets ranked by `shift`, the best graded estimate of their change between two times.
+        """Targets ranked by `beyond_drift`: their `change`, without what all the language did.
 
-        `change` is the Jensen-Shannon distance between their shares. Without `lm` the two agree.
-        A time is a year, for its period, or a pair of years, for the periods from one to the
+        `change` is the Jensen-Shannon distance between their shares at two times. `shift` is the
+        best estimate of people's graded judgements, and equals it without `lm`. A time is a year
+        or a date such as "2020-07", for its period, or a pair, for the periods from one to the
         other. By default they are the first and last quarter of each target's periods.
         """
-        unknown = (float("nan"),) * 3
-        rows = [
-            (
-                own.name,
-                *(change(own, before, after) or unknown),
-                *(shift(own, before, after) or unknown),
+        run, unknown, rows = self._run, (float("nan"),) * 3, []
+        for own in run.fitted_targets():
+            senses = run.tables["senses"].filter(target=own.name)
+            odds = senses["onset_probability", "late_probability"].to_numpy().T
+            new, late = odds * run.about["checks_drift"]  # or else no one has judged them
+            part = beyond_drift(own, run.language, new, late, before, after)
+            moved = change(own, before, after) or unknown
+            rows.append(
+                (own.name, *moved, *(shift(own, before, after) or unknown), part * moved[0])
             )
-            for own in self._run.fitted_targets()
-        ]
         columns = ["target", "change", "low", "high", "shift", "shift_low", "shift_high"]
-        table = pd.DataFrame(rows, columns=columns)
-        return table.sort_values("shift", ascending=False, kind="stable", ignore_index=True)
+        table = pd.DataFrame(rows, columns=[*columns, "beyond_drift"])
+        return table.sort_values("beyond_drift", ascending=False, kind="stable", ignore_index=True)
 
     def diagnose(self) -> pd.DataFrame:
         """A row per target: a verdict, convergence, agreement, held-out gain, predictive check."""

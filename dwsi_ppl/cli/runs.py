@@ -79,7 +79,7 @@ def changes(
         str | None, Option(metavar="TIME[:TIME]", help="[default: the last quarter]")
     ] = None,
 ) -> None:
-    """Rank targets by how much their senses changed between two times."""
+    """Rank targets by how much their senses changed between two times, beyond drift."""
     table = dwsi_ppl.load(run).changes(_span(before), _span(after))
     show(list(table.columns), table.to_numpy(object))
 

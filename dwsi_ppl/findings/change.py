@@ -4,6 +4,8 @@ import numpy as np
 from scipy.special import entr
 
 from dwsi_ppl.arrays import normalised
+from dwsi_ppl.findings.cues import drift
+from dwsi_ppl.findings.language import Language
 from dwsi_ppl.findings.target import INTERVAL, Target
 from dwsi_ppl.inference.meanings import likeness
 
@@ -51,6 +53,22 @@ def shift(target: Target, before: Span = None, after: Span = None) -> tuple[floa
 
     draws = np.random.default_rng(0).exponential(size=(_DRAWS, documents.max() + 1))
     return tuple(np.quantile(list(map(distance, draws)), (0.5, *INTERVAL)).tolist())
+
+
+def beyond_drift(
+    target: Target, language: Language, new: np.ndarray, late: np.ndarray, before: Span, after: Span
+) -> float:
+    """The part of `change` that is no drift, from 0 to 1.
+
+    Each sense has a probability of being `new`, and of being `late`. What a late sense gained
+    counts if it is new. Any gain counts as far as the language did not move the same way.
+    """
+    if (times := _times(target, before, after)) is None:
+        return np.nan
+    moved = drift(target, *times[:, target.period], language)
+    own = 1.0 if moved is None else (1 - np.clip(moved[0] / max(moved[1], 1e-9), 0, 1)) ** 2
+    first, last = normalised(times * target.period_uses) @ target.senses.shares
+    return float(max(normalised((last - first).clip(0)) @ (new + (1 - late) * own), own))
 
 
 def _times(target: Target, before: Span, after: Span) -> np.ndarray | None:

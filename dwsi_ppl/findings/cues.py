@@ -37,7 +37,7 @@ def cues(target: Target, sense: int, time: int, language: Language) -> Cues | No
     """None if there are no earlier uses, or no language of both times, to compare it with."""
     before, own = target.times < time, target.labels == sense
     old, new = before & ~own & target.known, own & ~before & target.known
-    if min(old.sum(), new.sum()) < 2 or (drift := _drift(target, old, new, language)) is None:
+    if min(old.sum(), new.sum()) < 2 or (moved := drift(target, old, new, language)) is None:
         return None
     reach = np.ptp(target.times) * _SOON
     soon = ~before & (target.times < time + reach)
@@ -56,7 +56,7 @@ def cues(target: Target, sense: int, time: int, language: Language) -> Cues | No
         documents=np.log(min(documents(new), _PLENTY)),
         jump=_rise(target, time, reach, language),
         growth=_rise(target, time, np.inf, language),
-        drift=np.log(max(drift, 0) + 0.1),
+        drift=np.log(max(moved[0], 0) + 0.1),
     )
 
 
@@ -74,14 +74,18 @@ def words_likeness(target: Target, first: np.ndarray, second: np.ndarray) -> flo
     return float(likeness(profiles, np.column_stack([first, second]).astype(np.float32))[0, 1])
 
 
-def _drift(target: Target, old: np.ndarray, new: np.ndarray, language: Language) -> float | None:
+def drift(
+    target: Target, old: np.ndarray, new: np.ndarray, language: Language
+) -> tuple[float, float] | None:
+    """In nats a word: how far the language moved the way that these uses did, and how far they."""
     if (others := language.beside(target)) is None:
         return None
     then, now = (others.rates(target, target.times[uses]) for uses in (old, new))
     if then is None or now is None:
         return None
     earlier, later = normalised(np.array([old, new], np.float32) @ target.near_words)
-    return float((later - earlier) @ np.log((now + 3e-5) / (then + 3e-5)))
+    theirs, own = np.log((now + 3e-5) / (then + 3e-5)), np.log((later + 3e-4) / (earlier + 3e-4))
+    return float((later - earlier) @ theirs), float((later - earlier) @ own)
 
 
 def _rise(target: Target, time: int, reach: float, language: Language) -> float:

@@ -83,14 +83,16 @@ class Run:
         return self.judgements.get(name, {}).get("merged", [])
 
     @cached_property
+    def language(self) -> Language:
+        if (counts := self.corpus.get("word_counts")) is None:
+            return Language.of(pl.concat(self._of_each(context_counts)), from_contexts=True)
+        return Language.of(counts)
+
+    @property
     def _judge(self) -> Judge | None:
         if not self.about["checks_drift"]:
             return None
-        if (counts := self.corpus.get("word_counts")) is None:
-            language = Language.of(pl.concat(self._of_each(context_counts)), from_contexts=True)
-        else:
-            language = Language.of(counts)
-        return Judge(language, self.rules.novelty, self.rules.calibration)
+        return Judge(self.language, self.rules.novelty, self.rules.calibration)
 
     @cached_property
     def findings(self) -> dict[str, pl.DataFrame]:
