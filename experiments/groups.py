@@ -35,16 +35,18 @@ def planted(targets: int) -> None:
         rng = np.random.default_rng(groups + uses)
         trends = rng.normal(size=(targets, 1, 1)) * np.linspace(-1, 1, YEARS)
         curves = expit(trends + 0.6 * rng.normal(size=(targets, groups, 1)))
-        parts = [corpus(curves[:, n], uses, rng).assign(party=n) for n in range(groups)]
-        table = pd.concat(parts, ignore_index=True).drop(columns="id", errors="ignore")
+        table = corpus(curves.reshape(targets, -1), uses, rng)  # one group's years after another's
+        party, year = divmod(table["year"] - FIRST_YEAR, YEARS)
+        table = table.assign(party=party, year=FIRST_YEAR + year)
         fit = dwsi_ppl.fit(table, group="party", senses=2, period=1)
         print(f"{groups} groups of {uses * YEARS} uses")
         for name in "groups", "group_prevalence":
             rows = of_late_sense(fit, getattr(fit, name))
+            low, high = rows[["low", "high"]].to_numpy().T
             own = curves[rows["target"], rows["group"].astype(int)]
             years = rows.get("year", FIRST_YEAR) - FIRST_YEAR
             truth = own.mean(1) if name == "groups" else own[range(len(own)), years]
-            print(f"  {name}.tsv covers {coverage(rows['low'], rows['high'], truth)}")
+            print(f"  {name}.tsv covers {coverage(low, high, truth)}")
         shuffled = table.assign(party=rng.permutation(table["party"]))
         fit = dwsi_ppl.fit(shuffled, group="party", senses=2, period=1)
         print(f"  shuffled: {claims(fit.groups)}")

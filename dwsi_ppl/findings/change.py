@@ -65,7 +65,8 @@ def beyond_drift(
     """
     if (times := _times(target, before, after)) is None:
         return np.nan
-    moved = drift(target, *times[:, target.period], language)
+    early, later = times[:, target.period]
+    moved = drift(target, early, later, language)
     own = 1.0 if moved is None else (1 - np.clip(moved[0] / max(moved[1], 1e-9), 0, 1)) ** 2
     first, last = normalised(times * target.period_uses) @ target.senses.shares
     return float(max(normalised((last - first).clip(0)) @ (new + (1 - late) * own), own))

@@ -81,7 +81,11 @@ def test_general_drift_is_no_onset_but_a_new_sense_amid_it_is():
     years = range(2000, 2020)
     steady = [planted([1.0], target=f"steady{n}", years=years, drift=0.4, seed=n) for n in range(4)]
     changing = planted(rising(start=14, share=0.7), 1000, drift=0.2, own=0.9)
-    senses = dwsi_ppl.fit(pd.concat([*steady, changing])).senses
+    fit = dwsi_ppl.fit(pd.concat([*steady, changing]))
+    senses, changes = fit.senses, fit.changes().set_index("target")
+    assert changes["change"]["steady0"] > changes["change"]["word"] > 0.6
+    assert changes.index[0] == "word"
+    assert changes["beyond_drift"]["word"] > 0.5 > 0.3 > changes["beyond_drift"]["steady0"]
     assert senses.dropna(subset="onset_year")[["target", "onset_year"]].to_numpy().tolist() == [
         ["word", 2014]
     ]
