@@ -1,6 +1,6 @@
 """Do groups' intervals cover a planted effect, and do groups that are alike stay so?
 
-python experiments/groups.py planted [--targets 40]   # simulated
+python experiments/groups.py planted [--targets 100]  # simulated
 python experiments/groups.py addresses                # real text, in groups that cannot differ
 """
 
@@ -66,7 +66,7 @@ def alike_in_the_addresses() -> None:
 def main() -> None:
     parser = parser_for(__doc__)
     parser.add_argument("what", choices=["planted", "addresses"])
-    parser.add_argument("--targets", type=at_least(1), default=40)
+    parser.add_argument("--targets", type=at_least(1), default=100)
     options = parser.parse_args()
     planted(options.targets) if options.what == "planted" else alike_in_the_addresses()
 

@@ -31,7 +31,7 @@ def overall(target: Target) -> pl.DataFrame:
     shares = np.tensordot(curves, target.period_uses / len(group), (1, 0))
     uses, labels = np.bincount(group), np.eye(len(ids))[target.labels]
     sense_uses, observed = (sums(group, own) for own in (labels, target.senses.probabilities))
-    differences = shares - normalised((1 - np.eye(len(uses))) * uses) @ shares
+    differences = _differences(curves, _uses(target))
     starts, rows = late_starts(target), []
     for sense, number in enumerate(ids):
         is_late = starts[sense].probability >= LATE
@@ -84,6 +84,16 @@ def _uses(target: Target) -> np.ndarray:
     return sums(target.period, np.eye(len(names), dtype=bool)[group], target.periods.size).astype(
         int
     )
+
+
+def _differences(curves: np.ndarray, uses: np.ndarray) -> np.ndarray:
+    """[draws, groups, senses]: from the other groups of the same periods.
+
+    Periods have the weights of Mantel and Haenszel. A group that meets no other rests on the prior.
+    """
+    others = (1 - np.eye(uses.shape[1])) * (uses + 1e-3 * normalised(uses.sum(0)))[:, None]
+    weights = normalised((uses * others.sum(-1) / uses.sum(1, keepdims=True).clip(1)).T)
+    return np.einsum("gt,dtgs->dgs", weights, curves - normalised(others).astype("f4") @ curves)
 
 
 def _estimate(draws: np.ndarray, name: str, prefix: str) -> dict[str, Any]:

@@ -53,9 +53,7 @@ class Comparison:
         best = max(self.rows, key=lambda row: row["first_probability"])
         odds = wording.percent(best["first_probability"])
         if best["first_probability"] < LIKELY:
-            return (
-                f"No group clearly took it up first: the likeliest is {best['group']}, at {odds}."
-            )
+            return f"No group clearly took it up first (the highest probability is {odds})."
         return f"It was first taken up in {best['group']}, with a probability of {odds}."
 
 

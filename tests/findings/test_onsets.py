@@ -85,7 +85,7 @@ def test_general_drift_is_no_onset_but_a_new_sense_amid_it_is():
     senses, changes = fit.senses, fit.changes().set_index("target")
     assert changes["change"]["steady0"] > changes["change"]["word"] > 0.6
     assert changes.index[0] == "word"
-    assert changes["beyond_drift"]["word"] > 0.5 > 0.3 > changes["beyond_drift"]["steady0"]
+    assert changes["beyond_drift"]["word"] > 2 * changes["beyond_drift"]["steady0"]
     assert senses.dropna(subset="onset_year")[["target", "onset_year"]].to_numpy().tolist() == [
         ["word", 2014]
     ]

@@ -6,9 +6,11 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+import dwsi_ppl
 from dwsi_ppl.report.page import write_report
-from dwsi_ppl.report.palette import colour
+from dwsi_ppl.report.palette import GROUP_LOOKS, colour
 from dwsi_ppl.store import judgements
+from tests.planted import in_groups, rising
 from tests.report.planted import MARKUP
 
 LAPTOP, PHONE = 1280, 360
@@ -153,3 +155,16 @@ def test_the_page_may_not_fetch(show, run):
             page.evaluate("fetch('data:,text').then(() => 'fetched', () => 'refused')") == "refused"
         )
     show.faults.clear()
+
+
+def test_groups_are_charted_and_named_as_typed(show):
+    uses = in_groups({MARKUP: rising(20, 6), "B": rising(20, 12)})
+    fit = dwsi_ppl.fit(uses, group="party", senses=2)
+    page = show(fit._run, PHONE, "#word=word")
+    expect(page.locator(".groups")).to_contain_text(f"It was first taken up in {MARKUP}")
+    assert page.evaluate("document.documentElement.scrollWidth") <= PHONE
+    rows = fit.group_prevalence.query("sense == 1 and group == @MARKUP")
+    heights = drawn(page, "groups", GROUP_LOOKS[0][0])
+    assert heights[1:-2] == pytest.approx(1000 * rows["share"], abs=0.51)
+    (legend,) = fit.plot("word").subfigs[1].legends
+    assert legend.get_texts()[1].get_text() == "B"
