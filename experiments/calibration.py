@@ -2,6 +2,7 @@
 
 python experiments/calibration.py bands [--models hdp,neo] [--targets 24] [--uses 50 400]
 python experiments/calibration.py onsets [--targets 200]
+python experiments/calibration.py months [--targets 60]
 """
 
 import sys
@@ -97,9 +98,26 @@ def onsets(targets: int) -> None:
         print(f"| {kind} | {chosen.sum()} | {len(part)} | {figures} |")
 
 
+def months(targets: int) -> None:
+    """Two years of 2 posts a day. A sense arrives on some day, and takes 20% to 60% of them."""
+    rng, days = np.random.default_rng(0), pd.date_range("2020-01-01", "2021-12-31")
+    starts = rng.integers(120, 610, targets)
+    curves = (np.arange(len(days)) >= starts[:, None]) * rng.uniform(0.2, 0.6, (targets, 1))
+    uses = corpus(curves, 2, rng)
+    fit = dwsi_ppl.fit(uses.assign(date=days[uses.pop("year") - FIRST_YEAR]), period="month")
+    rows = of_late_sense(fit, fit.senses).dropna(subset="onset_date")
+    truth = days[starts[rows["target"]]]
+    errors = abs(pd.PeriodIndex(rows["onset_date"], freq="M").asi8 - truth.to_period("M").asi8)
+    covered = ((rows["onset_low_date"] <= truth) & (truth <= rows["onset_high_date"])).sum()
+    print(
+        f"Of {targets}: {len(rows)} claimed, {(errors == 0).sum()} in the right month, "
+        f"{(errors <= 1).sum()} within one, {covered} covered"
+    )
+
+
 def main() -> None:
     parser = parser_for(__doc__)
-    parser.add_argument("what", choices=["bands", "onsets"])
+    parser.add_argument("what", choices=["bands", "onsets", "months"])
     parser.add_argument("--models", default="onset,hdp,neo")
     parser.add_argument("--uses", type=at_least(1), nargs="+", default=[50, 400, 2000, 20_000])
     parser.add_argument("--targets", type=at_least(1))
@@ -107,6 +125,8 @@ def main() -> None:
     warnings.simplefilter("ignore", dwsi_ppl.DwsiWarning)
     if options.what == "bands":
         bands(options.models.split(","), options.targets or 24, options.uses)
+    elif options.what == "months":
+        months(options.targets or 60)
     else:
         onsets(options.targets or 240)
 

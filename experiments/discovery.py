@@ -3,6 +3,7 @@
 python experiments/discovery.py known CORPUS --words FILE_OR_LIST [--lm]
 python experiments/discovery.py planted FOLDER...     # as for planted.py
 python experiments/discovery.py shuffled CORPUS       # JSON Lines, with its years shuffled
+python experiments/discovery.py changes [--lm]        # `dwsi changes`, on the addresses
 """
 
 import sys
@@ -14,6 +15,7 @@ import numpy as np
 import pandas as pd
 
 import dwsi_ppl
+from experiments import addresses
 from experiments.command import parser_for, run_command
 
 TOP = 100
@@ -34,13 +36,25 @@ def summary(table: pd.DataFrame) -> str:
     )
 
 
+def changes(lm: bool | str | None) -> None:
+    """How often a word that changed outranks a steady one."""
+    words = [*addresses.CHANGED, *addresses.UNSEEN_CONTROLS]
+    table = dwsi_ppl.fit(addresses.documents(), targets=words, lm=lm).changes()
+    is_changed = table["target"].isin(addresses.CHANGED)
+    for name in "change", "shift", "beyond_drift":
+        above = table[name][is_changed].to_numpy()[:, None] - table[name][~is_changed].to_numpy()
+        print(f"{name}: {(np.sign(above).mean() + 1) / 2:.2f}")
+
+
 def main() -> None:
     parser = parser_for(__doc__)
-    parser.add_argument("what", choices=["known", "planted", "shuffled"])
-    parser.add_argument("paths", nargs="+", type=Path)
+    parser.add_argument("what", choices=["known", "planted", "shuffled", "changes"])
+    parser.add_argument("paths", nargs="*", type=Path)
     parser.add_argument("--words", default="", help="by commas, or a table with `target`")
     parser.add_argument("--lm", nargs="?", const=True)
     options = parser.parse_args()
+    if options.what == "changes":
+        changes(options.lm)
     for path in options.paths:
         if options.what == "planted":
             late = pd.read_csv(path / "cases.tsv", sep="\t").dropna(subset="onset")["target"]

@@ -201,11 +201,11 @@ class Intake:
             row=pl.int_range(pl.len()) + self._rows,
         )
         if self.options.group is not None:
-            uses = uses.with_columns(group=_tidy(carried.group(uses, self.options.group)))
+            uses = uses.with_columns(group=carried.group(uses, self.options.group))
         further = ["date"] * bool(uses["date"].count()) + ["group"] * ("group" in uses)
         further += carried.names(uses)
         self.schema.update(dict.fromkeys(further, pl.String()))
-        uses = uses.select(*USES, pl.col(further).replace("", None), "file", "line")
+        uses = uses.select(*USES, _tidy(pl.col(further)).replace("", None), "file", "line")
         self._rows += len(uses)
         self.sizes.update(dict(uses.group_by(target, maintain_order=True).len().rows()))
         self.audit.note_uses(uses)

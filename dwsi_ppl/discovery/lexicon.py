@@ -15,7 +15,7 @@ from dwsi_ppl.features.tokens import Tokeniser
 
 FEWEST_USES, MOST_WORDS = 20, 30_000
 LEARNT_FROM, DIMENSIONS = 6_000_000, 128  # tokens
-_FEWEST_WORDS = 10
+_FEWEST_WORDS, _RUN = 10, 500
 
 
 class Lexicon(NamedTuple):
@@ -47,7 +47,8 @@ def learn(spool: Spool, stretches: Iterable[Stretch], tokeniser: Tokeniser) -> L
             f"too little text: {len(chosen)} words have {FEWEST_USES} uses, and a ranking needs "
             f"{_FEWEST_WORDS} such words"
         )
-    sample = [_thinned(stretch, LEARNT_FROM / counts.sum()) for stretch in stretches]
+    rng = np.random.default_rng(0)
+    sample = [_thinned(stretch.ids, LEARNT_FROM / counts.sum(), rng) for stretch in stretches]
     found = phrases.learn(sample, words, is_content, FEWEST_USES)
 
     near = commonest[: company.WORDS]
@@ -67,11 +68,10 @@ def learn(spool: Spool, stretches: Iterable[Stretch], tokeniser: Tokeniser) -> L
     )
 
 
-def _thinned(stretch: Stretch, part: float) -> np.ndarray:
-    """Evenly spread runs of its tokens, with a gap for each cut."""
-    runs = np.arange(len(stretch.ids)) // 500
-    kept = np.floor((runs + 1) * part) > np.floor(runs * part)
-    return np.where(kept, stretch.ids, GAP)[kept | np.roll(kept, company.NEAR)]
+def _thinned(ids: np.ndarray, part: float, rng: np.random.Generator) -> np.ndarray:
+    """About this `part` of the tokens, in runs, with a gap for each cut."""
+    kept = (rng.random(len(ids) // _RUN + 1) < part).repeat(_RUN)[: len(ids)]
+    return np.where(kept, ids, GAP)[kept | np.roll(kept, company.NEAR)]
 
 
 def _numbers(chosen: np.ndarray, size: int, others: int) -> np.ndarray:

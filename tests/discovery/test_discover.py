@@ -70,6 +70,12 @@ def test_a_short_span_is_told_in_months():
     assert (first["word"], first["year"], first["date"]) == ("mouse", 2020, pd.Timestamp("2020-11"))
 
 
+def test_two_dates_and_no_phrase_suffice():
+    texts = DOCUMENTS["text"].str.replace(r"chain.of.thought", "", regex=True)
+    words = dwsi_ppl.discover(DOCUMENTS.assign(year=DOCUMENTS["year"] // 10 * 10, text=texts))
+    assert words.loc[0, ["word", "year"]].tolist() == ["mouse", 2010]
+
+
 def test_a_few_long_files_are_cut_into_passages(tmp_path):
     for year, texts in DOCUMENTS.groupby("year")["text"]:
         (tmp_path / f"{year}.txt").write_text("\n".join(texts))
