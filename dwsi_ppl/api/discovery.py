@@ -15,6 +15,7 @@ from dwsi_ppl.corpus.gather import Inputs, gather
 from dwsi_ppl.corpus.options import FilePath, ReadOptions
 from dwsi_ppl.discovery import phrases, ranking, substitutes
 from dwsi_ppl.discovery.spool import FEWEST_DOCUMENTS, PASSAGE, Spool
+from dwsi_ppl.discovery.survey import Survey
 from dwsi_ppl.errors import DwsiWarning, InputError
 from dwsi_ppl.features.masked import DEFAULT_LM, MaskedModel
 from dwsi_ppl.features.time_units import Unit
@@ -112,7 +113,7 @@ def _ranked(
         reporter.say(
             f"Comparing {spool.counts.sum():,} tokens of {spool.documents:,} documents by {unit}."
         )
-        survey = ranking.Survey.of(spool, options.tokeniser, unit, read.stray_years, seed)
+        survey = Survey.of(spool, options.tokeniser, unit, read.stray_years, seed)
     table = ranking.rank(survey)
     if table.is_empty():
         raise InputError("too little text: no word is in enough documents of two times")

@@ -9,6 +9,7 @@ from dwsi_ppl.discovery.space import Points
 
 FEWEST_DOCUMENTS = 10  # on each side of a cut
 AROUND = 4  # eras on each side that are near a cut
+MOVED = 0.5, 1.0  # the signals between which a move becomes more than chance
 WEIGHTS = {  # learnt from planted and known senses; see docs/discover.md
     "distance": 2.5,
     "local": 1.5,
@@ -105,7 +106,7 @@ def cues(
         "unrest": np.log((np.sqrt(np.clip(spread, 0, None) / len(sizes)) + 0.1) / 0.5).clip(-1),
     }
     # These only qualify a move of the contexts. Without one, frequency says nothing.
-    moved = whole.signal.clip(max=1)
+    moved = np.interp(whole.signal, MOVED, (0, 1))
     signals = {"distance": np.log(whole.signal + 0.5), "local": np.log(local.signal + 0.5)}
     return signals | {name: moved * cue for name, cue in further.items()}
 

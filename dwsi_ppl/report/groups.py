@@ -11,7 +11,7 @@ from dwsi_ppl.report import wording
 from dwsi_ppl.report.palette import GROUP_LOOKS
 from dwsi_ppl.store.run import Run
 
-SURE = 0.975  # the probability from which groups are said to differ
+SURE = 0.99  # the probability from which groups are said to differ
 LIKELY = 0.8  # and that from which one is said to be first
 
 

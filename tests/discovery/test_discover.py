@@ -53,7 +53,9 @@ def test_words_and_phrases_that_came_or_went(words):
 def test_shuffled_years_give_nothing_even_if_documents_repeat_themselves(seed):
     years = np.random.default_rng(seed).permutation(DOCUMENTS["year"])
     shuffled = DOCUMENTS.assign(year=years, text=(DOCUMENTS["text"] + " ") * 3)
-    assert dwsi_ppl.discover(shuffled)["q_value"].min() > 0.05
+    words = dwsi_ppl.discover(shuffled)
+    assert words["q_value"].min() > 0.05
+    assert abs(words["score"].median()) < 0.3
 
 
 def test_the_size_of_a_batch_changes_no_count(words, tmp_path, monkeypatch):
