@@ -7,6 +7,7 @@ from dwsi_ppl.corpus.dates import CLOCK, DAY_ZERO
 from dwsi_ppl.features.time_units import Unit, first_days
 
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
+_ENDINGS = "(?:r?uary|ch|il|e|y|ust|t|t?ember|ober)?"
 _EITHER_WAY = r"^(?<a>\d\d?)[-/ ](?<b>\d\d?)[-/ ](?<y>\d{4})(?:\D|$)"
 _NUMERIC = (
     r"^(?<y>\d{4})[-/. ](?<m>\d\d?)[-/. ](?<d>\d\d?)(?:\D|$)",
@@ -79,7 +80,7 @@ def _joined(year: pl.Expr, month: pl.Expr, day: pl.Expr) -> pl.Expr:
 
 
 def _month(text: pl.Expr) -> pl.Expr:
-    name = text.str.extract(rf"\b({'|'.join(_MONTHS)})")
+    name = text.str.extract(rf"\b({'|'.join(_MONTHS)}){_ENDINGS}\b")
     return name.replace_strict(_MONTHS, [str(n) for n in range(1, 13)], default=None)
 
 

@@ -22,13 +22,8 @@ class Arrivals(NamedTuple):
 
 def arrivals(documents: np.ndarray, all_documents: np.ndarray, tokens: np.ndarray) -> Arrivals:
     """Of `documents` [terms, steps]: the likeliest cut before which each term was absent."""
-    (seen, later), (every, every_later), (size, later_size) = (
-        (
-            before := own.cumsum(-1, dtype=np.float32)[..., :-1],
-            own.sum(-1, keepdims=True, dtype="f4") - before,
-        )
-        for own in (documents, all_documents, tokens)
-    )
+    (seen, later), (every, every_later) = _split(documents), _split(all_documents)
+    size, later_size = _split(tokens)
     # Neither short documents nor few may pass for an absence.
     ratio = np.minimum(size / later_size, every / every_later.clip(1)).clip(1e-9)
     due, totals = later * ratio, seen + later
@@ -48,3 +43,9 @@ def departures(documents: np.ndarray, all_documents: np.ndarray, tokens: np.ndar
     """Arrivals, seen backwards: the step is the last that has the term."""
     found = arrivals(documents[:, ::-1], all_documents[::-1], tokens[::-1])
     return found._replace(step=len(tokens) - 1 - found.step)
+
+
+def _split(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The totals before and after each cut."""
+    totals = counts.cumsum(-1)
+    return totals[..., :-1].astype("f4"), (totals[..., -1:] - totals[..., :-1]).astype("f4")

@@ -25,10 +25,8 @@ def rank(survey: Survey) -> pl.DataFrame:
     came, went = frequency.arrivals(*counts), frequency.departures(*counts)
     kind = np.argmax([np.zeros(len(terms)), came.missed, went.missed], axis=0)
     score = np.choose(kind, [score, *np.log1p([came.missed, went.missed])])
-    step, p_values = (
-        np.choose(kind, [step, came.step, went.step]),
-        [p_value, came.p_value, went.p_value],
-    )
+    step = np.choose(kind, [step, came.step, went.step])
+    p_values = [p_value, came.p_value, went.p_value]
     # Each term is put to all three tests, whatever it is then called.
     q_values = false_discovery_control(np.ravel(p_values)).reshape(len(KINDS), -1)
     before, after = zip(*_neighbours(survey, kind, step), strict=True)

@@ -19,7 +19,7 @@ from dwsi_ppl.errors import InputError
 from dwsi_ppl.inference import evidence
 from dwsi_ppl.inference.batches import Batched, Job
 from dwsi_ppl.inference.plan import digest
-from dwsi_ppl.inference.problem import Numbers, pad, padded_to, round_up
+from dwsi_ppl.inference.problem import USUAL_PERIODS, Numbers, pad, padded_to, round_up
 from dwsi_ppl.inference.supports import free_shape, log_jacobian, placed
 from dwsi_ppl.inference.traces import Trace, latents, log_density
 from dwsi_ppl.models import Grouped
@@ -73,10 +73,8 @@ def fingerprint(story: Story) -> str:
 
 def _job(uses: Uses) -> Job:
     (periods, senses), groups = uses.shares.shape[2:], uses.group.max() + 1
-    shape = (
-        round_up(periods, 1, 20) if periods <= 20 else round_up(periods, 80, 2),
-        round_up(senses, 2, 2),
-    )
+    length = round_up(periods, 1, 20) if periods <= 20 else round_up(periods, USUAL_PERIODS, 2)
+    shape = length, round_up(senses, 2, 2)
     width, shares = round_up(groups, 2, 2), uses.shares.mean((0, 1))
     place = uses.period * width + uses.group
     weights = evidence.independence(uses.probabilities, place, uses.document)
@@ -90,15 +88,10 @@ def _job(uses: Uses) -> Job:
     )
     counts = np.bincount(place, minlength=periods * width).reshape(periods, width)
     parts = normalised(counts + 1e-3 * normalised(counts.sum(0)))  # also where there is no use
-    is_real = np.arange(shape[0]) < periods
-    fields: Numbers = padded_to(shares, shape), padded_to(parts, (shape[0], width)), is_real
-    data = Grouped(*fields)
-    return (
-        data,
-        cells,
-        padded_to(uses.shares, (*uses.shares.shape[:2], *shape)),
-        np.int32(uses.seed),
-    )
+    is_real = np.arange(length) < periods
+    fields: Numbers = padded_to(shares, shape), padded_to(parts, (length, width)), is_real
+    draws = padded_to(uses.shares, (*uses.shares.shape[:2], *shape))
+    return Grouped(*fields), cells, draws, np.int32(uses.seed)
 
 
 def _moved(data: Grouped, cells: Cells, draws: np.ndarray, _: int) -> int:

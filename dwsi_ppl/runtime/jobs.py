@@ -63,15 +63,18 @@ class Fitter(NamedTuple):
         posteriors = engine.infer(plan, problems, controls)
         rows = list(zip(jobs, problems, posteriors, strict=True))
         outcomes = [self._outcome(plan, *row) for row in rows]
-        if self.settings.group is None:
-            return outcomes
-        fitted = []
-        for (job, problem, posterior), (*_, senses) in zip(rows, outcomes, strict=True):
-            if posterior and senses:
-                seed = int(problem.rng(self.settings.seed, 0, 8).integers(2**31))
-                fitted.append((senses, grouping.evidence(job.target, senses, posterior, seed)))
-        grouped = iter(grouping.with_groups(plan.model.groups, fitted))
-        return [own._replace(posterior=own.posterior and next(grouped)) for own in outcomes]
+        return outcomes if self.settings.group is None else self._grouped(plan, rows, outcomes)
+
+    def _grouped(
+        self, plan: Plan, rows: list[tuple[Job, Problem, Posterior | None]], outcomes: list[Outcome]
+    ) -> list[Outcome]:
+        fitted = {}
+        for number, (job, problem, posterior) in enumerate(rows):
+            if posterior and (senses := outcomes[number].posterior):
+                rng = problem.rng(self.settings.seed, 0, 8)
+                fitted[number] = senses, grouping.evidence(job.target, senses, posterior, rng)
+        grouped = grouping.with_groups(plan.model.groups, fitted)
+        return [own._replace(posterior=grouped.get(n)) for n, own in enumerate(outcomes)]
 
     def _outcome(
         self, plan: Plan, job: Job, problem: Problem, posterior: Posterior | None

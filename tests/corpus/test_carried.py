@@ -104,8 +104,9 @@ def test_partial_dates_and_dates_in_several_columns():
         "1990-91",
         "2020.5",
         "2021-02-30",
+        "decade 1990",
     ]
-    assert dates_of(date=written) == [["2020-07"]] * 3 + [["2020-Q3"]] + [[None]] * 4
+    assert dates_of(date=written) == [["2020-07"]] * 3 + [["2020-Q3"]] + [[None]] * 5
     assert dates_of(year=[2020, 1999], date="2020-07-15") == [["2020-07-15"], [None]]
     parts = dates_of(year=2020, Month=["7", "Feb"], Day=[15, None])
     assert parts == [["2020-07-15"], ["2020-02"]]
