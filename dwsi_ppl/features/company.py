@@ -12,6 +12,7 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 from scipy.special import softmax
+from threadpoolctl import threadpool_limits
 
 from dwsi_ppl.features.substitutes import GUESSES, Slots
 from dwsi_ppl.features.tokens import LETTER, Tokeniser
@@ -145,9 +146,10 @@ def word_vectors(ids: list[np.ndarray], content: np.ndarray, dimensions: int) ->
     """[words, kinds of neighbour + 1, dimensions]. The first axis tells only of frequency."""
     from sklearn.utils.extmath import randomized_svd  # slow to import
 
-    own, scales, neighbours = randomized_svd(
-        _associations(ids, content).tocsc(), dimensions + 1, n_iter=2, random_state=0
-    )
+    with threadpool_limits(1):  # rounding would depend on the number of cores
+        own, scales, neighbours = randomized_svd(
+            _associations(ids, content).tocsc(), dimensions + 1, n_iter=2, random_state=0
+        )
     kinds = np.vstack([neighbours.T, own]).reshape(-1, len(own), len(scales))
     return unit((kinds.swapaxes(0, 1) * np.sqrt(scales))[..., 1:])
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, ThreadPoolExecutor, wait
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from functools import partial
 from typing import NamedTuple
 
@@ -55,19 +55,23 @@ class Workers(NamedTuple):
                 future.cancel()
 
 
-def open_workers(
-    fitter: Fitter, workers: int | None, scheduler: str | None
-) -> AbstractContextManager[Workers]:
+@contextmanager
+def open_workers(fitter: Fitter, workers: int | None, scheduler: str | None) -> Iterator[Workers]:
     if scheduler is not None:
-        return _cluster(fitter, scheduler)
-    return _processes(fitter, workers) if workers and workers > 1 else _threads(fitter, workers)
+        place = _cluster(fitter, scheduler)
+    else:
+        place = (
+            _processes(fitter, workers) if workers and workers > 1 else _threads(fitter, workers)
+        )
+    # BLAS threads would fight over the cores, and round a target's views by their number.
+    with threadpool_limits(1), place as opened:
+        yield opened
 
 
 @contextmanager
 def _threads(fitter: Fitter, count: int | None) -> Iterator[Workers]:
     count = count or devices.threads()
-    # Every core has its own targets, and BLAS threads would only fight over them.
-    with ThreadPoolExecutor(count) as pool, threadpool_limits(1):
+    with ThreadPoolExecutor(count) as pool:
         yield Workers(lambda jobs: pool.submit(fitter.fit, jobs), count, devices.describe())
 
 

@@ -5,6 +5,7 @@ import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from threadpoolctl import threadpool_limits
 
 from dwsi_ppl.features import company
 from dwsi_ppl.features.tokens import Tokeniser
@@ -42,3 +43,12 @@ def test_the_order_of_the_documents_plays_no_part(monkeypatch):
 @pytest.mark.parametrize("texts", [TEXTS.head(3), pl.Series(["one word again " * 20_000])])
 def test_too_little_text_or_too_few_words_teach_nothing(texts):
     assert company.learn(texts, TOKENISER) is None
+
+
+def test_the_vectors_do_not_depend_on_the_number_of_cores():
+    ids = [np.random.default_rng(0).zipf(1.2, 200_000).clip(max=2000).astype(np.int32)]
+    found = []
+    for threads in 1, 2:
+        with threadpool_limits(threads):
+            found.append(company.word_vectors(ids, np.ones(2000, bool), 64))
+    np.testing.assert_array_equal(*found)
