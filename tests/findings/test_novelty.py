@@ -28,7 +28,7 @@ def arrived(rates, seed):
     years = np.repeat(YEARS, np.random.default_rng(seed).poisson(rates * SIZES))
     uses = pl.DataFrame({"year": years}).with_columns(document=pl.lit(None, pl.String))
     target = Target("word", "ok", "", uses, Periods.covering(years, 1), [], None)
-    return arrival(target, Language.of(pl.DataFrame({"word": "a", "year": YEARS, "count": SIZES})))
+    return arrival(target, Language.of(pl.DataFrame({"word": "a", "time": YEARS, "count": SIZES})))
 
 
 @pytest.mark.parametrize("rise", [1, 5])
