@@ -97,7 +97,7 @@ class Fit:
         other. By default they are the first and last quarter of each target's periods.
         """
         run, unknown, rows = self._run, (float("nan"),) * 3, []
-        for own in run.fitted_targets():
+        for own in run.fitted_targets(text=False):
             senses = run.tables["senses"].filter(target=own.name)
             odds = senses["onset_probability", "late_probability"].to_numpy().T
             new, late = odds * run.about["checks_drift"]  # or else no one has judged them

@@ -4,9 +4,9 @@ import polars as pl
 
 from dwsi_ppl.corpus.columns import CARRIED, plain
 from dwsi_ppl.corpus.dates import CLOCK, DAY_ZERO
-from dwsi_ppl.features.time_units import Unit, first_days
+from dwsi_ppl.features.time_units import MONTHS, Unit, first_days
 
-_MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
+_MONTHS = [name.lower() for name in MONTHS]
 _ENDINGS = "(?:r?uary|ch|il|e|y|ust|t|t?ember|ober)?"
 _EITHER_WAY = r"^(?<a>\d\d?)[-/ ](?<b>\d\d?)[-/ ](?<y>\d{4})(?:\D|$)"
 _NUMERIC = (

@@ -39,8 +39,7 @@ class Intake:
             options.forms or options.default_forms or {}, options.case_sensitive
         )
         self.schema = USES.copy()  # with any further columns that were met
-        self._day_numbers: dict[str, bool] = {}
-        self._days: dict[str, Days] = {}
+        self._dating: dict[str, tuple[bool, Days]] = {}  # by file: are its years day numbers?
         self._documents = self._rows = 0
 
     def take(self, batch: pl.DataFrame) -> pl.DataFrame | None:
@@ -111,11 +110,12 @@ class Intake:
 
     def _dated(self, batch: pl.DataFrame) -> pl.DataFrame:
         file, unit = str(batch["file"].first()), self.options.unit
-        if file not in self._days:
-            self._day_numbers[file] = dates.are_day_numbers(batch["year"])
-            self._days[file] = Days(self._day_numbers[file] or dates.are_day_numbers(batch["date"]))
-        parsed = dates.parse_years(batch["year"], self._day_numbers[file])
-        parsed = parsed.with_columns(date=self._days[file].of(batch, parsed["year"]))
+        if file not in self._dating:
+            numbered = dates.are_day_numbers(batch["year"])
+            self._dating[file] = numbered, Days(numbered or dates.are_day_numbers(batch["date"]))
+        numbered, days = self._dating[file]
+        parsed = dates.parse_years(batch["year"], numbered)
+        parsed = parsed.with_columns(date=days.of(batch, parsed["year"]))
         is_coarse = parsed["year"].is_not_null() & unit.of(parsed).is_null()
         cause = pl.coalesce(pl.lit(parsed["cause"]), pl.when(is_coarse).then(too_coarse(unit)))
         batch = batch.with_columns(*parsed.drop("cause"), cause=cause)

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 
 import polars as pl
 
-from dwsi_ppl.corpus.columns import NAMES, SideColumns
+from dwsi_ppl.corpus.columns import CARRIED, NAMES, SideColumns
 from dwsi_ppl.corpus.formats.records import Row
 from dwsi_ppl.corpus.formats.tables import read_side_table
 from dwsi_ppl.corpus.options import FilePath
@@ -36,8 +36,9 @@ class Metadata:
         for row in rows.iter_rows(named=True):
             name, line = row.pop("document"), row.pop("line")
             first = self._listed.setdefault(name.replace("\\", "/").removeprefix("./"), row)
-            if first.get("year") != row.get("year"):
-                raise InputError(f"{file.at(line)}: a second date for {name}")
+            if other := next((column for column in row if first[column] != row[column]), None):
+                what = "date" if other in optional else repr(other.removeprefix(CARRIED))
+                raise InputError(f"{file.at(line)}: a second {what} for {name}")
 
     def of(self, file: File) -> Row:
         """The `columns` of a whole file."""

@@ -10,7 +10,7 @@ import polars as pl
 from dwsi_ppl.errors import InputError
 
 _MONDAY = np.datetime64("1970-01-05")
-_MONTHS = "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split()  # noqa: SIM905
+MONTHS = "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split()  # noqa: SIM905
 Times = np.ndarray | Sequence[int] | int
 
 
@@ -80,7 +80,7 @@ class Unit(StrEnum):
         day: date = self.days(time).item()
         if self is Unit.QUARTER:
             return f"Q{time % 4 + 1} {day.year}"
-        return f"{day.day} " * (self is Unit.WEEK) + f"{_MONTHS[day.month - 1]} {day.year}"
+        return f"{day.day} " * (self is Unit.WEEK) + f"{MONTHS[day.month - 1]} {day.year}"
 
     @property
     def _months(self) -> int:

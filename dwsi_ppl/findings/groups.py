@@ -7,7 +7,7 @@ import polars as pl
 
 from dwsi_ppl.arrays import normalised, sums
 from dwsi_ppl.findings.dating import late_starts
-from dwsi_ppl.findings.tables import frame, schema, tidy
+from dwsi_ppl.findings.tables import curve_columns, frame, schema, tidy
 from dwsi_ppl.findings.target import INTERVAL, Target
 
 TAKEN_UP = 0.25  # of the group's own highest share
@@ -57,18 +57,15 @@ def by_period(target: Target) -> pl.DataFrame:
     cells = np.ravel_multi_index((group, target.labels, target.period), curves.shape[1:])
     uses = _uses(target)[periods, groups]
     low, high = np.quantile(curves, INTERVAL, axis=0)
-    bands = {"share": curves.mean(0), "low": low, "high": high}
     columns = {
         "target": target.name,
         "group": pl.Series(names).gather(groups),
         "sense": np.array(target.senses.ids)[senses],
         "year": target.periods.starts[periods] if target.dated else None,
-        **{name: np.where(uses, values.ravel(), np.nan) for name, values in bands.items()},
-        "uses": uses,
+        **curve_columns(curves.mean(0), low, high, uses),
         "sense_uses": np.bincount(cells, minlength=len(uses)),
-        "status": np.where(uses, "ok", "no_data"),
     }
-    return tidy(pl.DataFrame(columns).cast(GROUP_PREVALENCE))
+    return tidy(pl.DataFrame(columns).select(*GROUP_PREVALENCE).cast(GROUP_PREVALENCE))
 
 
 def _curves(target: Target) -> np.ndarray:

@@ -84,17 +84,23 @@ def prevalence(target: Target) -> pl.DataFrame:
     size, count = senses.shares.shape
     uses = np.tile(target.period_uses, count)
     low, high = np.quantile(senses.share_draws, INTERVAL, axis=(0, 1))
-    bands = {"share": senses.shares, "low": low, "high": high}
     columns = {
         "target": target.name,
         "sense": np.repeat(senses.ids, size),
         "year": np.tile(target.periods.starts, count) if target.dated else None,
-        **{name: np.where(uses, values.T.ravel(), np.nan) for name, values in bands.items()},
-        "uses": uses,
+        **curve_columns(senses.shares.T, low.T, high.T, uses),
         "sense_uses": np.bincount(target.labels * size + target.period, minlength=size * count),
-        "status": np.where(uses, "ok", "no_data"),
     }
-    return tidy(pl.DataFrame(columns).cast(PREVALENCE))
+    return tidy(pl.DataFrame(columns).select(*PREVALENCE).cast(PREVALENCE))
+
+
+def curve_columns(
+    share: np.ndarray, low: np.ndarray, high: np.ndarray, uses: np.ndarray
+) -> dict[str, np.ndarray]:
+    """A period without uses has no share."""
+    bands = {"share": share, "low": low, "high": high}
+    columns = {name: np.where(uses, values.ravel(), np.nan) for name, values in bands.items()}
+    return columns | {"uses": uses, "status": np.where(uses, "ok", "no_data")}
 
 
 def senses(target: Target, rules: Rules, judge: Judge | None) -> pl.DataFrame:

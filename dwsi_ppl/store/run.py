@@ -63,12 +63,12 @@ class Run:
             )
         return target
 
-    def targets(self) -> Iterator[Target]:
+    def targets(self, text: bool = True) -> Iterator[Target]:
         """One at a time, so that memory follows the largest."""
-        return map(self.target, self.stems)
+        return (self.target(name, text) for name in self.stems)
 
-    def fitted_targets(self) -> Iterator[Target]:
-        return (target for target in self.targets() if target.posterior)
+    def fitted_targets(self, text: bool = True) -> Iterator[Target]:
+        return (target for target in self.targets(text) if target.posterior)
 
     def _of_each(self, rows: Callable[[Target], pl.DataFrame]) -> Iterator[pl.DataFrame]:
         sizes = self._sizes.__getitem__

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from dwsi_ppl import read_uses
+from dwsi_ppl import InputError, read_uses
 
 TABLE = pd.DataFrame(
     {
@@ -118,3 +118,10 @@ def test_a_files_name_gives_its_date(tmp_path):
         (tmp_path / f"{name}.txt").write_text("bank")
     found = cells(read_uses(tmp_path, targets="bank"), "date")
     assert found == [["2020-07-15"], ["2020-07-16"], ["2020-08"], [None]]
+
+
+def test_a_file_that_is_listed_twice_must_agree_with_itself(tmp_path):
+    (tmp_path / "a.txt").write_text("the bank")
+    (table := tmp_path / "m.csv").write_text("file,year,dialect\na,1950,north\na,1950,south\n")
+    with pytest.raises(InputError, match="line 3: a second 'dialect' for a"):
+        read_uses(tmp_path / "a.txt", targets="bank", metadata=table)
