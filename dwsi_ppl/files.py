@@ -7,11 +7,17 @@ import secrets
 import unicodedata
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
+from dwsi_ppl.errors import InputError
+
 PARTIAL = ".partial"
+SHEET_ROWS = 1_048_576
+_LITTER = re.compile(r"thumbs\.db|desktop\.ini|\.ds_store|\._.*|~\$.*", re.IGNORECASE)
 # A spreadsheet runs a cell that starts like this, unless an apostrophe comes first.
 _FORMULA = r"'*[=+\-@\t\r]"
 
@@ -33,10 +39,20 @@ def replacing(path: Path) -> Iterator[Path]:
         scratch.unlink(missing_ok=True)
 
 
+def is_litter(path: Path) -> bool:
+    """Whether a file manager or an office program left it."""
+    return bool(_LITTER.fullmatch(path.name))
+
+
+def is_vacant(folder: Path) -> bool:
+    return not folder.exists() or (folder.is_dir() and all(map(is_litter, folder.iterdir())))
+
+
 def write_table(path: Path, parts: Iterable[pl.DataFrame]) -> None:
-    """Write like-shaped frames as one Parquet file, or else as tab-separated text."""
+    """Write like-shaped frames as one Parquet or xlsx file, or else as tab-separated text."""
+    writers = {".parquet": _write_parquet, ".xlsx": _write_xlsx}
     with replacing(path) as scratch:
-        (_write_parquet if path.suffix == ".parquet" else _write_tsv)(scratch, parts)
+        writers.get(path.suffix, _write_tsv)(scratch, parts)
 
 
 def _write_tsv(path: Path, parts: Iterable[pl.DataFrame]) -> None:
@@ -58,6 +74,30 @@ def _write_parquet(path: Path, parts: Iterable[pl.DataFrame]) -> None:
         writer.write_table(first)
         for table in tables:
             writer.write_table(table)
+
+
+def _write_xlsx(path: Path, parts: Iterable[pl.DataFrame]) -> None:
+    import openpyxl
+    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
+
+    def cell(value: Any) -> Any:
+        if not isinstance(value, str):
+            return value
+        text = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub(" ", value))
+        text.data_type = "s"  # and never a formula
+        return text
+
+    tables, rows = [], 1
+    for part in parts:
+        tables.append(part)
+        if (rows := rows + len(part)) > SHEET_ROWS:
+            raise InputError(f"a sheet holds {SHEET_ROWS:,} rows. Choose fewer, or a .tsv file")
+    book = openpyxl.Workbook(write_only=True)
+    sheet = book.create_sheet("uses")
+    sheet.freeze_panes = "A2"
+    for row in chain([tables[0].columns], *(table.iter_rows() for table in tables)):
+        sheet.append(list(map(cell, row)))
+    book.save(path)
 
 
 def unguarded(text: pl.Expr) -> pl.Expr:

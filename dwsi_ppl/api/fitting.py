@@ -10,14 +10,18 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 import polars as pl
 
 from dwsi_ppl.api.earlier_run import EarlierRun
-from dwsi_ppl.api.result import Fit
+from dwsi_ppl.api.result import Fit, write_report
+from dwsi_ppl.api.seeds import is_record, with_seeds
 from dwsi_ppl.corpus.gather import Corpus, Inputs, gather
 from dwsi_ppl.corpus.options import FilePath, ReadOptions
 from dwsi_ppl.corpus.targets import TargetList
 from dwsi_ppl.corpus.text_sample import TextSample
+from dwsi_ppl.corrections import glosses
+from dwsi_ppl.corrections.seeds_file import SeedsFile
 from dwsi_ppl.errors import DwsiWarning, InputError
 from dwsi_ppl.features.company import Company
 from dwsi_ppl.features.encoder import DEFAULT_ENCODER, Encoder
@@ -35,8 +39,9 @@ from dwsi_ppl.runtime.preparation import reach
 from dwsi_ppl.runtime.progress import Reporter
 from dwsi_ppl.runtime.settings import Settings, whole_number
 from dwsi_ppl.runtime.workers import open_workers
-from dwsi_ppl.store import arviz_file, folder
+from dwsi_ppl.store import arviz_file, folder, record
 from dwsi_ppl.store.run import Run, posterior_file
+from dwsi_ppl.store.targets import MemoryStore, Store
 from dwsi_ppl.threads import overlapped
 
 _PACKAGES = ("dwsi_ppl", "jax", "numpyro", "numpy", "polars")
@@ -63,6 +68,7 @@ def fit(
     encoder: FilePath | bool | None = None,
     lm: FilePath | bool | None = None,
     dictionary: FilePath | None = None,
+    seeds: FilePath | pd.DataFrame | None = None,
     stop_words: FilePath | Iterable[str] | None = "en",
     workers: int | None = None,
     scheduler: str | None = None,
@@ -95,10 +101,12 @@ def fit(
         lm: True for the default masked language model, or a hub name or a folder. With it `onset`
             tells senses apart by meaning, and the other models take substitutes as their words.
         dictionary: A file of acronyms' expansions, with which to name the senses.
+        seeds: A table of `target id sense`: uses that you have labelled, with your names for the
+            senses. Or the `judgements.json` of a run, to take over all its judgements.
         stop_words: A language code, a file, a list of words, or None.
         workers: Processes to fit in. By default, one process uses all cores.
         scheduler: The address of a dask.distributed scheduler to fit on.
-        overwrite: Replace a run in `out` that has other settings.
+        overwrite: Replace a run in `out` that has other settings, or input that this one lacks.
         progress: Show progress on standard error.
         **reading: Further arguments of `read_uses`.
 
@@ -121,6 +129,10 @@ def fit(
     )
     fitter = Fitter(source, settings, bool(encoder or lm), vectors is not None)
     pipeline = _pipeline(fitter, options, vectors, encoder, lm, dictionary)
+    restored = record.read(Path(str(seeds))) if is_record(seeds) else {}
+    file = None if seeds is None or is_record(seeds) else SeedsFile.read(seeds)
+    if file and file.has_texts:
+        glosses.check_usable(pipeline.pretrained)
 
     with ExitStack() as stack:
         place = None if out is None else Path(out)
@@ -131,12 +143,14 @@ def fit(
         if senses == "gold" and not any(uses["sense"].count() for uses in corpus.batches("sense")):
             raise InputError("--senses gold needs gold labels, in a column 'sense'")
         _hint_at_finer_periods(corpus, settings)
+        file = file and _checked_seeds(file, corpus, options)
         open_pool = partial(open_workers, workers=workers, scheduler=scheduler)
         if place is not None:
             stack.enter_context(folder.writing(place))
         earlier = EarlierRun.checked(place, pipeline, options, overwrite)  # no one else writes now
+        earlier.check_input(corpus)
         if sample:
-            pipeline = earlier.judged_pipeline(pipeline, corpus) or pipeline.taught(sample.take())
+            pipeline = pipeline.taught(sample.take())
         pool, plan = stack.enter_context(open_pool(pipeline.fitter)), pipeline.fitter.plan
         reporter.say(f"Fitting {source.name} by {plan.method}. Device: {pool.description}.")
         if pipeline.company:
@@ -146,33 +160,47 @@ def fit(
 
         read = time.perf_counter()
         size = sum(corpus.sizes.values())
-        store = folder.MemoryStore() if place is None else folder.Store(place, size)
+        store = MemoryStore() if place is None else Store(place, size)
 
         def write(target: Target) -> None:
             store.write(stem := pipeline.stems[target.name], target)
             if place is not None and target.posterior:  # now, while the workers are busy
                 arviz_file.write(place / posterior_file(stem), target, pipeline.settings)
 
-        fitted = pipeline.run(corpus, pool, store.has, reporter)
+        fitted = pipeline.run(corpus, pool, partial(earlier.reused, store), reporter)
         list(overlapped(write, fitted, lambda target: len(target.uses)))
         stems = {name: pipeline.stems[name] for name in corpus.sizes}
+        seeded = file.targets if file else []
+        stems, judgements = earlier.carried(pipeline.fitter, stems, store, restored, seeded)
+        tables = _corpus_tables(corpus, pipeline.company) | earlier.ranking(corpus)
+        run = Run(_about(pipeline, options), stems, store.read, tables, judgements)
+        if file:
+            run = with_seeds(run, pipeline.fitter, file, earlier.seen | judgements.keys())
+
         calibration = earlier.calibration(stems, corpus)
         if plan.dates_senses and not calibration.late_clusters:
-            stored, find = map(store.read, stems.values()), partial(_find, inputs, options)
-            calibration = calibrate(pipeline, stored, corpus, find, open_pool, reporter)
-        about = _about(pipeline, options) | {
+            find = partial(_find, inputs, options)
+            calibration = calibrate(pipeline, run.targets(), corpus, find, open_pool, reporter)
+        about = run.about | {
             "rules": Rules(calibration=calibration).to_json(),
             "device": pool.description,
             "inputs": corpus.digests,
             **_costs(began, ready, read, used_before, pool.capacity),
         }
-        tables = _corpus_tables(corpus, pipeline.company)
-        run = Run(about, stems, store.read, tables, earlier.judgements(stems))
+        run = replace(run, about=about)
         if place is not None:
-            folder.commit(place, run)
-        store.hold(stems.values())
+            folder.commit(place, run, write_report)
+        store.hold(run.needed)
     _warn(run)
     return Fit(run, source)
+
+
+def _checked_seeds(file: SeedsFile, corpus: Corpus, options: ReadOptions) -> SeedsFile:
+    """A wrong id fails before any work."""
+    file = file.among(corpus.sizes, selected=bool(options.forms))
+    for name in file.targets:
+        file.of(name, corpus.uses(name))
+    return file
 
 
 def _hint_at_finer_periods(corpus: Corpus, settings: Settings) -> None:

@@ -6,7 +6,6 @@ from dataclasses import replace
 import jax
 import numpy as np
 
-from dwsi_ppl.api.prediction import fitted_plan
 from dwsi_ppl.errors import InputError
 from dwsi_ppl.features.vocabulary import EMPTY
 from dwsi_ppl.findings.target import Target
@@ -14,6 +13,8 @@ from dwsi_ppl.inference import importance, predictive
 from dwsi_ppl.inference.problem import Problem, Shape
 from dwsi_ppl.models import Data
 from dwsi_ppl.models.registry import MODELS
+from dwsi_ppl.runtime.as_fitted import fitted_plan
+from dwsi_ppl.runtime.encoding import Encoded
 from dwsi_ppl.runtime.model_source import Source
 from dwsi_ppl.runtime.preparation import problem_of
 from dwsi_ppl.store.arviz_file import Group, labels, site_variables
@@ -36,7 +37,8 @@ def with_log_ratios(run: Run, target: Target) -> Target:
     if not (waiting and settings["model"] in MODELS):
         return target
     plan = fitted_plan(run, None)
-    ratios = importance.log_ratios(plan, senses.predictor, _problem(target), settings["seed"])
+    fitted = _problem(run.stored(target.name))
+    ratios = importance.log_ratios(plan, senses.predictor, fitted, settings["seed"])
     return replace(target, posterior=replace(senses, log_ratios=ratios))
 
 
@@ -70,10 +72,5 @@ def _sample(ids: np.ndarray) -> np.ndarray:
 
 
 def _problem(target: Target) -> Problem:
-    saved, encodings = target.senses.predictor, None
-    if "projections" in saved:
-        features = sum(own["axes"].shape[1] for own in saved["projections"].values())
-        encodings = np.full((len(target.uses), features), np.nan, "f4")
-        if "encoded" in saved:  # format 1 kept none
-            encodings[saved["encoded"]] = saved["encodings"]
+    saved, encodings = target.senses.predictor, Encoded.of(target).encodings
     return problem_of(target, None, saved["vectors"], encodings).whitened(saved.get("whitening"))

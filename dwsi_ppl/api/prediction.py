@@ -14,9 +14,6 @@ from dwsi_ppl.corpus.gather import Corpus, Inputs, gather
 from dwsi_ppl.corpus.options import FilePath, ReadOptions
 from dwsi_ppl.errors import DwsiWarning, InputError
 from dwsi_ppl.features import views
-from dwsi_ppl.features.company import Company
-from dwsi_ppl.features.encoder import Encoder
-from dwsi_ppl.features.masked import MaskedModel
 from dwsi_ppl.features.tokens import Tokeniser
 from dwsi_ppl.features.vectors import read_vectors
 from dwsi_ppl.features.vocabulary import EMPTY, word_ids
@@ -27,11 +24,10 @@ from dwsi_ppl.inference import predictive, predictor
 from dwsi_ppl.inference.plan import Plan
 from dwsi_ppl.inference.posterior import among
 from dwsi_ppl.inference.problem import Problem, Shape, round_up
-from dwsi_ppl.models.registry import MODELS
+from dwsi_ppl.runtime.as_fitted import fitted_plan, pretrained_of
 from dwsi_ppl.runtime.encoding import Pretrained
-from dwsi_ppl.runtime.model_source import Source, find_model
+from dwsi_ppl.runtime.model_source import Source
 from dwsi_ppl.runtime.preparation import problem_of, reach, tokens
-from dwsi_ppl.store.folder import comparable
 from dwsi_ppl.store.run import Run
 
 
@@ -95,57 +91,19 @@ def _by_target(
 ) -> Iterator[tuple[pl.DataFrame, _New | str]]:
     """Each target's uses, prepared, or else with the status that says why they cannot be."""
     tokeniser, window = Tokeniser.from_json(run.about["tokeniser"]), run.about["settings"]["window"]
-    pretrained = Pretrained(_encoder(run), _lm(run), run.about.get("substitutes_as_words", False))
+    pretrained = pretrained_of(run)
     unseen = _unseen_vectors(run, corpus, tokeniser, Path(vectors) if vectors else None)
     for name in corpus.sizes:
         uses = corpus.uses(name)
         if name not in run.stems:
             yield uses, "unknown_target"
-        elif (target := run.target(name)).posterior is None or not len(uses):
+        elif (target := run.whole(name)).posterior is None or not len(uses):
             yield uses, target.status
         else:
             found = pretrained.tokens(uses, tokeniser, window)
             yield uses, _prepared(target, uses, found, pretrained, unseen)
     if unknown := [name for name, size in corpus.sizes.items() if size and name not in run.stems]:
         warnings.warn(f"the run has no target {', '.join(unknown[:10])}", DwsiWarning, stacklevel=4)
-
-
-def fitted_plan(run: Run, source: Source | None) -> Plan:
-    settings = run.about["settings"]
-    if source is None:
-        if settings["model"] not in MODELS:
-            raise InputError(
-                f"the run was fitted with your own model ({settings['model']}), and holds no "
-                "code. Give that model again with --model"
-            )
-        source = find_model(settings["model"])
-    encoded = bool(settings["encoder"] or settings.get("lm") or "company" in run.corpus)
-    encoded &= not run.about.get("substitutes_as_words")
-    plan = source.plan("gradient", settings["window"], encoded, bool(settings["vectors"]))
-    if comparable(run.about) and plan.fingerprint != settings["model_fingerprint"]:
-        raise InputError(
-            f"{source.file or source.name} is not the model that the run was fitted with"
-        )
-    return plan
-
-
-def _encoder(run: Run) -> Encoder | None:
-    if not run.about["encoder"]:
-        return None
-    for plain in (False, True):  # format 1 pooled every model plainly
-        encoder = Encoder(run.about["encoder"], plain)
-        if encoder.fingerprint.startswith(run.about["settings"]["encoder"]):
-            return encoder
-    raise InputError(f"the encoder {encoder.name} has changed since the run was fitted")
-
-
-def _lm(run: Run) -> MaskedModel | Company | None:
-    if "company" in run.corpus:
-        return Company(run.corpus["company"], Tokeniser.from_json(run.about["tokeniser"]))
-    lm = MaskedModel(run.about["lm"]) if run.about.get("lm") else None
-    if lm and not lm.fingerprint.startswith(run.about["settings"]["lm"]):
-        raise InputError(f"the language model {lm.name} has changed since the run was fitted")
-    return lm
 
 
 def _unseen_vectors(
@@ -191,7 +149,7 @@ def _prepared(
         pl.coalesce(*[name] * (name in uses), pl.lit(busiest[name]).first()).alias(name)
         for name in times
     )
-    new = replace(target, uses=dated, vocabulary=vocabulary, words=words)
+    new = replace(target, uses=dated, vocabulary=vocabulary, words=words, observed=None)
     encodings = None
     if "projections" in saved and new.known.any():
         encodings = pretrained.encode_new(uses, saved["projections"])
@@ -215,5 +173,5 @@ def _assignments(plan: Plan, uses: pl.DataFrame, new: _New) -> pl.DataFrame:
             own = np.where(undated, timeless, own)
         probabilities[known] = tempered(own, probabilities[known], saved.get("temperature", 1))
     return tables.assignments(
-        uses, new.target.periods.unit, tables.use_status(known), senses.ids, probabilities
+        uses, new.target.periods.unit, tables.use_status(known), senses, probabilities
     )

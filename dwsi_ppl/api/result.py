@@ -1,18 +1,20 @@
 """`Fit`, and the functions that open and score one. Nothing here waits for JAX."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 import polars as pl
 
+from dwsi_ppl.api import concordance
 from dwsi_ppl.api.gold import read_gold, read_graded
 from dwsi_ppl.corpus.formats.wug import write_wug
 from dwsi_ppl.corpus.gather import Corpus, Inputs
 from dwsi_ppl.corpus.options import FilePath
 from dwsi_ppl.errors import InputError
+from dwsi_ppl.files import is_vacant
 from dwsi_ppl.findings import diagnostics, evaluation, table_dates, words
 from dwsi_ppl.findings.change import Span, beyond_drift, change, shift
 from dwsi_ppl.runtime.settings import whole_number
@@ -23,6 +25,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from dwsi_ppl.models import Data
+    from dwsi_ppl.runtime.jobs import Fitter
     from dwsi_ppl.runtime.model_source import Source
 
 
@@ -81,6 +84,18 @@ class Fit:
         return pd.DataFrame(
             found.senses.probabilities, ids, pd.Index(found.senses.ids, name="sense"), copy=True
         )
+
+    def uses(
+        self, target: str | None = None, *, sense: int | str | None = None, years: Span = None
+    ) -> pd.DataFrame:
+        """A row per use: its assignment, its text, its source and your other columns.
+
+        Args:
+            target: By default, all in turn.
+            sense: Only the uses of the sense with this id or name.
+            years: Only those of a year, or of a pair of years or dates and the time between.
+        """
+        return to_pandas(pl.concat(concordance.rows(self._run, target, sense, years)))
 
     def words(self, target: str, *, top: int = 10, by_period: bool = False) -> pd.DataFrame:
         """P(W|S) of each sense's distinctive words, or P(W|S,Y) of each period's likeliest."""
@@ -157,23 +172,57 @@ class Fit:
         """What the model is given for a target, unpadded: the uses that have a known word."""
         from dwsi_ppl.api.modelling import data_of
 
-        return data_of(self._run.fitted(target))
+        return data_of(self._run.fitted(target, whole=True))
 
     def _model(self, model: Any) -> "Source | None":
         from dwsi_ppl.runtime.model_source import find_model
 
         return self._source if model is None else find_model(model)
 
-    def merge(self, target: str, senses: Sequence[int]) -> "Fit":
+    def merge(self, target: str, senses: Sequence[int | str]) -> "Fit":
         """A copy in which these senses are one, under the lowest of their ids."""
         return Fit(judgements.merged(self._run, target, senses), self._source)
 
-    def rename(self, target: str, sense: int, name: str) -> "Fit":
+    def rename(self, target: str, sense: int | str, name: str) -> "Fit":
         """A copy in which a sense has this name."""
         return Fit(judgements.renamed(self._run, target, sense, name), self._source)
 
+    def move(self, target: str, ids: Iterable[str], to: int | str, *, model: Any = None) -> "Fit":
+        """A copy in which these uses have the sense `to`, and the target is fitted again.
+
+        Args:
+            target: Its name.
+            ids: Those of the uses.
+            to: A sense's id or name. Any other name makes a new sense.
+            model: As for `predict`.
+        """
+        from dwsi_ppl.corrections.edits import moved
+
+        return Fit(moved(self._run, self._fitter(model), target, ids, to), self._source)
+
+    def split(self, target: str, sense: int | str, *, model: Any = None) -> "Fit":
+        """A copy in which a sense is parted in two, and the target is fitted again."""
+        from dwsi_ppl.corrections.edits import split
+
+        return Fit(split(self._run, self._fitter(model), target, sense), self._source)
+
+    def drop(self, target: str, sense: int | str) -> "Fit":
+        """A copy without a sense. Its uses get the status `dropped`, and count in no share."""
+        return Fit(judgements.dropped(self._run, target, sense), self._source)
+
+    def seed(self, seeds: FilePath | pd.DataFrame, *, model: Any = None) -> "Fit":
+        """A copy whose targets are fitted again under these seeds, as by `fit`."""
+        from dwsi_ppl.api.seeds import added_seeds
+
+        return Fit(added_seeds(self._run, self._fitter(model), seeds), self._source)
+
+    def _fitter(self, model: Any) -> "Fitter":
+        from dwsi_ppl.runtime.as_fitted import fitter_of
+
+        return fitter_of(self._run, self._model(model))
+
     def original(self, target: str | None = None) -> "Fit":
-        """A copy without your merges and names: for one target, or for all."""
+        """A copy without your judgements and seeds: for one target, or for all."""
         return Fit(judgements.undone(self._run, target), self._source)
 
     def to_arviz(self, target: str, predictive: bool = False, *, model: Any = None) -> Any:
@@ -185,11 +234,11 @@ class Fit:
                 `posterior_predictive`, `prior` and `prior_predictive`.
             model: As for `predict`.
         """
-        found = self._run.fitted(target)
-        groups = arviz_file.groups(found, self._run.about["settings"])
+        groups = arviz_file.groups(self._run.fitted(target), self._run.about["settings"])
         if predictive:
             from dwsi_ppl.api.modelling import predictive_groups
 
+            found = self._run.fitted(target, whole=True)
             groups |= predictive_groups(self._run, found, self._model(model))
         return arviz_file.for_installed_arviz(groups)
 
@@ -201,22 +250,20 @@ class Fit:
 
     def report(self, path: FilePath) -> None:
         """Write the report: one HTML file that works offline."""
-        from dwsi_ppl.report.page import write_report
-
         write_report(self._run, Path(path))
 
     def export_wug(self, path: FilePath) -> None:
         """Write the uses as word usage graph folders, with the induced senses as their clusters."""
         place = Path(path)
-        if place.exists() and (place.is_file() or any(place.iterdir())):
+        if not is_vacant(place):
             raise InputError(f"{place} is in use. Choose a new or empty folder")
         for target in self._run.fitted_targets():
-            senses = pl.Series(target.senses.ids).gather(target.labels).cast(pl.String)
+            senses = pl.Series(target.sense_ids).cast(pl.String)
             write_wug(place, target.uses.with_columns(sense=senses))
 
     def save(self, path: FilePath, *, overwrite: bool = False) -> None:
         """Write a run folder. Replacing another fit, and not just judgements, takes `overwrite`."""
-        folder.save(Path(path), self._run, overwrite)
+        folder.save(Path(path), self._run, overwrite, write_report)
 
     def __repr__(self) -> str:
         targets = self._run.tables["targets"]
@@ -228,6 +275,12 @@ class Fit:
         from dwsi_ppl.report.summary import summary_html
 
         return summary_html(self._run)
+
+
+def write_report(run: Run, path: Path) -> None:
+    from dwsi_ppl.report import page
+
+    page.write_report(run, path)
 
 
 def load(path: FilePath) -> Fit:

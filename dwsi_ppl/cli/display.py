@@ -67,6 +67,12 @@ def show_senses(senses: "pd.DataFrame") -> None:
         print(f"{len(senses) - _MOST_SENSES:,} more senses are in senses.tsv.")
 
 
+def show_added(senses: "pd.DataFrame") -> None:
+    if added := [f"{cell(own.target)} {own.sense}" for own in senses[senses["added"]].itertuples()]:
+        more = " and more, in senses.tsv" * (len(added) > _MOST_NAMES)
+        print(f"New since the earlier fit: {', '.join(added[:_MOST_NAMES])}{more}.")
+
+
 def show_groups(groups: "pd.DataFrame") -> None:
     """The rows that stand out."""
     from dwsi_ppl.report.groups import LIKELY, SURE

@@ -54,10 +54,13 @@ def write_bad_rows(out: Path, rows: "pl.DataFrame") -> None:
 
 
 def check_destination(out: Path, to: str, sources: list[Path]) -> None:
+    from dwsi_ppl.files import is_vacant
+
+    kinds = (".tsv", ".xlsx", ".parquet") if to == "sheet" else (".tsv", ".parquet")
     if to == "wug":
-        if not out.name or (out.exists() and (out.is_file() or any(out.iterdir()))):
+        if not (out.name and is_vacant(out)):
             raise InputError(f"{out} is in use. Give --out a new or empty folder")
-    elif out.suffix not in (".tsv", ".parquet") or out.is_dir():
-        raise InputError(f"--out takes a .tsv or .parquet file, not {out}")
+    elif out.suffix not in kinds or out.is_dir():
+        raise InputError(f"--out takes a {' or '.join(kinds)} file, not {out}")
     elif out.resolve() in [source.resolve() for source in sources]:
         raise InputError(f"{out} is an input, and would be lost. Give --out another name")

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 from typer import Option
 
-from dwsi_ppl.cli.display import show_groups, show_senses, show_verdicts
+from dwsi_ppl.cli.display import show_added, show_groups, show_senses, show_verdicts
 from dwsi_ppl.cli.reading import Inputs, reading_flags
 
 _DEFAULT = "default"
@@ -17,7 +17,7 @@ Period = Annotated[
 Group = Annotated[
     str | None, Option(metavar="COLUMN", help="Compare the senses' shares between its values.")
 ]
-Overwrite = Annotated[bool, Option("--overwrite", help="Replace a run that has other settings.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace a run of other settings or input.")]
 
 
 def with_default_names(arguments: list[str]) -> list[str]:
@@ -69,6 +69,9 @@ def fit(
     dictionary: Annotated[
         Path | None, Option(metavar="FILE", help="Name senses by an acronym's expansions.")
     ] = None,
+    seeds: Annotated[
+        Path | None, Option(metavar="FILE", help="Uses that you labelled: target, id and sense.")
+    ] = None,
     inference: Annotated[
         str, Option(metavar="auto|collapsed|gradient|nuts", help="How the words are fitted.")
     ] = "auto",
@@ -100,6 +103,7 @@ def fit(
         lm=named(lm),
         vectors=vectors,
         dictionary=dictionary,
+        seeds=seeds,
         inference=inference,
         restarts=restarts,
         max_senses=max_senses,
@@ -111,6 +115,7 @@ def fit(
         **reading,
     )
     show_senses(result.senses)
+    show_added(result.senses)
     if group:
         show_groups(result.groups)
     show_verdicts(result.targets)

@@ -4,42 +4,71 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument
+from typer import Argument, Option
 
 import dwsi_ppl
 from dwsi_ppl.cli.display import show_senses
-from dwsi_ppl.cli.runs import Run
+from dwsi_ppl.cli.runs import OwnModel, Run
 
 if TYPE_CHECKING:
     from dwsi_ppl import Fit
 
+Sense = Annotated[str, Argument(help="Its id or name.")]
 
-def rename(run: Run, target: str, sense: int, name: str) -> None:
+
+def rename(run: Run, target: str, sense: Sense, name: str) -> None:
     """Give a sense a name."""
     _apply(run, target, lambda fit: fit.rename(target, sense, name))
 
 
 def merge(
-    run: Run, target: str, senses: Annotated[list[int], Argument(metavar="SENSE...")]
+    run: Run, target: str, senses: Annotated[list[str], Argument(metavar="SENSE...")]
 ) -> None:
     """Make several senses one, under the lowest of their ids."""
     _apply(run, target, lambda fit: fit.merge(target, senses))
 
 
+def move(
+    run: Run,
+    target: str,
+    ids: Annotated[list[str], Argument(metavar="ID...", help="The ids of uses.")],
+    to: Annotated[str, Option(metavar="SENSE", help="An id or name. A new name makes a sense.")],
+    model: OwnModel = None,
+) -> None:
+    """Give some uses another sense, and fit their target again."""
+    _apply(run, target, lambda fit: fit.move(target, ids, to, model=model))
+
+
+def split(run: Run, target: str, sense: Sense, model: OwnModel = None) -> None:
+    """Part a sense in two, and fit its target again."""
+    _apply(run, target, lambda fit: fit.split(target, sense, model=model))
+
+
+def drop(run: Run, target: str, sense: Sense) -> None:
+    """Leave a sense and its uses out of the shares, curves and onsets."""
+    _apply(run, target, lambda fit: fit.drop(target, sense))
+
+
+def seed(
+    run: Run,
+    seeds: Annotated[Path, Argument(metavar="FILE", help="A table of target, id and sense.")],
+    model: OwnModel = None,
+) -> None:
+    """Fit targets again under the uses that you have labelled."""
+    _apply(run, None, lambda fit: fit.seed(seeds, model=model))
+
+
 def undo(run: Run, target: Annotated[str | None, Argument()] = None) -> None:
-    """Drop your merges and names: for one target, or for all."""
+    """Return to the model's own senses: for one target, or for all."""
     _apply(run, target, lambda fit: fit.original(target))
 
 
 def _apply(run: Path, target: str | None, judge: Callable[["Fit"], "Fit"]) -> None:
     from dwsi_ppl.store import folder
 
-    folder.manifest(run)  # so that a mistyped path makes no folder
+    folder.check_is_run(run)  # so that a mistyped path makes no folder
     with folder.writing(run):  # from reading to writing, or another's judgement could be lost
-        had_report = (run / "report.html").exists()
         judged = judge(dwsi_ppl.load(run))
         judged.save(run)
-        if had_report:
-            judged.report(run / "report.html")
     senses = judged.senses
     show_senses(senses if target is None else senses[senses["target"] == target])

@@ -13,6 +13,7 @@ from dwsi_ppl.errors import InputError
 
 Run = Annotated[Path, Argument(metavar="RUN", help="A folder that `dwsi fit` wrote.")]
 Json = Annotated[bool, Option("--json", help="Print JSON instead of a table.")]
+OwnModel = Annotated[Path | None, Option(metavar="FILE", help="Your own model, if it was fitted.")]
 _TIME = r"-?\d{1,6}(?:-\d\d){0,2}"
 
 
@@ -22,15 +23,35 @@ def report(run: Run) -> None:
     print(f"Wrote {run / 'report.html'}.")
 
 
+def uses(
+    run: Run,
+    out: Annotated[Path, Option(metavar="FILE", help="A .tsv, .xlsx or .parquet file.")],
+    target: Annotated[str | None, Option(metavar="WORD", help="Only this target's.")] = None,
+    sense: Annotated[str | None, Option(metavar="ID|NAME", help="Only this sense's.")] = None,
+    years: Annotated[str | None, Option(metavar="TIME[:TIME]", help="Such as 1900:1949.")] = None,
+) -> None:
+    """Write a concordance: every use with its text, source, sense and probability."""
+    from dwsi_ppl.api import concordance
+    from dwsi_ppl.cli.extract import check_destination
+    from dwsi_ppl.files import write_table
+    from dwsi_ppl.store import backups, folder
+
+    check_destination(out, "sheet", folder.tables_in(run))
+    tables = concordance.rows(folder.open_run(run), target, sense, _span(years))
+    out.parent.mkdir(parents=True, exist_ok=True)
+    if out.exists():  # it may have been edited
+        print(f"The earlier {out} is kept as {backups.keep(run, out.name, out.read_bytes())}.")
+    write_table(out, tables)
+    print(f"Wrote {out}.")
+
+
 @reading_flags("stop_words", "tokenised")
 def predict(
     run: Run,
     inputs: Inputs,
     out: Annotated[Path, Option(metavar="FILE", help="A .tsv or .parquet file.")],
     reading: dict[str, Any],
-    model: Annotated[
-        Path | None, Option(metavar="FILE", help="Your own model, if it was fitted.")
-    ] = None,
+    model: OwnModel = None,
     vectors: Annotated[
         Path | None, Option(metavar="FILE", help="The word vectors, if they moved.")
     ] = None,

@@ -12,6 +12,7 @@ from dwsi_ppl.corpus.options import FilePath, ReadOptions
 from dwsi_ppl.corpus.streams import File
 from dwsi_ppl.corpus.targets import as_file
 from dwsi_ppl.errors import DwsiWarning, InputError
+from dwsi_ppl.files import is_litter
 
 _READ_IN_FOLDERS = {*SUFFIXES, ".txt", ".text", ".md", ".conll", ""}
 
@@ -51,7 +52,9 @@ def _in_folder(folder: Path, options: ReadOptions) -> list[File]:
     files = []
     for path in sorted(folder.rglob("*")):
         name = path.relative_to(folder)
-        is_hidden = any(part.startswith((".", "~$", "__MACOSX")) for part in name.parts)
+        is_hidden = any(part.startswith((".", "__MACOSX")) for part in name.parts) or is_litter(
+            path
+        )
         if path.is_file() and not is_hidden and path.resolve() not in aside:
             files.append(File(path, name.as_posix()))
     if graphs := [file for file in files if is_wug(file)]:

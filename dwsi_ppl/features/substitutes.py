@@ -25,6 +25,10 @@ class Slots(NamedTuple):
         itself = np.isin(self.words, list(forms))[self.guesses]
         return self._replace(probabilities=np.where(itself, 0, self.probabilities))
 
+    def take(self, uses: np.ndarray) -> "Slots":
+        per_use = self.vectors[uses], self.guesses[uses], self.probabilities[uses]
+        return Slots(*per_use, self.words, self.pretrained)
+
     def guessing(self, forms: Collection[str]) -> float:
         """The part of the uses in which the model thinks of the word itself."""
         return float(np.isin(self.words, list(forms))[self.guesses].any(1).mean())

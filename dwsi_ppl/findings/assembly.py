@@ -81,7 +81,8 @@ def _share_draws(
         return normalised(posterior.mixture[..., posterior.slots]) @ member
     uses = target.period[target.known], target.periods.size, target.documents[target.known]
     draws = posterior.mixture.shape[1]
-    chains = bands.recounted(posterior.whole, member, target.words[target.known])
+    known = target.words[target.known], target.is_labelled[target.known]
+    chains = bands.recounted(posterior.whole, member, *known)
     return np.stack([bands.share_draws(whole, *uses, draws, rng) for whole in chains])
 
 

@@ -16,11 +16,13 @@ _STEPS = 6  # of expectation-maximisation, for each draw
 _FOLDS, _RECOUNTS = 8, 4
 
 
-def recounted(whole: np.ndarray, member: np.ndarray, words: np.ndarray) -> np.ndarray:
+def recounted(
+    whole: np.ndarray, member: np.ndarray, words: np.ndarray, labelled: np.ndarray
+) -> np.ndarray:
     """`whole` [chains, uses, senses] for the merged senses, by the words of their uses.
 
     A sense's own words lack those that its uses borrow from others, and so make every use look
-    clearer than it is. No use is scored by counts that hold it.
+    clearer than it is. No use is scored by counts that hold it, and a `labelled` one is not at all.
     """
     bags, word, fold = _bags(words)
     of_word, of_fold = (_totalling(groups) for groups in (word, fold))
@@ -32,6 +34,7 @@ def recounted(whole: np.ndarray, member: np.ndarray, words: np.ndarray) -> np.nd
         others = (counts.take(word, 0) - held) / (counts.sum(0) - masses).take(fold, 0)
         logits = np.ascontiguousarray((bags @ np.log(others)).T).reshape(senses.shape)
         likelihoods = softmax(logits, axis=1)
+        likelihoods[..., labelled] = senses[..., labelled]
         senses = likelihoods * np.float32(senses.mean(2, dtype=float, keepdims=True))
         senses /= senses.sum(1, keepdims=True).clip(1e-30)
     return likelihoods.swapaxes(1, 2).copy()

@@ -4,6 +4,7 @@ import numpy as np
 from scipy.special import entr
 
 from dwsi_ppl.arrays import normalised
+from dwsi_ppl.features.time_units import Unit
 from dwsi_ppl.findings.cues import drift
 from dwsi_ppl.findings.language import Language
 from dwsi_ppl.findings.target import INTERVAL, Target
@@ -87,6 +88,11 @@ def _times(target: Target, before: Span, after: Span) -> np.ndarray | None:
 def _periods(target: Target, span: Span, default: np.ndarray) -> np.ndarray:
     if span is None:
         return np.isin(np.arange(target.periods.size), default)
-    starts, width = target.periods.starts, target.periods.width
-    ends = [time for each in np.ravel(span).tolist() for time in target.periods.unit.within(each)]
-    return (starts + width > min(ends)) & (starts <= max(ends))
+    starts, (first, last) = target.periods.starts, ends(span, target.periods.unit)
+    return (starts + target.periods.width > first) & (starts <= last)
+
+
+def ends(span: Span, unit: Unit) -> tuple[int, int]:
+    """Its first and last time."""
+    times = [time for each in np.ravel(np.array(span)).tolist() for time in unit.within(each)]
+    return min(times), max(times)

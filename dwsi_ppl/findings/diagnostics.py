@@ -84,11 +84,12 @@ def _notes(row: dict[str, Any], share_range: float) -> Iterator[str]:
 def stability(target: Target) -> tuple[float, np.ndarray]:
     """The part of the uses on which other restarts agree, and each sense's Jaccard overlap.
 
-    Each sense of another restart stands for the reported sense that it overlaps most.
+    Each sense of another restart stands for the reported sense that it overlaps most. One that
+    the user made, and the search did not, has no overlap to give.
     """
     compared = target.senses.restart_labels[0] >= 0
     senses, others = len(target.senses.ids), target.senses.restart_labels[:, compared]
-    if len(others) < 2:
+    if len(others) < 2 or not compared.any():
         return np.nan, np.full(senses, np.nan)
     best = others[0].astype(int)
     size = int(others.max()) + 1
@@ -100,7 +101,8 @@ def stability(target: Target) -> tuple[float, np.ndarray]:
         table = confusion(best, renamed, (senses, senses))
         agreements.append(table.trace() / table.sum())
         overlaps.append(ratio(table.diagonal(), table.sum(0) + table.sum(1) - table.diagonal()))
-    return float(np.mean(agreements)), np.mean(overlaps, axis=0)
+    users_own = ~np.isin(range(senses), best) & (target.observed is not None)
+    return float(np.mean(agreements)), np.where(users_own, np.nan, np.mean(overlaps, axis=0))
 
 
 def overall_share_draws(target: Target) -> np.ndarray:

@@ -78,13 +78,13 @@ def ranking(changes: pd.DataFrame, graded: dict[str, float]) -> dict[str, Any]:
 
 
 def gold_of(target: Target, gold: pl.DataFrame | None = None) -> tuple[np.ndarray, Gold]:
-    """Which uses have a label, and those labels."""
+    """Which uses have a gold label, and those labels. A use that seeded the fit is no test."""
     uses = target.uses
     if gold is not None:
         keys = [key for key in ("id", "target") if key in gold.columns]
         uses = uses.select(keys).join(gold, on=keys, how="left", maintain_order="left")
-    labelled = uses["sense"].is_not_null().to_numpy()
-    names = uses["sense"].drop_nulls()
+    labelled = uses["sense"].is_not_null().to_numpy() & ~target.is_labelled
+    names = uses["sense"].filter(labelled)
     distinct = names.unique().sort().to_list()
     senses = names.cast(pl.Enum(distinct)).to_physical().to_numpy().astype(np.int64)
     years = target.uses["year"].to_numpy().astype(np.int64)[labelled] if target.dated else None

@@ -50,7 +50,7 @@ class Language(NamedTuple):
         others = self._replace(words=words, counts=chosen @ self.counts)
         if not self.from_contexts:
             return others
-        ids, times = _context_tokens(target)
+        ids, times = _context_tokens(target.with_dropped or target)
         own = csr_array(
             (np.ones(len(ids)), (ids, self.times.searchsorted(times))), others.counts.shape
         )

@@ -12,10 +12,10 @@ from dwsi_ppl.findings.change import change
 from dwsi_ppl.findings.dating import late_starts
 from dwsi_ppl.findings.onsets import Judge, onsets
 from dwsi_ppl.findings.rules import Rules
-from dwsi_ppl.findings.target import INTERVAL, Target
+from dwsi_ppl.findings.target import INTERVAL, Senses, Target
 
 TOP_WORDS = 10
-_KINDS = {"s": pl.String, "i": pl.Int64, "f": pl.Float64}
+_KINDS = {"s": pl.String, "i": pl.Int64, "f": pl.Float64, "b": pl.Boolean}
 
 
 def schema(columns: str) -> pl.Schema:
@@ -27,7 +27,7 @@ PREVALENCE = schema("target:s sense:i year:i share:f low:f high:f uses:i sense_u
 SENSES = schema(
     "target:s sense:i share:f uses:i top_words:s onset_probability:f onset_year:i onset_low:i "
     "onset_high:i onset_note:s first_use:i documents:i stability:f name:s "
-    "substitutes:s late_probability:f late_year:i onset_kind:s"
+    "substitutes:s late_probability:f late_year:i onset_kind:s added:b"
 )
 TARGETS = schema(
     "target:s status:s uses:i senses:i posterior:s message:s period:i senses_probability:f "
@@ -49,15 +49,24 @@ def assignments(
     uses: pl.DataFrame,
     unit: Unit,
     status: str | pl.Expr,
-    ids: list[int] | None = None,
+    senses: Senses | None = None,
     probabilities: np.ndarray | None = None,
 ) -> pl.DataFrame:
     """Without `probabilities`, the rows of uses that got no sense."""
     sense: Any = pl.lit(None)
     probability: Any = pl.lit(None)
-    if probabilities is not None:
-        sense, probability = np.array(ids)[probabilities.argmax(1)], probabilities.max(1)
     status = pl.lit(status) if isinstance(status, str) else status
+    if senses is not None and probabilities is not None:
+        sense, probability = np.array(senses.ids)[probabilities.argmax(1)], probabilities.max(1)
+        if senses.dropped:
+            kept = pl.Series(~np.isin(sense, senses.dropped))
+            probability = probability / (probabilities @ ~np.isin(senses.ids, senses.dropped)).clip(
+                1e-9
+            )
+            sense, probability = (
+                pl.when(kept).then(pl.Series(own)) for own in (sense, probability)
+            )
+            status = pl.when(kept).then(status).otherwise(pl.lit("dropped"))
     rows = uses.select("id", "target", "year", sense=sense, probability=probability, status=status)
     rows = tidy(rows.cast(ASSIGNMENTS))
     if unit is Unit.YEAR:
@@ -75,7 +84,7 @@ def target_assignments(target: Target) -> pl.DataFrame:
     uses, unit = target.uses, target.periods.unit
     if (senses := target.posterior) is None:
         return assignments(uses, unit, target.status)
-    return assignments(uses, unit, use_status(target.known), senses.ids, senses.probabilities)
+    return assignments(uses, unit, use_status(target.known), senses, senses.probabilities)
 
 
 def prevalence(target: Target) -> pl.DataFrame:
@@ -129,6 +138,7 @@ def senses(target: Target, rules: Rules, judge: Judge | None) -> pl.DataFrame:
                 "substitutes": " ".join(topics.substitutes(target, own, TOP_WORDS)),
                 "late_probability": starts[index].probability,
                 "late_year": starts[index].time,
+                "added": sense in posterior.added,
             }
         )
     return frame(rows, SENSES)

@@ -21,7 +21,7 @@ MOST_GROUPS, NO_GROUP, OTHER_GROUPS = 32, "(none)", "(others)"
 class Senses:
     """A target's posterior. Chains are restarts, aligned to the best one, which comes first."""
 
-    ids: list[int]  # from 1, by falling share; merged senses keep their lowest
+    ids: list[int]  # rising; at first by falling share. Merged senses keep their lowest
     names: list[str | None]
     probabilities: np.ndarray  # [uses, senses]
     draws: np.ndarray  # [chains, draws, uses, senses]
@@ -41,6 +41,8 @@ class Senses:
     topics: np.ndarray | None = None  # [uses]: the clusters that were joined into senses, or -1
     group_draws: np.ndarray | None = None  # [chains, share draws, periods, groups, senses]
     group_sites: dict[str, np.ndarray] = field(default_factory=dict)  # [chains, share draws]
+    added: list[int] = field(default_factory=list)  # the ids that the run's earlier fit lacked
+    dropped: list[int] = field(default_factory=list)  # the ids whose uses the user leaves out
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,8 @@ class Target:
     posterior: Senses | None = None
     masked: np.ndarray | None = None  # the uses that a language model saw
     slots: Slots | None = None  # and what it made of them
+    observed: np.ndarray | None = None  # [uses]: the model's sense that the user gave, or -1
+    with_dropped: "Target | None" = None  # the whole, if uses are left out of this one
 
     @property
     def senses(self) -> Senses:
@@ -81,6 +85,10 @@ class Target:
     def known(self) -> np.ndarray:
         """Which uses have a word of the vocabulary."""
         return (self.words != EMPTY).any(1)
+
+    @cached_property
+    def is_labelled(self) -> np.ndarray:
+        return np.zeros(len(self.words), bool) if self.observed is None else self.observed >= 0
 
     @cached_property
     def word_counts(self) -> np.ndarray:
@@ -126,3 +134,8 @@ class Target:
     def labels(self) -> np.ndarray:
         """The index of each use's most probable sense."""
         return self.senses.probabilities.argmax(1)
+
+    @cached_property
+    def sense_ids(self) -> np.ndarray:
+        """And that sense's id."""
+        return np.array(self.senses.ids)[self.labels]

@@ -1,6 +1,7 @@
 """Fitting the word sites of each chain, by collapsed steps or by gradient steps."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -93,7 +94,8 @@ def by_sweeps(
 def _with_one_sense(task: Task) -> collapsed.Job:
     total = task.reading.priors.shares[: task.problem.period_count].sum(1, keepdims=True)
     starts, shares = np.ones_like(task.starts[..., :1]), np.stack([total] * len(task.starts))
-    return collapsed.Job(task.problem, task.reading.for_senses(1), starts, shares)
+    unlabelled = replace(task.problem, labels=None)
+    return collapsed.Job(unlabelled, task.reading.for_senses(1), starts, shares)
 
 
 def _collapsed_chain(

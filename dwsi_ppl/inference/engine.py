@@ -1,7 +1,7 @@
 """From problems to posteriors.
 
-The search gives each chain a start. Then the word sites and the share sites take turns, each given
-the other: briefly on the first uses, to get near, and then in full.
+The search gives each chain a start, unless the problem brings one. Then the word sites and the
+share sites take turns, each given the other: briefly on the first uses, to get near, then in full.
 """
 
 from collections.abc import Sequence
@@ -28,20 +28,27 @@ from dwsi_ppl.inference.problem import BLOCK, EMPTY, Controls, Problem
 
 
 def infer(plan: Plan, problems: Sequence[Problem], controls: Controls) -> list[Posterior | None]:
-    """Each problem's posterior, or None if it diverged. Every use must have a word."""
-    if plan.merges_down:  # the number that is asked for comes in afterwards
+    """Each problem's posterior, or None if it diverged.
+
+    Every use must have a word. Either all problems bring their own `start`, or none does.
+    """
+    if plan.merges_down and problems[0].start is None:  # the number asked for comes in afterwards
         problems = [replace(problem, senses=None) for problem in problems]
     if not plan.roles.entangled:
         programs.in_background(shares.compile_ahead, plan, problems[0], controls.restarts)
     orders = [starts.training_order(plan, problem, controls.seed) for problem in problems]
     training = [problem.take(order) for problem, order in zip(problems, orders, strict=True)]
     readings = conjugate.read(plan, training, controls.max_senses)
-    timed = plan.model.options.whole_senses
-    paths = search.search(training, [reading.priors for reading in readings], controls, timed)
-    chosen = starts.choose(plan, training, readings, paths, controls)
-    looked = second_look.with_rare_senses(training, readings, chosen, controls, timed)
-    for n, (order, start) in looked.items():
-        orders[n], training[n], chosen[n] = orders[n][order], training[n].take(order), start
+    if problems[0].start is None:
+        timed = plan.model.options.whole_senses
+        paths = search.search(training, [reading.priors for reading in readings], controls, timed)
+        chosen = starts.choose(plan, training, readings, paths, controls)
+        looked = second_look.with_rare_senses(training, readings, chosen, controls, timed)
+        for n, (order, start) in looked.items():
+            orders[n], training[n], chosen[n] = orders[n][order], training[n].take(order), start
+    else:
+        training = list(map(starts.with_anchors, training))
+        chosen = list(map(starts.given, training, readings))
     problems, training = (
         [problem.whitened(start.whitening) for problem, start in zip(own, chosen, strict=True)]
         for own in (problems, training)

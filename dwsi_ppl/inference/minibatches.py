@@ -17,6 +17,7 @@ class Minibatches(NamedTuple):
     present: Numbers
     period: Numbers  # [batches, uses]
     encodings: Numbers  # [batches, uses, features + 1]: the last is 1 for a use that has any
+    labels: Numbers  # [batches, uses]: as in `Data`; None in the search
 
 
 class Deal(NamedTuple):
@@ -53,7 +54,8 @@ class Deal(NamedTuple):
             known = np.isfinite(uses.encodings[:, :1])
             encodings = np.hstack([np.nan_to_num(uses.encodings), known], dtype=np.float32)
         period = self.dealt(uses.period.astype(np.int32))
-        return Minibatches(words.clip(0), words >= 0, period, self.dealt(encodings))
+        labels = self.dealt(uses.observed, -1)
+        return Minibatches(words.clip(0), words >= 0, period, self.dealt(encodings), labels)
 
 
 def slots(problem: Problem) -> np.ndarray:

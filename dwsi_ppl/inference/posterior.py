@@ -139,6 +139,7 @@ def posterior(
     wins = np.bincount(at_means[0].probabilities.argmax(1))
     fewest = max(COUNT_RULES.fewest_uses, COUNT_RULES.remnant * len(problem))
     slots = np.flatnonzero(wins >= min(fewest, wins.max()))
+    slots = np.union1d(slots, problem.observed[problem.observed >= 0])
     places = [chain.order[slots] for chain in sampled.chains]
 
     def draws() -> Iterator[np.ndarray]:

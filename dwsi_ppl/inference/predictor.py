@@ -150,7 +150,7 @@ def outcome(plan: Plan, point: Point, data: Data) -> Outcome:
     whole = occurs = None
     if not plan.has_period_shares:
         evidence = over_slots(present[..., None] * words.token_log_probs(data.words))
-        whole = jax.nn.softmax(jnp.where(point.senses, evidence, -jnp.inf))
+        whole = jax.nn.softmax(jnp.where(words.data.allowed, evidence, -jnp.inf))
     if type(words) is Urn and not plan.collapsed:
         occurs = 1 - (1 - urn(words.mixture, words.token_probs(data.words), present)[0]).prod(0)
     return Outcome(words.sense_probs(data.words), whole, occurs)

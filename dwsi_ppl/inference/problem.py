@@ -52,6 +52,9 @@ class Problem:
     document: np.ndarray | None = None  # [uses]: equal for the uses of one document
     substitutes: csr_array | None = None  # [uses, words], if they are to tell the senses apart
     broad_substitutes: bool = False  # a small model's, which even unrelated senses share
+    labels: np.ndarray | None = None  # [uses]: the sense that is observed, or -1
+    start: np.ndarray | None = None  # [uses, chains]: in place of a search; -1 beyond a block
+    anchored: np.ndarray | None = None  # [uses]: fitted as if their first start were observed
     origin: "Problem | None" = None  # the fitted whole, if these uses are a part of it or new
 
     def __len__(self) -> int:
@@ -65,6 +68,11 @@ class Problem:
     @cached_property
     def counts(self) -> np.ndarray:
         return np.bincount(self.words[self.words != EMPTY], minlength=self.vocabulary_size)
+
+    @cached_property
+    def observed(self) -> np.ndarray:
+        """Programs always take labels, so that a correction compiles nothing new."""
+        return np.full(len(self), -1, np.int8) if self.labels is None else self.labels
 
     @cached_property
     def reach(self) -> int:
@@ -113,7 +121,7 @@ class Problem:
 
     def take(self, uses: np.ndarray | slice) -> "Problem":
         names = "words", "period", "time", "encodings", "passage", "document", "substitutes"
-        fields = {name: getattr(self, name) for name in names}
+        fields = {name: getattr(self, name) for name in (*names, "labels", "start", "anchored")}
         taken = {name: rows[uses] for name, rows in fields.items() if rows is not None}
         return replace(self, **taken, origin=self.origin or self)
 
@@ -140,6 +148,7 @@ class Problem:
             "words": words.clip(0),
             "present": words != EMPTY,
             "period": pad(self.period[uses], shape.uses).astype(np.int32),
+            "labels": pad(self.observed[uses], shape.uses, -1),
             "distance": distance.astype(np.int32),
             "senses": senses,
             "vocabulary": np.arange(shape.vocabulary) < self.vocabulary_size,
@@ -168,7 +177,7 @@ class Problem:
         return _proportions(counts)
 
 
-_PER_USE = ("words", "present", "period", "encodings", "encoded")
+_PER_USE = ("words", "present", "period", "encodings", "encoded", "labels")
 
 
 def map_uses(function: Callable[[Any], Any], data: Data) -> Data:

@@ -99,7 +99,8 @@ def _job(problem: Problem, priors: Priors, controls: Controls) -> tuple:
     labels = np.stack([rng.permutation(len(problem)) % senses for rng in streams], axis=-1)
     priors = priors._replace(nearness=priors.nearness[minibatches.slots(problem)])
     alive = np.ones((controls.restarts, senses), bool)
-    return deal.minibatches(problem), priors, alive, deal.dealt(labels.astype(np.int8), -1)
+    data = deal.minibatches(problem)._replace(labels=None)
+    return data, priors, alive, deal.dealt(labels.astype(np.int8), -1)
 
 
 def _paths(path: _Path, problem: Problem, priors: Priors) -> Paths:

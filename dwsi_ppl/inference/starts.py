@@ -1,6 +1,7 @@
 """From the search's paths to one start for each chain, all with the same senses."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from dwsi_ppl.inference import births, meanings, sense_count
 from dwsi_ppl.inference.alignment import agreement, align, certain
 from dwsi_ppl.inference.conjugate import Reading
 from dwsi_ppl.inference.plan import Plan
-from dwsi_ppl.inference.problem import EMPTY, Controls, Problem
+from dwsi_ppl.inference.problem import BLOCK, EMPTY, Controls, Problem
 from dwsi_ppl.inference.sense_count import Choice, Paths
 
 FEWEST_WORDS_TO_REPEAT = 4  # shorter contexts may be equal by chance
@@ -43,9 +44,11 @@ def training_order(plan: Plan, problem: Problem, seed: int) -> np.ndarray:
     """The uses that are fitted, shuffled."""
     order = problem.shuffling(seed)
     if plan.model.options.whole_senses:
-        order = order[np.isin(order, _witnesses(problem))]
+        order = order[np.isin(order, _witnesses(problem)) | (problem.observed[order] >= 0)]
     if problem.encodings is not None:  # the search should see the uses that have an encoding
         order = order[np.argsort(np.isnan(problem.encodings[order, 0]), kind="stable")]
+    if problem.start is not None:  # and the first block those that have a sense to start with
+        order = order[np.argsort(problem.start[order, 0] < 0, kind="stable")]
     return order
 
 
@@ -64,6 +67,24 @@ def _witnesses(problem: Problem) -> np.ndarray:
     _, firsts, which = np.unique(problem.passage[order], return_index=True, return_inverse=True)
     most = max(LONG_PASSAGE * len(order) / len(firsts), 5)
     return order[np.arange(len(order)) - firsts[which] < most]
+
+
+def with_anchors(problem: Problem) -> Problem:
+    assert problem.start is not None
+    if problem.anchored is None:
+        return problem
+    return replace(
+        problem, labels=np.where(problem.anchored, problem.start[:, 0], problem.observed)
+    )
+
+
+def given(problem: Problem, reading: Reading) -> Start:
+    """The start that a problem brings. Its first chain has all `problem.senses`, in their order."""
+    assert problem.start is not None and problem.senses
+    labels = problem.start[:BLOCK].T
+    senses = np.append(problem.senses, labels[1:].max(1, initial=0) + 1)
+    start = Start(aligned(labels, senses), labels, np.eye(problem.senses)[-1])
+    return start if problem.substitutes is None else _whitened(start, problem, reading)
 
 
 def choose(
@@ -123,9 +144,15 @@ def _by_meaning(uses: Problem, reading: Reading, paths: Paths, controls: Control
     restarts = np.argsort(-agreement(labels), kind="stable")
     labels, senses = labels[restarts], labels[restarts].max(1) + 1
     probabilities, counts = aligned(labels, senses), np.bincount(senses - 1) / len(senses)
+    return _whitened(Start(probabilities, labels, counts, topics[restarts[0]]), uses, reading)
+
+
+def _whitened(start: Start, uses: Problem, reading: Reading) -> Start:
     assert uses.encodings is not None
-    spread = np.mean(reading.priors.use_spread) * _whitening(uses.encodings, probabilities[0])
-    return Start(probabilities, labels, counts, topics[restarts[0]], spread.astype(np.float32))
+    encodings = uses.encodings[: start.labels.shape[1]]
+    known = np.isfinite(encodings[:, 0]) & (start.labels[0] >= 0)
+    whitening = _whitening(encodings[known], start.probabilities[0, known])
+    return start._replace(whitening=(np.mean(reading.priors.use_spread) * whitening).astype("f4"))
 
 
 def _whitening(encodings: np.ndarray, senses: np.ndarray) -> np.ndarray:

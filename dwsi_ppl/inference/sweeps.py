@@ -215,6 +215,9 @@ def log_marginal(lookup: Lookup, counts: Counts, alive: Alive) -> Float[Array, "
 def score(update: Update, batch: Minibatches, lookup: Lookup, alive: Alive) -> Scored:
     priors, uses = lookup.priors, lookup.counts.uses.clip(0)
     shares = update.shares(uses, alive, priors)[batch.period]
+    if batch.labels is not None:
+        labels = batch.labels[:, None, None]
+        shares *= (labels < 0) | (labels == jnp.arange(alive.shape[1]))
     informed, viewed = _view(batch, shares, lookup.counts.encodings, priors)
     scored = update.score(batch, informed, lookup)
     if update.timeless:

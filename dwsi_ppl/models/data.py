@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int
 
 
@@ -23,6 +24,15 @@ class Data(NamedTuple):
     vectors: Float[Array, "vocabulary dimensions"] | None = None  # with --vectors
     encodings: Float[Array, "uses features"] | None = None  # the views of --lm and --encoder
     encoded: Bool[Array, "uses"] | None = None
+    labels: Int[Array, "uses"] | None = None  # the sense that the user gave, or -1
+
+    @property
+    def allowed(self) -> Bool[Array, "#uses senses"]:
+        """The senses that each use may have: its label, or else any."""
+        if self.labels is None:
+            return self.senses[None]
+        labels = self.labels[:, None]
+        return self.senses & ((labels < 0) | (labels == jnp.arange(len(self.senses))))
 
 
 class Sketch(NamedTuple):

@@ -1,6 +1,7 @@
 """How the words around a use arise from senses, with the senses summed out.
 
-`word_probs` is [senses, vocabulary], or [periods, senses, vocabulary] if words drift.
+`word_probs` is [senses, vocabulary], or [periods, senses, vocabulary] if words drift. Where the
+user has labelled a use, its sense is observed: the sum has that term alone.
 """
 
 import jax
@@ -60,12 +61,12 @@ class Likelihood(Distribution):
         return self.sample_with_senses(key)[0]
 
     def token_probs(self, words: Words) -> PerToken:
-        """Each token's probability under each sense."""
-        return self._looked_up(self.word_probs + TINY, words)
+        """Each token's probability under each sense that its use may have."""
+        return self._looked_up(self.word_probs + TINY, words) * self.data.allowed
 
     def token_log_probs(self, words: Words) -> PerToken:
         if self.word_probs.ndim == 3:  # more entries than there are tokens
-            return jnp.log(self.token_probs(words))
+            return jnp.log(self._looked_up(self.word_probs + TINY, words))
         return self._looked_up(jnp.log(self.word_probs + TINY), words)
 
     def _looked_up(self, table: Array, words: Words) -> PerToken:
@@ -99,7 +100,7 @@ class OneSense(Likelihood):
 
     def _joint(self, words: Words) -> PerUse:
         evidence = over_slots(self.weights.T[..., None] * self.token_log_probs(words))
-        return jnp.where(self.data.senses, jnp.log(self.mixture + TINY) + evidence, -jnp.inf)
+        return jnp.where(self.data.allowed, jnp.log(self.mixture + TINY) + evidence, -jnp.inf)
 
 
 class MixedSenses(Likelihood):

@@ -44,7 +44,7 @@ def calibrate(
     )
     pipeline = replace(pipeline, fitter=fitter, dictionary=None, stems={})
     with open_workers(fitter) as workers:
-        fitted = pipeline.run(planted, workers, lambda _: False, reporter)
+        fitted = pipeline.run(planted, workers, lambda *_: None, reporter)
         return Calibration.fitted(sorted(_late_clusters(fitted, Language.of(word_counts))))
 
 

@@ -49,6 +49,17 @@ class Encoded(NamedTuple):
         rows = np.flatnonzero(np.isfinite(self.encodings[:, 0]))
         return {"projections": self.projections, "encoded": rows, "encodings": self.encodings[rows]}
 
+    @classmethod
+    def of(cls, target: Target) -> "Encoded":
+        """Those with which it was fitted."""
+        if "projections" not in (saved := target.senses.predictor):
+            return cls()
+        features = sum(own["axes"].shape[1] for own in saved["projections"].values())
+        encodings = np.full((len(target.uses), features), np.nan, "f4")
+        if "encoded" in saved:  # format 1 kept none
+            encodings[saved["encoded"]] = saved["encodings"]
+        return cls(encodings, saved["projections"], target.senses.topics is not None)
+
 
 class Pretrained(NamedTuple):
     encoder: Encoder | None = None

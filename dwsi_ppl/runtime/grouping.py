@@ -17,7 +17,8 @@ def evidence(
 ) -> groups.Uses:
     probabilities, known = senses.probabilities, target.known
     if posterior.whole is not None:  # they are parts of a use's tokens, and not odds of its sense
-        (odds,) = bands.recounted(posterior.whole[:1], senses.membership, target.words[known])
+        uses = target.words[known], target.is_labelled[known]
+        (odds,) = bands.recounted(posterior.whole[:1], senses.membership, *uses)
         probabilities = senses.shares[target.period]
         probabilities[known] = normalised(probabilities[known] * odds + 1e-20)
     places = target.period, target.groups[1], target.documents

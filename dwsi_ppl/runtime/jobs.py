@@ -19,7 +19,7 @@ from dwsi_ppl.models.registry import MODELS
 from dwsi_ppl.runtime import grouping
 from dwsi_ppl.runtime.encoding import Encoded
 from dwsi_ppl.runtime.model_source import Source
-from dwsi_ppl.runtime.preparation import problem_of
+from dwsi_ppl.runtime.preparation import Start, problem_of
 from dwsi_ppl.runtime.settings import Settings
 
 
@@ -28,10 +28,11 @@ class Job(NamedTuple):
     wanted: int | None
     vectors: np.ndarray | None = None
     encoded: Encoded = Encoded()
+    start: Start | None = None
 
     def problem(self) -> Problem:
         encodings, _, by_meaning = self.encoded
-        return problem_of(self.target, self.wanted, self.vectors, encodings, by_meaning)
+        return problem_of(self.target, self.wanted, self.vectors, encodings, by_meaning, self.start)
 
     def without_text(self) -> "Job":
         """All that a worker needs. It never sees a gold label."""
@@ -91,9 +92,9 @@ class Fitter(NamedTuple):
             senses = replace(senses, log_ratios=ratios)
 
         found, notes = len(posterior.slots), []
-        if job.wanted and found < job.wanted:
+        if job.wanted and found < job.wanted and job.start is None:
             notes.append(f"fewer senses survived ({found}) than the {job.wanted} asked for")
-        searched = job.wanted is None or plan.merges_down
+        searched = job.start is None and (job.wanted is None or plan.merges_down)
         if searched and found >= self.settings.max_senses:
             notes.append(f"every one of the {found} sense slots is in use: raise --max-senses")
         if not posterior.reports[0]["converged"]:

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from dwsi_ppl.corpus import carried
 from dwsi_ppl.corpus.gather import Corpus
 from dwsi_ppl.errors import InputError
 from dwsi_ppl.features import views
@@ -88,10 +89,13 @@ class Pipeline:
         self,
         corpus: Corpus | Decoys,
         workers: Workers,
-        is_stored: Callable[[str], bool],
+        reused: Callable[[str, pl.DataFrame], str | None],
         reporter: Reporter,
     ) -> Iterator[Target]:
-        """Each target that is not stored already, as it finishes. The largest start first."""
+        """Each target that is not stored already, as it finishes. The largest start first.
+
+        Given a stem and its uses, `reused` says under which stem they are stored, if any.
+        """
         names = sorted(corpus.sizes, key=lambda name: -corpus.sizes[name])
         memory.check(names[0], corpus.sizes[names[0]], self.fitter.settings)
         vectors = self._read_vectors(corpus)
@@ -101,10 +105,10 @@ class Pipeline:
         skipped: list[Target] = []
 
         def prepared(name: str) -> Target | None:
-            uses = corpus.uses(name)
-            self.stems[name] = self.stem(name, uses)
-            stored = is_stored(self.stems[name])
-            return None if stored else self._prepared(name, uses.drop("row"), encoded)
+            uses = corpus.uses(name).drop("row")
+            stored = reused(fresh := self._stem(name, uses), uses)
+            self.stems[name] = stored or fresh
+            return None if stored else self._prepared(name, uses, encoded)
 
         def groups() -> Iterator[list[Job]]:
             waiting: list[Job] = []
@@ -139,9 +143,10 @@ class Pipeline:
         found = self.pretrained.tokens(uses, self.tokeniser, settings.window, encoded)
         return prepare(name, uses, found, settings, periods)
 
-    def stem(self, name: str, uses: pl.DataFrame) -> str:
-        """The name under which a target is stored. Its place in the input plays no part."""
-        content = uses.drop("row").hash_rows().to_numpy().tobytes() + self._recipe
+    def _stem(self, name: str, uses: pl.DataFrame) -> str:
+        """The name under which a target is stored. Where its uses come from plays no part."""
+        fitted = uses.drop("source", "start", "end", *carried.names(uses))
+        content = fitted.hash_rows().to_numpy().tobytes() + self._recipe
         return f"{safe_name(name)}-{_digest(content)}"
 
     def _read_vectors(self, corpus: Corpus | Decoys) -> dict[str, np.ndarray]:

@@ -1,6 +1,7 @@
 """From one target's uses to its words and periods."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -17,6 +18,13 @@ from dwsi_ppl.runtime.settings import MOST_SENSES, Settings
 PASSAGE = 32  # uses
 FEWEST_USES = 10
 FEWEST_KNOWN = 5  # uses that share a word with another
+
+
+class Start(NamedTuple):
+    """What takes the place of a search."""
+
+    senses: np.ndarray  # [chains, uses]; -1 for all but a block of the uses
+    anchored: np.ndarray  # [uses]: those that hold their first chain's sense in its place
 
 
 def reach(window: int) -> int:
@@ -72,6 +80,7 @@ def problem_of(
     vectors: np.ndarray | None = None,
     encodings: np.ndarray | None = None,
     by_meaning: bool = False,
+    start: Start | None = None,
 ) -> Problem:
     """The uses that have a known word."""
     whole = Problem(
@@ -88,6 +97,9 @@ def problem_of(
         document=target.documents if target.uses["document"].count() else None,
         substitutes=target.substitutes if by_meaning else None,
         broad_substitutes=bool(target.slots and not target.slots.pretrained),
+        labels=target.observed,
+        start=start.senses.T if start else None,
+        anchored=start.anchored if start else None,
     )
     return whole if target.known.all() else whole.take(target.known)
 

@@ -66,7 +66,7 @@ def _senses_of_components(target: Target) -> np.ndarray:
     """The id of the sense that each of the model's own is part of, or 0 if it was dropped."""
     senses, saved = target.senses, target.senses.predictor
     ids = np.zeros(max(saved["point"]["senses"].sum(), saved["slots"].max() + 1), int)
-    ids[saved["slots"]] = np.array(senses.ids)[senses.membership.argmax(1)]
+    ids[saved["slots"]] = senses.membership @ senses.ids
     return ids
 
 
@@ -126,6 +126,15 @@ def write(path: Path, target: Target, settings: dict[str, Any]) -> None:
             _fill(file.create_group(name, track_order=True), group)
     with replacing(path) as scratch:
         scratch.write_bytes(content.getbuffer())
+
+
+def is_whole(path: Path) -> bool:
+    """HDF5 knows its own length, and so will not open a cut file."""
+    try:
+        with h5py.File(path, "r", locking=False) as file:
+            return "posterior" in file
+    except OSError:
+        return False
 
 
 def _fill(place: h5py.Group, group: Group) -> None:

@@ -1,6 +1,5 @@
 """Opening a run of format 1, which kept its findings only in the tables that it showed."""
 
-import json
 import warnings
 from dataclasses import replace
 from pathlib import Path
@@ -14,14 +13,14 @@ from dwsi_ppl.files import unguarded
 from dwsi_ppl.findings import onsets
 from dwsi_ppl.findings.dating import late_starts
 from dwsi_ppl.findings.tables import FINDINGS
-from dwsi_ppl.store.run import Run, judged, posterior_file
+from dwsi_ppl.store.run import Run, judged
 
 RULES = {
     "sense_count": {"fewest_uses": 2, "price": 0.5, "least_gain": 0.125, "most_gain": 0.7},
     "onset": {"claim": 0.5, "fewest_documents": 3, "fewest_expected": 3},
     "verdict": {"stable": 0.5},
 }
-_ADDED = ("substitutes", "late_probability", "late_year", "onset_kind")
+_ADDED = ("substitutes", "late_probability", "late_year", "onset_kind", "added")
 _NEVER_NULL = ("message", "onset_note", "top_words")
 
 
@@ -79,6 +78,7 @@ def _with_added_columns(senses: pl.DataFrame, run: Run) -> pl.DataFrame:
     return senses.update(late, ["target", "sense"]).with_columns(
         pl.col("late_probability").round(6),
         substitutes=pl.lit(""),
+        added=False,
         onset_kind=pl.when(pl.col("onset_year").is_null())
         .then(unclaimed)
         .otherwise(pl.lit(onsets.NEW_SENSE)),
@@ -87,12 +87,12 @@ def _with_added_columns(senses: pl.DataFrame, run: Run) -> pl.DataFrame:
 
 def _read(path: Path, schema: pl.Schema, run: Run) -> pl.DataFrame:
     table = pl.read_csv(path.read_bytes(), separator="\t", infer_schema=False)
-    table = table.with_columns(pl.lit(None, pl.String).alias(name) for name in _ADDED)
-    table = table.select(*schema).with_columns(unguarded(pl.all())).cast(schema)
-    merges = {name: json.dumps(run.merges(name)) for name in run.stems}
+    table = table.with_columns(unguarded(pl.all()), **dict.fromkeys(_ADDED))
+    table = table.select(*schema).cast(schema)
+    editions = {name: run.edition(name) for name in run.stems}
     return table.sort([key for key in ("target", "sense", "year") if key in schema]).with_columns(
         pl.col(name for name in _NEVER_NULL if name in schema).fill_null(""),
-        merged=pl.col("target").replace_strict(merges, return_dtype=pl.String),
+        edition=pl.col("target").replace_strict(editions, return_dtype=pl.String),
     )
 
 
@@ -105,5 +105,5 @@ def _check(found: dict[str, pl.DataFrame], run: Run) -> None:
     )
     if len(found["targets"]) != len(run.stems) or any(dict(t.rows()) != counts for t in listed):
         raise ValueError("rows are missing")
-    if any(file != posterior_file(run.stems[name], run.merges(name)) for name, _, file in fitted):
+    if any(file != run.posterior_file(name) for name, _, file in fitted):
         raise ValueError("they are of another fit, or of other merges")

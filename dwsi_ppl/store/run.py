@@ -13,6 +13,7 @@ import polars as pl
 from dwsi_ppl.errors import InputError
 from dwsi_ppl.features.time_units import Unit
 from dwsi_ppl.findings import groups, table_dates, tables
+from dwsi_ppl.findings.dropping import without_dropped
 from dwsi_ppl.findings.language import Language, context_counts
 from dwsi_ppl.findings.merging import regrouped
 from dwsi_ppl.findings.onsets import Judge
@@ -20,6 +21,8 @@ from dwsi_ppl.findings.rules import Rules
 from dwsi_ppl.findings.target import Target
 from dwsi_ppl.store.input_order import interleaved
 from dwsi_ppl.threads import overlapped
+
+_UNJUDGED = "[]"
 
 
 class Reader(Protocol):
@@ -35,11 +38,11 @@ class Run:
     # Of the whole input: `order` (each use's target, by number), `bad_rows`, and from whole
     # documents `word_counts` and `corpus_size`. `discover` adds the top of its `ranking`.
     corpus: dict[str, pl.DataFrame]
-    # By target: `merged`, lists of sense ids, and `names`, by sense id.
-    judgements: dict[str, dict[str, Any]] = field(default_factory=dict)
-    # Rows of `tables` that were found before, without the user's names. A column `merged` has the
-    # merges under which they hold. Only rows that are missing here are worked out.
+    judgements: dict[str, dict[str, Any]] = field(default_factory=dict)  # see judgements.py
+    # Rows of `tables` that were found before, without the user's names. A column `edition` says
+    # under which judgements they hold. Only rows that are missing here are worked out.
     found: dict[str, pl.DataFrame] = field(default_factory=dict)
+    unsaved: dict[str, Target] = field(default_factory=dict)  # corrected fits, by stem
 
     @cached_property
     def rules(self) -> Rules:
@@ -49,14 +52,33 @@ class Run:
     def unit(self) -> Unit:
         return Unit.of_period(self.about["settings"]["period"])
 
-    def target(self, name: str, text: bool = True) -> Target:
-        """A target with the user's judgements applied."""
+    @property
+    def needed(self) -> set[str]:
+        """The stems of every fit, as it was and as it is corrected."""
+        return {*self.stems.values(), *map(self._stem, self.stems)}
+
+    def _stem(self, name: str) -> str:
+        return self.judgements.get(name, {}).get("fit", self.stems[name])
+
+    def check_target(self, name: str) -> None:
         if name not in self.stems:
             raise InputError(f"the run has no target '{name}'. It has: {_some(list(self.stems))}")
-        return judged(self.read(self.stems[name], text), self.judgements.get(name, {}))
 
-    def fitted(self, name: str) -> Target:
-        target = self.target(name)
+    def stored(self, name: str, text: bool = True) -> Target:
+        """A target as it was last fitted."""
+        self.check_target(name)
+        return self.unsaved.get(self._stem(name)) or self.read(self._stem(name), text)
+
+    def whole(self, name: str, text: bool = True) -> Target:
+        """With the user's judgements. Dropped senses are marked, since the model has them still."""
+        return judged(self.stored(name, text), self.judgements.get(name, {}))
+
+    def target(self, name: str, text: bool = True) -> Target:
+        """As it is shown."""
+        return without_dropped(self.whole(name, text))
+
+    def fitted(self, name: str, whole: bool = False) -> Target:
+        target = self.whole(name) if whole else self.target(name)
         if target.posterior is None:
             raise InputError(
                 f"'{name}' has no senses, since it was {target.status}: {target.message}"
@@ -72,7 +94,7 @@ class Run:
 
     def _of_each(self, rows: Callable[[Target], pl.DataFrame]) -> Iterator[pl.DataFrame]:
         sizes = self._sizes.__getitem__
-        return overlapped(lambda name: rows(self.target(name, text=False)), self.stems, sizes)
+        return overlapped(lambda name: rows(self.whole(name, text=False)), self.stems, sizes)
 
     @cached_property
     def _sizes(self) -> dict[str, int]:
@@ -81,6 +103,15 @@ class Run:
 
     def merges(self, name: str) -> list[list[int]]:
         return self.judgements.get(name, {}).get("merged", [])
+
+    def edition(self, name: str) -> str:
+        """All of a target's judgement that bears on its findings."""
+        own = self.judgements.get(name, {})
+        parts = [own[part] for part in ("dropped", "fit") if part in own]
+        return json.dumps([self.merges(name), *parts] if parts else self.merges(name))
+
+    def posterior_file(self, name: str) -> str:
+        return posterior_file(self.stems[name], self.edition(name))
 
     @cached_property
     def language(self) -> Language:
@@ -96,40 +127,37 @@ class Run:
 
     @cached_property
     def findings(self) -> dict[str, pl.DataFrame]:
-        """`found`, with the rows for the present merges added."""
-        known = (
-            set(self.found["targets"].select("target", "merged").rows()) if self.found else set()
-        )
-        missing = [
-            name for name in self.stems if (name, json.dumps(self.merges(name))) not in known
-        ]
-        parts = [self.found] if self.found else []
+        """The rows under the present judgements, and any `found` under none."""
+        known = {*self.found["targets"].select("target", "edition").rows()} if self.found else ()
+        missing = [name for name in self.stems if (name, self.edition(name)) not in known]
+        wanted = pl.col("edition").is_in([_UNJUDGED, *map(self.edition, self.judgements)])
+        parts = [{table: rows.filter(wanted) for table, rows in self.found.items()}] * bool(known)
         if missing:
             parts += overlapped(partial(self._find, self._judge), missing, self._sizes.__getitem__)
         return {table: pl.concat(part[table] for part in parts) for table in parts[0]}
 
     def _find(self, judge: Judge | None, name: str) -> dict[str, pl.DataFrame]:
-        merges, stem = self.merges(name), self.stems[name]
-        target = judged(self.read(stem, text=False), {"merged": merges})
+        unnamed: dict[str, Any] = self.judgements.get(name, {}) | {"names": {}}
+        target = without_dropped(judged(self.stored(name, text=False), unnamed))
         rows = {
             "prevalence": tables.prevalence(target),
             "senses": tables.senses(target, self.rules, judge),
-            "targets": tables.summary(target, posterior_file(stem, merges), self.rules),
+            "targets": tables.summary(target, self.posterior_file(name), self.rules),
         }
         if self.about["settings"].get("group"):
             rows |= {table: of_target(target) for table, of_target in groups.TABLES.items()}
+        edition = pl.lit(self.edition(name)).alias("edition")
         return {
-            table: table_dates.shown(own, self.unit).with_columns(merged=pl.lit(json.dumps(merges)))
-            for table, own in rows.items()
+            n: table_dates.shown(own, self.unit).with_columns(edition) for n, own in rows.items()
         }
 
     @cached_property
     def tables(self) -> dict[str, pl.DataFrame]:
         """`prevalence`, `senses`, `targets` and any of groups, under the user's judgements."""
-        merged = [json.dumps(self.merges(name)) for name in self.stems]
-        present = pl.DataFrame({"target": list(self.stems), "merged": merged})
+        editions = list(map(self.edition, self.stems))
+        present = pl.DataFrame({"target": list(self.stems), "edition": editions})
         shown = {
-            table: present.join(rows, present.columns, maintain_order="left_right").drop("merged")
+            table: present.join(rows, present.columns, maintain_order="left_right").drop("edition")
             for table, rows in self.findings.items()
         }
         names = [
@@ -142,7 +170,7 @@ class Run:
         return shown | {"senses": named}
 
     def with_judgements(self, judgements: dict[str, dict[str, Any]]) -> "Run":
-        return replace(self, judgements=judgements, found=self.findings)
+        return replace(self, judgements=judgements, found=vars(self).get("findings", self.found))
 
     def assignments(self) -> Iterator[pl.DataFrame]:
         """A row per use in input order, a stretch at a time."""
@@ -152,20 +180,27 @@ class Run:
 
 def judged(target: Target, judgement: dict[str, Any]) -> Target:
     """A target with a user's merges and names applied."""
-    if not any(judgement.values()):
+    merged, given = judgement.get("merged", []), judgement.get("names", {})
+    if not (merged or given or judgement.get("dropped")):
         return target
-    merged = judgement.get("merged", [])
-    alone = [[sense] for sense in target.senses.ids if not any(sense in g for g in merged)]
-    senses = regrouped(target.senses, [[s - 1 for s in g] for g in sorted(merged + alone)])
-    given = judgement.get("names", {})
+    ids, dropped = target.senses.ids if target.posterior else [], judgement.get("dropped", [])
+    unknown = sorted(set(dropped).union(*merged, map(int, given)) - {*ids})
+    groups = sorted(merged + [[sense] for sense in ids if not any(sense in g for g in merged)])
+    if unknown or {*map(min, groups)} <= {*dropped}:
+        fault = f"speak of a sense {unknown[0]} that it lacks" if unknown else "drop all its senses"
+        raise InputError(
+            f"the judgements of '{target.name}' in run.json {fault}. Undo your edit of that "
+            "file, or fit again to mend it"
+        )
+    senses = regrouped(target.senses, [list(map(ids.index, group)) for group in groups])
     names = [
         given.get(str(s), old) or None for s, old in zip(senses.ids, senses.names, strict=True)
     ]
-    return replace(target, posterior=replace(senses, names=names))
+    return replace(target, posterior=replace(senses, names=names, dropped=dropped))
 
 
-def posterior_file(stem: str, merged: list[list[int]] | None = None) -> str:
-    mark = f"-{hashlib.sha256(json.dumps(merged).encode()).hexdigest()[:6]}" if merged else ""
+def posterior_file(stem: str, edition: str = _UNJUDGED) -> str:
+    mark = f"-{hashlib.sha256(edition.encode()).hexdigest()[:6]}" * (edition != _UNJUDGED)
     return f"posterior/{stem}{mark}.nc"
 
 

@@ -62,7 +62,9 @@ def test_recounting_finds_the_share_of_a_rare_sense_whose_uses_were_scored_too_s
     own = rng.random((8000, 10)) < 0.8
     words = 20 * (own == rare[:, None]) + rng.integers(20, size=own.shape)
     claimed = np.where(own[:, :3].sum(1) > 1, rare, ~rare)  # by three words, a tenth of it wrong
-    whole = bands.recounted(np.eye(2)[None, claimed * 1], np.eye(2), words)[0]
+    whole = bands.recounted(
+        np.eye(2)[None, claimed * 1], np.eye(2), words, np.zeros(len(words), bool)
+    )[0]
     shares = bands.share_draws(whole, np.zeros(8000, int), 1, None, 400, rng)
     assert claimed.mean() > 0.17 and shares[:, 0, 1].mean() == pytest.approx(0.1, abs=0.006)
 

@@ -7,7 +7,7 @@ import pandas as pd
 import polars as pl
 
 from dwsi_ppl.features.periods import Periods
-from dwsi_ppl.store.folder import MemoryStore
+from dwsi_ppl.store.targets import MemoryStore
 
 MARKUP = """</script><script>alert(1)</script> $x_$ &amp; "%{y}" #'"""
 WORDS = {

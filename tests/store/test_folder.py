@@ -15,7 +15,7 @@ import xarray as xr
 import dwsi_ppl
 from dwsi_ppl import InputError
 from dwsi_ppl.findings import tables
-from dwsi_ppl.store import folder, input_order
+from dwsi_ppl.store import folder, input_order, manifest
 from tests.planted import planted
 
 HEADERS = {
@@ -199,7 +199,7 @@ def test_damage_is_named_and_fitting_again_mends_it(tmp_path):
 )
 def test_a_manifest_is_checked(tmp_path, change, message):
     fitted(several("a"), tmp_path)
-    (tmp_path / "run.json").write_text(json.dumps(folder.manifest(tmp_path) | change))
+    (tmp_path / "run.json").write_text(json.dumps(manifest.read(tmp_path) | change))
     with pytest.raises(InputError, match=message):
         dwsi_ppl.load(tmp_path)
 

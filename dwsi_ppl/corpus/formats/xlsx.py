@@ -15,8 +15,7 @@ from dwsi_ppl.corpus.formats.records import batches
 from dwsi_ppl.corpus.formats.typed import cell_text
 from dwsi_ppl.corpus.streams import File
 from dwsi_ppl.errors import DwsiWarning, InputError
-
-_LAST_ROW = 1_048_576  # that a sheet can have
+from dwsi_ppl.files import SHEET_ROWS
 
 
 def read_xlsx(file: File, columns: Columns) -> Iterator[pl.DataFrame]:
@@ -65,7 +64,7 @@ def _read_sheet(
 
 
 def _rows(sheet: Any, file: File) -> Iterator[list[str]]:
-    rows = islice(sheet.iter_rows(values_only=True), _LAST_ROW)
+    rows = islice(sheet.iter_rows(values_only=True), SHEET_ROWS)
     while True:
         with _damage_named(file):
             some = list(islice(rows, 1000))

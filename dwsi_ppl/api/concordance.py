@@ -1,0 +1,39 @@
+"""Every use, with its text, its source and its sense."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from dwsi_ppl.corpus import carried
+from dwsi_ppl.errors import InputError
+from dwsi_ppl.findings import tables
+from dwsi_ppl.findings.change import Span, ends
+from dwsi_ppl.findings.target import Target
+from dwsi_ppl.store import judgements
+from dwsi_ppl.store.run import Run
+
+_TEXT = ("left", "word", "right", "document", "source")
+
+
+def rows(
+    run: Run, target: str | None, sense: int | str | None, span: Span
+) -> Iterator[pl.DataFrame]:
+    """A table for each target. Gold labels are left out, so that an edited one seeds none."""
+    names = list(run.stems) if target is None else [target]
+    if sense is None:
+        return (_of_target(run.whole(name), None, span) for name in names)
+    if target is not None:
+        judgements.identified(run, target, sense)
+    fitted = run.tables["targets"].filter(status="ok")["target"]
+    ids = {name: judgements.find(run, name, sense) for name in names if name in fitted}
+    if not any(ids.values()):
+        raise InputError(f"no target has a sense {sense!r}")
+    return (_of_target(run.whole(name), own, span) for name, own in ids.items() if own)
+
+
+def _of_target(target: Target, sense: int | None, span: Span) -> pl.DataFrame:
+    uses, unit = target.uses, target.periods.unit
+    found = tables.target_assignments(target).hstack(uses.select(*_TEXT, *carried.names(uses)))
+    if span is not None:
+        found = found.filter(unit.of(uses).is_between(*ends(span, unit)))
+    return carried.as_named(found if sense is None else found.filter(sense=sense))

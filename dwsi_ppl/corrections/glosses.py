@@ -1,0 +1,61 @@
+"""The uses that are most like a gloss or an example sentence."""
+
+import re
+
+import numpy as np
+import polars as pl
+
+from dwsi_ppl.corrections.spread import sample, unit, weighted_words
+from dwsi_ppl.errors import InputError
+from dwsi_ppl.features.company import Company
+from dwsi_ppl.features.substitutes import forms_of
+from dwsi_ppl.findings.target import Target
+from dwsi_ppl.runtime.encoding import Encoded, Pretrained
+
+_USES = 10  # that stand for each text
+
+
+def check_usable(pretrained: Pretrained) -> None:
+    encoder, lm, as_words = pretrained
+    if as_words or not (encoder or (lm and not isinstance(lm, Company))):
+        raise InputError(
+            "a gloss or an example needs a transformer: fit the model onset with --lm or "
+            "--encoder, or give the ids of uses"
+        )
+
+
+def likest_uses(
+    target: Target, texts: list[tuple[int, str, str]], pretrained: Pretrained
+) -> np.ndarray:
+    """[uses]: the sense of a text that this use is among the likest to, or 0."""
+    check_usable(pretrained)
+    encodings, projections, _ = Encoded.of(target)
+    assert encodings is not None
+    rows = sample(target, np.zeros(len(encodings), int))
+    made_up = pl.DataFrame(
+        [_as_use(target, kind, text) for _, kind, text in texts],
+        ["left", "word", "right"],
+        orient="row",
+    )
+    views = [
+        unit(np.nan_to_num(encodings[rows])) @ unit(pretrained.encode_new(made_up, projections)).T,
+        weighted_words(target, rows) @ np.array([_words(target, text) for *_, text in texts]).T,
+    ]
+    likeness = np.sum([(view - view.mean(0)) / view.std(0).clip(1e-6) for view in views], axis=0)
+    chosen = np.zeros(len(encodings), int)
+    count = max(min(_USES, len(rows) // (4 * len(texts))), 1)
+    for number, (sense, *_) in enumerate(texts):
+        own = np.where(likeness.argmax(1) == number, likeness[:, number], -np.inf)
+        chosen[rows[np.argsort(-own, kind="stable")[:count]]] = sense
+    return chosen
+
+
+def _as_use(target: Target, kind: str, text: str) -> tuple[str, str, str]:
+    forms = "|".join(map(re.escape, sorted(forms_of(target.uses), key=len, reverse=True)))
+    if kind == "example" and (found := re.search(rf"\b(?:{forms})\b", text, re.IGNORECASE)):
+        return text[: found.start()].strip(), found[0], text[found.end() :].strip()
+    return "", target.name, f": {text}"
+
+
+def _words(target: Target, text: str) -> np.ndarray:
+    return np.isin(target.vocabulary, re.findall(r"\w+", text.lower())).astype(float)

@@ -1,0 +1,146 @@
+"""From a few uses of each sense to a first guess at the others', by walks between similar uses.
+
+Senses are ids here, and 0 is none.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array, diags_array
+from sklearn.cluster import KMeans
+from sklearn.utils.extmath import randomized_svd
+
+from dwsi_ppl.arrays import normalised
+from dwsi_ppl.features.vocabulary import EMPTY
+from dwsi_ppl.findings.target import Target
+from dwsi_ppl.inference.alignment import certain
+from dwsi_ppl.inference.problem import BLOCK
+from dwsi_ppl.runtime.encoding import Encoded
+
+UNCLAIMED = -1000  # less its number, the id of a cluster that none of the given senses reaches
+
+_AXES, _NEIGHBOURS, _LONG_WALK, _SHORT_WALK = 16, 15, 50, 3
+_WORDS, _CLUSTERS = 0.7, 0.8  # their weights, where a transformer's view has 1
+_CLAIMED = 0.25  # of a sense's uses or walks that a cluster would get by its size alone
+_LEAD = 2.0  # by which a new sense must win, to take a use from the sense that it has
+
+
+class Guidance(NamedTuple):
+    labels: np.ndarray  # [uses]: the user's own, which are observed
+    hints: np.ndarray  # [uses]: only to start from
+    held: Sequence[int] = ()  # senses that the model did not find, and might let wander
+    most_senses: int | None = None  # if further senses may be found, up to how many in all
+
+    @property
+    def given(self) -> np.ndarray:
+        return np.where(self.labels, self.labels, self.hints)
+
+    def anchors(self, start: np.ndarray) -> np.ndarray:
+        """Every other use of a held sense keeps it while the model learns, but not when scored."""
+        uses = np.flatnonzero((start == self.hints) & np.isin(start, self.held))
+        return np.isin(np.arange(len(start)), uses[::2])
+
+
+def spread(target: Target, guidance: Guidance) -> np.ndarray:
+    """[uses]: a sense for each of a sample of the uses."""
+    rows = sample(target, guidance.given)
+    given, labels = guidance.given[rows], guidance.labels[rows]
+    start = np.zeros(len(target.uses), int)
+    start[rows] = given
+    if not given.any():
+        return start
+    senses = np.unique(given[given != 0])
+    is_new = ~np.isin(senses, guidance.hints[rows])
+    if given.all() and not is_new.any():
+        return start
+
+    seen, sources = features(target, rows), given[:, None] == senses
+    clusters = target.senses.probabilities[rows]
+    visits = _visits(np.hstack([seen, _CLUSTERS * clusters]), sources, _LONG_WALK)
+    hinted = (given != 0) & (labels == 0)
+    visits /= np.where(hinted[:, None] & is_new, _LEAD, 1)
+    sizes = np.bincount(visits.argmax(1), minlength=len(senses))  # a first guess, as the prior
+    best = (visits * sizes).argmax(1)
+    guess = np.where(hinted & ~is_new[best], given, senses[best])
+    if guidance.most_senses is not None:
+        for cluster in _unclaimed(seen, clusters, sources)[
+            : max(guidance.most_senses - len(senses), 0)
+        ]:
+            guess[target.labels[rows] == cluster] = UNCLAIMED - cluster
+    start[rows] = np.where(labels, labels, guess)
+    return start
+
+
+def halves(target: Target, rows: np.ndarray, seed: int) -> np.ndarray:
+    """[rows]: 1 for the clearer uses of the larger of two clusters, -1 of the smaller, else 0."""
+    if len(rows) < 2 or len(np.unique((seen := features(target, rows)).round(4), axis=0)) < 2:
+        return np.zeros(len(rows), int)
+    leaning = np.diff(KMeans(2, n_init=10, random_state=seed % 2**32).fit_transform(seen))[:, 0]
+    side = np.where(leaning > 0, 1, -1) * (1 if np.median(leaning) > 0 else -1)
+    typical = np.where(side > 0, *(np.median(abs(leaning[side == own])) for own in (1, -1)))
+    return side * (abs(leaning) >= typical)
+
+
+def sample(target: Target, given: np.ndarray) -> np.ndarray:
+    """A block of uses: some of each given sense, and then those that the search saw."""
+    order = np.random.default_rng(0).permutation(np.flatnonzero(target.known))
+    order = order[np.argsort(target.senses.restart_labels[0, order] < 0, kind="stable")]
+    senses = np.unique(given[given != 0])
+    firsts = [order[given[order] == sense][: BLOCK // 8 // len(senses)] for sense in senses]
+    is_first = np.isin(order, np.concatenate([order[:0], *firsts]))
+    return np.sort(order[np.argsort(~is_first, kind="stable")][:BLOCK])
+
+
+def features(target: Target, rows: np.ndarray) -> np.ndarray:
+    """[rows, features]: the main axes of their words, and what any language model made of them."""
+    words = weighted_words(target, rows)
+    axes, sizes, _ = randomized_svd(words, min(_AXES + 1, *words.shape), random_state=0)
+    views = [_WORDS * unit((axes * sizes)[:, 1:])]  # the first says only how common they are
+    if (encodings := Encoded.of(target).encodings) is not None:
+        views.append(unit(np.nan_to_num(encodings[rows])))
+    return np.hstack(views, dtype=np.float32)
+
+
+def weighted_words(target: Target, rows: np.ndarray) -> csr_array:
+    """[rows, vocabulary], each of length 1. Near words and rare ones weigh most."""
+    words, window = target.words[rows], target.words.shape[1] // 2
+    use, slot = np.nonzero(words != EMPTY)
+    size = len(rows), len(target.vocabulary)
+    counts = csr_array((1 / (4 + slot % window), (use, words[use, slot])), size)
+    spread_over = np.bincount(counts.indices, minlength=size[1]).clip(1)
+    weights = counts.sqrt() @ diags_array(np.log((len(rows) + 1) / spread_over))
+    return diags_array(weights.power(2).sum(1) ** -0.5) @ weights
+
+
+def unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-9)
+
+
+def _visits(seen: np.ndarray, sources: np.ndarray, steps: int) -> np.ndarray:
+    """[uses, senses]: where walks from each sense's `sources` end. From fewer they go further."""
+    likeness, count = seen @ seen.T, min(_NEIGHBOURS, len(seen) - 1)
+    np.fill_diagonal(likeness, -np.inf)
+    nearest = np.argpartition(-likeness, count - 1, axis=1)[:, :count]
+    weights = np.take_along_axis(likeness, nearest, 1).clip(1e-3).ravel()
+    links = csr_array((weights, nearest.ravel(), count * np.arange(len(seen) + 1)), likeness.shape)
+    step = (links + links.T) @ diags_array(1 / (links + links.T).sum(0))
+    going_on = 1 - 1 / (len(seen) / sources.sum(0)).clip(2, steps)
+    first = visits = sources / sources.sum(0)
+    for _ in range(2 * _LONG_WALK):
+        visits = going_on * (step @ visits) + first
+    return visits / visits.sum(0)
+
+
+def _unclaimed(seen: np.ndarray, clusters: np.ndarray, sources: np.ndarray) -> list[int]:
+    """The clusters that the given senses avoid, the largest first.
+
+    A few seeds miss a small cluster by chance, so it must also be out of their reach.
+    """
+    shares, counts = clusters.mean(0), sources.sum(0)
+    inside = normalised(sources.T @ certain(clusters.argmax(1), len(shares)))
+    if not (avoided := inside.max(0) < _CLAIMED * shares).any():
+        return []
+    reached = _visits(seen, sources, _SHORT_WALK).T @ clusters
+    avoided &= (counts[reached.argmax(0)] * shares >= 1) | (reached.max(0) < _CLAIMED * shares)
+    return [cluster for cluster in np.argsort(-shares, kind="stable") if avoided[cluster]]
