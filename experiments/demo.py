@@ -26,7 +26,7 @@ def main() -> None:
     print(
         f"{' and '.join(CONTROLS)} are controls: their meaning held, so they should have no onset."
     )
-    fit.report(RUN / "report.html")
+    fit.report(RUN / "report.html", title="Word senses in the State of the Union addresses")
     print(f"Open the report: {RUN / 'report.html'}")
 
 

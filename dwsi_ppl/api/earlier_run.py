@@ -58,6 +58,10 @@ class EarlierRun:
         """The targets whose ids go on."""
         return set(self._stems if self.is_extended else ())
 
+    @property
+    def title(self) -> str | None:
+        return self.about.get("title") if self.is_extended else None
+
     def check_input(self, corpus: Corpus) -> None:
         """Raises if the input lacks a fitted target, or most of its uses."""
         is_same = self._has_input(corpus) and corpus.sizes.keys() >= self._stems.keys()

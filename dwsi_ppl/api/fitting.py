@@ -1,5 +1,6 @@
 """`fit`: the library's main function."""
 
+import os
 import time
 import warnings
 from collections.abc import Iterable
@@ -185,9 +186,10 @@ def fit(
             "rules": Rules(calibration=calibration).to_json(),
             "device": pool.description,
             "inputs": corpus.digests,
+            "texts": _names(inputs),
             **_costs(began, ready, read, used_before, pool.capacity),
         }
-        run = replace(run, about=about)
+        run = replace(run, about=about).entitled(earlier.title)
         if place is not None:
             folder.commit(place, run, write_report)
         store.hold(run.needed)
@@ -273,6 +275,13 @@ def _costs(
         "seconds": {name: round(own, 2) for name, own in seconds.items()},
         "device_work": work | {"at_once": workers if devices.one_cpu() else 1},
     }
+
+
+def _names(inputs: Inputs) -> list[str]:
+    if isinstance(inputs, pd.DataFrame):
+        return []
+    paths = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
+    return [Path(path).resolve().name.encode(errors="replace").decode() for path in paths]
 
 
 def _find(inputs: Inputs, options: ReadOptions, words: list[str]) -> Corpus:

@@ -248,9 +248,9 @@ class Fit:
 
         return target_figure(self._run, target)
 
-    def report(self, path: FilePath) -> None:
-        """Write the report: one HTML file that works offline."""
-        write_report(self._run, Path(path))
+    def report(self, path: FilePath, *, title: str | None = None) -> None:
+        """Write the report: one HTML file that works offline. The usual title names the input."""
+        write_report(self._run.entitled(title), Path(path))
 
     def export_wug(self, path: FilePath) -> None:
         """Write the uses as word usage graph folders, with the induced senses as their clusters."""

@@ -17,10 +17,22 @@ OwnModel = Annotated[Path | None, Option(metavar="FILE", help="Your own model, i
 _TIME = r"-?\d{1,6}(?:-\d\d){0,2}"
 
 
-def report(run: Run) -> None:
+def report(
+    run: Run,
+    title: Annotated[
+        str | None, Option(help="The run keeps it.  [default: names the input]")
+    ] = None,
+) -> None:
     """Write RUN/report.html: one page that works offline."""
-    dwsi_ppl.load(run).report(run / "report.html")
-    print(f"Wrote {run / 'report.html'}.")
+    from dwsi_ppl.api.result import write_report
+    from dwsi_ppl.store import folder
+
+    if title is not None:
+        folder.check_is_run(run)
+        with folder.writing(run):
+            folder.commit(run, folder.open_run(run).entitled(title), write_report)
+    write_report(folder.open_run(run), run / folder.REPORT)
+    print(f"Wrote {run / folder.REPORT}.")
 
 
 def uses(

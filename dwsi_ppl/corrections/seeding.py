@@ -81,12 +81,14 @@ def _known_senses(
     run: Run, name: str, seeds: Seeds, labels: list[str], numbered: bool
 ) -> dict[str, int]:
     """The labels that stand for a sense that the target has."""
-    earlier, former = run.judgements.get(name, {}).get("seeded", {}), labels_of(run.stored(name))
-    ids = {}
+    target, earlier = run.stored(name), run.judgements.get(name, {}).get("seeded", {})
+    former, ids = labels_of(target), {}
     for label in labels:
         sense = earlier.get(label.casefold())
-        if sense is None and (numbered or not label.isdecimal()):
+        if sense is None and not label.isdecimal():
             sense = judgements.find(run, name, label)
+        elif sense is None and numbered and int(label) in target.senses.ids:
+            sense = int(label)
         if sense is not None:
             ids[label] = sense
     for sense in {*earlier.values()} - {*ids.values()}:  # one that has another name in this file

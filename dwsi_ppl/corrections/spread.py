@@ -23,6 +23,8 @@ UNCLAIMED = -1000  # less its number, the id of a cluster that none of the given
 _AXES, _NEIGHBOURS, _LONG_WALK, _SHORT_WALK = 16, 15, 50, 3
 _WORDS, _CLUSTERS = 0.7, 0.8  # their weights, where a transformer's view has 1
 _CLAIMED = 0.25  # of a sense's uses or walks that a cluster would get by its size alone
+_EXPECTED = 1.5  # seeds in a cluster, from which it is no chance that it has none
+_LEAP = 0.1  # the walks that end with a leap within their cluster, as some parts are islands
 _LEAD = 2.0  # by which a new sense must win, to take a use from the sense that it has
 
 
@@ -58,6 +60,7 @@ def spread(target: Target, guidance: Guidance) -> np.ndarray:
     seen, sources = features(target, rows), given[:, None] == senses
     clusters = target.senses.probabilities[rows]
     visits = _visits(np.hstack([seen, _CLUSTERS * clusters]), sources, _LONG_WALK)
+    visits += _LEAP * normalised(clusters.T).T @ (clusters.T @ visits)
     hinted = (given != 0) & (labels == 0)
     visits /= np.where(hinted[:, None] & is_new, _LEAD, 1)
     sizes = np.bincount(visits.argmax(1), minlength=len(senses))  # a first guess, as the prior
@@ -142,5 +145,7 @@ def _unclaimed(seen: np.ndarray, clusters: np.ndarray, sources: np.ndarray) -> l
     if not (avoided := inside.max(0) < _CLAIMED * shares).any():
         return []
     reached = _visits(seen, sources, _SHORT_WALK).T @ clusters
-    avoided &= (counts[reached.argmax(0)] * shares >= 1) | (reached.max(0) < _CLAIMED * shares)
+    avoided &= (counts[reached.argmax(0)] * shares >= _EXPECTED) | (
+        reached.max(0) < _CLAIMED * shares
+    )
     return [cluster for cluster in np.argsort(-shares, kind="stable") if avoided[cluster]]

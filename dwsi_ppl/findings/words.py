@@ -27,7 +27,13 @@ def distinctive(target: Target, top: int) -> list[np.ndarray]:
     scores = np.sqrt(probs) * lift
     if (itself := target.name.lower()) in target.vocabulary:
         scores[:, target.vocabulary.index(itself)] = -np.inf
+    scores[:, [not is_wordlike(word) for word in target.vocabulary]] = -np.inf
     return list(np.argsort(-scores, kind="stable")[:, :top])
+
+
+def is_wordlike(token: str) -> bool:
+    """A number may help to tell senses apart, but says nothing as a label."""
+    return any(map(str.isalpha, token))
 
 
 def overall(target: Target, top: int) -> pl.DataFrame:

@@ -1,12 +1,13 @@
 """Everything that the report says of one target."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
 from dwsi_ppl.findings.diagnostics import verdict
 from dwsi_ppl.findings.topics import Topic, topics
-from dwsi_ppl.report import gold, groups, quotes
+from dwsi_ppl.report import gold, groups, quotes, reader
 from dwsi_ppl.report.period_words import period_words
 from dwsi_ppl.report.profiles import Profile
 from dwsi_ppl.report.quotes import Quote
@@ -21,9 +22,12 @@ class Chapter:
     profile: Profile
     times: tuple[int, int] | None = None  # of the first use and the last
     advice: str = ""
+    labelled: int = 0  # uses, by the user
+    dropped: int = 0
     typical: list[list[Quote]] = field(default_factory=list)
     earliest: list[list[Quote]] = field(default_factory=list)
     forerunners: list[list[Quote]] = field(default_factory=list)
+    listed: list[list[list[Any]]] = field(default_factory=list)
     doubtful: list[Quote] = field(default_factory=list)
     period_words: list[dict[int, list[str]]] = field(default_factory=list)
     topics: list[list[Topic]] = field(default_factory=list)
@@ -32,7 +36,7 @@ class Chapter:
     by_group: list[groups.Comparison] = field(default_factory=list)
 
 
-def chapter(run: Run, profile: Profile) -> Chapter:
+def chapter(run: Run, profile: Profile, most_listed: int) -> Chapter:
     if not profile.senses:
         return Chapter(profile)
     target, corpus_size = run.fitted(profile.name), run.corpus.get("corpus_size")
@@ -41,9 +45,12 @@ def chapter(run: Run, profile: Profile) -> Chapter:
         profile,
         times=(int(target.times.min()), int(target.times.max())) if target.dated else None,
         advice=verdict(target, run.rules.verdict).advice,
+        labelled=int(target.is_labelled.sum()),
+        dropped=len((target.with_dropped or target).uses) - len(target.uses),
         typical=quotes.typical(target),
         earliest=[quotes.earliest(target, *onset) for onset in onsets],
         forerunners=[quotes.forerunners(target, *onset) for onset in onsets],
+        listed=[reader.listed(target, *onset, most_listed) for onset in onsets],
         doubtful=quotes.doubtful(target),
         period_words=period_words(target) if profile.timeline else [],
         topics=[topics(target, sense) for sense in range(len(profile.senses))],

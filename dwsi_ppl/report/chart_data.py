@@ -16,7 +16,10 @@ _TICKS = 6
 
 def chart_data(chapter: Chapter) -> dict[str, Any]:
     profile, timeline = chapter.profile, chapter.profile.timeline
-    data: dict[str, Any] = {"senses": [_sense(sense) for sense in profile.senses]}
+    data: dict[str, Any] = {
+        "name": profile.name,
+        "senses": [_sense(sense) for sense in profile.senses],
+    }
     if timeline is None:
         return data
     data["timeline"] = _timeline(timeline)
@@ -42,7 +45,7 @@ def _timeline(timeline: Timeline) -> dict[str, Any]:
         "limits": timeline.limits,
         "ticks": list(ticks),
         "tickLabels": list(ticks.values()),
-        "width": timeline.width,
+        "widths": timeline.widths.tolist(),
         "middles": timeline.middles.tolist(),
         "labels": timeline.labels,
         "uses": timeline.uses.tolist(),
@@ -58,6 +61,9 @@ def _sense(sense: Sense) -> dict[str, Any]:
     return {
         "id": sense.id,
         "label": sense.label,
+        "name": sense.name,
+        "unstable": sense.unstable,
+        "counts": sense.counts,
         "colour": palette.colour(sense.id),
         "line": palette.line(sense.id),
         "share": share,

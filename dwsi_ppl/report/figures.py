@@ -150,7 +150,7 @@ def _shares(axes: Axes, senses: list[Sense], timeline: Timeline, onset_step: flo
 
 def _uses(axes: Axes, timeline: Timeline, ticks: int) -> None:
     greys = [GREYS["thin" if thin else "bar"] for thin in timeline.thin]
-    axes.bar(timeline.middles, timeline.uses, 0.85 * timeline.width, color=greys, snap=False)
+    axes.bar(timeline.middles, timeline.uses, 0.85 * timeline.widths, color=greys, snap=False)
     axes.yaxis.set_major_locator(MaxNLocator(3, steps=[1, 2, 5, 10], integer=True))
     _time_axis(axes, timeline, ticks)
 

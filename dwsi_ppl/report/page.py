@@ -11,7 +11,7 @@ from plotly.offline import get_plotlyjs
 from dwsi_ppl.files import replacing
 from dwsi_ppl.findings import table_dates
 from dwsi_ppl.findings.certainty import CONFIDENT
-from dwsi_ppl.report import gold
+from dwsi_ppl.report import gold, reader, wording
 from dwsi_ppl.report.chapters import chapter
 from dwsi_ppl.report.chart_data import chart_data
 from dwsi_ppl.report.profiles import profiles, ranked
@@ -19,14 +19,18 @@ from dwsi_ppl.report.templating import templates
 from dwsi_ppl.report.timeline import THIN
 from dwsi_ppl.store.run import Run
 
-_SCRIPTS = ("charts.js", "sparklines.js", "table.js", "navigation.js")
+_SCRIPTS = ("charts", "sparklines", "table", "files", "saving", "marks", "reader", "navigation")
 
 
 def write_report(run: Run, path: Path) -> None:
-    chapters = [chapter(run, profile) for profile in profiles(run, ranked(run))]
-    scripts = [get_plotlyjs(), *map(_asset, _SCRIPTS)]
+    most_listed = reader.allowance(run.tables["senses"]["uses"].to_numpy())
+    chapters = [chapter(run, profile, most_listed) for profile in profiles(run, ranked(run))]
+    scripts = [get_plotlyjs(), *(_asset(f"{name}.js") for name in _SCRIPTS)]
     page = templates.get_template("page.html").generate(
         run=run,
+        title=run.about.get("title")
+        or wording.title(run.about.get("texts", [*run.about["inputs"]])),
+        identity=hashlib.sha256(str(sorted(run.stems.values())).encode()).hexdigest()[:12],
         chapters=chapters,
         charts=[chart_data(each) for each in chapters],
         by_substitutes=run.about.get("lm") or "company" in run.corpus,

@@ -9,7 +9,8 @@ import polars as pl
 
 from dwsi_ppl.features.time_units import Unit
 from dwsi_ppl.findings import table_dates
-from dwsi_ppl.findings.onsets import Onset
+from dwsi_ppl.findings.onsets import NEW_WORD, Onset
+from dwsi_ppl.findings.words import is_wordlike
 from dwsi_ppl.report import wording
 from dwsi_ppl.report.timeline import Timeline
 from dwsi_ppl.store.run import Run
@@ -28,10 +29,13 @@ class Sense:
     onset: Onset
     unit: Unit
     curve: np.ndarray  # [3, periods]: the share, and its band's low and high; NaN without uses
+    counts: list[int]  # by period: the uses whose likeliest sense it is
+    added: bool
 
     @property
     def label(self) -> str:
-        return self.name or ", ".join((self.substitutes or self.words)[:3])
+        words = [word for word in self.substitutes or self.words if is_wordlike(word)]
+        return self.name or ", ".join(words[:3])
 
     @property
     def start(self) -> tuple[int, int, int] | None:
@@ -58,12 +62,27 @@ class Profile:
     def new_senses(self) -> list[Sense]:
         return [sense for sense in self.senses if sense.start]
 
+    @property
+    def finding(self) -> str:
+        """In one sentence."""
+        if new := sorted(self.new_senses, key=lambda sense: sense.start or ()):
+            gained = [f"“{sense.label}” {sense.since}" for sense in new]
+            what = f"{len(new)} senses" if new[1:] else "a sense"
+            is_new_word = len(new) == 1 and new[0].onset.kind == NEW_WORD
+            lead = "The word is new in these texts" if is_new_word else f"It gained {what}"
+            return f"{lead}: {wording.listing(gained)}."
+        main = max(self.senses, key=lambda sense: sense.share)
+        lead = "No new sense was found. " * (self.timeline is not None)
+        if not self.senses[1:]:
+            return f"{lead}It has one sense: “{main.label}”."
+        return f"{lead}Its commonest sense is “{main.label}”, with {wording.percent(main.share)}."
+
 
 def ranked(run: Run) -> list[str]:
-    """The targets, most changed first and unfitted last."""
-    table = run.tables["targets"].sort(
-        "change", pl.col("status") == "ok", descending=True, nulls_last=True, maintain_order=True
-    )
+    """The targets: those that gained a sense, then the most changed, and the unfitted last."""
+    renewed = run.tables["senses"].drop_nulls("onset_year")["target"].implode()
+    keys = pl.col("target").is_in(renewed), "change", pl.col("status") == "ok"
+    table = run.tables["targets"].sort(keys, descending=True, nulls_last=True, maintain_order=True)
     return table["target"].to_list()
 
 
@@ -91,10 +110,15 @@ def _profile(
     name, uses, message = row["target"], row["uses"], row["message"]
     if senses is None or prevalence is None:
         return Profile(name, uses, row["status"], message, None, [], None)
-    curves = prevalence.select("share", "low", "high").to_numpy().reshape(len(senses), -1, 3)
+    curves = prevalence["share", "low", "high", "sense_uses"].to_numpy().reshape(len(senses), -1, 4)
+    times = run.stored(name, text=False).times
     periods = prevalence.head(curves.shape[1])
     timeline = Timeline(
-        periods["year"].to_numpy(), row["period"] or 1, periods["uses"].to_numpy(), run.unit
+        periods["year"].to_numpy(),
+        row["period"] or 1,
+        periods["uses"].to_numpy(),
+        run.unit,
+        (times.min(), times.max()),
     )
     change = row["change"], row["change_low"], row["change_high"]
     return Profile(
@@ -120,5 +144,7 @@ def _sense(row: dict[str, Any], curve: np.ndarray, run: Run) -> Sense:
         unstable=row["stability"] is not None and row["stability"] < run.rules.verdict.stable,
         onset=Onset(*(row[f"onset_{field.replace('time', 'year')}"] for field in Onset._fields)),
         unit=run.unit,
-        curve=curve.T,
+        curve=curve.T[:3],
+        counts=curve[:, 3].astype(int).tolist(),
+        added=row["added"],
     )

@@ -1,6 +1,6 @@
 """Choosing the uses that a reader should see."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,6 +17,7 @@ _CLOSING, _OPENING = tuple(".,;:!?)]}’”»%"), tuple("([{‘“«")
 
 
 class Quote(NamedTuple):
+    id: str
     left: str  # with the space before the word, if there is one
     word: str
     right: str
@@ -68,18 +69,23 @@ def _varied(target: Target, uses: np.ndarray, most: int) -> list[Quote]:
     quotes: list[Quote] = []
     while len(uses) and len(quotes) < most:
         use = uses[0]
-        quotes.append(_quote(target, int(use)))
+        quotes += quotes_of(target, uses[:1])
         fresh = (target.words[uses] != target.words[use]).any(1)
         uses = uses[fresh & (target.documents[uses] != target.documents[use])]
     return quotes
 
 
-def _quote(target: Target, use: int) -> Quote:
-    row, odds = target.uses.row(use, named=True), target.senses.probabilities[use]
+def quotes_of(target: Target, uses: np.ndarray) -> list[Quote]:
+    rows = zip(target.uses[uses].rows(named=True), target.senses.probabilities[uses], strict=True)
+    return [_quote(target, *row) for row in rows]
+
+
+def _quote(target: Target, row: dict[str, Any], odds: np.ndarray) -> Quote:
     left, right = _clipped((row["left"] or "")[::-1])[::-1], _clipped(row["right"] or "")
     file = None if row["source"] == FRAME else row["source"]
     source = dict.fromkeys(filter(None, [row["document"], file, f"use {row['id']}"]))
     return Quote(
+        row["id"],
         left if left.endswith(_OPENING) else f"{left} ",
         row["word"] or target.name,
         right if right.startswith(_CLOSING) else f" {right}",

@@ -27,14 +27,25 @@ class Timeline:
     width: int
     uses: np.ndarray
     unit: Unit = Unit.YEAR
+    extent: tuple[int, int] | None = None  # the first and last time of the uses
+
+    @cached_property
+    def ends(self) -> np.ndarray:
+        """[periods, 2]: each one's first and last time, as far as the uses go."""
+        ends = np.add.outer(self.starts, [0, self.width - 1])
+        return ends.clip(*self.extent) if self.extent else ends
+
+    @property
+    def widths(self) -> np.ndarray:
+        return np.ptp(self.ends, axis=1) + 1
 
     @property
     def middles(self) -> np.ndarray:
-        return self.starts + (self.width - 1) / 2
+        return self.ends.mean(1)
 
     @property
     def limits(self) -> tuple[float, float]:
-        return float(self.starts[0] - 0.5), float(self.starts[-1] + self.width - 0.5)
+        return float(self.ends[0, 0] - 0.5), float(self.ends[-1, 1] + 0.5)
 
     @property
     def thin(self) -> np.ndarray:
@@ -46,9 +57,7 @@ class Timeline:
 
     @cached_property
     def labels(self) -> list[str]:
-        return [
-            wording.span(start, start + self.width - 1, self.unit) for start in self.starts.tolist()
-        ]
+        return [wording.span(first, last, self.unit) for first, last in self.ends.tolist()]
 
     def ticks(self, most: int) -> dict[int, str]:
         """Round times within the limits, with their labels."""
@@ -65,10 +74,10 @@ class Timeline:
     def strokes(self, marked: np.ndarray) -> list[Stroke]:
         """One for each run of marked periods. It reaches their edges, so that a lone one shows."""
         edges = np.flatnonzero(np.diff(marked, prepend=False, append=False)).reshape(-1, 2)
-        middles, half = self.middles.tolist(), self.width / 2
+        middles, ends = self.middles.tolist(), self.ends.tolist()
         return [
             Stroke(
-                [middles[first] - half, *middles[first:end], middles[end - 1] + half],
+                [ends[first][0] - 0.5, *middles[first:end], ends[end - 1][1] + 0.5],
                 [first, *range(first, end), end - 1],
             )
             for first, end in edges.tolist()

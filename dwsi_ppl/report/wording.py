@@ -35,6 +35,18 @@ def since(onset: int, low: int, high: int, unit: Unit = Unit.YEAR) -> str:
     return f"from {unit.label(onset)}" + f" ({span(low, high, unit)})" * (low < high)
 
 
+def title(texts: list[str]) -> str:
+    """For a report on these files or folders."""
+    if not texts:
+        return "Word senses over time"
+    more = [count(len(texts) - 2, "other file")] if texts[3:] else texts[2:]
+    return f"Word senses in {listing([*texts[:2], *more])}"
+
+
+def listing(items: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
 def percent(part: float) -> str:
     """An estimate is never rounded to a certainty."""
     if part < 0.005:

@@ -143,7 +143,9 @@ def _write_shown(stem: Path, parts: Iterable[pl.DataFrame], rows: int) -> None:
 
 def _changed(folder: Path, new: Mapping[str, Any]) -> bool:
     old = manifest.of_earlier_run(folder, overwrite=True)
-    return any(old.get(part) != new.get(part) for part in ("targets", "judgements", "inputs"))
+    return any(
+        old.get(part) != new.get(part) for part in ("targets", "judgements", "inputs", "title")
+    )
 
 
 def _store_table(folder: Path, name: str, table: pl.DataFrame) -> str:

@@ -172,6 +172,11 @@ class Run:
     def with_judgements(self, judgements: dict[str, dict[str, Any]]) -> "Run":
         return replace(self, judgements=judgements, found=vars(self).get("findings", self.found))
 
+    def entitled(self, title: str | None) -> "Run":
+        if title is None:
+            return self
+        return replace(self.with_judgements(self.judgements), about=self.about | {"title": title})
+
     def assignments(self) -> Iterator[pl.DataFrame]:
         """A row per use in input order, a stretch at a time."""
         by_target = self._of_each(tables.target_assignments)

@@ -47,8 +47,8 @@ def test_an_unrelated_document_costs_no_judgement(folder, tmp_path, dwsi):
     assert again.senses["name"][1] == "the second class"
 
 
-def test_a_run_whose_corpus_shrinks_needs_no_overwrite_and_drops_its_model(folder, tmp_path):
+def test_a_run_whose_corpus_shrinks_drops_its_model(folder, tmp_path):
     run = shutil.copytree(folder, tmp_path / "run")
     with pytest.warns(dwsi_ppl.DwsiWarning, match="skipped"):
-        dwsi_ppl.fit(DOCUMENTS.tail(1), targets="word", out=run)
+        dwsi_ppl.fit(DOCUMENTS.tail(1), targets="word", out=run, overwrite=True)
     assert not list(run.glob("store/company*"))

@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 import dwsi_ppl
-from dwsi_ppl.api import fitting, prediction
+from dwsi_ppl.api import fitting
 from dwsi_ppl.features import views
-from dwsi_ppl.runtime import encoding
+from dwsi_ppl.runtime import as_fitted, encoding
 from tests.acronyms.toys import write_encoder
 from tests.features.checkpoints import write
 from tests.planted import planted
@@ -28,7 +28,7 @@ class Oracle:
 
 @pytest.fixture
 def oracle(monkeypatch):
-    for module in (fitting, prediction):
+    for module in (fitting, as_fitted):
         monkeypatch.setattr(module, "Encoder", Oracle)
 
 

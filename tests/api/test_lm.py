@@ -5,11 +5,11 @@ import pandas as pd
 import pytest
 
 import dwsi_ppl
-from dwsi_ppl.api import fitting, prediction
+from dwsi_ppl.api import fitting
 from dwsi_ppl.findings.dating import late_starts
 from dwsi_ppl.findings.topics import topics
 from dwsi_ppl.report import quotes
-from dwsi_ppl.runtime import encoding
+from dwsi_ppl.runtime import as_fitted, encoding
 from tests.features.checkpoints import write_transformer
 from tests.guesser import Guesser, with_topics
 from tests.planted import rising
@@ -29,7 +29,7 @@ def fit(tmp_path_factory):
 
 @pytest.fixture
 def guesser(monkeypatch):
-    for module in (fitting, prediction):
+    for module in (fitting, as_fitted):
         monkeypatch.setattr(module, "MaskedModel", Guesser)
 
 

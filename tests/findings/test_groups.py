@@ -16,6 +16,9 @@ def two(second):
     return np.stack([1 - np.asarray(second), np.asarray(second)], -1)
 
 
+LEANING = in_groups({"A": two(0.2), "=B": two(0.6)}, target="leaning", years=YEARS)
+
+
 def second_sense(fit, uses, table="groups"):
     """The rows of the planted sense `gold1`."""
     labels = fit.assignments.assign(gold=uses["sense"].to_numpy()).query(
@@ -28,14 +31,13 @@ def second_sense(fit, uses, table="groups"):
 @pytest.fixture(scope="module")
 def cases():
     abrupt = two(np.where(YEARS < 2010, 0.15, 0.75))
-    leaning = in_groups({"A": two(0.2), "=B": two(0.6)}, target="leaning", years=YEARS)
-    shuffled = np.random.default_rng(0).permutation(leaning["party"])
+    shuffled = np.random.default_rng(0).permutation(LEANING["party"])
     drifting = planted(abrupt, 800, target="drifting", years=YEARS).drop(columns="id")
     is_later = np.random.default_rng(1).random(800) < expit(drifting["year"] - 2009.5)
     uses = pd.concat(
         [
-            leaning,
-            leaning.assign(target="shuffled", party=shuffled),
+            LEANING,
+            LEANING.assign(target="shuffled", party=shuffled),
             drifting.assign(party=np.where(is_later, "later", "earlier")),
             drifting.assign(target="apart", party=np.where(drifting["year"] < 2010, "old", "new")),
             in_groups({"A": rising(20, 6), "B": rising(20, 12)}, target="lagging", years=YEARS),
@@ -52,7 +54,8 @@ def cases():
 
 def test_a_planted_difference_is_found(cases):
     rows = cases[1].loc["leaning"]
-    assert rows["share"].to_dict() == pytest.approx({"A": 0.2, "=B": 0.6}, abs=0.05)
+    drawn = (LEANING["sense"] == "gold1").groupby(LEANING["party"]).mean()
+    assert rows["share"].to_dict() == pytest.approx(drawn.to_dict(), abs=0.03)
     assert rows["difference"]["=B"] == pytest.approx(np.ptp(rows["observed_share"]), abs=0.02)
     assert rows["higher_probability"].to_dict() == {"A": 0, "=B": 1}
 

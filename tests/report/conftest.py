@@ -1,10 +1,14 @@
+import os
+import shutil
 from dataclasses import replace
 
 import polars as pl
 import pytest
+from playwright.sync_api import sync_playwright
 
 import dwsi_ppl
 from dwsi_ppl.errors import DwsiWarning
+from dwsi_ppl.report.page import write_report
 from tests.report import planted
 
 
@@ -28,3 +32,35 @@ def awkward_run(run):
     return planted.with_targets(
         run, planted.failed(cell), planted.undated(cell), planted.crowded(cell)
     )
+
+
+@pytest.fixture(scope="module")
+def browser():
+    program = shutil.which("chromium") or shutil.which("chromium-browser")
+    if program is None:
+        stop = pytest.fail if os.environ.get("DWSI_REQUIRE_BROWSER") else pytest.skip
+        stop("needs chromium on the PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=["--disable-gpu"])
+
+
+@pytest.fixture
+def show(browser, tmp_path):
+    """A test that takes this also fails on a console error or a request."""
+    path, faults = tmp_path / "report.html", []
+    page = browser.new_page(offline=True)
+    page.on("console", lambda message: faults.append(message.text))
+    page.on("pageerror", faults.append)
+    page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
+    page.on("request", lambda sent: sent.url.startswith(path.as_uri()) or faults.append(sent.url))
+
+    def show(run, width=1280, address=""):
+        write_report(run, path)
+        page.set_viewport_size({"width": width, "height": 800})
+        page.goto(path.as_uri() + address)
+        return page
+
+    show.faults = faults
+    yield show
+    page.close()
+    assert faults == []

@@ -1,50 +1,15 @@
-"""The report in headless Chromium. Every test also fails on a console error or a request."""
-
-import os
-import shutil
+"""The report in headless Chromium."""
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 import dwsi_ppl
-from dwsi_ppl.report.page import write_report
 from dwsi_ppl.report.palette import GROUP_LOOKS, colour
 from dwsi_ppl.store import judgements
 from tests.planted import in_groups, rising
 from tests.report.planted import MARKUP
 
-LAPTOP, PHONE = 1280, 360
-
-
-@pytest.fixture(scope="module")
-def browser():
-    program = shutil.which("chromium") or shutil.which("chromium-browser")
-    if program is None:
-        stop = pytest.fail if os.environ.get("DWSI_REQUIRE_BROWSER") else pytest.skip
-        stop("needs chromium on the PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=["--disable-gpu"])
-
-
-@pytest.fixture
-def show(browser, tmp_path):
-    path, faults = tmp_path / "report.html", []
-    page = browser.new_page(offline=True)
-    page.on("console", lambda message: faults.append(message.text))
-    page.on("pageerror", faults.append)
-    page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
-    page.on("request", lambda sent: sent.url.startswith(path.as_uri()) or faults.append(sent.url))
-
-    def show(run, width=LAPTOP, address=""):
-        write_report(run, path)
-        page.set_viewport_size({"width": width, "height": 800})
-        page.goto(path.as_uri() + address)
-        return page
-
-    show.faults = faults
-    yield show
-    page.close()
-    assert faults == []
+PHONE = 360
 
 
 def listed(page):
@@ -68,6 +33,7 @@ def test_search_and_sort(show, run):
     expect(page.locator("td.curve svg")).to_have_count(3)
 
     for button, expected in [
+        ("Change", ["cell", MARKUP, "stone", "Éclair"]),
         ("Change", ["stone", MARKUP, "cell", "Éclair"]),
         ("Word", [MARKUP, "cell", "Éclair", "stone"]),
         ("Uses", ["cell", MARKUP, "stone", "Éclair"]),
@@ -76,7 +42,15 @@ def test_search_and_sort(show, run):
         page.get_by_role("button", name=button).click()
         assert listed(page) == expected
 
-    for query, expected in [("ECL", ["Éclair"]), ("roaming", [MARKUP, "cell"]), (".*", [])]:
+    label = page.locator(".onsets bdi").first.inner_text()
+    for query, expected in [
+        ("ECL", ["Éclair"]),
+        ("roaming", [MARKUP, "cell"]),
+        ("Roaming  cell", ["cell"]),
+        (f"{label} cell", ["cell"]),
+        ("oaming", []),
+        (".*", []),
+    ]:
         page.get_by_role("searchbox").fill(query)
         assert listed(page) == expected
     expect(page.locator("#matches")).to_have_text("0 of 4")
@@ -102,6 +76,20 @@ def test_open_a_target_and_come_back(show, run):
     page.go_back()
     expect(page.locator("#chapter")).to_be_hidden()
     assert listed(page) == ["cell"]
+
+
+def test_the_address_and_the_focus_lead_where_a_reader_expects(show, run):
+    page = show(run, address="#word=CELL")
+    expect(page.locator("#chapter h1")).to_be_focused()
+    page.locator("[data-sense='2']").click()
+    expect(page.locator("#sense-2 h2")).to_be_focused()
+    page.locator("[data-chart=shares]").hover(position={"x": 900, "y": 150})
+    expect(page.locator(".hovertext")).to_contain_text("30 of 50 uses, estimated share")
+    page.get_by_role("link", name="Back to the overview").click()
+    expect(page.get_by_role("link", name="cell")).to_be_focused()
+    expect(page.locator(".lead")).to_contain_text("1 word gained a new sense: cell from 1960")
+    show(run, address="#word=<b>cel")
+    expect(page.get_by_role("alert")).to_contain_text("no word “<b>cel”")
 
 
 def test_users_text_shows_as_typed(show, run):

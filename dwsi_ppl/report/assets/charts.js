@@ -7,8 +7,8 @@ const MARGIN = { l: 62, r: 16, t: 6, b: 28 };
 const SMALL = { height: 180, margin: { ...MARGIN, l: 44 } };
 const SHARE_TICKS = { tickvals: [0, 500, 1000], ticktext: ["0%", "50%", "100%"] };
 
-// Plotly reads tags in its labels.
-const asTyped = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
+// Plotly reads tags and mathematics in its labels.
+const asTyped = (text) => text.replace(/[&<>$]/g, (mark) => `&#${mark.codePointAt(0)};`);
 const percent = (thousandths) => `${Math.round(thousandths / 10)}%`;
 const shareWithBand = (sense, period) =>
   `${percent(sense.share[period])} (${percent(sense.low[period])}–${percent(sense.high[period])})`;
@@ -72,6 +72,18 @@ function onset({ onset: [year, low, high], colour }, height) {
   };
 }
 
+// The plain part of each period's uses that have a sense.
+function dots(timeline, { counts, colour }) {
+  return {
+    x: timeline.middles,
+    y: counts.map((count, p) => (timeline.uses[p] ? (1000 * count) / timeline.uses[p] : null)),
+    mode: "markers",
+    marker: { size: 4, color: colour, opacity: 0.45 },
+    cliponaxis: false,
+    hoverinfo: "skip",
+  };
+}
+
 // An unseen trace that tells of the period under the pointer.
 function tooltips(timeline, strokes, height, describe) {
   const drawn = new Set(strokes.flatMap(([, periods]) => periods));
@@ -97,12 +109,15 @@ const senseLine = (sense, value) => tooltipLine(sense.colour, `${sense.id}. ${se
 function sharePanel(timeline, senses, step) {
   const { strokes } = timeline;
   const onsets = senses.filter((s) => s.onset).map((s, row) => onset(s, 1000 + step * (row + 1)));
+  const describe = (s, p) =>
+    `${s.counts[p]} of ${timeline.uses[p]} uses, estimated share ${shareWithBand(s, p)}`;
   const traces = [
     ...shading(timeline),
     ...(senses.length > mostBands ? [] : senses.map((s) => band(strokes, s))),
     ...senses.map((s) => curve(strokes, s.share, s)),
+    ...(senses.length > mostBands ? [] : senses.map((s) => dots(timeline, s))),
     ...onsets,
-    tooltips(timeline, strokes, 500, (p) => senses.map((s) => senseLine(s, shareWithBand(s, p)))),
+    tooltips(timeline, strokes, 500, (p) => senses.map((s) => senseLine(s, describe(s, p)))),
   ];
   return [traces, axis({ range: [-15, 1000 + step * (onsets.length + 0.6)], ...SHARE_TICKS })];
 }
@@ -116,7 +131,7 @@ const PLOTS = {
       type: "bar",
       x: timeline.middles,
       y: timeline.uses,
-      width: 0.85 * timeline.width,
+      width: timeline.widths.map((width) => 0.85 * width),
       marker: { color: shades },
       hoverinfo: "skip",
       yaxis: "y2",
@@ -124,7 +139,7 @@ const PLOTS = {
     const layout = {
       height: 400,
       xaxis: yearAxis(timeline, { anchor: "y2" }),
-      yaxis: { ...yaxis, domain: [0.22, 1], title: { text: "Share of uses" } },
+      yaxis: { ...yaxis, domain: [0.22, 1], title: { text: "Estimated share" } },
       yaxis2: axis({ domain: [0, 0.16], nticks: 3, title: { text: "Uses" } }),
     };
     return [[...traces, uses], layout];
@@ -201,7 +216,7 @@ const PLOTS = {
   },
 };
 
-function drawChart(element, data) {
+function plotOf(element, data) {
   const [traces, layout] = PLOTS[element.dataset.chart](data, element.dataset.index);
   const common = {
     margin: MARGIN,
@@ -212,6 +227,11 @@ function drawChart(element, data) {
     hoverlabel: { bgcolor: "white", bordercolor: greys.bar, font: { color: greys.ink }, align: "left" },
     font: { family: "system-ui, sans-serif", size: 12, color: greys.ink },
   };
+  return [traces, { ...common, ...layout }];
+}
+
+function drawChart(element, data) {
+  const [traces, layout] = plotOf(element, data);
   element.style.height = `${layout.height}px`;
-  Plotly.newPlot(element, traces, { ...common, ...layout }, { displayModeBar: false, responsive: true });
+  Plotly.newPlot(element, traces, layout, { displayModeBar: false, responsive: true });
 }

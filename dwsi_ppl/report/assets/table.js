@@ -7,10 +7,20 @@ const rows = [...table.tBodies[0].rows];
 
 // Without case or accents.
 const folded = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
+const wordsOf = (text) => folded(text).match(/[\p{L}\p{N}]+/gu) ?? [];
+const rowWords = rows.map((row) => wordsOf(row.dataset.search));
+const UNSPACED = /[\p{Script=Han}\p{Script=Hiragana}\p{Script=Katakana}\p{Script=Thai}]/u;
+const isWhole = (word, part) => word === part;
+const begins = (word, part) => (UNSPACED.test(part) ? word.includes(part) : word.startsWith(part));
 
+// A row has every word of the query. Only if none does are they taken for beginnings.
 function filterRows() {
-  const query = folded(search.value.trim());
-  for (const row of rows) row.hidden = !folded(row.dataset.search).includes(query);
+  const query = search.value.trim();
+  const parts = wordsOf(query);
+  const matching = (test) =>
+    rowWords.map((words) => parts.length > 0 && parts.every((part) => words.some((word) => test(word, part))));
+  const found = [isWhole, begins].map(matching).find((each) => each.includes(true));
+  rows.forEach((row, index) => (row.hidden = Boolean(query) && !found?.[index]));
   const shown = rows.filter((row) => !row.hidden).length;
   document.getElementById("matches").value = query && `${shown} of ${rows.length}`;
 }
@@ -24,7 +34,7 @@ function sortRows(header) {
   const compare = "text" in header.dataset ? new Intl.Collator().compare : (a, b) => a - b;
   const sorted = rows.filter(key).sort((a, b) => sign * compare(key(a), key(b)));
   table.tBodies[0].append(...sorted, ...rows.filter((row) => !key(row)));
-  table.querySelector("[aria-sort]").removeAttribute("aria-sort");
+  table.querySelector("[aria-sort]")?.removeAttribute("aria-sort");
   header.setAttribute("aria-sort", direction);
 }
 

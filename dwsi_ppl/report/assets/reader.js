@@ -1,0 +1,77 @@
+// Paging through a sense's uses, as reader.py lists them, and marking them.
+"use strict";
+
+const PAGE = 25;
+const NEW_SENSE = " "; // no name is blank
+const seedName = (sense) => sense.name ?? String(sense.id);
+
+function senseChooser(data, sense, [id, left, word, right]) {
+  const seed = { target: data.name, id, was: sense.id, left: left.trim(), word, right: right.trim() };
+  const select = make("select", { ariaLabel: `The sense of use ${id}` });
+  const naming = make("input", { ariaLabel: "The new sense’s name", placeholder: "Its name", hidden: true });
+
+  function fill() {
+    const known = data.senses.map(seedName);
+    const further = new Set(markedSenses(data.name).filter((name) => !known.includes(name)));
+    select.replaceChildren(
+      new Option("Not marked", ""),
+      new Option("Right: it has this sense", seedName(sense)),
+      ...data.senses.filter((s) => s !== sense).map((s) => new Option(`${s.id}. ${s.label}`, seedName(s))),
+      ...[...further].map((name) => new Option(name, name)),
+      new Option("A new sense…", NEW_SENSE),
+    );
+    select.value = marks.get(markKey(data.name, id))?.sense ?? "";
+  }
+
+  select.addEventListener("refill", fill);
+  select.addEventListener("change", () => {
+    naming.hidden = select.value !== NEW_SENSE;
+    if (naming.hidden) setMark({ ...seed, sense: select.value });
+    else naming.focus();
+  });
+  naming.addEventListener("change", () => {
+    setMark({ ...seed, sense: naming.value.trim() });
+    for (const each of document.querySelectorAll(".use select")) each.dispatchEvent(new Event("refill"));
+    select.focus();
+    naming.hidden = true;
+  });
+  fill();
+  return make("div", {}, select, naming);
+}
+
+function useItem(data, sense, use) {
+  const [, left, word, right, date, source, probability, , remark] = use;
+  const odds = probability >= 0.995 ? "over 99%" : percent(1000 * probability);
+  const facts = [date && make("b", {}, date), source, remark === "your label" ? "" : odds, remark && make("em", {}, remark)];
+  const cite = make("cite", {}, ...facts.filter(Boolean).flatMap((fact) => [" · ", fact]).slice(1));
+  const quote = make("blockquote", {}, make("p", { dir: "auto" }, left, make("mark", {}, word), right), cite);
+  return make("li", { className: "use" }, quote, senseChooser(data, sense, use));
+}
+
+function openReader(details, data) {
+  const sense = data.senses[details.dataset.index];
+  const uses = JSON.parse(details.querySelector("script").textContent);
+  const [filter, order, count, list, more] = ["input", "select", "output", "ol", ".more"].map((part) => details.querySelector(part));
+  let chosen;
+
+  function showMore() {
+    const first = list.childElementCount;
+    list.append(...chosen.slice(first, first + PAGE).map((use) => useItem(data, sense, use)));
+    count.value = `${list.childElementCount} of ${chosen.length.toLocaleString("en")}`;
+    more.hidden = list.childElementCount === chosen.length;
+    if (first) list.children[first].querySelector("select").focus({ preventScroll: true });
+  }
+
+  function restart() {
+    const query = folded(filter.value.trim());
+    chosen = uses.filter(([id, left, word, right, date]) => folded(`${left}${word}${right} ${date} ${id}`).includes(query));
+    if (order.value === "date") chosen.sort((a, b) => a[7] - b[7]);
+    list.replaceChildren();
+    showMore();
+  }
+
+  filter.addEventListener("input", restart);
+  order.addEventListener("change", restart);
+  more.addEventListener("click", showMore);
+  restart();
+}

@@ -1,0 +1,47 @@
+"""The uses that a reader may page through and mark. assets/reader.js shows them."""
+
+from typing import Any
+
+import numpy as np
+
+from dwsi_ppl.findings.certainty import CONFIDENT
+from dwsi_ppl.findings.target import Target
+from dwsi_ppl.report.quotes import quotes_of
+
+_IN_ALL, _MOST, _FEWEST = 25_000, 2500, 20  # uses in the page, and of one sense
+_EARLIEST = 8
+
+
+def allowance(sizes: np.ndarray) -> int:
+    """How many uses each sense may show, if the senses have these `sizes`."""
+    fitting = (most for most in range(_MOST, _FEWEST, -10) if sizes.clip(max=most).sum() <= _IN_ALL)
+    return next(fitting, _FEWEST)
+
+
+def listed(target: Target, sense: int, onset: int | None, most: int) -> list[list[Any]]:
+    """A sense's uses, those that would teach most first. Beyond `most`, they are spread over time.
+
+    A row has a use's id, left, word, right, date, source, probability, time and remark.
+    """
+    uses = np.flatnonzero(target.labels == sense)
+    uses = uses[np.argsort(target.times[uses], kind="stable")]
+    odds = target.senses.probabilities[:, sense]
+    open_uses = uses[~target.is_labelled[uses]]
+    earliest = open_uses[: 0 if onset is None else _EARLIEST]
+    doubtful = open_uses[len(earliest) :]
+    doubtful = doubtful[(odds[doubtful] < CONFIDENT) & target.known[doubtful]]
+    doubtful = doubtful[np.argsort(odds[doubtful], kind="stable")][: max(most // 4, 1)]
+    rest = uses[~np.isin(uses, [*earliest, *doubtful])]
+    room = min(most - len(earliest) - len(doubtful), len(rest))
+    rest = rest[np.linspace(0, len(rest), room, endpoint=False, dtype=int)]
+
+    remarks = ["among its earliest"] * len(earliest) + ["doubtful"] * len(doubtful)
+    remarks += ["your label" * int(own) for own in target.is_labelled[rest]]
+    rows = np.concatenate([earliest, doubtful, rest])
+    numbers = zip(
+        odds[rows].astype(float).round(3).tolist(), target.times[rows].tolist(), strict=True
+    )
+    return [
+        [use.id, use.left, use.word, use.right, use.date, use.source, *own, remark]
+        for use, own, remark in zip(quotes_of(target, rows), numbers, remarks, strict=True)
+    ]

@@ -1,0 +1,107 @@
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+
+import dwsi_ppl
+from dwsi_ppl import InputError
+from tests.corrections.conftest import USES, names_of
+from tests.planted import in_groups, planted, rising
+
+
+def ids_of(gold, count, uses=USES):
+    return uses.query("sense == @gold")["id"][:count].tolist()
+
+
+def test_moved_uses_stay_moved_and_the_others_stay_put(fit):
+    first, second = ids_of("gold0", 3), ids_of("gold2", 1)
+    moved = fit.move("word", first, 2).move("word", second, "1")
+    now, before = (own.assignments.set_index("id")["sense"] for own in (moved, fit))
+    assert now[first + second].tolist() == [2, 2, 2, 1]
+    assert (now != before).sum() <= 6
+    assert moved.original().assignments.equals(fit.assignments)
+
+
+def test_a_few_uses_under_a_new_name_draw_their_sense_and_its_onset_after_them():
+    uses = planted(rising(share=0.4))
+    fit = dwsi_ppl.fit(uses, senses=1).move("word", ids_of("gold1", 5, uses), "late")
+    assert ((names_of(fit) == "late").to_numpy() == (uses["sense"] == "gold1")).mean() > 0.98
+    assert fit.senses["onset_year"].fillna(0).tolist() == [0, 2010]
+
+
+def test_a_split_finds_the_planted_parts_and_leaves_other_senses_alone():
+    lumped = dwsi_ppl.fit(USES, senses=2)
+    table = pd.crosstab(lumped.assignments["sense"], USES["sense"])
+    mixed = int((table > 50).sum(axis=1).idxmax())
+    split = lumped.split("word", mixed)
+    assert split.senses["sense"].tolist() == [1, 2, 3]
+    assert dwsi_ppl.evaluate(split)["macro_f1"] > 0.98
+    others = lumped.assignments["sense"] != mixed
+    assert (split.assignments["sense"] == lumped.assignments["sense"])[others].mean() > 0.98
+
+
+def test_splitting_a_merged_sense_returns_its_members(fit):
+    assert fit.merge("word", [1, 3]).split("word", 1).senses.equals(fit.senses)
+
+
+def test_a_use_moved_to_a_merged_sense_joins_it(fit):
+    (use,) = ids_of("gold1", 1)
+    moved = fit.merge("word", [1, 3]).rename("word", 1, "both").move("word", [use], "Both")
+    assert names_of(moved)[use] == "both" and moved.senses["sense"].tolist() == [1, 2]
+
+
+def test_a_dropped_sense_leaves_every_share_and_keeps_its_rows(fit, run):
+    fit.drop("word", 2).save(run)
+    dropped, was = dwsi_ppl.load(run), fit.assignments["sense"] == 2
+    for table in (dropped.assignments, dropped.predict(USES), dropped.uses()):
+        assert (table["status"] == "dropped").equals(was) and table["sense"].isna().equals(was)
+    assert dropped.senses["uses"].sum() == (~was).sum()
+    first = USES[~was].groupby("year")["sense"].agg(lambda gold: (gold == "gold0").mean())
+    assert dropped.prevalence.query("sense == 1")["share"].mean() == pytest.approx(
+        first.mean(), abs=0.02
+    )
+    with xr.open_datatree(run / dropped.targets["posterior"][0]) as tree:
+        np.testing.assert_allclose(tree["posterior"]["share"].sum("sense"), 1, rtol=1e-4)
+    assert dropped.diagnose()["verdict"].item() == "healthy"
+    assert dropped.move("word", ids_of("gold1", 1), 3).senses["sense"].tolist() == [1, 3]
+    with pytest.raises(InputError, match="no use left"):
+        dropped.drop("word", 1).drop("word", 3)
+
+
+def test_groups_follow_a_drop_that_changes_their_order():
+    uses = in_groups({"A": [0.02, 0.08, 0.9], "B": [0.7, 0.3, 0.0]})
+    fit = dwsi_ppl.fit(uses, group="party", senses=3)
+    groups = fit.drop("word", 1).groups.query("sense == 2").set_index("group")
+    assert groups["share"].to_dict() == pytest.approx({"A": 0.2, "B": 0.7}, abs=0.15)
+
+
+def test_the_commands_change_the_tables_and_the_report_and_undo_covers_all(run, dwsi):
+    files = [run / name for name in ("senses.tsv", "assignments.tsv", "report.html")]
+    assert dwsi("report", run, "--title", "My <texts>").status == 0
+    original = last = [file.read_bytes() for file in files]
+    for command in (
+        ["move", "word", *ids_of("gold0", 2), "--to", 3],
+        ["split", "word", 1],
+        ["drop", "word", 2],
+    ):
+        assert dwsi(command[0], run, *command[1:]).status == 0
+        now = [file.read_bytes() for file in files]
+        assert all(one != other for one, other in zip(last, now, strict=True))
+        last = now
+    assert b"<h1>My &lt;texts&gt;</h1>" in last[-1]
+    assert dwsi("undo", run).status == 0
+    assert [file.read_bytes() for file in files] == original
+    assert len(list(run.glob("store/*.zip"))) == len(list(run.glob("backup/*"))) == 1
+
+
+@pytest.mark.parametrize(
+    ("ids", "to", "message"),
+    [
+        (["nine"], 1, "no use with the id 'nine'"),
+        (["word-1"], "9", "no sense '9'"),
+        ([], 1, "one use"),
+    ],
+)
+def test_a_bad_move_is_named(fit, ids, to, message):
+    with pytest.raises(InputError, match=message):
+        fit.move("word", ids, to)
