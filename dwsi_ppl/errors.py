@@ -1,15 +1,29 @@
 """What the package raises and warns with."""
 
 import importlib
+import re
 from types import ModuleType
+
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def printable(text: str) -> str:
+    """With any character that would steer a terminal spelt out."""
+    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 class InputError(ValueError):
     """Bad input or settings. The message names the file, line and cause where there are any."""
 
+    def __str__(self) -> str:
+        return printable(super().__str__())
+
 
 class DwsiWarning(UserWarning):
     """The work was done, but something about it needs a look."""
+
+    def __str__(self) -> str:
+        return printable(super().__str__())
 
 
 def import_extra(module: str, extra: str, purpose: str) -> ModuleType:

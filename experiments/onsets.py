@@ -80,7 +80,9 @@ def known(run: Path, truth: Path) -> None:
 
 
 def first_uses(run: Path) -> pd.DataFrame:
-    uses = pd.concat(t.uses["target", "sense", "year"].to_pandas() for t in open_run(run).targets())
+    uses = pd.concat(
+        t.all_uses["target", "sense", "year"].to_pandas() for t in open_run(run).targets()
+    )
     firsts = uses.groupby(["target", "sense"], as_index=False)["year"].min()
     late = firsts["year"] > firsts.groupby("target")["year"].transform("min") + LATE
     return firsts.assign(onset=firsts["year"].where(late))

@@ -69,7 +69,9 @@ def main() -> None:
     arguments = parser.parse_args()
     for run in arguments.runs:
         fit = dwsi_ppl.load(run).original()
-        uses = [target.uses["target", "id", "sense"].to_pandas() for target in fit._run.targets()]
+        uses = [
+            target.all_uses["target", "id", "sense"].to_pandas() for target in fit._run.targets()
+        ]
         gold = pd.concat(uses, ignore_index=True).dropna()
         gold["sense"] = "gold " + gold["sense"]
         cases: dict[str, Callable[[pd.DataFrame, int], pd.DataFrame]] = {

@@ -7,6 +7,8 @@ import Stemmer
 
 from dwsi_ppl.features.tokens import WORD, Tokeniser
 
+_TOKENISER = Tokeniser(normal_form=False)  # saved models depend on it
+
 
 def all_words(texts: Sequence[str]) -> list[list[str]]:
     """Each text's words as written, without special characters."""
@@ -16,7 +18,7 @@ def all_words(texts: Sequence[str]) -> list[list[str]]:
 def content_words(texts: Sequence[str]) -> list[list[str]]:
     """Each text's lower-cased words, without stop words."""
     frame = pl.DataFrame({"text": texts}, schema={"text": pl.String})
-    return frame.select(Tokeniser().words(pl.col("text"))).to_series().to_list()
+    return frame.select(_TOKENISER.words(pl.col("text"))).to_series().to_list()
 
 
 def stem(words: Sequence[str]) -> list[str]:

@@ -32,7 +32,7 @@ def rows(
 
 
 def _of_target(target: Target, sense: int | None, span: Span) -> pl.DataFrame:
-    uses, unit = target.uses, target.periods.unit
+    uses, unit = target.all_uses, target.periods.unit
     found = tables.target_assignments(target).hstack(uses.select(*_TEXT, *carried.names(uses)))
     if span is not None:
         found = found.filter(unit.of(uses).is_between(*ends(span, unit)))

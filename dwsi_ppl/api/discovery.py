@@ -109,6 +109,7 @@ def _ranked(
     reporter.say("Reading the documents.")
     with Spool(options.tokenised) as spool:
         read = read_documents(inputs, options, spool.add)
+        reporter.say("\n".join(read.account))
         unit = read.span.fitting_unit if any_unit else options.unit
         reporter.say(
             f"Comparing {spool.counts.sum():,} tokens of {spool.documents:,} documents by {unit}."

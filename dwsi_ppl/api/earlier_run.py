@@ -73,7 +73,7 @@ class EarlierRun:
                 continue
             if not corpus.sizes.get(name):
                 missing.append(name)
-            elif record.part_found(before.uses, corpus.uses(name)) < 0.5:
+            elif record.part_found(before.all_uses, corpus.uses(name)) < 0.5:
                 shrunk.append(name)
         self._check_targets(missing, "the input")
         if shrunk:
@@ -147,7 +147,7 @@ class EarlierRun:
             return True
         own, stem = self.about["judgements"].get(name), self._stems[name]
         is_sound = own and entry == self._entries.get(name) and self._shown(name)
-        return bool(is_sound) and store.has(own.get("fit", stem), store.read(stem).uses)
+        return bool(is_sound) and store.has(own.get("fit", stem), store.read(stem).all_uses)
 
     def _report(self, losses: Mapping[str, list[str]]) -> None:
         kept = None

@@ -64,6 +64,7 @@ def fit(
     max_senses: int = 16,
     max_steps: int = 5000,
     granularity: float = 1.0,
+    keep_reprints: bool = False,
     inference: str = "auto",
     vectors: FilePath | None = None,
     encoder: FilePath | bool | None = None,
@@ -95,6 +96,7 @@ def fit(
         max_senses: Where the number of senses is truncated.
         max_steps: Minibatch steps after which a fit stops, converged or not.
         granularity: For `onset`: above 1 gives finer senses, and below 1 coarser ones.
+        keep_reprints: Count every copy of a repeated text, and not only its first.
         inference: How the word sites are fitted: `auto`, `collapsed` or `gradient`. With `nuts`,
             a small target's fit is followed by NUTS on all sites.
         vectors: A file of word vectors, for `detm`.
@@ -117,9 +119,8 @@ def fit(
     began, used_before = time.perf_counter(), usage.totals()
     source = find_model(model)
     window = source.model.options.window if window is None else window
-    settings = Settings(
-        senses, window, period, seed, restarts, max_senses, max_steps, granularity, inference, group
-    )
+    steps = restarts, max_senses, max_steps, granularity, inference
+    settings = Settings(senses, window, period, seed, *steps, group, bool(keep_reprints) or None)
     if workers is not None:
         whole_number("workers", workers, 1, 1000)
         if scheduler is not None:
@@ -141,6 +142,7 @@ def fit(
         reporter = stack.enter_context(Reporter(progress))
         ready, sample = time.perf_counter(), None if encoder or lm else TextSample()
         corpus = stack.enter_context(gather(inputs, options, sample))
+        reporter.say("\n".join(corpus.account))
         if senses == "gold" and not any(uses["sense"].count() for uses in corpus.batches("sense")):
             raise InputError("--senses gold needs gold labels, in a column 'sense'")
         _hint_at_finer_periods(corpus, settings)
@@ -193,6 +195,11 @@ def fit(
         if place is not None:
             folder.commit(place, run, write_report)
         store.hold(run.needed)
+        if copies := run.tables["targets"]["reprints"].sum():
+            reporter.say(
+                f"Reprints: {copies:,} uses are copies of an earlier one, and are counted once "
+                "with it. --keep-reprints counts them all."
+            )
     _warn(run)
     return Fit(run, source)
 

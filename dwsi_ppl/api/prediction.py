@@ -149,7 +149,9 @@ def _prepared(
         pl.coalesce(*[name] * (name in uses), pl.lit(busiest[name]).first()).alias(name)
         for name in times
     )
-    new = replace(target, uses=dated, vocabulary=vocabulary, words=words, observed=None)
+    new = replace(
+        target, uses=dated, vocabulary=vocabulary, words=words, observed=None, reprints=None
+    )
     encodings = None
     if "projections" in saved and new.known.any():
         encodings = pretrained.encode_new(uses, saved["projections"])

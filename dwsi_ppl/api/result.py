@@ -79,7 +79,8 @@ class Fit:
 
     def probabilities(self, target: str) -> pd.DataFrame:
         """A row per use, by id, and a column per sense."""
-        found = self._run.fitted(target)
+        self._run.fitted(target)
+        found = self._run.listed(target)
         ids = pd.Index(found.uses["id"].to_list(), name="id")
         return pd.DataFrame(
             found.senses.probabilities, ids, pd.Index(found.senses.ids, name="sense"), copy=True
@@ -257,7 +258,9 @@ class Fit:
         place = Path(path)
         if not is_vacant(place):
             raise InputError(f"{place} is in use. Choose a new or empty folder")
-        for target in self._run.fitted_targets():
+        for target in map(
+            self._run.listed, self._run.tables["targets"].filter(status="ok")["target"]
+        ):
             senses = pl.Series(target.sense_ids).cast(pl.String)
             write_wug(place, target.uses.with_columns(sense=senses))
 
@@ -314,7 +317,9 @@ def scored(
     ranking = {} if graded is None else evaluation.ranking(fit.changes(), read_graded(graded))
     if ranking and gold is None and not any(t.uses["sense"].count() for t in fit._run.targets()):
         return evaluation.Evaluation(ranking, pd.DataFrame())
-    result = evaluation.evaluate(fit._run.targets(), None if gold is None else read_gold(gold))
+    result = evaluation.evaluate(
+        map(fit._run.listed, fit._run.stems), None if gold is None else read_gold(gold)
+    )
     return result._replace(scores=result.scores | ranking)
 
 

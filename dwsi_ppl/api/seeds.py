@@ -30,6 +30,7 @@ def added_seeds(run: Run, fitter: Fitter, seeds: FilePath | pd.DataFrame) -> Run
 def with_seeds(run: Run, fitter: Fitter, file: SeedsFile, seen: Collection[str]) -> Run:
     """The targets whose senses the user may have `seen` keep their ids."""
     for name in file.targets:
-        seeds = file.of(name, run.stored(name).uses)
+        seeds = file.of(name, (target := run.stored(name)).all_uses)
+        seeds = seeds._replace(rows=target.originals[seeds.rows])
         run = seeded(run, fitter, name, seeds, partial(pretrained_of, run), name in seen)
     return run

@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import os
 import sys
 import warnings
@@ -10,7 +11,7 @@ from typing import Any
 import typer
 
 from dwsi_ppl.cli import acronyms, discover, evaluate, extract, fit, judge, runs
-from dwsi_ppl.errors import InputError
+from dwsi_ppl.errors import InputError, printable
 
 app = typer.Typer(
     help="Find the senses of words in dated text, and when each appeared.",
@@ -43,7 +44,7 @@ app.add_typer(acronyms.app, name="acronyms")
 
 
 def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
-    print(f"warning: {message}", file=sys.stderr)
+    print(printable(f"warning: {message}"), file=sys.stderr)
 
 
 def _quicken() -> None:
@@ -57,6 +58,8 @@ def main(arguments: list[str] | None = None) -> None:
     """Run a command. Exits 0 when done, 1 if some targets failed, and 2 on bad input."""
     if arguments is None:  # the process is our own
         _quicken()
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with warnings.catch_warnings():
             warnings.showwarning = _show_warning
@@ -65,5 +68,5 @@ def main(arguments: list[str] | None = None) -> None:
                 prog_name="dwsi",
             )
     except (InputError, OSError) as error:
-        print(f"error: {error}", file=sys.stderr)
+        print(printable(f"error: {error}"), file=sys.stderr)
         sys.exit(2)

@@ -20,10 +20,10 @@ _DATES = "onset_date", "onset_low_date", "onset_high_date"
 def show(headers: Sequence[str], rows: Iterable[Sequence[Any]], title: str | None = None) -> None:
     """Users' text is shown as typed, never read as markup."""
     table = Table(
-        box=box.SIMPLE_HEAD, title=title and Text(title), title_justify="left", pad_edge=False
+        box=box.SIMPLE_HEAD, title=title and Text(cell(title)), title_justify="left", pad_edge=False
     )
     for header in headers:
-        table.add_column(Text(header), overflow="fold")
+        table.add_column(Text(cell(header)), overflow="fold")
     for row in rows:
         table.add_row(*(Text(cell(value)) for value in row))
     console = Console()

@@ -1,5 +1,6 @@
 """`dwsi extract`: the uses in any input, as one table."""
 
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -30,6 +31,7 @@ def extract(
     sources = [*inputs, *(Path(reading.get(n, "")) for n in ("targets", "metadata", "mesh"))]
     check_destination(out, to, sources)
     with gather(inputs, ReadOptions(**reading)) as corpus:
+        print(*corpus.account, sep="\n", file=sys.stderr)
         corpus.warn_of_missing_targets()
         found = [target for target, size in corpus.sizes.items() if size]
         out.parent.mkdir(parents=True, exist_ok=True)

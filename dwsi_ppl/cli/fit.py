@@ -57,6 +57,9 @@ def fit(
     granularity: Annotated[
         float, Option(help="For onset: above 1 for finer senses, below 1 for coarser.")
     ] = 1.0,
+    keep_reprints: Annotated[
+        bool, Option("--keep-reprints", help="Count every copy of a repeated text.")
+    ] = False,
     lm: Annotated[
         str | None,
         Option(metavar="[NAME]", help="Find senses by meaning, with a masked language model."),
@@ -99,6 +102,7 @@ def fit(
         group=group,
         seed=seed,
         granularity=granularity,
+        keep_reprints=keep_reprints,
         encoder=named(encoder),
         lm=named(lm),
         vectors=vectors,

@@ -34,8 +34,8 @@ _FLAGS = [
         str | None,
         None,
         metavar="NAME",
-        help="Overrides the guess: csv, tsv, json, jsonl, parquet, xlsx, text, scan, wug, arff, "
-        "conllu, vertical or pubmed.",
+        help="Overrides the guess: csv, tsv, json, jsonl, parquet, xlsx, text, lines, scan, wug, "
+        "arff, conllu, vertical, tei or pubmed.",
     ),
     _flag(
         "columns",
@@ -44,6 +44,14 @@ _FLAGS = [
         metavar="PAIRS",
         help="Your names for our columns, such as text=body,year=written.",
     ),
+    _flag(
+        "dates",
+        str | None,
+        None,
+        metavar="HOW",
+        help="none; years, if small numbers are years; or periods in order, such as old,new.",
+    ),
+    _flag("encoding", str | None, None, metavar="NAME", help="Of files that are not Unicode."),
     _flag("metadata", Path | None, None, help="A table of file and year that dates text files."),
     _flag(
         "mesh",

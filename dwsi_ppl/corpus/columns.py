@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
+from dwsi_ppl.corpus.account import Account
 from dwsi_ppl.errors import DwsiWarning, InputError
 
 # The usual names of each column, the likeliest first, without case, spaces or punctuation.
@@ -15,23 +16,25 @@ NAMES = {
     "id": "id identifier useid usageid instanceid sentenceid sentid uid",
     "target": "target targetword lemma headword term acronym",
     "year": "year publicationyear pubyear yr date publicationdate pubdate published datetime "
-    "timestamp createdat created decade time period jahr année año anno datum fecha",
-    "date": "date publicationdate pubdate published datetime timestamp createdat created "
-    "datum fecha",
+    "timestamp createdat createdutc created decade time period jahr année año anno datum fecha",
+    "date": "date publicationdate pubdate published datetime timestamp createdat "
+    "createdutc created datum fecha",
     "sense": "sense goldsense senseid senselabel gold goldlabel label cluster meaning",
     "document": "document documentid docid doc pmid file filename path",
     "left": "left leftcontext contextleft before",
     "word": "word form wordform token node kwic keyword hit match",
     "right": "right rightcontext contextright after",
     "text": "text context sentence fulltext content contents body snippet passage paragraph "
-    "abstract usage example quotation tokens",
+    "abstract selftext usage example quotation tokens",
     "source": "source",
-    "start": "start indexestargettoken",
+    "start": "start indexestargettoken indicestargettoken",
     "end": "end",
 }
 HEADER_SEARCH = 50  # rows that may stand above a header
 CARRIED = "+"  # stands before the name of any other column
 MOST_CARRIED = 100
+NONE = "none"  # for --columns, where a column is not what its name suggests
+_VAGUE = ("keyword", "term", "match", "hit", "token", "form")
 Layout = dict[str, int]  # our name for a column, and its position
 
 
@@ -46,6 +49,8 @@ class Columns:
     mapping: Mapping[str, str]  # the user's names
     usual: Mapping[str, str] = field(default_factory=lambda: NAMES)
     carries: bool = True  # whether the other columns are read too
+    account: Account | None = None  # is told which were taken
+    searching: bool = False  # whether there are targets to look for
 
     def recognise(self, header: Sequence[str]) -> Layout:
         names = [plain(name) for name in header]
@@ -53,7 +58,8 @@ class Columns:
         layout = {}
         for role, usual in self.usual.items():
             free = [name for name in usual.split() if name not in mapped.values()]
-            if found := [n for n in ([mapped[role]] if role in mapped else free) if n in names]:
+            wanted = [mapped[role]] if role in mapped else free
+            if found := [name for name in wanted if name in names and name != NONE]:
                 layout[role] = names.index(found[0])
         if "date" in layout and "year" not in self.mapping:
             layout.setdefault("year", layout["date"])
@@ -74,19 +80,18 @@ class Columns:
         layout, names = self.recognise(header), [plain(name) for name in header]
         found = ", ".join(repr(name[:30]) for name in header[:20])
         for role, name in self.mapping.items():
-            if role in self.usual and role not in layout:
+            if role in self.usual and role not in layout and plain(name) != NONE:
                 raise InputError(f"{place}: no column {name!r} for {role} among {found}")
         for role, position in layout.items():
             if names.count(names[position]) > 1 and role != "date":
                 raise InputError(f"{place}: two columns are called {header[position]!r}")
         if missing := self.missing(layout):
             hint = f". If it has another name, add --columns {missing}=NAME"
-            raise InputError(
-                f"{place}: no {missing!r} column among {found}{hint if missing in NAMES else ''}"
-            )
+            hint *= bool(missing in NAMES and self.account)
+            raise InputError(f"{place}: no {missing!r} column among {found}{hint}")
         unused = {n.strip(): i for i, n in enumerate(header) if i not in layout.values()}
         unused = dict([pair for pair in unused.items() if pair[0]][:MOST_CARRIED])
-        if unused and "year" in self.usual and "year" not in layout:
+        if unused and "year" in self.usual and not ("year" in layout or "year" in self.mapping):
             so = ", so it is read as undated" * ("text" in self.usual)
             warnings.warn(
                 f"{place}: no year column{so}. If one of "
@@ -94,7 +99,27 @@ class Columns:
                 DwsiWarning,
                 stacklevel=2,
             )
+        self._tell({role: header[at].strip() for role, at in layout.items()}, place)
         return layout | {CARRIED + name: at for name, at in unused.items() if self.carries}
+
+    def _tell(self, taken: dict[str, str], place: str) -> None:
+        if self.account is None:
+            return
+        for role, name in taken.items():
+            if role != "date" or name != taken.get("year"):
+                self.account.columns[role if plain(name) == role else f"{role} from '{name}'"] = (
+                    None
+                )
+        if "year" in taken:
+            self.account.dates[f"the column '{taken['year']}'"] = None
+        roles = [role for role in ("target", "word") if role in taken]
+        is_guess = self.searching and "left" not in taken and not {*roles} & {*self.mapping}
+        if is_guess and roles and all(plain(taken[role]) in _VAGUE for role in roles):
+            message = (
+                f"{place}: the column '{taken[roles[0]]}' makes this a table of uses, one a row. "
+                f"To search its text instead, add --columns {'=none,'.join(roles)}=none"
+            )
+            warnings.warn(message, DwsiWarning, stacklevel=2)
 
 
 @dataclass(frozen=True)

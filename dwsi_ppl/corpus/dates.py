@@ -6,20 +6,41 @@ import polars as pl
 
 LAST_YEAR = 2200
 _ERA = r"(?i)^(?:AD ?\d+|\d+ ?(?:A\.?D|C\.?E|B\.?C)\.?(?:E\.?)?)$"
-_NO_DATE = r"(?i)^(?:|na|n/a|#n/a|nan|nat|null|none|n\.d\.|unknown|undated|-|\?)$"
+NO_DATE = r"(?i)^(?:|na|n/a|#n/a|nan|nat|null|none|n\.d\.|unknown|undated|-|\?)$"
 CLOCK = r"[T ]\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[+-]\d\d:?\d\d)?"
 _FOUR_DIGITS = r"(?:^|\D)(\d{4})(?:\D|$)"
 DAY_ZERO = date(1899, 12, 30)  # from which spreadsheets count days
 _DAY_NUMBER = r"^([1-7]\d{4})(?:[.,]\d+)?$"
+# Seconds, or their thousandths and less, until 2030. Later ones would be like 2015010112.
+UNIX_TIME = r"^(\d{9}|1[0-8]\d{8})(?:\d{3}){0,3}(?:\.\d+)?$"
+_OTHER_NUMBER = r"(?i)(?:#|\b(?:pp?|no|nr|id|page|line|doc|vol)\b\.? ?)\d+(?:-\d+)?"
+_YEAR = r"(?:1\d{3}|20\d\d)"
+_TWO_YEARS = rf"(?:^|\D)({_YEAR})(\D|\D.*?\D)({_YEAR})(?:\D|$)"
+_RANGE = r"(?i)[-–—/]|\b(?:to|or|and|until|bis)\b"
+
+
+def from_unix_time(dates: pl.Series) -> pl.Series:
+    """With a day in place of each such number."""
+    if not dates.str.len_bytes().gt(8).any():
+        return dates
+    text = pl.lit(dates).str.strip_chars()
+    seconds = text.str.extract(UNIX_TIME).cast(pl.Int64)
+    is_date = text.str.contains(r"^(?:19|20)\d\d[01]\d[0-3]\d\d{4}(?:\d\d)?$")
+    day = pl.when(~is_date).then(pl.from_epoch(seconds).dt.date().cast(pl.String))
+    return pl.select(day.fill_null(pl.lit(dates))).to_series().alias(dates.name)
 
 
 def parse_years(dates: pl.Series, day_numbers: bool = False) -> pl.DataFrame:
     """Per date: its `year`, the `cause` if it cannot be read, and whether it names its `era`."""
     written = pl.col("date").str.normalize("NFKC").str.strip_chars().str.strip_prefix("'")
-    written = written.str.replace("^[−–]", "-")
-    year = _day_number_year(written) if day_numbers else _year(written)
+    written = written.str.replace("^[−–]", "-").str.replace_all("−", "-")
+    bare = _without_other_numbers(written)
+    year = _day_number_year(bare) if day_numbers else _year(bare)
+    first, between, second = (bare.str.extract(_TWO_YEARS, group) for group in (1, 2, 3))
     cause = (
-        pl.when(year.is_between(-9999, LAST_YEAR) | written.str.contains(_NO_DATE))
+        pl.when((first != second) & ~between.str.contains(_RANGE))
+        .then(pl.format("the year of '{}' could be {} or {}", written.str.head(40), first, second))
+        .when(year.is_between(-9999, LAST_YEAR) | written.str.contains(NO_DATE))
         .then(None)
         .when(written.str.contains(r"^\d\d?[-/. ]\w+[-/. ]\d\d(?:\D|$)|^\p{L}+[-/ ]'?\d\d$"))
         .then(pl.format("the date '{}' has a two-digit year: write all four digits", written))
@@ -34,6 +55,16 @@ def parse_years(dates: pl.Series, day_numbers: bool = False) -> pl.DataFrame:
     return frame.join(known, "date", "left", maintain_order="left").drop("date")
 
 
+def _without_other_numbers(written: pl.Expr) -> pl.Expr:
+    """Nor does a range keep its end, where that might mislead."""
+    text = written.str.replace_all(_OTHER_NUMBER, " ").str.replace(CLOCK, " ")
+    text = text.str.replace(rf"(?i)^(?:fic|mag|news|nf|acad)_({_YEAR})_\d+.*", "${1}")  # COHA's
+    text = text.str.replace(r"^[\[(] ?(-?\d{1,4}) ?[,;:] ?-?\d{1,4} ?[\])]$", "${1}")
+    text = text.str.replace(r"^(-\d{1,4}) ?(?:[-–,:/]|to) ?-?\d{1,4}$", "${1}")
+    text = text.str.replace(r"(?i)^(\d{1,4})( ?BCE?)? ?(?:[-–]|to) ?\d{1,4} ?BCE?$", "${1} BC")
+    return text.str.strip_chars()
+
+
 def _year(written: pl.Expr) -> pl.Expr:
     def number(pattern: str, text: pl.Expr = written) -> pl.Expr:
         return text.str.extract(pattern).cast(pl.Int32, strict=False)
@@ -45,11 +76,12 @@ def _year(written: pl.Expr) -> pl.Expr:
         written.str.extract(r"(?i)^(\d\.\d{3,}E\+?0?3)$").cast(pl.Float64, strict=False).floor(),
         -number(r"(?i)^(\d{1,4}) ?B\.?C\.?(?:E\.?)?$"),
         pl.when(written.str.contains(_ERA)).then(number(r"^\D*(\d{1,4})(?:\D|$)")),
+        100 * number(r"(?i)^([12]?\d)(?:st|nd|rd|th)[ -]c(?:ent(?:ury)?)?\.?$") - 100,
         number(r"^(-\d{3,4})-\d\d-\d\d"),
         number(r"^([12]\d{3})(?:0[1-9]|1[0-2])(?:[0-3]\d(?:T?\d{6}Z?)?)?$"),
         # Any other date gives its first year, wherever the day and the month stand.
         pl.when(~written.str.contains(r"(?i)\bB\.?C|^-|^\d[.,]\d+(?:E.*)?$")).then(
-            number(_FOUR_DIGITS, written.str.replace(CLOCK, " "))
+            number(_FOUR_DIGITS, written)
         ),
     )
 

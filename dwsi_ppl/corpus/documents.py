@@ -18,13 +18,15 @@ class Read(NamedTuple):
     span: Span
     stray_years: list[int]  # whose documents proved bad after they were handed on
     bad_rows: pl.DataFrame
+    account: list[str]
 
 
 def read_documents(
     inputs: Inputs, options: ReadOptions, take: Callable[[pl.DataFrame], None]
 ) -> Read:
     """Hands each batch of sound documents to `take`."""
-    (files, batches), intake, dated = open_inputs(inputs, options), Intake(options), False
+    intake, dated = Intake(options), False
+    files, batches = open_inputs(inputs, options, intake.account)
     with ThreadPoolExecutor(1) as reading:
         for batch in ahead(batches, reading):
             if len(documents := intake.documents(batch)):
@@ -37,4 +39,6 @@ def read_documents(
             "put the year in each file's name, or give --metadata"
         )
     check_bad_rows(bad, options)
-    return Read(intake.span, intake.audit.stray_years(), bad)
+    return Read(
+        intake.span, intake.audit.stray_years(), bad, intake.account.lines(intake.span.described)
+    )

@@ -11,6 +11,7 @@ import pandas as pd
 import polars as pl
 
 from dwsi_ppl.corpus import carried
+from dwsi_ppl.corpus.account import Account
 from dwsi_ppl.corpus.bad_rows import describe
 from dwsi_ppl.corpus.columns import Columns
 from dwsi_ppl.corpus.formats.registry import read_files
@@ -41,6 +42,7 @@ class Corpus:
     bad_rows: pl.DataFrame  # file, line, cause, text
     digests: dict[str, str]  # SHA-256 by input file
     span: Span
+    account: list[str]  # lines that say what was read
     _schema: pl.Schema
     _store: Store
     _dropped: pl.Series  # rows that proved bad after they were stored
@@ -83,20 +85,23 @@ def gather(inputs: Inputs, options: ReadOptions, sample: TextSample | None = Non
     Whole documents are also offered to the `sample`.
     """
     options = with_mesh_targets(options)
-    files, batches = open_inputs(inputs, options)
-    store = Store()
+    intake, store = Intake(options, sample), Store()
+    files, batches = open_inputs(inputs, options, intake.account)
     try:
-        return _fill(store, batches, files, Intake(options, sample))
+        return _fill(store, batches, files, intake)
     except BaseException:
         store.close()
         raise
 
 
-def open_inputs(inputs: Inputs, options: ReadOptions) -> tuple[list[File], Iterator[pl.DataFrame]]:
+def open_inputs(
+    inputs: Inputs, options: ReadOptions, account: Account
+) -> tuple[list[File], Iterator[pl.DataFrame]]:
+    columns = Columns(options.mapping, account=account, searching=bool(options.forms))
     if isinstance(inputs, pd.DataFrame):
-        return [], read_frame(inputs, Columns(options.mapping))
+        return [], read_frame(inputs, columns)
     files = list_files(inputs, options)
-    return files, read_files(files, options)
+    return files, read_files(files, options, columns, account)
 
 
 def _fill(
@@ -116,13 +121,24 @@ def _fill(
         names = ", ".join(file.name for file in files[:3]) + (", ..." if files[3:] else "")
         wanted = f" of {', '.join(list(options.forms)[:20])}" if options.forms else ""
         reason = f". Bad rows:{describe(bad)}" if len(bad) else ""
+        reason += "".join(f"\n  {line}" for line in intake.account.remarks)
         raise InputError(f"{names or FRAME}: no uses{wanted}{reason}")
     sizes = {target: intake.sizes[target] for target in [*intake.sizes, *options.forms]}
     strays = intake.audit.stray_years()
     counts, words = intake.word_counts.tables(options.tokeniser, options.unit, strays)
     digests = {file.name: _digest(file) for file in [*files, *side_files(files, options)]}
+    account = intake.account.lines(intake.span.described, sizes.values())
     return Corpus(
-        sizes, counts, words, bad, digests, intake.span, intake.schema, store, dropped["row"]
+        sizes,
+        counts,
+        words,
+        bad,
+        digests,
+        intake.span,
+        account,
+        intake.schema,
+        store,
+        dropped["row"],
     )
 
 
@@ -149,9 +165,11 @@ def check_bad_rows(bad: pl.DataFrame, options: ReadOptions) -> None:
 
 def _refusal(bad: pl.DataFrame, about: str = "") -> InputError:
     count = f"{about}{len(bad):,} bad rows" if len(bad) > 1 else "1 bad row"
+    hint = ". If the dates are periods with names, list them in order, as in --dates old,new"
+    hint *= bad["cause"].str.contains(r"^cannot tell the year of '\D*'$").any()
     return InputError(
         f"{count}:{describe(bad.sort('file', 'line'))}\n"
-        "Mend the input, or add --skip-bad-rows to leave bad rows out and list them"
+        f"Mend the input, or add --skip-bad-rows to leave bad rows out and list them{hint}"
     )
 
 
@@ -171,6 +189,8 @@ def read_uses(
     case_sensitive: bool | None = None,
     tokenised: bool = False,
     skip_bad_rows: bool = False,
+    encoding: str | None = None,
+    dates: str | None = None,
     reach: int = ReadOptions.reach,
 ) -> pd.DataFrame:
     """Read files, folders or a data frame into a table of uses, in input order.
@@ -187,6 +207,9 @@ def read_uses(
         tokenised: The text is already split into words, and only spaces part them.
         skip_bad_rows: Leave out bad rows, with a warning. They are listed in the result's
             `attrs["bad_rows"]`, each with its file, line, cause and text.
+        encoding: That of files which are not Unicode, such as `cp1250`. By default Windows-1252.
+        dates: `none` to ignore them, `years` if small numbers are years, or the names of periods
+            in order: `old,new` or `old=1800,new=1950`.
         reach: The words kept on each side of a use that is cut from a document.
 
     Returns:
@@ -205,6 +228,8 @@ def read_uses(
         case_sensitive=case_sensitive,
         tokenised=tokenised,
         skip_bad_rows=skip_bad_rows,
+        encoding=encoding,
+        dates=dates,
         reach=reach,
     )
     with gather(inputs, options) as corpus:

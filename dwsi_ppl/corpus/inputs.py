@@ -4,8 +4,10 @@ import os
 import warnings
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
+from dwsi_ppl.corpus.formats.lines import semeval_place
 from dwsi_ppl.corpus.formats.registry import SUFFIXES
 from dwsi_ppl.corpus.formats.wug import clusters_of, is_wug
 from dwsi_ppl.corpus.options import FilePath, ReadOptions
@@ -33,7 +35,7 @@ def list_files(inputs: FilePath | Sequence[FilePath], options: ReadOptions) -> l
     for path, count in Counter(file.path.resolve() for file in files).items():
         if count > 1:
             raise InputError(f"{path.name} is given twice")
-    return _told_apart(files)
+    return [replace(file, encoding=options.encoding) for file in _told_apart(files)]
 
 
 def side_files(files: Sequence[File], options: ReadOptions) -> list[File]:
@@ -56,9 +58,12 @@ def _in_folder(folder: Path, options: ReadOptions) -> list[File]:
             path
         )
         if path.is_file() and not is_hidden and path.resolve() not in aside:
-            files.append(File(path, name.as_posix()))
+            files.append(File(path, name.as_posix(), options.encoding))
     if graphs := [file for file in files if is_wug(file)]:
         return graphs
+    if places := {file: place for file in files if (place := semeval_place(file))}:
+        kind = min(place["kind"] for place in places.values())  # its targets are lemmas
+        return [file for file, place in places.items() if place["kind"] == kind]
     for file in files:
         if file.name.lower().startswith("metadata.") and not options.metadata:
             raise InputError(f"to date the files of {folder}, add --metadata {file.path}")

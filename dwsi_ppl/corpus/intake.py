@@ -2,14 +2,17 @@
 
 import warnings
 from collections import Counter
+from typing import Any
 
 import polars as pl
 
-from dwsi_ppl.corpus import carried, dates, locate
+from dwsi_ppl.corpus import carried, gutenberg, locate, selection
+from dwsi_ppl.corpus.account import Account
 from dwsi_ppl.corpus.audit import Audit
 from dwsi_ppl.corpus.bad_rows import bad_rows
 from dwsi_ppl.corpus.columns import NAMES
-from dwsi_ppl.corpus.days import Days, too_coarse
+from dwsi_ppl.corpus.dating import Dating
+from dwsi_ppl.corpus.days import too_coarse
 from dwsi_ppl.corpus.options import ReadOptions
 from dwsi_ppl.corpus.schema import BAD_ROWS, FRAME, USES
 from dwsi_ppl.corpus.search import Tokens
@@ -18,7 +21,8 @@ from dwsi_ppl.corpus.targets import form_table
 from dwsi_ppl.corpus.text_sample import TextSample
 from dwsi_ppl.corpus.word_counts import WordCounts
 from dwsi_ppl.errors import DwsiWarning, InputError
-from dwsi_ppl.features.tokens import LETTER, composed
+from dwsi_ppl.features.normal_form import on_one_line
+from dwsi_ppl.features.tokens import LETTER
 
 _LABELS = ("id", "target", "sense", "document", "word")
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}]"
@@ -34,12 +38,13 @@ class Intake:
         self.bad = [BAD_ROWS.to_frame()]
         self.sizes: Counter[str] = Counter()
         self.word_counts = WordCounts()
-        self.audit, self.span = Audit(), Span()
+        self.audit, self.span, self.account = Audit(), Span(), Account()
         self._forms = form_table(
             options.forms or options.default_forms or {}, options.case_sensitive
         )
         self.schema = USES.copy()  # with any further columns that were met
-        self._dating: dict[str, tuple[bool, Days]] = {}  # by file: are its years day numbers?
+        self._dating: dict[str, Dating] = {}  # by file
+        self._last_document: Any = None
         self._documents = self._rows = 0
 
     def take(self, batch: pl.DataFrame) -> pl.DataFrame | None:
@@ -48,10 +53,11 @@ class Intake:
             return None
         is_split, named = "left" in batch and "right" in batch, "target" in batch
         if not _holds_uses(batch):
-            uses = self._search(self._dated(_complete(batch)))
+            uses = self._search(self._whole_documents(batch))
         else:
             uses = _complete(batch)
-            uses = self._dated(self._selected(uses if named else self._with_target(uses)))
+            uses = uses if named else selection.with_target(uses, self._forms, self.options)
+            uses = self._dated(self._selected(uses))
             uses = uses.drop("text") if is_split else self._split(uses)
         return None if uses.is_empty() else self._finish(uses)
 
@@ -65,7 +71,7 @@ class Intake:
                 "Fit it, and rank its words with `dwsi changes`"
             )
         undated = pl.when(pl.col("year").is_null()).then(pl.lit(self.UNDATED))
-        return self._reject(self._dated(_complete(batch)), undated)
+        return self._reject(self._whole_documents(batch), undated)
 
     def _sound(self, batch: pl.DataFrame) -> pl.DataFrame:
         return self._reject(batch, pl.col("cause")) if "cause" in batch else batch
@@ -78,44 +84,20 @@ class Intake:
             batch = batch.filter(pl.col("cause").is_null())
         return batch.drop("cause")
 
-    def _with_target(self, uses: pl.DataFrame) -> pl.DataFrame:
-        """A concordance names no target: it is the one that the word is a form of."""
-        word = pl.col("word")
-        if not self.options.forms:
-            if not uses["word"].count():
-                raise InputError(
-                    f"{uses['file'][0]}: no 'target' column. "
-                    "Name it with --columns target=NAME, or the one target with --targets"
-                )
-            lower = word if self.options.case_sensitive else word.str.to_lowercase()
-            return uses.with_columns(target=lower)
-        forms = self._forms.rows()
-        exact = {form: target for target, form, _ in forms}
-        loose = {form.lower(): target for target, form, is_exact in forms if not is_exact}
-        only = next(iter(self.options.forms)) if len(self.options.forms) == 1 else None
-        target = word.replace_strict(exact, default=word.str.to_lowercase().replace(loose))
-        return uses.with_columns(target=target.fill_null(pl.lit(only, pl.String)))
-
     def _selected(self, uses: pl.DataFrame) -> pl.DataFrame:
-        target = pl.col("target")
-        uses = self._reject(uses, pl.when(target.is_null()).then(pl.lit("the target is empty")))
-        if not (wanted := list(self.options.forms)):
-            return uses
-        lowered = {name.lower() for name in wanted}
-        others = set(uses["target"].unique()).difference(wanted)
-        if alike := sorted(name for name in others if name.lower() in lowered):
-            message = f"uses of {', '.join(alike)} are left out, as --targets spells it otherwise"
-            warnings.warn(message, DwsiWarning, stacklevel=2)
-        return uses.filter(target.is_in(wanted))
+        is_empty = pl.col("target").is_null()
+        uses = self._reject(uses, pl.when(is_empty).then(pl.lit("the target is empty")))
+        wanted = selection.selected(uses, self.options)
+        self.account.unselected += len(uses) - len(wanted)
+        return wanted
 
     def _dated(self, batch: pl.DataFrame) -> pl.DataFrame:
-        file, unit = str(batch["file"].first()), self.options.unit
+        file, unit, rule = str(batch["file"].first()), self.options.unit, self.options.rule
+        if rule.undated:
+            batch = batch.with_columns(pl.lit(None, pl.String).alias(n) for n in ("year", "date"))
         if file not in self._dating:
-            numbered = dates.are_day_numbers(batch["year"])
-            self._dating[file] = numbered, Days(numbered or dates.are_day_numbers(batch["date"]))
-        numbered, days = self._dating[file]
-        parsed = dates.parse_years(batch["year"], numbered)
-        parsed = parsed.with_columns(date=days.of(batch, parsed["year"]))
+            self._dating[file] = Dating(batch, rule, self.account)
+        parsed = self._dating[file].of(batch)
         is_coarse = parsed["year"].is_not_null() & unit.of(parsed).is_null()
         cause = pl.coalesce(pl.lit(parsed["cause"]), pl.when(is_coarse).then(too_coarse(unit)))
         batch = batch.with_columns(*parsed.drop("cause"), cause=cause)
@@ -124,12 +106,28 @@ class Intake:
         self.span.add(batch)
         return batch
 
+    def _whole_documents(self, batch: pl.DataFrame) -> pl.DataFrame:
+        documents = self._dated(_complete(batch))
+        name = pl.col("document")
+        begins = (name != name.shift(fill_value=self._last_document)).fill_null(True)
+        self.account.documents += documents.select(begins.sum()).item()
+        self._last_document = documents["document"].last()
+        if "lemmas" in documents:
+            return documents
+        return documents.with_columns(gutenberg.without_licence(documents["text"]))
+
     def _split(self, uses: pl.DataFrame) -> pl.DataFrame:
         """Uses that came as one text, perhaps with offsets, which may share a cell: `12:16`."""
         given, start, end = pl.col("start").str.strip_chars(), pl.col("from"), pl.col("to")
         word_end = start + pl.coalesce("word", "target").str.len_chars()
-        uses = uses.with_columns(_whole(given.str.extract(r"^(\d+)")).alias("from")).with_columns(
-            to=pl.coalesce(_whole(given.str.extract(r":(\d+)$")), _whole(pl.col("end")), word_end)
+        uses = uses.with_columns(
+            _whole(given.str.extract(r"^[\[(]?(\d+)")).alias("from")
+        ).with_columns(
+            to=pl.coalesce(
+                _whole(given.str.extract(r"^[\[(]?\d+ ?(?::|-|, ) ?(\d+)")),
+                _whole(pl.col("end")),
+                word_end,
+            )
         )
         fits = (start < end) & (start < pl.col("text").str.len_chars())
         cause = (
@@ -193,8 +191,8 @@ class Intake:
             number = pl.int_range(1, pl.len() + 1).over(target) + before
             uses = uses.with_columns(pl.col("id").fill_null(pl.format("{}#{}", target, number)))
         uses = uses.with_columns(
-            _tidy(pl.col("left", "right").fill_null("")),
-            _tidy(pl.col("word")).fill_null(target),
+            on_one_line(pl.col("left", "right").fill_null("")),
+            on_one_line(pl.col("word")).fill_null(target),
             _whole(pl.col("start", "end")),
             pl.col("source").replace("", None).fill_null(pl.col("file").replace(FRAME, None)),
             pl.col("line").cast(pl.Int64),
@@ -205,7 +203,7 @@ class Intake:
         further = ["date"] * bool(uses["date"].count()) + ["group"] * ("group" in uses)
         further += carried.names(uses)
         self.schema.update(dict.fromkeys(further, pl.String()))
-        uses = uses.select(*USES, _tidy(pl.col(further)).replace("", None), "file", "line")
+        uses = uses.select(*USES, on_one_line(pl.col(further)).replace("", None), "file", "line")
         self._rows += len(uses)
         self.sizes.update(dict(uses.group_by(target, maintain_order=True).len().rows()))
         self.audit.note_uses(uses)
@@ -222,12 +220,7 @@ def _complete(batch: pl.DataFrame) -> pl.DataFrame:
     _check_segmented(batch, pl.col("left") + " " + pl.col("right") if is_split else "text")
     return batch.with_columns(
         pl.lit(None, pl.String).alias(name) for name in NAMES if name not in batch
-    ).with_columns(_tidy(pl.col(_LABELS)).replace("", None), pl.col("text").fill_null(""))
-
-
-def _tidy(text: pl.Expr) -> pl.Expr:
-    """Trimmed text on one line, with single spaces and composed accents."""
-    return composed(text.str.replace_all(r"\s{2,}|[^\S ]", " ").str.strip_chars())
+    ).with_columns(on_one_line(pl.col(_LABELS)).replace("", None), pl.col("text").fill_null(""))
 
 
 def _whole(number: pl.Expr) -> pl.Expr:

@@ -18,9 +18,9 @@ def check_nesting(depth: int, place: str) -> None:
         raise InputError(f"{place}: nested deeper than the limit of {NESTING} levels")
 
 
-def check_expansion(packed: int, unpacked: int, place: str) -> None:
+def check_expansion(packed: int, unpacked: int, place: str = "") -> None:
     if unpacked > max(FREE_EXPANSION, EXPANSION * packed):
         raise InputError(
-            f"{place}: decompresses to more than the limit of {EXPANSION} times its size. "
-            "If it is sound, decompress it first"
+            f"{place}{': ' * bool(place)}decompresses to more than the limit of {EXPANSION} times "
+            "its size. If it is sound, decompress it first"
         )

@@ -5,7 +5,7 @@ import polars as pl
 from dwsi_ppl.corpus.options import ReadOptions
 from dwsi_ppl.corpus.search import Tokens
 from dwsi_ppl.corpus.targets import form_table
-from dwsi_ppl.features.tokens import folded
+from dwsi_ppl.features.normal_form import folded
 
 _TEXT, _START, _END = pl.col("text"), pl.col("start"), pl.col("end")
 _STEM = 3  # letters that a target needs before a longer word may pass for its inflection

@@ -6,8 +6,9 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from dwsi_ppl.corpus.columns import NAMES
-from dwsi_ppl.corpus.streams import File
+from dwsi_ppl.corpus.columns import NAMES, NONE
+from dwsi_ppl.corpus.dating import Rule
+from dwsi_ppl.corpus.streams import File, is_encoding
 from dwsi_ppl.corpus.targets import TargetList, Targets, as_file, parse_targets
 from dwsi_ppl.errors import InputError
 from dwsi_ppl.features.stop_words import of_language
@@ -30,6 +31,8 @@ class ReadOptions:
     stop_words: FilePath | Iterable[str] | None = "en"
     tokenised: bool = False
     skip_bad_rows: bool = False
+    encoding: str | None = None
+    dates: str | None = None
     reach: int = 30
     default_forms: Targets | None = None  # to look for in documents, when there are no `targets`
     unit: Unit = Unit.YEAR  # that every date must be fine enough for
@@ -38,12 +41,18 @@ class ReadOptions:
     def __post_init__(self) -> None:
         if not isinstance(self.reach, int) or self.reach < 1:
             raise InputError(f"reach must be a whole number of words above 0, not {self.reach!r}")
-        _ = self.forms, self.mapping, self.tokeniser  # so that a bad option fails before any work
+        if self.encoding is not None and not is_encoding(str(self.encoding)):
+            raise InputError(f"--encoding takes a name such as cp1250, not {self.encoding!r}")
+        _ = self.forms, self.mapping, self.tokeniser, self.rule  # so that a bad one fails at once
+
+    @cached_property
+    def rule(self) -> Rule:
+        return Rule.of(self.dates)
 
     @cached_property
     def forms(self) -> Targets:
         """Each requested target's forms. Empty when none was requested."""
-        return {} if self.targets is None else parse_targets(self.targets)
+        return {} if self.targets is None else parse_targets(self.targets, self.encoding)
 
     @cached_property
     def mapping(self) -> dict[str, str]:
@@ -54,18 +63,20 @@ class ReadOptions:
             pairs = list((self.columns or {}).items())
         mapping = {role.strip().lower(): str(name) for role, name in pairs}
         for role, name in mapping.items():
-            if role not in NAMES or not name:
+            if role not in (*NAMES, "lemma", "tag") or not name:
                 raise InputError(
                     f"--columns takes pairs such as text=body, not '{role}={name}'. "
                     f"The first of a pair is one of {', '.join(NAMES)}"
                 )
-        return mapping
+        if "lemma" in mapping and not mapping["lemma"].isdecimal():  # a table's, and not a vertical
+            mapping.setdefault("target", mapping.pop("lemma"))
+        return mapping | ({"year": NONE, "date": NONE} if self.rule.undated else {})
 
     @cached_property
     def tokeniser(self) -> Tokeniser:
         words: Iterable[str]
         if path := as_file(self.stop_words):
-            words = "".join(File.named(path).texts()).replace(",", " ").split()
+            words = "".join(File.named(path, self.encoding).texts()).replace(",", " ").split()
         elif isinstance(self.stop_words, Iterable) and not isinstance(self.stop_words, str):
             words = self.stop_words
         else:

@@ -3,7 +3,8 @@
 import numpy as np
 import polars as pl
 
-from dwsi_ppl.features.tokens import LETTER, WORD, composed, folded
+from dwsi_ppl.features.normal_form import folded, normal, unbroken
+from dwsi_ppl.features.tokens import LETTER, TYPED_WORD
 
 
 class _Strings:
@@ -33,7 +34,7 @@ class Tokens:
 
     def __init__(self, batch: pl.DataFrame, tokenised: bool) -> None:
         is_tagged = "lemmas" in batch
-        self._pattern = r"\s*\S+" if tokenised or is_tagged else rf"\s*(?:{WORD}|\S)"
+        self._pattern = r"\s*\S+" if tokenised or is_tagged else rf"\s*(?:{TYPED_WORD}|\S)"
         self._texts = batch["text"]
         tokens = self._texts.str.extract_all(self._pattern)
         counts = tokens.list.len().to_numpy().astype(np.int64)
@@ -57,15 +58,13 @@ class Tokens:
 
     def find(self, forms: pl.DataFrame) -> pl.DataFrame:
         """Each hit's `target`, `text` and `first` and `last` token, in the order of the text."""
-        forms = _with_tags(forms) if self._tags else forms
-        parts = pl.col("form").str.extract_all(self._pattern)
+        forms = _with_lookalikes(_with_tags(forms) if self._tags else forms)
+        parts = pl.col("spelt").str.extract_all(self._pattern)
         forms = forms.with_columns(
-            key=folded(pl.col("form")), opening=folded(parts.list.first()), size=parts.list.len()
+            key=folded(pl.col("spelt")), opening=folded(parts.list.first()), size=parts.list.len()
         )
         found = pl.concat(
-            self._phrases(group["opening"], size)
-            .join(group, "key")
-            .filter(~pl.col("exact") | (pl.col("phrase") == pl.col("form")))
+            _true_hits(self._phrases(group["opening"], size).join(group, "key"))
             for (size,), group in forms.group_by("size")
         )
         if self._tags:
@@ -96,7 +95,7 @@ class Tokens:
             phrase += pl.when(space).then(pl.lit(" ")).otherwise(pl.lit(""))
             phrase += pl.lit(self._lemmas.at(first + step, "bare"))
         runs = pl.DataFrame({"text": self._text[first], "first": first, "last": first + size - 1})
-        return runs.with_columns(phrase=composed(phrase), key=folded(phrase))
+        return runs.with_columns(phrase=phrase).with_columns(key=folded(pl.col("phrase")))
 
     def cut(self, hits: pl.DataFrame, reach: int) -> pl.DataFrame:
         """Each hit's `left`, `word` and `right`, up to `reach` words a side, and its offsets."""
@@ -126,6 +125,31 @@ class Tokens:
             start=character[first + 1] - opening - character[origin],
             end=character[last + 1] - character[origin],
         )
+
+
+def _with_lookalikes(forms: pl.DataFrame) -> pl.DataFrame:
+    """A form is also `spelt` as it would be if a line ended at its hyphen, or with a capital ı."""
+    form = pl.col("form")
+    spellings = (
+        form,
+        form.str.replace_all(r"(\p{L})-(\p{L})", "${1}${2}"),
+        form.str.replace_all("ı", "i"),
+    )
+    return pl.concat(forms.with_columns(spelt=own) for own in spellings).unique(maintain_order=True)
+
+
+def _true_hits(found: pl.DataFrame) -> pl.DataFrame:
+    """A lookalike counts only if the text can be read as the form itself."""
+    form, is_plain = pl.col("form"), (found["form"] == found["spelt"]) & ~found["exact"]
+    doubtful = found.remove(is_plain)
+    phrase = doubtful["phrase"]
+    readings = [
+        pl.lit(own) for own in (phrase, unbroken(phrase, "-"), phrase.str.replace_all("I", "ı"))
+    ]
+    is_exact = pl.any_horizontal(normal(own) == normal(form) for own in readings[:2])
+    is_alike = pl.any_horizontal(folded(own) == folded(form) for own in readings)
+    is_true = doubtful.select(is_exact | (is_alike & ~pl.col("exact"))).to_series()
+    return pl.concat([found.filter(is_plain), doubtful.filter(is_true)])
 
 
 def _with_tags(forms: pl.DataFrame) -> pl.DataFrame:

@@ -16,6 +16,13 @@ class Span:
         self._dates = pl.concat([self._dates, dates]).unique()
 
     @property
+    def described(self) -> str | None:
+        if self._dates.is_empty():
+            return None
+        ends = self._dates.sort("year", "date")[[0, -1]].rows()
+        return " to ".join(dict.fromkeys(date or Unit.YEAR.label(year) for year, date in ends))
+
+    @property
     def fitting_unit(self) -> Unit:
         """Years, unless there are only one or two, and every date allows a finer unit."""
         if self._dates["year"].n_unique() > 2:

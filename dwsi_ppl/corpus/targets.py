@@ -15,12 +15,18 @@ from dwsi_ppl.errors import InputError
 TargetList = str | os.PathLike[str] | Iterable[str] | Mapping[str, Iterable[str]]
 Targets = dict[str, list[str]]  # each target's forms, its own name first
 
+_HEADERS = ("target", "targets", "lemma", "word", "term", "headword")
+_OF_FORMS = re.compile(r"(?i)form|variant|plural|inflect|spelling|synonym|alt|alias|^$")
+_NO_FORM = re.compile(
+    r"(?i:noun|verb|adj(?:ective)?|adv(?:erb)?|propn)|[NVAJR]|NN\w?|VB\w?|JJ|RB|nn|vb|[-+]?[\d.]+|"
+)
 
-def parse_targets(listed: TargetList) -> Targets:
+
+def parse_targets(listed: TargetList, encoding: str | None = None) -> Targets:
     """`bank|banks` is the target "bank" with a second form. In a file, a tab parts them too."""
     entries: Iterable[Iterable[str]]
     if path := as_file(listed):
-        entries = _read_entries(File.named(path))
+        entries = _read_entries(File.named(path, encoding))
     elif isinstance(listed, Mapping):
         entries = [[name, *([f] if isinstance(f, str) else f)] for name, f in listed.items()]
     else:
@@ -49,12 +55,22 @@ def as_file(value: object) -> Path | None:
 
 def _read_entries(file: File) -> list[list[str]]:
     lines = [line for _, block in file.blocks() for line in block.split("\n") if line.strip()]
-    separator = r"[\t|,;]" if file.suffix == ".csv" else r"[\t|]"
-    entries = [[form.strip('" ') for form in re.split(separator, line)] for line in lines]
-    is_table = file.suffix in (".csv", ".tsv") and entries
-    if is_table and entries[0][0].lower() in ("target", "targets", "lemma", "word"):
-        return entries[1:]
-    return entries
+    separator = r"[\t,;]" if file.suffix == ".csv" else r"\t"
+    rows = [[cell.strip('" ') for cell in re.split(separator, line)] for line in lines]
+    first = rows[0] if rows else [""]
+    has_header = first[0].lower() in _HEADERS and (
+        file.suffix in (".csv", ".tsv") or "pos" in first
+    )
+    header, rows = (first, rows[1:]) if has_header else ([], rows)
+
+    def holds_forms(at: int) -> bool:
+        """Parts of speech and scores often stand beside a word."""
+        if at < len(header):
+            return bool(_OF_FORMS.search(header[at]))
+        return not all(_NO_FORM.fullmatch(row[at]) for row in rows if row[at:])
+
+    kept = [0, *filter(holds_forms, range(1, max(map(len, rows), default=0)))]
+    return [[form for at in kept if row[at:] for form in row[at].split("|")] for row in rows]
 
 
 def form_table(targets: Targets, case_sensitive: bool | None) -> pl.DataFrame:

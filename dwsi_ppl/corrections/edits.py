@@ -95,12 +95,12 @@ def _with_own_ids(target: Target) -> Target:
 
 def _rows(target: Target, ids: Iterable[Any]) -> np.ndarray:
     wanted = [str(ids)] if isinstance(ids, str | int) else list(map(str, ids))
-    found = target.uses["id"].is_in(wanted)
-    if unknown := sorted({*wanted} - {*target.uses["id"].filter(found)}):
+    found = target.all_uses["id"].is_in(wanted)
+    if unknown := sorted({*wanted} - {*target.all_uses["id"].filter(found)}):
         raise InputError(
             f"'{target.name}' has no use with the id {', '.join(map(repr, unknown[:10]))}. "
             "`dwsi uses` lists them"
         )
     if not wanted:
         raise InputError("moving takes the id of one use or more")
-    return np.flatnonzero(found.to_numpy())
+    return target.originals[found.to_numpy()]

@@ -8,6 +8,7 @@ import polars as pl
 from dwsi_ppl.corrections.spread import sample, unit, weighted_words
 from dwsi_ppl.errors import InputError
 from dwsi_ppl.features.company import Company
+from dwsi_ppl.features.normal_form import fold
 from dwsi_ppl.features.substitutes import forms_of
 from dwsi_ppl.findings.target import Target
 from dwsi_ppl.runtime.encoding import Encoded, Pretrained
@@ -58,4 +59,4 @@ def _as_use(target: Target, kind: str, text: str) -> tuple[str, str, str]:
 
 
 def _words(target: Target, text: str) -> np.ndarray:
-    return np.isin(target.vocabulary, re.findall(r"\w+", text.lower())).astype(float)
+    return np.isin(target.vocabulary, re.findall(r"\w+", fold(text)[0])).astype(float)

@@ -15,6 +15,7 @@ from dwsi_ppl.corpus.options import FilePath
 from dwsi_ppl.corpus.schema import FRAME
 from dwsi_ppl.corpus.streams import File
 from dwsi_ppl.errors import DwsiWarning, InputError
+from dwsi_ppl.features.normal_form import on_one_line
 from dwsi_ppl.files import unguarded
 from dwsi_ppl.store import record
 
@@ -54,6 +55,7 @@ class SeedsFile(NamedTuple):
         cells = (pl.col(own).fill_null("") if own in table else pl.lit("") for own in _COLUMNS)
         rows = table.select("line", **dict(zip(_COLUMNS, cells, strict=True)))
         rows = rows.with_columns(unguarded(pl.exclude("line")).str.strip_chars())
+        rows = rows.with_columns(on_one_line(pl.col("sense")))
         rows = rows.with_columns(pl.col("sense").str.replace(r"^(\d+)[.,]0$", "${1}"))
         read = cls(name, rows.filter(pl.col("sense") != ""), table.columns)
         if read.table.is_empty():

@@ -7,6 +7,8 @@ import numpy as np
 import polars as pl
 from scipy.sparse import csr_array
 
+from dwsi_ppl.features.normal_form import legible
+
 GUESSES = 32
 _KEPT_AXES = 64
 
@@ -72,4 +74,6 @@ class Slots(NamedTuple):
 
 
 def forms_of(uses: pl.DataFrame) -> list[str]:
-    return uses["word"].str.to_lowercase().unique().to_list()
+    return uses.select(legible(pl.col("word").unique()).str.to_lowercase().unique())[
+        "word"
+    ].to_list()

@@ -1,12 +1,10 @@
 """Word vectors in the files of word2vec, GloVe and fastText."""
 
 import codecs
-import gzip
 import io
 import re
 import unicodedata
 import warnings
-import zlib
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from itertools import chain
@@ -15,6 +13,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from dwsi_ppl import packed
 from dwsi_ppl.errors import DwsiWarning, InputError
 from dwsi_ppl.features import fasttext
 from dwsi_ppl.files import replacing
@@ -22,13 +21,12 @@ from dwsi_ppl.files import replacing
 __all__ = ["read_vectors", "write_vectors"]
 
 Entry = TypeVar("Entry")
-Stream = io.BufferedReader | gzip.GzipFile
+Stream = io.BufferedReader
 Records = Iterator[tuple[bytes, tuple[int, bytes]]]  # a word, then its place and unparsed record
 
 _HEADER = re.compile(rb"\s*(\d+)\s+([1-9]\d*)\s*")
 _LONGEST_LINE = 1 << 20
 _OTHER_FORMATS = {
-    b"PK\x03\x04": "it is a zip archive: unpack it first",
     b"\x80": "it is a pickle: write it with gensim's save_word2vec_format",
     codecs.BOM_UTF16_LE: "it is UTF-16: save it as UTF-8",
     codecs.BOM_UTF16_BE: "it is UTF-16: save it as UTF-8",
@@ -44,11 +42,10 @@ def read_vectors(path: str | Path, words: Collection[str]) -> dict[str, np.ndarr
     path = Path(path)
     try:
         with path.open("rb") as plain:
-            file = gzip.GzipFile(fileobj=plain) if plain.peek(2)[:2] == b"\x1f\x8b" else plain
-            vectors = _read(file, words)
+            vectors = _read(packed.unpacked(plain), words)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
-    except (OSError, EOFError, zlib.error) as error:
+    except packed.DAMAGE as error:
         raise InputError(f"{path}: {getattr(error, 'strerror', None) or error}") from error
     for word, vector in vectors.items():
         if not np.isfinite(vector).all():
@@ -95,7 +92,7 @@ def _choose(
 
 
 def _folded(word: str) -> str:
-    return unicodedata.normalize("NFC", word.lower())
+    return unicodedata.normalize("NFKC", word.casefold())
 
 
 def _records(file: Stream) -> tuple[Records, Callable[[int, bytes], np.ndarray]]:
@@ -141,13 +138,17 @@ def _is_number(field: bytes) -> bool:
 
 
 def _text_records(lines: Iterable[tuple[int, bytes]], count: int, size: int) -> Records:
-    found = 0
+    """An entry of several words, such as "at name@domain.com" or "bank 2", is passed over."""
+    found, phrases = 0, 0
     for number, line in lines:
-        if fields := line.split(maxsplit=2):
+        if fields := line.split(maxsplit=1):
             found += 1
-            # GloVe has a few entries of several words, such as "at name@domain.com".
-            if len(fields) < 3 or _is_number(fields[1]) or len(line.split()) <= 1 + size:
+            if line.rstrip().count(b" ") <= size or len(line.split()) <= 1 + size:
                 yield fields[0], (number, line)
+            else:
+                phrases += 1
+    if found and phrases == found:
+        raise InputError(f"every line has more than the {size} numbers that its header counts")
     if found < count:
         message = f"the vector file holds {found:,} of the {count:,} words that its header counts"
         warnings.warn(message, DwsiWarning, stacklevel=2)

@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from dwsi_ppl.features.normal_form import legible
+
 VECTOR_LENGTH = 3.0  # at which unit normal sense vectors give words a realistic spread
 ENCODED_WORDS = 15  # a side
 
@@ -31,7 +33,7 @@ def passages(uses: pl.DataFrame) -> pl.Series:
         return pl.col(side).str.extract_all(r"\S+")
 
     parts = words("left").list.tail(ENCODED_WORDS), "word", words("right").list.head(ENCODED_WORDS)
-    return uses.select(pl.concat_list(parts).list.join(" ")).to_series()
+    return uses.select(legible(pl.concat_list(parts).list.join(" "))).to_series()
 
 
 def sample(uses: pl.DataFrame, times: np.ndarray, most: int) -> np.ndarray:

@@ -11,6 +11,7 @@ from dwsi_ppl.findings.certainty import CONFIDENT
 from dwsi_ppl.findings.change import change
 from dwsi_ppl.findings.dating import late_starts
 from dwsi_ppl.findings.onsets import Judge, onsets
+from dwsi_ppl.findings.reprints import with_reprints
 from dwsi_ppl.findings.rules import Rules
 from dwsi_ppl.findings.target import INTERVAL, Senses, Target
 
@@ -31,7 +32,7 @@ SENSES = schema(
 )
 TARGETS = schema(
     "target:s status:s uses:i senses:i posterior:s message:s period:i senses_probability:f "
-    "change:f change_low:f change_high:f verdict:s"
+    "change:f change_low:f change_high:f verdict:s reprints:i"
 )
 SCORES = schema("target:s uses:i words:i unknown_words:i log_likelihood:f perplexity:f")
 FINDINGS = {"prevalence": PREVALENCE, "senses": SENSES, "targets": TARGETS}
@@ -81,10 +82,16 @@ def use_status(known: np.ndarray) -> pl.Expr:
 
 
 def target_assignments(target: Target) -> pl.DataFrame:
-    uses, unit = target.uses, target.periods.unit
+    """A row for each of its `all_uses`."""
+    target = with_reprints(target)
+    uses, unit, status = target.uses, target.periods.unit, use_status(target.known)
+    if target.reprints:
+        status = (
+            pl.when(pl.Series(target.reprints.is_copy)).then(pl.lit("reprint")).otherwise(status)
+        )
     if (senses := target.posterior) is None:
         return assignments(uses, unit, target.status)
-    return assignments(uses, unit, use_status(target.known), senses, senses.probabilities)
+    return assignments(uses, unit, status, senses, senses.probabilities)
 
 
 def prevalence(target: Target) -> pl.DataFrame:
@@ -151,6 +158,7 @@ def summary(target: Target, posterior_file: str | None, rules: Rules) -> pl.Data
         "uses": len(target.uses),
         "senses": 0,
         "message": target.message,
+        "reprints": target.reprints.is_copy.sum() if target.reprints else 0,
     }
     if (posterior := target.posterior) is not None:
         count, in_years = len(posterior.ids), target.periods.unit is Unit.YEAR

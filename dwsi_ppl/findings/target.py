@@ -1,8 +1,8 @@
 """Everything that a run knows of one target."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -45,6 +45,17 @@ class Senses:
     dropped: list[int] = field(default_factory=list)  # the ids whose uses the user leaves out
 
 
+class Reprints(NamedTuple):
+    """All of a target's uses in the input, where some repeat another's text."""
+
+    uses: pl.DataFrame
+    first: np.ndarray  # [those uses]: the row of the earliest with its text
+
+    @property
+    def is_copy(self) -> np.ndarray:
+        return self.first != np.arange(len(self.first))
+
+
 @dataclass(frozen=True)
 class Target:
     name: str
@@ -58,12 +69,31 @@ class Target:
     masked: np.ndarray | None = None  # the uses that a language model saw
     slots: Slots | None = None  # and what it made of them
     observed: np.ndarray | None = None  # [uses]: the model's sense that the user gave, or -1
+    reprints: Reprints | None = None  # `uses` has the first of each alone
     with_dropped: "Target | None" = None  # the whole, if uses are left out of this one
 
     @property
     def senses(self) -> Senses:
         assert self.posterior is not None
         return self.posterior
+
+    @property
+    def all_uses(self) -> pl.DataFrame:
+        return self.reprints.uses if self.reprints else self.uses
+
+    @property
+    def originals(self) -> np.ndarray:
+        """For each of `all_uses`, the row of `uses` that stands for it."""
+        if self.reprints is None:
+            return np.arange(len(self.uses))
+        return (~self.reprints.is_copy).cumsum()[self.reprints.first] - 1
+
+    def with_uses(self, uses: pl.DataFrame) -> "Target":
+        """With these as its `all_uses`."""
+        if self.reprints is None:
+            return replace(self, uses=uses)
+        reprints = self.reprints._replace(uses=uses)
+        return replace(self, uses=uses.remove(reprints.is_copy), reprints=reprints)
 
     @property
     def dated(self) -> bool:

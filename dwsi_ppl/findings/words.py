@@ -5,6 +5,7 @@ import polars as pl
 from scipy.sparse import coo_array
 
 from dwsi_ppl.arrays import normalised, sums
+from dwsi_ppl.features.normal_form import fold
 from dwsi_ppl.features.vocabulary import EMPTY
 from dwsi_ppl.findings.target import Target
 
@@ -25,7 +26,7 @@ def distinctive(target: Target, top: int) -> list[np.ndarray]:
     # The root favours a telling word over one that is merely frequent.
     lift = np.log((probs + 1e-12) / (others + 1e-12)) if len(probs) > 1 else 1
     scores = np.sqrt(probs) * lift
-    if (itself := target.name.lower()) in target.vocabulary:
+    if (itself := fold(target.name)[0]) in target.vocabulary:
         scores[:, target.vocabulary.index(itself)] = -np.inf
     scores[:, [not is_wordlike(word) for word in target.vocabulary]] = -np.inf
     return list(np.argsort(-scores, kind="stable")[:, :top])

@@ -11,10 +11,9 @@ from dwsi_ppl.inference import births, meanings, sense_count
 from dwsi_ppl.inference.alignment import agreement, align, certain
 from dwsi_ppl.inference.conjugate import Reading
 from dwsi_ppl.inference.plan import Plan
-from dwsi_ppl.inference.problem import BLOCK, EMPTY, Controls, Problem
+from dwsi_ppl.inference.problem import BLOCK, Controls, Problem
 from dwsi_ppl.inference.sense_count import Choice, Paths
 
-FEWEST_WORDS_TO_REPEAT = 4  # shorter contexts may be equal by chance
 LONG_PASSAGE = 2  # times the uses of the mean one; more would let a document make its own sense
 
 
@@ -53,15 +52,11 @@ def training_order(plan: Plan, problem: Problem, seed: int) -> np.ndarray:
 
 
 def _witnesses(problem: Problem) -> np.ndarray:
-    """Of equal contexts only the earliest, and of one long passage only so many.
+    """Of one long passage, only so many uses.
 
     They are the same for every seed, or each would date a sense from other evidence.
     """
     order = problem.shuffling(0)
-    by_time = order[np.argsort(problem.time[order], kind="stable")]
-    keep = (problem.words != EMPTY).sum(1) < FEWEST_WORDS_TO_REPEAT
-    keep[by_time[np.unique(problem.digests[by_time], return_index=True)[1]]] = True
-    order = order[keep[order]]
     if problem.passage is None:
         return order
     _, firsts, which = np.unique(problem.passage[order], return_index=True, return_inverse=True)

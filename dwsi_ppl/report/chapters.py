@@ -24,6 +24,7 @@ class Chapter:
     advice: str = ""
     labelled: int = 0  # uses, by the user
     dropped: int = 0
+    reprints: int = 0
     typical: list[list[Quote]] = field(default_factory=list)
     earliest: list[list[Quote]] = field(default_factory=list)
     forerunners: list[list[Quote]] = field(default_factory=list)
@@ -47,6 +48,7 @@ def chapter(run: Run, profile: Profile, most_listed: int) -> Chapter:
         advice=verdict(target, run.rules.verdict).advice,
         labelled=int(target.is_labelled.sum()),
         dropped=len((target.with_dropped or target).uses) - len(target.uses),
+        reprints=int(target.reprints.is_copy.sum()) if target.reprints else 0,
         typical=quotes.typical(target),
         earliest=[quotes.earliest(target, *onset) for onset in onsets],
         forerunners=[quotes.forerunners(target, *onset) for onset in onsets],
@@ -55,6 +57,6 @@ def chapter(run: Run, profile: Profile, most_listed: int) -> Chapter:
         period_words=period_words(target) if profile.timeline else [],
         topics=[topics(target, sense) for sense in range(len(profile.senses))],
         rates=None if corpus_size is None else rates(target, corpus_size),
-        comparison=gold.compare(target),
+        comparison=gold.compare(run.listed(profile.name) if target.reprints else target),
         by_group=groups.comparisons(run, profile.name),
     )

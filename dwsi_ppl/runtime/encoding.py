@@ -11,6 +11,7 @@ from dwsi_ppl.features import views
 from dwsi_ppl.features.company import Company
 from dwsi_ppl.features.encoder import Encoder
 from dwsi_ppl.features.masked import MaskedModel
+from dwsi_ppl.features.normal_form import legible
 from dwsi_ppl.features.substitutes import Slots, forms_of
 from dwsi_ppl.features.tokens import Tokeniser
 from dwsi_ppl.findings.target import Target
@@ -119,7 +120,8 @@ class Pretrained(NamedTuple):
 
     def _slots(self, uses: pl.DataFrame, progress: Progress) -> Slots:
         assert self.lm is not None
-        return self.lm.slots(uses["left"].to_list(), uses["right"].to_list(), progress)
+        left, right = uses.select(legible(pl.col("left")), legible(pl.col("right")))
+        return self.lm.slots(left.to_list(), right.to_list(), progress)
 
     def _vectors(
         self, uses: pl.DataFrame, slots: Slots | None, common: list[str], progress: Progress

@@ -37,7 +37,7 @@ class Job(NamedTuple):
     def without_text(self) -> "Job":
         """All that a worker needs. It never sees a gold label."""
         uses = self.target.uses.select(pl.col("^(year|date|document|group)$"))
-        return self._replace(target=replace(self.target, uses=uses))
+        return self._replace(target=replace(self.target, uses=uses, reprints=None))
 
 
 class Outcome(NamedTuple):

@@ -15,13 +15,13 @@ import polars as pl
 from dwsi_ppl.corpus import carried
 from dwsi_ppl.corpus.gather import Corpus
 from dwsi_ppl.errors import InputError
-from dwsi_ppl.features import views
+from dwsi_ppl.features import reprints, views
 from dwsi_ppl.features.company import Company, learn, may_suffice
 from dwsi_ppl.features.tokens import Tokeniser
 from dwsi_ppl.features.vectors import read_vectors
 from dwsi_ppl.features.vocabulary import vocabulary
 from dwsi_ppl.files import safe_name
-from dwsi_ppl.findings.target import Target
+from dwsi_ppl.findings.target import Reprints, Target
 from dwsi_ppl.inference import gradient, nuts
 from dwsi_ppl.inference.problem import MOST_WORDS
 from dwsi_ppl.runtime import memory
@@ -52,7 +52,7 @@ class Pipeline:
             "model_fingerprint": self.fitter.plan.fingerprint,
             **asdict(self.fitter.settings),
             "groups_fingerprint": group and self.fitter.source.groups_fingerprint(),
-            "stop_words": _digest(json.dumps(self.tokeniser.to_json()).encode()),
+            "stop_words": _digest(json.dumps(self.tokeniser.choices()).encode()),
             "vectors": self.vectors and _file_digest(self.vectors),
             "encoder": encoder and encoder.fingerprint[:12],
             "lm": None if self.company else lm and lm.fingerprint[:12],
@@ -140,8 +140,19 @@ class Pipeline:
 
     def _prepared(self, name: str, uses: pl.DataFrame, encoded: Progress) -> Target:
         settings, periods = self.fitter.settings, self.fitter.source.model.options.most_periods
-        found = self.pretrained.tokens(uses, self.tokeniser, settings.window, encoded)
-        return prepare(name, uses, found, settings, periods)
+        found, copies = None, None
+        if not settings.keep_reprints:
+            found = tokens(uses, self.tokeniser, window := max(settings.window, reprints.NEAR))
+            times = settings.unit.of(uses).fill_null(0).to_numpy()
+            copies = Reprints(uses, reprints.originals(found, window, times))
+            copies = copies if copies.is_copy.any() else None
+            uses = uses.remove(copies.is_copy) if copies else uses
+        if found is None or copies or self.pretrained.as_words or settings.window < reprints.NEAR:
+            found = self.pretrained.tokens(uses, self.tokeniser, settings.window, encoded)
+        target = replace(prepare(name, uses, found, settings, periods), reprints=copies)
+        if copies and target.status == "skipped":
+            return replace(target, message=f"{target.message}. --keep-reprints counts the copies")
+        return target
 
     def _stem(self, name: str, uses: pl.DataFrame) -> str:
         """The name under which a target is stored. Where its uses come from plays no part."""

@@ -8,6 +8,8 @@ from typing import Self
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
+from dwsi_ppl.errors import printable
+
 _LOG_SECONDS = 10
 
 
@@ -24,7 +26,7 @@ class Reporter:
         )
 
     def say(self, text: str) -> None:
-        self._console.print(text, soft_wrap=True)
+        self._console.print(printable(text), soft_wrap=True)
 
     def counter(self, what: str, total: int) -> Callable[[int], None]:
         """A function to call with the number that were just done."""

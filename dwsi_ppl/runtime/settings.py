@@ -29,6 +29,7 @@ class Settings:
     granularity: float
     inference: str
     group: str | None = None
+    keep_reprints: bool | None = None
 
     def __post_init__(self) -> None:
         checked: dict[str, Any] = {

@@ -20,7 +20,7 @@ RULES = {
     "onset": {"claim": 0.5, "fewest_documents": 3, "fewest_expected": 3},
     "verdict": {"stable": 0.5},
 }
-_ADDED = ("substitutes", "late_probability", "late_year", "onset_kind", "added")
+_ADDED = ("substitutes", "late_probability", "late_year", "onset_kind", "added", "reprints")
 _NEVER_NULL = ("message", "onset_note", "top_words")
 
 
@@ -58,6 +58,7 @@ def with_saved_tables(run: Run, folder: Path) -> Run:
             schema_overrides={"name": pl.String},
         )
         found["senses"] = found["senses"].update(names, ["target", "sense"], include_nulls=True)
+    found["targets"] = found["targets"].with_columns(reprints=pl.lit(0, pl.Int64))
     return replace(run, found=found | {"senses": _with_added_columns(found["senses"], run)})
 
 

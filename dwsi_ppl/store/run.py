@@ -17,6 +17,7 @@ from dwsi_ppl.findings.dropping import without_dropped
 from dwsi_ppl.findings.language import Language, context_counts
 from dwsi_ppl.findings.merging import regrouped
 from dwsi_ppl.findings.onsets import Judge
+from dwsi_ppl.findings.reprints import with_reprints
 from dwsi_ppl.findings.rules import Rules
 from dwsi_ppl.findings.target import Target
 from dwsi_ppl.store.input_order import interleaved
@@ -76,6 +77,10 @@ class Run:
     def target(self, name: str, text: bool = True) -> Target:
         """As it is shown."""
         return without_dropped(self.whole(name, text))
+
+    def listed(self, name: str) -> Target:
+        """The same with its reprints, so that each use of the input has a row."""
+        return without_dropped(with_reprints(self.whole(name)))
 
     def fitted(self, name: str, whole: bool = False) -> Target:
         target = self.whole(name) if whole else self.target(name)

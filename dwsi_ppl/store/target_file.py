@@ -13,7 +13,7 @@ import polars as pl
 from dwsi_ppl.features.periods import Periods
 from dwsi_ppl.features.substitutes import Slots
 from dwsi_ppl.features.time_units import Unit
-from dwsi_ppl.findings.target import Senses, Target
+from dwsi_ppl.findings.target import Reprints, Senses, Target
 from dwsi_ppl.store import format1
 
 _ARRAY = "@array"
@@ -38,10 +38,11 @@ def to_bytes(target: Target) -> bytes:
             return {_ARRAY: name}
 
         uses = io.BytesIO()
-        target.uses.write_parquet(uses, compression_level=1)
+        target.all_uses.write_parquet(uses, compression_level=1)
         add("uses.parquet", uses.getvalue())
         fields = {name: getattr(target, name) for name in Target.__dataclass_fields__}
         fields |= {"uses": None, "posterior": target.posterior and vars(target.posterior)}
+        fields["reprints"] = target.reprints and target.reprints.first
         add("target.json", json.dumps(fields, default=store), zipfile.ZIP_DEFLATED)
     return buffer.getvalue()
 
@@ -62,4 +63,6 @@ def read(file: Path | BinaryIO, text: bool = True) -> Target:
     fields["periods"] = periods._replace(unit=Unit(periods.unit))
     fields["posterior"] = fields["posterior"] and Senses(**format1.upgraded(fields["posterior"]))
     fields["slots"] = fields.get("slots") and Slots(*fields["slots"])
-    return Target(**fields)
+    if (first := fields.pop("reprints", None)) is not None:
+        fields["reprints"] = Reprints(fields["uses"], first)
+    return Target(**fields).with_uses(fields["uses"])

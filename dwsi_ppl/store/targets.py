@@ -2,7 +2,6 @@
 
 import io
 from collections.abc import Collection
-from dataclasses import replace
 from math import inf
 from pathlib import Path
 
@@ -36,8 +35,8 @@ class Store:
             target = self.read(stem)
         except InputError:
             return False
-        if uses is not None and not target.uses.equals(uses):
-            self.write(stem, replace(target, uses=uses))
+        if uses is not None and not target.all_uses.equals(uses):
+            self.write(stem, target.with_uses(uses))
         return target.status != "failed"
 
     def write(self, stem: str, target: Target) -> None:

@@ -38,12 +38,12 @@ def of_model(
 ) -> Outcome:
     run = training.run
     scores, senses = evaluation.evaluate(
-        run.target(name) if system.sees_years else _dated(run.target(name), labelled.years)
+        run.listed(name) if system.sees_years else _dated(run.listed(name), labelled.years)
         for name, labelled in targets.items()
     )
     count = system.options.get("senses", "auto")
     outcome = Outcome(system.name, count, scores, senses, None, seconds=training.seconds)
-    if (shown := run.target(example)).posterior is None:
+    if (shown := run.listed(example)).posterior is None:
         return outcome
     paired = senses[senses["target"] == example].dropna(subset="paired")
     pairs = paired.set_index("paired")["sense"].to_dict()

@@ -16,7 +16,7 @@ def documents(tmp_path):
 @pytest.mark.parametrize("name", ["uses.tsv", "uses.parquet"])
 def test_extracted_uses_read_back_unchanged(dwsi, documents, tmp_path, name):
     done = dwsi("extract", documents, "--targets", "bank,cell", "--out", tmp_path / name)
-    assert (done.status, done.err) == (0, "warning: no uses of cell\n")
+    assert (done.status, done.err.splitlines()[-1]) == (0, "warning: no uses of cell")
     pd.testing.assert_frame_equal(read_uses(tmp_path / name), read_uses(documents, targets="bank"))
 
 

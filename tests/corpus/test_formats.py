@@ -1,4 +1,3 @@
-import gzip
 import warnings
 from contextlib import suppress
 
@@ -13,6 +12,7 @@ from dwsi_ppl.corpus.formats.wug import write_wug
 from dwsi_ppl.corpus.gather import gather, read_uses
 from dwsi_ppl.corpus.options import ReadOptions
 from dwsi_ppl.errors import DwsiWarning, InputError
+from tests.corpus.files import cells, save
 
 SCAN = "1931\tthe river bank\n1999bank of\tbank loan\t1888\n2004\tbank holiday\n"
 ARFF = r"""@RELATION C001_C002
@@ -73,17 +73,6 @@ def citation(pmid, text, *descriptors, date="<Year>1990</Year>"):
 def pubmed(*records, doctype='SYSTEM "pubmed.dtd"'):
     body = "\n".join(records)
     return f"<!DOCTYPE PubmedArticleSet {doctype}>\n<PubmedArticleSet>{body}</PubmedArticleSet>"
-
-
-def save(folder, files):
-    for name, text in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes((gzip.compress if ".gz" in name else bytes)(text.encode()))
-    return folder
-
-
-def cells(uses, names):
-    return [tuple(None if pd.isna(c) else c for c in row) for row in uses[names.split()].to_numpy()]
 
 
 def test_text_files_are_dated_by_their_name_or_folder(tmp_path):
@@ -199,7 +188,7 @@ def test_pubmed_is_labelled_by_mesh_after_revisions_and_deletions(tmp_path):
         (pubmed(citation(1, "&e;")), "line 6: the XML entity 'e' is not expanded"),
         (pubmed(citation(1, "<i>" * 200)), "limit of 100 levels"),
         (pubmed(citation(1, "bank"))[:-5], "line 8: not sound XML"),
-        ("<TEI>bank</TEI>", "not PubMed XML"),
+        ("<html>bank</html>", "not PubMed XML or TEI"),
     ],
     ids=["declared", "in the DTD", "deep", "cut", "other"],
 )
@@ -246,6 +235,9 @@ SAMPLES = {
     "arff": ARFF,
     "conllu": CONLLU,
     "vertical": VERTICAL,
+    "lines": "1\tA bank\n2\tbank\n",
+    "tei": '<TEI><teiHeader><date when="1850"/></teiHeader><text><u who="#a">a <lb break="no"/>b '
+    '<w lemma="bank">banks</w></u><p>bank<note>x</note></p></text></TEI>',
     "pubmed": pubmed(citation(1, "bank")),
 }
 edits = st.tuples(

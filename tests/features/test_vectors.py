@@ -1,5 +1,7 @@
+import bz2
 import gzip
 import json
+import lzma
 import struct
 from pathlib import Path
 
@@ -27,7 +29,7 @@ def read(tmp_path, content, words):
     return {w: v.tolist() for w, v in read_vectors(tmp_path / "vectors", words).items()}
 
 
-@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+@pytest.mark.parametrize("pack", [bytes, gzip.compress, bz2.compress, lzma.compress])
 @pytest.mark.parametrize("name", TRUTH)
 def test_files_read_as_their_own_library_reads_them(tmp_path, name, pack):
     found = read(tmp_path, pack((PEERS / name).read_bytes()), ASKED)
@@ -54,6 +56,7 @@ def test_a_word_prefers_its_own_case_and_then_the_first_other(tmp_path):
 
 def test_windows_text_and_gloves_phrases(tmp_path):
     content = b"\xef\xbb\xbfthe 1 2 \r\nat name@domain.com 0 0\r\n\r\n\xff 7 7\r\nat\t3\t4\r\n"
+    assert read(tmp_path, b"2 2\nbank 2 1 2\nbank 3 4\n", ["bank"]) == {"bank": [3, 4]}
     assert read(tmp_path, content, ["the", "at"]) == {"the": [1, 2], "at": [3, 4]}
 
 
@@ -66,7 +69,7 @@ def test_windows_text_and_gloves_phrases(tmp_path):
         (b"1 2\nbank 0,5 1\n", "line 2: '0,5' is not a number"),
         (b"1 2\nbank x 1\n", "line 2: 'x' is not a number"),
         (b"bank nan 1\n", "'bank' holds a number that is not finite"),
-        (b"PK\x03\x04", "unpack it"),
+        (b"1 2\nbank 1 2 3\n", "every line has more than the 2"),
         (gzip.compress(b"bank 1 2\n" * 99, mtime=0)[:-9], "ended before"),
         ((PEERS / "word2vec.bin").read_bytes()[:-1], "cut short"),
         ((PEERS / "fasttext.bin").read_bytes()[:130], "cut short"),

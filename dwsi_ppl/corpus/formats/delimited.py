@@ -1,5 +1,6 @@
 """CSV and TSV, split by patterns over whole blocks, which keeps line numbers and stray quotes."""
 
+import warnings
 from collections.abc import Iterator
 from itertools import chain
 
@@ -9,7 +10,7 @@ from dwsi_ppl.corpus import limits
 from dwsi_ppl.corpus.bad_rows import bad_rows
 from dwsi_ppl.corpus.columns import HEADER_SEARCH, Columns
 from dwsi_ppl.corpus.streams import File
-from dwsi_ppl.errors import InputError
+from dwsi_ppl.errors import DwsiWarning, InputError
 from dwsi_ppl.files import unguarded
 
 SEPARATORS = "\t,;|"
@@ -28,7 +29,10 @@ def read_delimited(file: File, columns: Columns) -> Iterator[pl.DataFrame]:
     layout = columns.layout(header, file.at(line + number))
     width = max(position for position, name in enumerate(header, 1) if name.strip())
     *_, written, body = block.split("\n", number + 1)
-    for records in _records(chain([(line + number + 1, body)], blocks), separator, len(header)):
+    blocks = chain([(line + number + 1, body)], blocks)
+    for records in _records(blocks, separator, len(header)):
+        if "year" in layout:
+            records = _with_own_years(records, separator, layout["year"], file)
         cells = pl.col("cells")
         rows = records.filter(_TEXT.str.contains(rf'[^\s"{separator}]'))
         rows = rows.with_columns(cells=_cells(rows["text"], separator, len(header)))
@@ -98,6 +102,26 @@ def _without_strays(texts: pl.Series, separator: str, width: int) -> pl.Series:
         is_stray |= lines.list.first().str.contains(row) & lines.list.last().str.contains(row)
     records = pl.when(is_stray).then(lines).otherwise(pl.concat_list(_TEXT))
     return texts.to_frame().select(records).to_series()
+
+
+def _with_own_years(records: pl.DataFrame, separator: str, year: int, file: File) -> pl.DataFrame:
+    """Two stray quotes can join sound rows. Each of those still has a year in its place."""
+    if not (is_long := records["text"].str.contains("\n", literal=True)).any():
+        return records
+    dated = rf"^(?:[^{separator}]*[{separator}]){{{year}}}\d{{4}}[-/\d]*"
+    dated += rf"(?:[{separator}]\S|$)" if year else rf"[{separator}]\S"
+    lines = _TEXT.str.split("\n")
+    is_row = pl.element().str.contains(dated) | (pl.element() == "")
+    is_stray = records.select(is_long & lines.list.eval(is_row).list.all()).to_series()
+    if not is_stray.any():
+        return records
+    place = file.at(records["line"].filter(is_stray)[0])
+    message = (
+        f"{place}: a quote opens here, and is taken for part of the text, since rows follow it"
+    )
+    warnings.warn(message, DwsiWarning, stacklevel=2)
+    parts = records.select(pl.when(is_stray).then(lines).otherwise(pl.concat_list(_TEXT)))
+    return _numbered(parts.to_series(), records["line"][0])
 
 
 def _numbered(records: pl.Series, first: int) -> pl.DataFrame:

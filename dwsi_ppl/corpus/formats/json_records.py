@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import polars as pl
@@ -105,10 +106,15 @@ def _unwrapped(values: Records) -> Records:
 
 def _table(file: File, records: Records, columns: Columns) -> Iterator[pl.DataFrame]:
     bad: list[pl.DataFrame] = []
+    outermost: dict[str, None] = {}
 
     def rows() -> Iterator[dict[str, Any]]:
         for line, record in records:
             if isinstance(record, dict):
+                record = _of_sciad(record)
+                outermost.update(
+                    dict.fromkeys(k for k, v in record.items() if not isinstance(v, dict))
+                )
                 yield _flat(record, file.at(line)) | {_LINE: line}
             elif isinstance(record, pl.DataFrame):
                 bad.append(record)
@@ -120,7 +126,10 @@ def _table(file: File, records: Records, columns: Columns) -> Iterator[pl.DataFr
     for chunk in chunked(rows()):
         keys |= {key: None for row in chunk for key in row if key != _LINE}
         header = list(keys)
-        layout = {role: header[at] for role, at in columns.layout(header, file.name).items()}
+        layout = {
+            role: header[at]
+            for role, at in _preferring(columns, list(outermost), header, file.name)
+        }
         twins = [key for key in layout.values() if _is_twin(key, chunk)]
         layout = {r: key for r, key in layout.items() if r in columns.usual or key not in twins}
         cells = (
@@ -131,6 +140,28 @@ def _table(file: File, records: Records, columns: Columns) -> Iterator[pl.DataFr
         yield from batches(cells, layout)
     if bad:
         yield pl.concat(bad)
+
+
+def _preferring(
+    columns: Columns, outermost: list[str], header: list[str], place: str
+) -> Iterable[tuple[str, int]]:
+    """A nested field serves only where no outermost one does."""
+    if len(outermost) < len(header):
+        first = {role: outermost[at] for role, at in columns.recognise(outermost).items()}
+        columns = replace(columns, mapping={**first, **columns.mapping})
+    return columns.layout(header, place).items()
+
+
+def _of_sciad(record: dict[str, Any]) -> dict[str, Any]:
+    """In SciAD, `acronym` is the place of a word among the `tokens`."""
+    tokens = record.get("tokens")
+    if not isinstance(tokens, list) or not (place := str(record.get("acronym"))[:9]).isdecimal():
+        return record
+    if (at := int(place)) >= len(tokens):
+        return {"target": None, "left": tokens, "right": None}  # a bad row
+    others = {key: own for key, own in record.items() if key not in ("acronym", "tokens")}
+    use = {"target": tokens[at], "left": tokens[:at], "word": tokens[at], "right": tokens[at + 1 :]}
+    return use | {"sense" if key == "expansion" else key: own for key, own in others.items()}
 
 
 def _is_twin(key: str, rows: list[Row]) -> bool:

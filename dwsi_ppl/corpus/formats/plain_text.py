@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import polars as pl
 
-from dwsi_ppl.corpus import limits
+from dwsi_ppl.corpus import gutenberg, limits
 from dwsi_ppl.corpus.formats.records import Row, batches
 from dwsi_ppl.corpus.metadata import Metadata
 from dwsi_ppl.corpus.streams import File
@@ -23,7 +23,7 @@ def _document(file: File, metadata: Metadata) -> Row:
         for piece in file.texts():
             text += piece
             limits.check_length(len(text), file.name)
-        return row | {"text": text, **metadata.of(file)}
+        return row | {"text": text, **metadata.of(file, gutenberg.book_number(text))}
     except InputError as error:
         place, _, cause = str(error).removeprefix(file.name).partition(": ")
         return row | {"line": int(place.removeprefix(", line ") or 1), "cause": cause}

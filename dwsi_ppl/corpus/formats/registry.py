@@ -2,17 +2,20 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from itertools import groupby
+from itertools import chain, groupby
 
 import polars as pl
 
+from dwsi_ppl.corpus.account import Account
 from dwsi_ppl.corpus.columns import Columns
-from dwsi_ppl.corpus.formats import arff, plain_text, pubmed, scan, tables, tagged, wug
+from dwsi_ppl.corpus.formats import arff, conllu, lines, plain_text, pubmed, scan, tables, tei, wug
 from dwsi_ppl.corpus.formats.delimited import find_header
+from dwsi_ppl.corpus.formats.vertical import read_vertical
+from dwsi_ppl.corpus.formats.xml_events import root_of
 from dwsi_ppl.corpus.mesh import read_descriptors
 from dwsi_ppl.corpus.metadata import Metadata
 from dwsi_ppl.corpus.options import ReadOptions
-from dwsi_ppl.corpus.streams import File
+from dwsi_ppl.corpus.streams import WESTERN, File
 from dwsi_ppl.errors import InputError
 
 SUFFIXES = tables.SUFFIXES | {
@@ -20,44 +23,67 @@ SUFFIXES = tables.SUFFIXES | {
     ".conllu": "conllu",
     ".vert": "vertical",
     ".vrt": "vertical",
-    ".xml": "pubmed",
+    ".wlp": "vertical",
+    ".xml": "xml",
+    ".tei": "xml",
 }
-# Readers whose documents may be dated from outside: by a metadata table or the file's name.
-_DATED_OUTSIDE: dict[str, Callable[[File], Iterator[pl.DataFrame]]] = {
-    "arff": arff.read_arff,
-    "conllu": tagged.read_conllu,
-    "vertical": tagged.read_vertical,
+# The formats that a metadata table or a file's name may date, and where else they have dates.
+_OWN_DATES = {
+    "text": "",
+    "arff": "",
+    "lines": "the folders of the corpora",
+    "conllu": "the comments",
+    "vertical": "the attributes",
+    "tei": "the TEI headers",
 }
-FORMATS = [*tables.READERS, "text", "scan", "wug", *_DATED_OUTSIDE, "pubmed"]
+FORMATS = [*tables.READERS, "scan", "wug", *_OWN_DATES, "pubmed"]
 
 
-def read_files(files: Sequence[File], options: ReadOptions) -> Iterator[pl.DataFrame]:
+def read_files(
+    files: Sequence[File], options: ReadOptions, columns: Columns, account: Account
+) -> Iterator[pl.DataFrame]:
     if options.format not in (None, *FORMATS):
         raise InputError(f"--format is one of {', '.join(FORMATS)}, not {options.format!r}")
-    columns = Columns(options.mapping)
     formats = [options.format or guess_format(file, columns) for file in files]
-    if options.metadata and not {"text", *_DATED_OUTSIDE} & set(formats):
+    if options.metadata and not _OWN_DATES.keys() & formats:
         raise InputError(f"--metadata dates text files, and {files[0].name} is {formats[0]}")
     if options.mesh and "pubmed" not in formats:
         raise InputError(f"--mesh labels PubMed XML, and {files[0].name} is {formats[0]}")
-    metadata = Metadata(options.metadata, options.mapping)
+    account.formats.update(formats)
+    metadata = Metadata(files, options, account)
     for name, pairs in groupby(zip(files, formats, strict=True), lambda pair: pair[1]):
         alike = [file for file, _ in pairs]
         if name == "text":
             yield from plain_text.read_texts(alike, metadata)
+        elif name in _OWN_DATES:
+            for file, batch in _datable(name, alike, options, account):
+                yield metadata.fill(batch, file, _OWN_DATES[name], yields=name in ("tei", "lines"))
         elif name == "pubmed":
+            account.dates["the dates of publication"] = None
             yield from pubmed.read_pubmed(alike, read_descriptors(options.mesh))
+        elif name == "scan":
+            account.dates["the first cell of each line"] = None
+            yield from chain(*map(scan.read_scan, alike))
         else:
-            for file in alike:
-                yield from _read(name, file, columns, metadata)
+            reader = wug.read_wug if name == "wug" else tables.READERS[name]
+            yield from chain.from_iterable(reader(file, columns) for file in alike)
+    if western := [file.name for file in files if vars(file).get("codec") == WESTERN]:
+        which = f"and {len(western) - 1:,} more are" if western[1:] else "is"
+        account.remarks[f"{western[0]} {which} read as {WESTERN}. --encoding names another."] = None
 
 
-def _read(name: str, file: File, columns: Columns, metadata: Metadata) -> Iterator[pl.DataFrame]:
-    if name in _DATED_OUTSIDE:
-        return (metadata.fill(batch, file) for batch in _DATED_OUTSIDE[name](file))
-    if name == "scan":
-        return scan.read_scan(file)
-    return (wug.read_wug if name == "wug" else tables.READERS[name])(file, columns)
+def _datable(
+    name: str, files: Sequence[File], options: ReadOptions, account: Account
+) -> Iterator[tuple[File, pl.DataFrame]]:
+    if name == "tei":
+        return tei.read_tei(files)
+    readers: dict[str, Callable[[File], Iterator[pl.DataFrame]]] = {
+        "arff": arff.read_arff,
+        "conllu": conllu.read_conllu,
+        "lines": lines.read_lines,
+        "vertical": lambda file: read_vertical(file, options.mapping, account),
+    }
+    return ((file, batch) for file in files for batch in readers[name](file))
 
 
 def guess_format(file: File, columns: Columns) -> str:
@@ -65,34 +91,46 @@ def guess_format(file: File, columns: Columns) -> str:
     named = SUFFIXES.get(file.suffix)
     if file.suffix in (".xls", ".ods"):
         raise InputError(f"{file.name}: save this spreadsheet as .xlsx or .csv")
+    if named == "xml":
+        return _of_xml(file)
     if named not in (None, "csv", "tsv"):
         return named
+    if lines.semeval_place(file):
+        return "lines"
     try:
         head = file.head()
     except InputError:
         return named or "text"  # whose reader reports the fault
+    if re.match(r"\s*<", head) and root_of(file) in (*tei.ROOTS, pubmed.ROOT):
+        return _of_xml(file)
     return "wug" if wug.is_wug(file) else _by_content(head, columns, named)
 
 
+def _of_xml(file: File) -> str:
+    if (root := root_of(file)) and root not in (*tei.ROOTS, pubmed.ROOT):
+        raise InputError(f"{file.name}: not PubMed XML or TEI, as it starts with <{root}>")
+    return "tei" if root in tei.ROOTS else "pubmed"
+
+
 def _by_content(head: str, columns: Columns, named: str | None) -> str:
-    lines = [line for line in head.split("\n", 200)[:200] if line.strip()]
+    first = [line for line in head.split("\n", 200)[:200] if line.strip()]
 
     def mostly(pattern: str) -> bool:
-        return 2 * sum(bool(re.match(pattern, line)) for line in lines) > len(lines)
+        return 2 * sum(bool(re.match(pattern, line)) for line in first) > len(first)
 
     if re.match(r'\s*(\[\s*)?\{\s*"', head):
         return "json"
-    if "<PubmedArticleSet" in head[:1000]:
-        return "pubmed"
     if re.match(r"(?i)(\s|%.*\n)*@relation\s", head):
         return "arff"
     if re.search(r"(?m)^1(\t[^\t\n]+){9}$", head) and mostly(r"#|[\d.-]+(\t[^\t]+){9}$"):
         return "conllu"
     if _has_header(head, columns):
         return named or "tsv"
-    if mostly(r"-?\d[\d.,/E+ \xa0\u202f-]*s?\t[^\t]+\t*$"):
-        return "scan"
+    if mostly(r" *-?\d[\d.,/E+ \xa0\u202f-]*s?\t[^\t]+\t*$"):
+        return "lines" if lines.are_numbered(first) else "scan"
     if re.search(r"(?m)^<\w+[ >]", head) and mostly(r"<.*>$|\S+\t\S"):
+        return "vertical"
+    if named is None and mostly(r"(\d+\t){0,2}[^\s\d]\S*(\t\S*){1,8}$"):  # as COHA's have no tags
         return "vertical"
     # Rows with a year in a cell are no prose: the table's reader will say what the header lacks.
     return named or ("tsv" if mostly(r'"?\d{4}"?[\t,;]\S|.*\t"?\d{4}"?(\t|$)') else "text")

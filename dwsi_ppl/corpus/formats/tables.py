@@ -12,7 +12,7 @@ from dwsi_ppl.corpus.formats.typed import read_parquet
 from dwsi_ppl.corpus.formats.xlsx import read_xlsx
 from dwsi_ppl.corpus.streams import File
 from dwsi_ppl.errors import InputError
-from dwsi_ppl.features.tokens import composed
+from dwsi_ppl.features.normal_form import composed
 
 READERS: dict[str, Callable[[File, Columns], Iterator[pl.DataFrame]]] = {
     "csv": read_delimited,

@@ -1,107 +1,59 @@
-"""Text with a token on each line: CoNLL-U and vertical text. A row is a sentence."""
+"""Text with a token on each line, as CoNLL-U and vertical text have it. A row is a sentence."""
 
-import re
-from collections.abc import Iterator
-from itertools import zip_longest
+from collections.abc import Callable, Iterator, Mapping
 
 import polars as pl
 
+from dwsi_ppl.corpus.columns import plain
 from dwsi_ppl.corpus.streams import File
 
-_LINE = pl.col("text")
-_CELLS = _LINE.str.split("\t")
-_IS_BLANK = ~_LINE.str.contains(r"\S")
-_DATE = "(?:year|date|pub_?year|pub_?date|datefrom|published)"
+Facts = dict[str, str | None]  # the `year`, `date`, `document` and carried columns in force
+Scope = Callable[[int, str], Facts | None]  # given a line and its number, the facts if they change
+
+LINE = pl.col("text")
+CELLS = LINE.str.split("\t")
+IS_BLANK = ~LINE.str.contains(r"\S")
+_LONGEST = 100_000  # lines
+_DATES = (
+    "year pubyear publicationyear datecreated created",
+    "datecreated date pubdate publicationdate datefrom published created when from",
+)
 
 
-def read_conllu(file: File) -> Iterator[pl.DataFrame]:
-    is_comment = _LINE.str.starts_with("#")
-    is_sound = _LINE.str.contains(r"^\d+(?:[-.]\d+)?(?:\t[^\t]*){9}$")
-    opens = pl.when(_LINE.str.contains(r"^#\s*newdoc\b"))
-    return _sentences(
-        file,
-        is_token=is_sound & _LINE.str.contains(r"^\d+\t"),  # not a contraction's or an empty node's
-        is_break=_IS_BLANK | is_comment,
-        cause=pl.when(~(is_sound | is_comment | _IS_BLANK)).then(
-            pl.lit("not CoNLL-U's ten tab-separated fields")
-        ),
-        year=_LINE.str.extract(rf"(?i)^#\s*(?:meta::|newdoc[ _])?{_DATE}\s*[=:]\s*(.*)").fill_null(
-            opens.then(pl.lit(""))
-        ),
-        document=opens.then(_LINE.str.extract(r"id\s*=\s*(.*)").fill_null(_numbered(file))),
-        form=_cell(1),
-        lemma=_cell(2),
-        tags=pl.concat_str(_cell(3), _cell(4), separator=" "),
-    )
+def cell(position: int) -> pl.Expr:
+    return CELLS.list.get(position, null_on_oob=True).str.strip_chars()
 
 
-def read_vertical(file: File) -> Iterator[pl.DataFrame]:
-    lemma, tag, has_endings = _vertical_layout(file.head())
-    is_markup = _LINE.str.contains(r"^<[^\t]*>\s*$")
-    is_token = ~(is_markup | _IS_BLANK)
-    closes = pl.when(_LINE.str.contains(r"^</(?:doc|text)>")).then(pl.lit(""))
-    width = max(lemma, tag) + 1
-    is_short = _CELLS.list.len() < width
-    return _sentences(
-        file,
-        is_token=is_token & ~is_short,
-        is_break=_IS_BLANK | _LINE.str.contains(r"^</?(?:doc|text|p|paragraph|s|sentence)\b"),
-        cause=pl.when(is_token & is_short).then(pl.lit(f"fewer than {width} tab-separated fields")),
-        year=pl.when(is_markup).then(_attribute(_DATE).fill_null(closes)),
-        document=pl.when(is_markup & _LINE.str.contains(r"^<(?:doc|text)\b")).then(
-            _attribute("id").fill_null(_numbered(file))
-        ),
-        form=_cell(0),
-        lemma=_cell(lemma).str.replace(r"(.)-[a-z]$", "${1}") if has_endings else _cell(lemma),
-        tags=_cell(tag) if tag else pl.lit(""),
-    )
+def dates_among(fields: Mapping[str, str]) -> Facts:
+    """The `year` and `date` among a text's comments or attributes, if it has either."""
+    known = {plain(name): value for name, value in fields.items() if value.strip()}
+    year, date = (next(filter(None, map(known.get, own.split())), None) for own in _DATES)
+    return {"year": year or date, "date": date} if year or date else {}
 
 
-def _vertical_layout(head: str) -> tuple[int, int, bool]:
-    """The columns of lemma and tag (0 if absent), and whether lemmas end as in `bank-n`."""
-    rows = [line.split("\t") for line in head.split("\n") if line and not line.startswith("<")]
-    forms, *others = list(zip_longest(*rows, fillvalue=""))[:3] or [()]
-    likeness = [
-        sum(form[:2].lower() == cell[:2].lower() for form, cell in zip(forms, cells, strict=True))
-        for cells in others
-    ]
-    is_like = bool(others) and (len(others) > 1 or 2 * likeness[0] > len(forms))
-    lemma = 1 + likeness.index(max(likeness)) if is_like else 0
-    tag = next((column for column in range(1, len(others) + 1) if column != lemma), 0)
-    endings = sum(bool(re.search(r".-[a-z]$", cell)) for cell in [forms, *others][lemma])
-    return lemma, tag, 2 * endings > len(forms)
-
-
-def _cell(position: int) -> pl.Expr:
-    return _CELLS.list.get(position, null_on_oob=True).str.strip_chars()
-
-
-def _attribute(name: str) -> pl.Expr:
-    return _LINE.str.extract(rf"""(?i)\s{name}=["']([^"']*)""")
-
-
-def _numbered(file: File) -> pl.Expr:
-    return pl.lit(f"{file.name}:") + pl.col("line").cast(pl.String)
-
-
-def _sentences(file: File, **meaning: pl.Expr) -> Iterator[pl.DataFrame]:
-    """`meaning` says what a line is and holds. A `year` or `document` lasts until the next."""
+def sentences(file: File, scope: Scope, **meaning: pl.Expr) -> Iterator[pl.DataFrame]:
+    """`meaning` says what a line is and holds. Each that `is_markup` is shown to the `scope`."""
     held: list[pl.DataFrame] = []
+    facts: dict[int, Facts] = {0: {}}  # by the line from which they hold
     for block in file.lines():
-        lines = pl.concat([*held, block.with_columns(**meaning)])
-        lines = lines.with_columns(pl.col("year", "document").forward_fill())
+        lines = block.with_columns(**meaning)
+        for number, text in lines.filter("is_markup").select("line", "text").iter_rows():
+            if (own := scope(number, text)) is not None:
+                facts[number] = own
+        lines = pl.concat([*held, lines])
         breaks = lines["is_break"].arg_true()
-        # The last sentence may go on in the next block, unless it has already filled this one.
-        cut = (breaks[-1] if len(breaks) else 0) or len(lines)
-        last = lines.tail(1).with_columns(is_token=False, cause=pl.lit(None, pl.String))
-        held = [lines[cut:] if cut < len(lines) else last]
-        yield _grouped(lines[:cut], file)
-    yield from (_grouped(lines, file) for lines in held)
+        cut = breaks[-1] if len(breaks) else 0  # the last sentence may go on in the next block
+        cut = cut if len(lines) - cut < _LONGEST else len(lines)
+        held = [lines[cut:]]
+        yield _grouped(lines[:cut], facts, file)
+        last = max(number for number in facts if number <= lines["line"][max(cut - 1, 0)])
+        facts = {number: own for number, own in facts.items() if number >= last}
+    yield from (_grouped(lines, facts, file) for lines in held)
 
 
-def _grouped(lines: pl.DataFrame, file: File) -> pl.DataFrame:
+def _grouped(lines: pl.DataFrame, facts: dict[int, Facts], file: File) -> pl.DataFrame:
     form, lemma = pl.col("form"), pl.col("lemma")
-    sentences = (
+    rows = (
         lines.with_columns(sentence=pl.col("is_break").cum_sum())
         .filter("is_token")
         .with_columns(
@@ -110,10 +62,15 @@ def _grouped(lines: pl.DataFrame, file: File) -> pl.DataFrame:
             tags=" " + pl.col("tags").str.to_lowercase(),
         )
         .group_by("sentence", maintain_order=True)
-        .agg(pl.first("line", "year", "document"), "tags", text=form, lemmas=lemma)
-        .with_columns(_LINE.list.join(" "), pl.col("year").replace("", None))
+        .agg(pl.first("line"), "tags", text=form, lemmas=lemma)
+        .with_columns(LINE.list.join(" "))
     )
+    names = dict.fromkeys(["year", "document", *(name for own in facts.values() for name in own)])
+    table = pl.DataFrame(
+        list(facts.values()), dict.fromkeys(names, pl.String), infer_schema_length=0
+    )
+    in_force = pl.Series(list(facts)).search_sorted(rows["line"].cast(pl.Int64), "right") - 1
     bad = lines.drop_nulls("cause").select("line", "text", "cause")
-    return pl.concat([sentences.drop("sentence"), bad], how="diagonal").with_columns(
-        pl.col("document").fill_null(pl.lit(file.name)), file=pl.lit(file.name)
-    )
+    return pl.concat(
+        [rows.drop("sentence").hstack(table[in_force]), bad], how="diagonal"
+    ).with_columns(pl.col("document").fill_null(pl.lit(file.name)), file=pl.lit(file.name))

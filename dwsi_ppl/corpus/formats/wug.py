@@ -10,7 +10,7 @@ from dwsi_ppl.corpus.columns import NAMES, Columns, SideColumns
 from dwsi_ppl.corpus.formats.delimited import read_delimited
 from dwsi_ppl.corpus.formats.tables import read_side_table
 from dwsi_ppl.corpus.streams import File
-from dwsi_ppl.features.tokens import composed
+from dwsi_ppl.features.normal_form import composed
 from dwsi_ppl.files import replacing, safe_name
 
 _CLUSTERS = SideColumns({}, {"id": NAMES["id"], "sense": NAMES["sense"]})

@@ -70,7 +70,14 @@ def _rows(sheet: Any, file: File) -> Iterator[list[str]]:
             some = list(islice(rows, 1000))
         if not some:
             return
-        yield from ([cell_text(cell) or "" for cell in row] for row in some)
+        yield from ([_unescaped(cell_text(cell) or "") for cell in row] for row in some)
+
+
+def _unescaped(text: str) -> str:
+    """The format writes a carriage return as _x000D_."""
+    from openpyxl.utils.escape import unescape
+
+    return (cell_text(unescape(text)) or "") if "_x" in text else text
 
 
 @contextmanager

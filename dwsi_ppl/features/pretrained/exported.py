@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-import joblib
 import numpy as np
 
 from dwsi_ppl.features.pretrained import hub
+from dwsi_ppl.threads import cores
 
 _BATCH_TOKENS = 256  # larger batches outgrow the processor's cache, and are slower
 
@@ -21,7 +21,7 @@ class Exported:
         options.intra_op_num_threads = 1  # a batch per core is faster, and no thread spins
         options.log_severity_level = 4
         self._session = runtime.InferenceSession(path, options, ["CPUExecutionProvider"])
-        self.files, self.threads = sorted(path.parent.glob("model.onnx*")), joblib.cpu_count()
+        self.files, self.threads = sorted(path.parent.glob("model.onnx*")), cores()
 
     def shape(self, length: int) -> tuple[int, int]:
         return max(1, _BATCH_TOKENS // max(1, length)), length

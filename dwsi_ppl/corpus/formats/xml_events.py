@@ -1,0 +1,86 @@
+"""Streaming XML through expat, which fetches no DTD. Entities are refused."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NoReturn
+from xml.parsers import expat
+
+from dwsi_ppl.corpus import limits
+from dwsi_ppl.corpus.streams import File, is_encoding
+from dwsi_ppl.errors import InputError
+
+
+def root_of(file: File) -> str:
+    """The name of its first element, or "" if its start shows none."""
+    start = re.sub(r"(?s)<!--.*?(?:-->|$)", "", _as_declared(file).head())
+    found = re.search(r"<(?:[\w.-]+:)?([^\W\d][\w.-]*)", start)
+    return found[1] if found else ""
+
+
+def _as_declared(file: File) -> File:
+    declared = re.match(rb"""<\?xml[^>]*encoding=["']([\w-]+)""", next(file.chunks(1024), b""))
+    name = declared[1].decode() if declared else "utf-8"
+    is_other = is_encoding(name) and not re.match(r"(?i)utf|(?:us-)?ascii", name)
+    return replace(file, encoding=name) if is_other and not file.encoding else file
+
+
+class Parser:
+    """A reader overrides `start`, `end` and `characters`. Names come without their prefix."""
+
+    def __init__(self, file: File) -> None:
+        self.file, self.open = file, list[str]()
+        self._expat = expat.ParserCreate()
+        self._expat.buffer_text = True
+        self._expat.StartElementHandler = self._start
+        self._expat.EndElementHandler = self._end
+        self._expat.EntityDeclHandler = self._expat.SkippedEntityHandler = self._refuse_entity
+
+    def steps(self) -> Iterator[None]:
+        """Parses the file, and pauses after each piece."""
+        fed = 0
+        try:
+            for text in _as_declared(self.file).texts():
+                self._expat.Parse(text)
+                fed += len(text.encode())
+                limits.check_length(fed - self._expat.CurrentByteIndex, self.place)
+                yield
+            self._expat.Parse("", True)
+        except expat.ExpatError as error:
+            cause = expat.ErrorString(error.code)
+            raise InputError(f"{self.file.at(error.lineno)}: not sound XML: {cause}") from error
+        yield
+
+    @property
+    def line(self) -> int:
+        return self._expat.CurrentLineNumber
+
+    @property
+    def place(self) -> str:
+        return self.file.at(self.line)
+
+    def listen(self, on: bool) -> None:
+        """Whether text is passed to `characters`."""
+        self._expat.CharacterDataHandler = self.characters if on else None
+
+    def start(self, name: str, attributes: dict[str, str]) -> None:
+        """The element is in `open` already."""
+
+    def end(self, name: str) -> None:
+        """It is in `open` still."""
+
+    def characters(self, text: str) -> None:
+        """A piece of text."""
+
+    def _start(self, name: str, attributes: dict[str, str]) -> None:
+        self.open.append(name := name.rpartition(":")[2])
+        if len(self.open) > limits.NESTING:
+            limits.check_nesting(len(self.open), self.place)
+        self.start(name, attributes)
+
+    def _end(self, _: str) -> None:
+        self.end(self.open[-1])
+        self.open.pop()
+
+    def _refuse_entity(self, name: str, *_: object) -> NoReturn:
+        raise InputError(f"{self.place}: the XML entity {name!r} is not expanded, for safety")

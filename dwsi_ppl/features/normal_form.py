@@ -1,0 +1,90 @@
+"""One spelling for text that is written in several ways. Accents and other real distinctions stay.
+
+`legible` mends what print and markup did to the words, and `folded` also ignores case.
+"""
+
+from collections.abc import Callable
+from functools import cache
+
+import polars as pl
+
+SOFT_HYPHEN = "\xad"  # also what becomes of a line end within a word, when text is put on one line
+_HYPHEN = r"[-\u2010¬⸗]"
+_LINE_END, _GOES_ON = r"[^\S\n]*\n\s*", r"\p{Ll}|\p{Lo}|\p{Lu}{2}"
+# What may stand between two parts of one word. A line end takes the next letter with it.
+BREAK = rf"{_HYPHEN}?\xad\s*|[\u2060\ufeff]|{_HYPHEN}{_LINE_END}(?:{_GOES_ON})"
+
+_MARKS = dict.fromkeys("’‘ʼ′`´", "'") | dict.fromkeys("\u2010\u2011", "-")
+_OLD_LETTERS = {"\u0364": "\u0308", "ꝛ": "r", "\u200b": " "}  # the first is the small e of "uͤ"
+# Vowel points and cantillation of Hebrew, Arabic and Syriac, which most writers leave out.
+_OPTIONAL = r"[[\u0591-\u05c7\u064b-\u0652\u0670\u0730-\u074a]&&\p{Mn}]|\u0640"
+_NEEDS_WORK = r"[^\x00-\x7fà-öø-ÿÀ-ÖØ-Þ–—“”‘’«»£]|_|-[^\S\n]*\n"
+
+
+def on_one_line(text: pl.Expr) -> pl.Expr:
+    """Trimmed, with single spaces and composed accents. A word that a line end parted is joined."""
+    broken = rf"(\w{_HYPHEN}){_LINE_END}({_GOES_ON})"
+    text = _where(
+        r"\n", lambda own: own.str.replace_all(broken, f"${{1}}{SOFT_HYPHEN}${{2}}"), text
+    )
+    return composed(text.str.replace_all(r"\s{2,}|[^\S ]", " ").str.strip_chars())
+
+
+def composed(text: pl.Expr) -> pl.Expr:
+    """With its accents composed (NFC), which changes no Latin letter, dash or quotation mark."""
+    return _where(r"[^\x00-\u02ff\u2010-\u2125]", lambda own: own.str.normalize("NFC"), text)
+
+
+def legible(text: pl.Expr) -> pl.Expr:
+    return _where(_NEEDS_WORK, _legible, text)
+
+
+def normal(text: pl.Expr) -> pl.Expr:
+    """Legible, and with one apostrophe and one hyphen."""
+    return legible(_where(f"[{''.join(_MARKS)}]", lambda own: own.str.replace_many(_MARKS), text))
+
+
+def folded(text: pl.Expr) -> pl.Expr:
+    return _where(r"[^\x00-\xde\xe0-\xff–—“”]", _case_folded, normal(text)).str.to_lowercase()
+
+
+def unbroken(text: pl.Series, by: str = "") -> pl.Series:
+    """With this in place of each break within a word."""
+    breaks = rf"{_HYPHEN}?\xad\s*|{_HYPHEN}{_LINE_END}({_GOES_ON})"
+    return text.str.replace_all(breaks, f"{by}${{1}}")
+
+
+def _legible(text: pl.Series) -> pl.Series:
+    text = unbroken(text).str.replace_many(_OLD_LETTERS)
+    text = text.str.replace_all(r"[[\p{No}\p{S}]--[\x00-\x7f£]]", " $0 ")  # "bank²" is no "bank2"
+    text = text.str.normalize("NFKC")
+    text = text.str.replace_all(rf"{_OPTIONAL}|\p{{Default_Ignorable_Code_Point}}", "")
+    text = text.str.replace_all(r"(\p{Cyrillic})[\u0300\u0301]", "${1}")  # stress
+    return text.str.replace_all(r"\b_+|_+\b", "")  # italics
+
+
+def _case_folded(text: pl.Series) -> pl.Series:
+    """Unicode's folding, but for Turkish capitals and the final sigma, which readers would miss."""
+    text = text.str.replace_all(r"\bI(\w*ı)", "ı${1}").str.replace_all("İ", "i").str.to_lowercase()
+    text = text.str.replace_many(_foldings()).str.replace_all(r"σ\b", "ς")
+    return text.str.normalize("NFC")
+
+
+@cache
+def _foldings() -> dict[str, str]:
+    letters = map(chr, range(0x10000))
+    return {own: own.casefold() for own in letters if own == own.lower() != own.casefold()}
+
+
+def _where(pattern: str, change: Callable[[pl.Series], pl.Series], text: pl.Expr) -> pl.Expr:
+    """The changes are slow, and most texts need none."""
+
+    def changed(texts: pl.Series) -> pl.Series:
+        rows = texts.str.contains(pattern).arg_true()
+        return texts.clone().scatter(rows, change(texts[rows])) if len(rows) else texts
+
+    return text.map_batches(changed, pl.String, is_elementwise=True)
+
+
+def fold(*texts: str) -> list[str]:
+    return pl.select(folded(pl.lit(pl.Series(texts, dtype=pl.String)))).to_series().to_list()
