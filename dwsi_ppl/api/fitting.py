@@ -188,6 +188,7 @@ def fit(
             "rules": Rules(calibration=calibration).to_json(),
             "device": pool.description,
             "inputs": corpus.digests,
+            "read": corpus.account,
             "texts": _names(inputs),
             **_costs(began, ready, read, used_before, pool.capacity),
         }

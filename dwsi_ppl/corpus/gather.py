@@ -214,7 +214,8 @@ def read_uses(
 
     Returns:
         Columns `id target year sense document left word right source start end`. Then `date`,
-        if any says more than its year, and your other columns as text.
+        if any says more than its year, and your other columns as text. `attrs["read"]` says
+        what was read, and how.
 
     Raises:
         InputError: Naming the file, the line and the cause.
@@ -236,6 +237,7 @@ def read_uses(
         corpus.warn_of_missing_targets()
         uses = pl.concat(corpus.shown()).to_pandas()
     uses = uses.astype(dict.fromkeys(["year", "start", "end"], "Int64"))
+    uses.attrs["read"] = corpus.account
     if len(bad := corpus.bad_rows):
         warnings.warn(f"bad rows were left out:{describe(bad)}", DwsiWarning, stacklevel=2)
         uses.attrs["bad_rows"] = bad.to_dicts()
