@@ -25,16 +25,13 @@ from dwsi_ppl.acronyms.dictionary import Dictionary, read_dictionary
 from dwsi_ppl.acronyms.embedding import has_encoder
 from dwsi_ppl.acronyms.examples import Example, read_examples, read_labelled, with_headwords
 from dwsi_ppl.acronyms.model import predict_examples, write_predictions
-from dwsi_ppl.acronyms.naming import name_senses
 from dwsi_ppl.acronyms.records import open_file, read_records
 from dwsi_ppl.acronyms.training import CLASSIFIERS, THRESHOLD, Recipe, folds
 from dwsi_ppl.errors import InputError
-from dwsi_ppl.features.encoder import DEFAULT_ENCODER, Encoder
 from dwsi_ppl.files import write_table
 
 PAPER_THRESHOLD = 20
 THRESHOLDS = (0, 1, 2, 3, 5, 10, 20)
-NAMED_SIZES = (5, 20)  # the fewest uses of a sense that is to be named
 Table = tuple[str, pd.DataFrame]
 
 
@@ -148,41 +145,6 @@ def calibration(examples: list[Example], predictions: pd.DataFrame) -> pd.DataFr
     return table.groupby(bins).agg(**columns, right=("right", "mean")).reset_index()
 
 
-def naming_tables(study: Study) -> Iterator[Table]:
-    """Gold senses stand in for induced ones. Each is named with its expansion, then without."""
-    encoders = {"words": None} | ({"encoder": Encoder(DEFAULT_ENCODER)} if has_encoder() else {})
-    rows = [
-        {"split": split, "evidence": evidence, **outcome}
-        for split in ("train", "dev")
-        for evidence, encoder in encoders.items()
-        for _, uses in as_uses(study.splits[split]).groupby("target")
-        for outcome in naming_outcomes(uses, study.dictionary[uses.target.iloc[0]], encoder)
-    ]
-    senses = pd.DataFrame(rows)
-    parts = [senses[senses.uses >= least].assign(least_uses=least) for least in NAMED_SIZES]
-    groups = pd.concat(parts).drop(columns="uses").groupby(["split", "evidence", "least_uses"])
-    yield "naming", (100 * groups.mean()).assign(senses=groups.size()).reset_index()
-
-
-def naming_outcomes(
-    uses: pd.DataFrame, expansions: list[str], encoder: Encoder | None
-) -> Iterator[dict[str, int]]:
-    uses = uses[uses.groupby("sense").transform("size") >= min(NAMED_SIZES)]
-    if uses.empty:
-        return
-    members = pd.get_dummies(uses.sense)
-    arguments = pl.from_pandas(uses[["left", "word", "right"]]), members.to_numpy(float), encoder
-    names = name_senses(expansions, *arguments)
-    for number, (gold, name) in enumerate(zip(members.columns, names, strict=True)):
-        others = [expansion for expansion in expansions if expansion != gold]
-        yield {
-            "uses": members[gold].sum(),
-            "right": name == gold,
-            "wrong": name not in (gold, None),
-            "unnamed_when_withheld": name_senses(others, *arguments)[number] is None,
-        }
-
-
 def draw_figures(study: Study, out: Path) -> None:
     edges, bands = [0, 5, 10, 20, 50, 100, 500, np.inf], "1-5 6-10 11-20 21-50 51-100 101-500 501+"
     examples = {
@@ -216,7 +178,7 @@ def main(arguments: list[str] | None = None) -> None:
     options.out.mkdir(parents=True, exist_ok=True)
     draw_figures(study, options.out)
     parts = data_tables(study), validation_tables(study), final_tables(study, options.out)
-    for name, table in chain(*parts, naming_tables(study)):
+    for name, table in chain(*parts):
         write_table(options.out / f"{name}.tsv", [pl.from_pandas(table.round(3))])
         print(f"\n{name}\n{table.head(25).round(3).to_string(index=False)}", flush=True)
 

@@ -5,19 +5,22 @@ import warnings
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from dwsi_ppl.acronyms.dictionary import Dictionary, headword, tidy
 from dwsi_ppl.acronyms.records import Id, Record, open_file, read_records
-from dwsi_ppl.corpus.gather import read_uses
+from dwsi_ppl.corpus.gather import Inputs, read_uses
 from dwsi_ppl.corpus.options import FilePath
 from dwsi_ppl.corpus.schema import FRAME
 from dwsi_ppl.errors import DwsiWarning, InputError
 
 Source = FilePath | pd.DataFrame
+MINED = "defined"  # the column by which a table of mined uses is known
 REACH = 40  # words kept on each side
+_WIDER = 150
 
 
 @dataclass(frozen=True)
@@ -31,10 +34,17 @@ class Example:
     right: str
     expansion: str | None = None
     place: str = ""  # for messages
+    year: int | None = None
+    document: str | None = None
+    wider: str = ""  # more of the text, if there is more than the two sides keep
+    is_mined: bool = False
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "left", " ".join(self.left.split()[-REACH:]))
-        object.__setattr__(self, "right", " ".join(self.right.split()[:REACH]))
+        left, right = self.left.split(), self.right.split()
+        if not self.wider and max(len(left), len(right)) > REACH:
+            object.__setattr__(self, "wider", " ".join(left[-_WIDER:] + right[:_WIDER]))
+        object.__setattr__(self, "left", " ".join(left[-REACH:]))
+        object.__setattr__(self, "right", " ".join(right[:REACH]))
 
     @property
     def text(self) -> str:
@@ -57,12 +67,32 @@ def is_json(source: Source) -> bool:
 def read_examples(source: Source) -> list[Example]:
     if not isinstance(source, pd.DataFrame) and is_json(source):
         return [_from_record(record) for record in read_records(open_file(source))]
-    name = FRAME if isinstance(source, pd.DataFrame) else source
-    uses = read_uses(source, reach=REACH)[["id", "target", "left", "word", "right", "sense"]]
+    return of_uses(source)
+
+
+def of_uses(source: Inputs, **reading: Any) -> list[Example]:
+    uses = read_uses(source, **{"reach": REACH, **reading})
+    name, mined = FRAME if isinstance(source, pd.DataFrame) else source, MINED in uses
+    table = uses[["id", "target", "left", "word", "right", "sense", "year", "document"]]
+    rows = table.astype(object).where(table.notna(), None).itertuples(index=False, name=None)
     return [
-        Example(key, target, left, word, right, None if pd.isna(s) else s, f"{name}, id {key}")
-        for key, target, left, word, right, s in uses.itertuples(index=False, name=None)
+        Example(key, acronym, left, word, right, sense, f"{name}, id {key}", year, doc, "", mined)
+        for key, acronym, left, word, right, sense, year, doc in rows
     ]
+
+
+def by_document(examples: Sequence[Example]) -> tuple[list[Example], list[int]]:
+    """An example for each acronym of a document, with its contexts; and which each use joins."""
+    groups: dict[object, list[Example]] = {}
+    keys = [(e.acronym, e.expansion, e.document or number) for number, e in enumerate(examples)]
+    for key, example in zip(keys, examples, strict=True):
+        groups.setdefault(key, []).append(example)
+    joined = [
+        replace(own[0], wider=" ".join(e.wider or e.context for e in own[:: len(own) // 8 + 1]))
+        for own in groups.values()
+    ]
+    places = {key: place for place, key in enumerate(groups)}
+    return joined, [places[key] for key in keys]
 
 
 def label_of(record: Record) -> str | None:
@@ -114,8 +144,17 @@ def with_headwords(examples: Sequence[Example], dictionary: Dictionary) -> list[
 
 
 def read_labelled(source: Source, dictionary: Dictionary) -> list[Example]:
-    """Examples to learn from: each has a label, and the dictionary lists it."""
-    examples = with_headwords(read_examples(source), dictionary)
+    """Examples to learn from: each has a label, and the dictionary lists it.
+
+    Of mined uses, any others are passed over, so that the dictionary can be pruned by hand.
+    """
+    examples = read_examples(source)
+    if examples[0].is_mined:
+        examples = [e for e in examples if e.expansion in dictionary.get(e.acronym, ())]
+        if not examples:
+            raise InputError("no mined use has an expansion that is in the dictionary")
+        return examples
+    examples = with_headwords(examples, dictionary)
     return [replace(e, expansion=_listed(e, dictionary.get(e.acronym, []))) for e in examples]
 
 

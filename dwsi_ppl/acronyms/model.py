@@ -3,7 +3,7 @@
 import json
 import warnings
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,28 +13,26 @@ import pandas as pd
 from dwsi_ppl.acronyms.classifiers import Linear, Neighbours
 from dwsi_ppl.acronyms.dictionary import Dictionary
 from dwsi_ppl.acronyms.embedding import Embedding, location
+from dwsi_ppl.acronyms.evidence import Memory
 from dwsi_ppl.acronyms.examples import (
     Example,
-    Source,
     by_acronym,
-    is_json,
-    read_examples,
-    with_headwords,
+    by_document,
 )
 from dwsi_ppl.acronyms.hybrid import Hybrid
-from dwsi_ppl.acronyms.plain_text import find_acronyms
-from dwsi_ppl.acronyms.pooled import Memory, Pooled
+from dwsi_ppl.acronyms.pooled import Pooled
 from dwsi_ppl.acronyms.records import open_file
+from dwsi_ppl.acronyms.sources import read_any
 from dwsi_ppl.acronyms.storage import read_model, write_model
+from dwsi_ppl.acronyms.unlisted import clusters
+from dwsi_ppl.corpus.gather import Inputs
 from dwsi_ppl.corpus.options import FilePath
+from dwsi_ppl.corpus.schema import FRAME
 from dwsi_ppl.errors import DwsiWarning, InputError
 from dwsi_ppl.files import replacing
 
 COLUMNS = ["id", "prediction", "probability", "acronym", "status"]
-_TEXT_SUFFIXES = ("", ".txt", ".text", ".md", ".rst", ".tex")
-# `encoder` divides by (count + 1) to this power before it chooses, so that a near tie goes to the
-# rarer expansion. In cross-validation that raised macro F1 at no cost in accuracy.
-_FAVOUR_RARE = 0.3
+UNKNOWN, NONE = "unknown acronym", "none of these"
 
 
 @dataclass(repr=False, eq=False)
@@ -47,21 +45,23 @@ class Model:
     _embedding: Embedding | None
     _scorer: Pooled | Hybrid | None  # None for `frequent`
 
-    def predict(self, examples: Source) -> pd.DataFrame:
-        """A row per example, or per acronym found in a text file.
+    def predict(self, examples: Inputs, **reading: Any) -> pd.DataFrame:
+        """A row per example, or per acronym found in a text file or a corpus.
 
-        Columns `id prediction probability acronym status`. The status is `predicted`, `defined`
-        (by the text itself) or `unknown acronym`, which leaves the prediction empty.
+        Columns `id prediction probability acronym status`. The status is `predicted` or `defined`
+        (by the text itself), or else `unknown acronym` or `none of these`, which leave the
+        prediction empty. A model that may give the last also has a column `cluster`.
+
+        Args:
+            examples: As for `train`, or documents in any format that `fit` reads.
+            **reading: Arguments of `read_uses`.
         """
-        if isinstance(examples, pd.DataFrame) or not _is_text(examples):
-            table = predict_examples(self, with_headwords(read_examples(examples), self.dictionary))
-        else:
-            found = find_acronyms("".join(open_file(examples).texts()), self.dictionary)
-            table = predict_examples(self, found, defined=True)
+        table = predict_examples(self, *read_any(examples, self.dictionary, reading))
         if table.empty:
-            message = f"{examples}: none of the dictionary's acronyms is in this text"
-            warnings.warn(message, DwsiWarning, stacklevel=2)
-        elif len(unknown := table.acronym[table.prediction.isna()]):
+            message = "none of the dictionary's acronyms is in this text"
+            name = FRAME if isinstance(examples, pd.DataFrame) else examples
+            warnings.warn(f"{name}: {message}", DwsiWarning, stacklevel=2)
+        elif len(unknown := table.acronym[table.status == UNKNOWN]):
             names = ", ".join(unknown.unique()[:10])
             message = f"{len(unknown):,} rows have an acronym that the dictionary lacks: {names}"
             warnings.warn(message, DwsiWarning, stacklevel=2)
@@ -89,22 +89,48 @@ def predict_examples(
     model: Model, examples: Sequence[Example], defined: bool = False
 ) -> pd.DataFrame:
     """With `defined`, an example that has an expansion keeps it."""
-    answers: dict[object, tuple[str, float, str]] = {
-        e.id: (e.expansion, 1.0, "defined") for e in examples if defined and e.expansion
-    }
-    asked = [e for e in examples if e.acronym in model.dictionary and e.id not in answers]
-    for rows, table in _probabilities(model, asked) if asked else ():
-        acronym = asked[rows[0]].acronym
-        counts = np.array(model._counts[acronym])
-        merits = table / (counts + 1) ** _FAVOUR_RARE if model.method == "encoder" else table
-        for row, probabilities, best in zip(rows, table, merits.argmax(1), strict=True):
-            probability = round(float(probabilities[best]), 6)
-            answers[asked[row].id] = model.dictionary[acronym][best], probability, "predicted"
-    chosen = ((e, *answers.get(e.id, (None, np.nan, "unknown acronym"))) for e in examples)
-    cells = [
-        (e.id, best, probability, e.acronym, status) for e, best, probability, status in chosen
+    answers: list[tuple[str | None, float, str]] = [
+        (e.expansion, 1.0, "defined") if defined and e.expansion else (None, np.nan, UNKNOWN)
+        for e in examples
     ]
-    return pd.DataFrame(cells, columns=COLUMNS)
+    open_rows = [
+        row
+        for row, e in enumerate(examples)
+        if e.acronym in model.dictionary and not answers[row][0]
+    ]
+    asked = [replace(examples[row], expansion=None) for row in open_rows]
+    places = list(range(len(asked)))
+    scorer = model._scorer if isinstance(model._scorer, Pooled) and model._scorer.is_open else None
+    if scorer:  # a document means one thing by an acronym
+        asked, places = by_document(asked)
+    chosen = _choices(model, asked)
+    for row, place in zip(open_rows, places, strict=True):
+        answers[row] = chosen[place]
+    cells = [
+        (e.id, best, probability, e.acronym, status)
+        for e, (best, probability, status) in zip(examples, answers, strict=True)
+    ]
+    table = pd.DataFrame(cells, columns=COLUMNS)
+    if scorer and model._embedding:
+        unlisted = {place: asked[place] for place, own in chosen.items() if own[2] == NONE}
+        vectors = model._embedding([example.text for example in unlisted.values()])
+        names = dict(zip(unlisted, clusters([*unlisted.values()], vectors, scorer), strict=True))
+        table["cluster"] = pd.Series(map(names.get, places), open_rows, object)
+    return table
+
+
+def _choices(model: Model, examples: list[Example]) -> dict[int, tuple[str | None, float, str]]:
+    chosen = {}
+    for rows, table in _probabilities(model, examples) if examples else ():
+        acronym = examples[rows[0]].acronym
+        listed, counts = [*model.dictionary[acronym], None], np.array(model._counts[acronym])
+        merits = (
+            table * model._scorer.favours(counts) if isinstance(model._scorer, Pooled) else table
+        )
+        for row, probabilities, best in zip(rows, table, merits.argmax(1), strict=True):
+            status = "predicted" if listed[best] else NONE
+            chosen[row] = listed[best], round(float(probabilities[best]), 6), status
+    return chosen
 
 
 def write_predictions(path: Path, table: pd.DataFrame) -> None:
@@ -123,11 +149,3 @@ def _probabilities(model: Model, examples: list[Example]) -> Iterator[tuple[list
         for acronym, rows in by_acronym(examples).items():
             smoothed = np.array(model._counts[acronym]) + 0.5
             yield rows, np.tile(smoothed / smoothed.sum(), (len(rows), 1))
-
-
-def _is_text(path: FilePath) -> bool:
-    file = open_file(path)
-    if file.suffix not in _TEXT_SUFFIXES or is_json(path):
-        return False
-    header = set(file.head().partition("\n")[0].lower().split("\t"))  # a spreadsheet's .txt
-    return not ("target" in header and header & {"text", "left"})

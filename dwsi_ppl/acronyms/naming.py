@@ -1,26 +1,56 @@
-"""Naming induced senses with a dictionary's expansions."""
+"""Naming induced senses with a dictionary's expansions, by a conditional logit.
+
+Its weights are learnt by `experiments/acronym_names.py`, on the senses of SciAD's training part.
+"""
 
 from collections import Counter
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
+from scipy.special import softmax
 
-from dwsi_ppl.acronyms.dictionary import headword, read_dictionary
+from dwsi_ppl.acronyms import logit
+from dwsi_ppl.acronyms.definitions import definition
 from dwsi_ppl.acronyms.embedding import unit
 from dwsi_ppl.acronyms.examples import Example
-from dwsi_ppl.acronyms.plain_text import definition
 from dwsi_ppl.acronyms.words import stems
 from dwsi_ppl.features.encoder import Encoder
 
-__all__ = ["headword", "name_senses", "read_dictionary"]
-
+SURE = 0.8  # the probability from which a name is given
+ON_WORDS = {
+    "all its words": 2.3,
+    "its words": 2.26,
+    "its own words": 0.94,
+    "its own words, by log uses": 0.36,
+    "spelt out": 0.47,
+    "defined": 2.0,
+    "defined otherwise": 3.0,
+    "none": -0.19,
+    "none, by log uses": 0.18,
+}
+WITH_ENCODER = {
+    "all its words": 1.77,
+    "its words": 0.72,
+    "its own words": 0.27,
+    "its own words, by log uses": 0.36,
+    "spelt out": 0.7,
+    "defined": 2.0,
+    "defined otherwise": 3.34,
+    "none": 0.96,
+    "none, by log uses": 0.17,
+    "like the uses": 6.63,
+    "their votes": 2.46,
+}
 _SAMPLE = 200  # uses per sense
-_DEFINING = 0.05  # the share of a sense's uses that settles its name by defining it
+_DEFINING = 0.05  # the share of its uses from which their definitions count in full
 _STRAY = 0.02  # a word in a smaller share of a sense's uses is there by chance
-# Chosen on SciAD's training part, by withholding each sense's own expansion.
-_LEAST_ON_WORDS, _LEAST_WITH_ENCODER = 0.03, 0.17
-_RIVALRY = 0.4  # a sense needs this much of the best fit that any sense has to the expansion
+
+
+class Name(NamedTuple):
+    expansion: str | None  # None if it is in doubt
+    probability: float  # that the likeliest expansion is that of most of the sense's uses
 
 
 def name_senses(
@@ -28,8 +58,8 @@ def name_senses(
     uses: pl.DataFrame,
     probabilities: np.ndarray,
     encoder: Encoder | None,
-) -> list[str | None]:
-    """Each sense's expansion, or None where none fits. Several senses may share one.
+) -> list[Name]:
+    """One for each sense. Several may have the same expansion.
 
     Args:
         expansions: The dictionary's entry for the target.
@@ -37,52 +67,81 @@ def name_senses(
         probabilities: [uses, senses].
         encoder: Without one, only shared words count.
     """
+    names = [Name(None, 0.0)] * probabilities.shape[1]
     if not expansions:
-        return [None] * probabilities.shape[1]
-    samples = [_sample(uses, probabilities, sense) for sense in range(probabilities.shape[1])]
-    fits = np.array([_fits(expansions, sample, encoder) for sample in samples])
-    least = np.maximum(_LEAST_WITH_ENCODER if encoder else _LEAST_ON_WORDS, _RIVALRY * fits.max(0))
-    names: list[str | None] = []
-    for sample, fit in zip(samples, fits, strict=True):
-        best = fit.argmax()
-        if defined := _defined(expansions, sample):
-            names.append(defined if defined in expansions else None)
-        else:
-            names.append(expansions[best] if fit[best] >= least[best] else None)
+        return names
+    for sense in np.unique(labels := probabilities.argmax(1)):
+        found = evidence(expansions, uses.filter(labels == sense), encoder)
+        odds = logit.probabilities(found, WITH_ENCODER if encoder else ON_WORDS)[0, :-1]
+        best = expansions[int(odds.argmax())]
+        names[sense] = Name(best if odds.max() >= SURE else None, float(odds.max()))
     return names
 
 
-def _sample(uses: pl.DataFrame, probabilities: np.ndarray, sense: int) -> list[Example]:
-    """Uses spread evenly over those whose likeliest sense this is."""
-    rows = np.flatnonzero(probabilities.argmax(1) == sense)
-    rows = rows[np.linspace(0, len(rows) - 1, min(len(rows), _SAMPLE)).astype(int)]
+def _sample(uses: pl.DataFrame) -> list[Example]:
+    rows = np.linspace(0, len(uses) - 1, min(len(uses), _SAMPLE)).astype(int)
     texts = uses.select("left", "word", "right")[rows].fill_null("").rows()
     return [Example("", word, left, word, right) for left, word, right in texts]
 
 
-def _defined(expansions: Sequence[str], sample: list[Example]) -> str | None:
-    """The long form that most of the sense's own definitions give, listed or not."""
-    found = (definition(use.word, use.left, use.right, expansions) for use in sample)
-    votes = Counter(form if form in expansions else form.lower() for form in filter(None, found))
-    for form, count in votes.most_common(1):
-        if count >= _DEFINING * len(sample) and count > votes.total() / 2:
-            return form
-    return None
+def evidence(
+    expansions: Sequence[str], uses: pl.DataFrame, encoder: Encoder | None
+) -> dict[str, np.ndarray]:
+    """By kind, [1, expansions and none of them]."""
+    sample = _sample(uses)
+    found = _of_words(expansions, sample) | (
+        _of_vectors(expansions, sample, encoder) if encoder else {}
+    )
+    kinds = {kind: np.append(own, 0) for kind, own in found.items()}
+    forms = filter(None, (definition(use.word, use.left, use.right, expansions) for use in sample))
+    places = [expansions.index(form) if form in expansions else len(expansions) for form in forms]
+    is_none = np.arange(len(expansions) + 1) == len(expansions)
+    enough = max(len(places), _DEFINING * len(sample))
+    defined = np.bincount(places, minlength=len(is_none)) / enough
+    kinds |= {"defined": defined * ~is_none, "defined otherwise": defined * is_none}
+    kinds["its own words, by log uses"] = kinds["its own words"] * np.log(len(sample))
+    kinds |= {"none": 1.0 * is_none, "none, by log uses": is_none * np.log(len(sample))}
+    return {kind: own[None] for kind, own in kinds.items()}
 
 
-def _fits(expansions: Sequence[str], sample: list[Example], encoder: Encoder | None) -> np.ndarray:
-    if not sample:
-        return np.zeros(len(expansions))
-    seen = Counter(stem for text in stems([use.context for use in sample]) for stem in set(text))
-    shares = [np.array([seen[s] for s in own] or [0]) / len(sample) for own in stems(expansions)]
-    # Close to a geometric mean: one common word, such as "network", does not carry an expansion.
-    fits = np.array([np.mean((share * (share >= _STRAY)) ** 0.125) ** 4 for share in shares])
-    if encoder is None:
-        return fits
+def _of_words(expansions: Sequence[str], sample: list[Example]) -> dict[str, list[float]]:
+    texts, spellings = stems([use.context for use in sample]), stems(expansions)
+    seen, shared = (
+        Counter(s for text in texts for s in {*text}),
+        Counter(s for own in spellings for s in {*own}),
+    )
+    lines = [f" {' '.join(text)} " for text in texts]
+
+    def shares(words: list[str]) -> np.ndarray:
+        own = np.array([seen[word] for word in words] or [0]) / len(sample)
+        return own * (own >= _STRAY)
+
+    return {
+        # Close to a geometric mean: one common word, such as "network", does not carry it.
+        "all its words": [np.mean(shares(own) ** 0.125) ** 4 for own in spellings],
+        "its words": [np.mean(shares(own) ** 0.5) for own in spellings],
+        "its own words": [
+            shares([s for s in own if shared[s] == 1]).max() ** 0.5 for own in spellings
+        ],
+        "spelt out": [
+            np.mean([f" {' '.join(own)} " in line for line in lines]) ** 0.5 for own in spellings
+        ],
+    }
+
+
+def _of_vectors(
+    expansions: Sequence[str], sample: list[Example], encoder: Encoder
+) -> dict[str, np.ndarray]:
     # Every context holds the acronym, which favours whichever expansion it is best known for.
     acronym = encoder.encode([Counter(use.word for use in sample).most_common(1)[0][0]])
     contexts, meanings = (
         unit(vectors - vectors @ acronym.T * acronym / 2)
         for vectors in map(encoder.encode, ([use.text for use in sample], expansions))
     )
-    return fits + meanings @ contexts.mean(0)
+    likeness = contexts @ meanings.T
+    return {
+        "like the uses": likeness.mean(0),
+        "their votes": softmax(
+            20 * np.pad(likeness, ((0, 0), (0, 1)), constant_values=0.15), 1
+        ).mean(0)[:-1],
+    }

@@ -1,7 +1,6 @@
 """The `encoder` method: a conditional logit whose few weights all acronyms share.
 
-Each expansion gets a row of evidence, and its score is that row times the weights. In training an
-example's evidence leaves out every example with its text, which keeps the probabilities calibrated.
+In training, an example's evidence leaves it out, which keeps the probabilities calibrated.
 """
 
 from collections import Counter
@@ -11,42 +10,55 @@ from itertools import chain
 from math import hypot, log
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
-from scipy.optimize import minimize
-from scipy.special import softmax
 from sklearn.feature_extraction import DictVectorizer
 
+from dwsi_ppl.acronyms import logit
 from dwsi_ppl.acronyms.dictionary import Dictionary
 from dwsi_ppl.acronyms.embedding import Embed, centre, unit
+from dwsi_ppl.acronyms.evidence import (
+    Classifier,
+    Contexts,
+    Meanings,
+    Memory,
+    subjects_of,
+    weigh_up,
+    with_company,
+    with_none,
+)
 from dwsi_ppl.acronyms.examples import Example, by_acronym, labels
-from dwsi_ppl.acronyms.words import stems
+from dwsi_ppl.acronyms.words import stem, stems
 
 # The kinds of evidence, with their weights before any training.
 PRIOR_WEIGHTS = {
     "like expansion": 8.0,
     "like expansion, by log count": -2.0,
-    "like examples": 7.0,
+    "like examples": 4.0,
     "like examples, by log count": 0.7,
     "examples' distinctness": -1.5,
     "words of expansion": 4.0,
-    "words of closest example": 8.0,
+    "words of closest example": 2.0,
     "words of all examples": 2.0,
     "log count": 0.2,
     "no example": 0.4,
+    "like closest example": 1.0,
+    "spelt out": 2.0,
+    "log count of its time": 0.5,
+    "root of words of closest example": 2.0,
+    "like acronym": -2.5,
+    "like acronym, by log count": 0.8,
+    "like texts of its subject": 3.0,
+    "classifier": 2.0,
+    "log of classifier, by log count": 0.3,
+    "like closest example, by log count": 0.5,
+    "unlike its examples": -2.0,
 }
-_PRIOR_SPREAD = 0.5  # of a weight's logarithm: training scales a weight, and keeps its sign
+NONE_WEIGHTS = {"none": 3.0, "none, by log count": 0.5, "none, by rare expansions": 0.5}
+# The examples that are kept of an expansion, and of one that was mined.
+_MOST, _MOST_MINED = 400, 50
+_FAVOUR_RARE, _PLENTY = 0.7, 50
 _CENTRE_SAMPLE = 3000
 _BLOCK = 512  # contexts compared at once
-
-
-@dataclass
-class Memory:
-    """What is kept of one acronym's examples."""
-
-    labels: np.ndarray  # [examples]
-    stems: list[list[str]]  # [examples]
-    sums: np.ndarray  # [expansions, dimensions], of centred context vectors
 
 
 @dataclass
@@ -58,120 +70,169 @@ class Pooled:
     memories: dict[str, Memory]
     weights: dict[str, float]
 
+    @property
+    def is_open(self) -> bool:
+        """Whether "none of these" is a choice."""
+        return "none" in self.weights
+
+    def favours(self, counts: np.ndarray) -> np.ndarray:
+        """What to multiply probabilities by before choosing, given each expansion's examples.
+
+        A near tie then goes to the rarer, which in cross-validation raised the official F1.
+        """
+        if self.is_open:
+            return np.ones(len(counts) + 1)
+        if "classifier" not in self.weights:  # format 1
+            return (counts + 1) ** -0.3
+        return (counts.clip(max=_PLENTY) + 1) ** -_FAVOUR_RARE
+
     @classmethod
-    def fit(cls, examples: Sequence[Example], dictionary: Dictionary, embed: Embed) -> "Pooled":
+    def fit(
+        cls, examples: Sequence[Example], dictionary: Dictionary, embed: Embed, is_open: bool
+    ) -> "Pooled":
+        examples, stand_for = _sampled(examples, _MOST_MINED if is_open else _MOST)
         expansions = list(chain(*dictionary.values()))
         sample = expansions[:: len(expansions) // _CENTRE_SAMPLE + 1]
-        vectors = embed([example.text for example in examples])
-        contexts = stems([example.context for example in examples])
-        documents = contexts + stems(sample)
+        vectors, words = embed([example.text for example in examples]), _words(examples)
+        documents = words + stems(sample)
         counts = Counter(stem for document in documents for stem in sorted(set(document)))
-        model = cls(
-            centre(vectors), centre(embed(sample)), len(documents), counts, {}, PRIOR_WEIGHTS
-        )
-        for acronym, rows in by_acronym(examples).items():
+        prior = PRIOR_WEIGHTS | (NONE_WEIGHTS if is_open else {})
+        model = cls(centre(vectors), centre(embed(sample)), len(documents), counts, {}, prior)
+        years, groups = _years(examples), by_acronym(examples)
+        embed(list(groups))  # all at once
+        for acronym, rows in groups.items():
             own = labels([examples[row] for row in rows], dictionary)
-            members = np.eye(len(dictionary[acronym]), dtype=np.float32)[own]
-            sums = members.T @ (vectors[rows] - model.context_centre)
-            model.memories[acronym] = Memory(own, [contexts[row] for row in rows], sums)
-        blocks = list(model._evidence(examples, dictionary, embed, held_out=True))
-        right = labels([examples[row] for rows, _ in blocks for row in rows], dictionary)
-        model.weights = _fit_weights([evidence for _, evidence in blocks], right)
+            centred = model._without(acronym, vectors[rows] - model.context_centre, embed)
+            sums = np.eye(len(dictionary[acronym]), dtype=np.float32)[own].T @ centred
+            kept = centred.astype(np.float16), stand_for[rows], years[rows]
+            model.memories[acronym] = Memory(own, [words[row] for row in rows], sums, *kept)
+        if examples:
+            model.weights = model._fitted(examples, dictionary, embed)
         return model
+
+    def _fitted(
+        self, examples: Sequence[Example], dictionary: Dictionary, embed: Embed
+    ) -> dict[str, float]:
+        """An expansion's only example shows what one is like that the dictionary lacks."""
+        blocks, barred, right = [], [], []
+        for rows, evidence in self._evidence(examples, dictionary, embed, held_out=True):
+            own = labels([examples[row] for row in rows], dictionary)
+            is_own = np.eye(evidence["log count"].shape[1], dtype=bool)[own]
+            unseen = is_own & evidence["no example"] & self.is_open
+            if self.is_open:
+                evidence, own = with_none(evidence, unseen), np.where(unseen.any(1), -1, own)
+                unseen = np.pad(unseen, ((0, 0), (0, 1)))
+            blocks.append(evidence)
+            barred.append(unseen)
+            right.append(own % unseen.shape[1])
+        return logit.fit_weights(blocks, np.concatenate(right), self.weights, barred)
+
+    def _without(self, acronym: str, vectors: np.ndarray, embed: Embed) -> np.ndarray:
+        """All its uses are alike in holding it, and that would hide one with a new meaning."""
+        if not self.is_open:
+            return vectors
+        own = unit(embed([acronym]) - self.context_centre)
+        return vectors - vectors @ own.T * own
 
     def probabilities(
         self, examples: Sequence[Example], dictionary: Dictionary, embed: Embed
     ) -> Iterator[tuple[list[int], np.ndarray]]:
-        """Blocks of rows of one acronym, with their probabilities [rows, expansions]."""
+        """Blocks of rows of one acronym, with their probabilities [rows, expansions and none]."""
         for rows, evidence in self._evidence(examples, dictionary, embed, held_out=False):
-            scores = sum(weight * evidence[kind] for kind, weight in self.weights.items())
-            yield rows, softmax(scores, axis=1)
+            if not self.is_open:
+                yield rows, logit.probabilities(evidence, self.weights)
+                continue
+            choices = with_none(evidence, np.zeros(evidence["log count"].shape, bool))
+            table = logit.probabilities(choices, self.weights)
+            vectors = embed([examples[row].text for row in rows]) - self.context_centre
+            vectors = unit(self._without(examples[rows[0]].acronym, vectors, embed))
+            yield rows, with_company(table, vectors, evidence["like closest example"].max(1))
 
     def _evidence(
         self, examples: Sequence[Example], dictionary: Dictionary, embed: Embed, held_out: bool
     ) -> Iterator[tuple[list[int], dict[str, np.ndarray]]]:
-        """Blocks of rows, with each kind of evidence as [rows, expansions]."""
-        groups = by_acronym(examples)
+        """Blocks of rows. If they are `held_out`, they are the very examples that were kept."""
+        groups, is_new = by_acronym(examples), "classifier" in self.weights
         expansions = [expansion for acronym in groups for expansion in dictionary[acronym]]
         meanings = dict(
             zip(expansions, unit(embed(expansions) - self.expansion_centre), strict=True)
         )
         spellings = dict(zip(expansions, stems(expansions), strict=True))
         vectors = embed([example.text for example in examples]) - self.context_centre
-        contexts = stems([example.context for example in examples])
-        texts, _ = pd.factorize(pd.Series([example.text for example in examples]))
-        for acronym, group in groups.items():
+        words = _words(examples) if is_new else stems([example.context for example in examples])
+        years, names = _years(examples), unit(embed(list(groups)) - self.expansion_centre)
+        kept = [own.vectors for own in self.memories.values() if own.vectors is not None]
+        texts = unit(np.concatenate([vectors[:0], *kept], dtype="f4"))
+        owners = np.repeat(list(self.memories)[: len(kept)], list(map(len, kept)))
+        for (acronym, group), name in zip(groups.items(), names, strict=True):
             listed = np.stack([meanings[expansion] for expansion in dictionary[acronym]])
-            memory = self.memories.get(acronym) or Memory(np.empty(0, int), [], 0 * listed)
-            known = [*map(spellings.__getitem__, dictionary[acronym]), *memory.stems]
-            bags = self._bags([*known, *(contexts[row] for row in group)])
-            known_bags, own_bags = bags[: len(known)].T, bags[len(known) :]
+            spelt = [spellings[expansion] for expansion in dictionary[acronym]]
+            none = np.empty(0)
+            blank = Memory(none.astype(int), [], 0 * listed, listed[:0], none, none)
+            memory = self.memories.get(acronym, blank)
+            bags = self._bags([*spelt, *memory.stems, *(words[row] for row in group)])
+            ends = len(spelt), len(spelt) + len(memory.stems)
+            of_expansions, of_examples, own = bags[: ends[0]], bags[slice(*ends)], bags[ends[1] :]
+            classifier = is_new and Classifier(memory, (of_examples @ of_examples.T).toarray())
+            subjects = subjects_of(listed, texts, owners != acronym)
             for start in range(0, len(group), _BLOCK):
-                rows = group[start : start + _BLOCK]
-                overlaps = (own_bags[start : start + _BLOCK] @ known_bags).toarray()
-                hidden = np.zeros((len(rows), len(memory.labels)))
-                if held_out:
-                    hidden[texts[rows, None] == texts[group]] = 1
-                yield rows, _weigh_up(vectors[rows], listed, memory, overlaps, hidden)
+                rows, block = group[start : start + _BLOCK], own[start : start + _BLOCK]
+                contexts = Contexts(
+                    self._without(acronym, vectors[rows], embed),
+                    (block @ of_expansions.T).toarray(),
+                    (block @ of_examples.T).toarray(),
+                    np.array([_spelt_out(words[row], spelt) for row in rows]),
+                    years[rows],
+                    np.eye(len(rows), len(memory.stems), start) * held_out,
+                )
+                scores = classifier.scores(contexts) if classifier else None
+                yield (
+                    rows,
+                    weigh_up(contexts, Meanings(listed, listed @ name, subjects), memory, scores),
+                )
 
     def _bags(self, texts: list[list[str]]) -> sparse.csr_matrix:
         """TF-IDF rows of unit length, with columns for these texts' stems alone."""
         bags = []
         for text in texts:
-            bag = {stem: (1 + log(n)) * self._rarity(stem) for stem, n in Counter(text).items()}
+            bag = {stem: (1 + log(n)) * self.rarity(stem) for stem, n in Counter(text).items()}
             length = hypot(*bag.values())
             bags.append({stem: weight / length for stem, weight in bag.items()})
         return DictVectorizer().fit_transform(bags)
 
-    def _rarity(self, stem: str) -> float:
+    def rarity(self, stem: str) -> float:
         return 1 + log((1 + self.documents) / (1 + self.document_counts.get(stem, 0)))
 
 
-def _weigh_up(
-    contexts: np.ndarray,  # [rows, dimensions]
-    meanings: np.ndarray,  # [expansions, dimensions]
-    memory: Memory,
-    overlaps: np.ndarray,  # [rows, expansions + examples], cosines of words
-    hidden: np.ndarray,  # [rows, examples], 1 where the example has the row's own text
-) -> dict[str, np.ndarray]:
-    members = memory.labels == np.c_[: len(meanings)]  # [expansions, examples]
-    counts = (1 - hidden) @ members.T
-    log_counts = np.log1p(counts)
-    sums = memory.sums - (hidden @ members.T)[..., None] * contexts[:, None]
-    sums[counts == 0] = 0  # and not rounding error
-    like_expansion = unit(contexts) @ meanings.T
-    like_examples = np.einsum("rd,red->re", unit(contexts), unit(sums))
-    shared = overlaps[:, len(meanings) :] * (1 - hidden)
-    return {
-        "like expansion": like_expansion,
-        "like expansion, by log count": like_expansion * log_counts,
-        "like examples": like_examples,
-        "like examples, by log count": like_examples * log_counts,
-        "examples' distinctness": np.linalg.norm(sums, axis=-1) / counts.clip(1),
-        "words of expansion": overlaps[:, : len(meanings)],
-        "words of closest example": np.stack([shared[:, m].max(1, initial=0) for m in members], 1),
-        "words of all examples": shared @ members.T / counts.clip(1) ** 0.5,
-        "log count": log_counts,
-        "no example": counts == 0,
-    }
+def _sampled(examples: Sequence[Example], most: int) -> tuple[list[Example], np.ndarray]:
+    """Each text once, and of an expansion so many, spread over time. Each stands for some more."""
+    firsts = {(e.acronym, e.text): e for e in reversed(examples)}
+    groups: dict[tuple[str, str | None], list[Example]] = {}
+    for example in sorted(firsts.values(), key=lambda e: e.year or 0):
+        groups.setdefault((example.acronym, example.expansion), []).append(example)
+    kept, weights = [], []
+    for own in groups.values():
+        rows = np.linspace(0, len(own) - 1, count := min(len(own), most)).astype(int)
+        kept += [own[row] for row in rows]
+        weights += [len(own) / count] * count
+    return kept, np.array(weights)
 
 
-def _fit_weights(blocks: list[dict[str, np.ndarray]], right: np.ndarray) -> dict[str, float]:
-    """The most probable weights, given evidence and each row's right expansion."""
-    tables = [np.stack([block[kind] for kind in PRIOR_WEIGHTS], -1) for block in blocks]
-    evidence = np.concatenate([table.reshape(-1, table.shape[-1]) for table in tables])
-    sizes = np.concatenate([np.full(len(table), table.shape[1]) for table in tables])
-    starts, prior = sizes.cumsum() - sizes, np.array([*PRIOR_WEIGHTS.values()])
-    observed = evidence[starts + right].sum(0)
+def _words(examples: Sequence[Example]) -> list[list[str]]:
+    """The stems of the wider text, and the very words that stand next to the acronym."""
+    found = stems([example.wider or example.context for example in examples])
+    for own, example in zip(found, examples, strict=True):
+        itself = stem([example.acronym.lower(), example.word.lower()])
+        own[:] = [word for word in own if word not in itself]
+        own += [f"<{word}" for word in example.left.lower().split()[-1:]]
+        own += [f">{word}" for word in example.right.lower().split()[:1]]
+    return found
 
-    def loss(log_scales: np.ndarray) -> tuple[float, np.ndarray]:
-        weights = prior * np.exp(log_scales)
-        scores = evidence @ weights
-        totals = np.logaddexp.reduceat(scores, starts)
-        expected = np.exp(scores - totals.repeat(sizes)) @ evidence
-        pull = log_scales / _PRIOR_SPREAD**2
-        value = totals.sum() - observed @ weights + pull @ log_scales / 2
-        return value, (expected - observed) * weights + pull
 
-    best = minimize(loss, 0 * prior, jac=True, bounds=[(-2, 2)] * len(prior))
-    return dict(zip(PRIOR_WEIGHTS, (prior * np.exp(best.x)).tolist(), strict=True))
+def _spelt_out(words: list[str], expansions: list[list[str]]) -> list[bool]:
+    text = f" {' '.join(words)} "
+    return [bool(own) and f" {' '.join(own)} " in text for own in expansions]
+
+
+def _years(examples: Sequence[Example]) -> np.ndarray:
+    return np.array([example.year for example in examples], float)

@@ -13,7 +13,7 @@ import numpy as np
 from dwsi_ppl.errors import InputError
 from dwsi_ppl.files import replacing
 
-FORMAT = 1  # raise it when a saved field changes, and go on reading the earlier ones
+FORMAT = 2  # raise it when a saved field changes, and go on reading the earlier ones
 
 
 def write_model(path: Path, model: object) -> None:

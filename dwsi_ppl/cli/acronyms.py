@@ -1,25 +1,28 @@
-"""`dwsi acronyms`: train a model, predict with it, and score predictions."""
+"""`dwsi acronyms`: mine a dictionary, train a model, predict with it, and score predictions."""
 
 import json
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Argument, Option
 
+from dwsi_ppl.cli.display import show
+from dwsi_ppl.cli.reading import Inputs, reading_flags
 from dwsi_ppl.errors import InputError
 
 if TYPE_CHECKING:
     from dwsi_ppl.acronyms.examples import Source
 
 app = typer.Typer(
-    help="Choose among a dictionary's expansions for each use of an acronym.",
+    help="Find the expansions of acronyms, and choose among them for each use.",
     no_args_is_help=True,
     rich_markup_mode=None,
 )
 
 _LABELLED = "SciAD or SDU@AAAI-22 JSON, or a table of uses whose sense is the expansion."
+_MOST_CLUSTERS = 20
 _SCORES = {
     "precision": "Official precision",
     "recall": "Official recall",
@@ -33,12 +36,34 @@ Errors = Annotated[
 
 
 @app.command()
+@reading_flags("mesh", "case_sensitive", "stop_words", "tokenised")
+def mine(
+    inputs: Inputs,
+    out: Annotated[Path, Option(metavar="DIR", help="For dictionary.json and uses.tsv.")],
+    reading: dict[str, Any],
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace those files.")] = False,
+) -> None:
+    """Find the acronyms that documents define, and label their uses."""
+    from dwsi_ppl.acronyms import mining
+    from dwsi_ppl.corpus.options import ReadOptions
+
+    mining.check_unused(out, overwrite)
+    with mining.Mine(inputs, ReadOptions(**reading)) as found:
+        print(*found.account, sep="\n", file=sys.stderr)
+        mining.write(out, found.dictionary, found.uses())
+    entries = found.dictionary
+    print(
+        f"Wrote {out}. Acronyms: {len(entries):,}. Expansions: {sum(map(len, entries.values())):,}."
+    )
+
+
+@app.command()
 def train(
-    examples: Annotated[Path, Argument(metavar="TRAIN", help=_LABELLED)],
     dictionary: Annotated[
         Path, Option(metavar="FILE", help="JSON, from each acronym to a list of its expansions.")
     ],
     out: Annotated[Path, Option(metavar="MODEL", help="The model file to write.")],
+    examples: Annotated[Path | None, Argument(metavar="[TRAIN]", help=_LABELLED)] = None,
     method: Annotated[
         str | None,
         Option(
@@ -62,34 +87,43 @@ def train(
     encoder: Annotated[
         str | None, Option(metavar="NAME", help="Another encoder: a hub name or a folder.")
     ] = None,
+    none_of_these: Annotated[
+        bool | None,
+        Option("--none-of-these/--closed", help="Allow that answer.  [default: for mined uses]"),
+    ] = None,
     cross_validate: Annotated[
         bool, Option("--cross-validate", help="Also print five-fold scores on TRAIN.")
     ] = False,
     errors: Errors = None,
 ) -> None:
-    """Learn from labelled examples."""
+    """Learn from labelled examples, or from the dictionary alone."""
     from dwsi_ppl.acronyms.dictionary import read_dictionary
     from dwsi_ppl.acronyms.examples import read_labelled
     from dwsi_ppl.acronyms.training import Recipe
 
     if errors and not cross_validate:
         raise InputError("--errors needs --cross-validate")
+    if cross_validate and examples is None:
+        raise InputError("--cross-validate needs labelled examples")
     _check_outputs([out, errors], [examples, dictionary, vectors])
-    recipe, entries = Recipe.of(method, threshold, vectors, encoder), read_dictionary(dictionary)
-    labelled = read_labelled(examples, entries)
+    recipe = Recipe.of(method, threshold, vectors, encoder, none_of_these)
+    entries = read_dictionary(dictionary)
+    labelled = read_labelled(examples, entries) if examples else []
     recipe.fit(labelled, entries).save(out)
     print(f"Wrote {out}: method {recipe.method}, {len(labelled):,} examples", file=sys.stderr)
-    if cross_validate:
+    if cross_validate and examples:
         _report(examples, recipe.held_out(labelled, entries), errors, as_json=False)
 
 
 @app.command()
+@reading_flags("targets", "mesh", "case_sensitive", "stop_words", "tokenised")
 def predict(
     model: Annotated[Path, Argument(metavar="MODEL", help="A file that `train` wrote.")],
     examples: Annotated[
-        Path, Argument(metavar="INPUT", help="Examples as for `train`, or a plain .txt file.")
+        list[Path], Argument(metavar="INPUT", help="Examples as for `train`, or any documents.")
     ],
     out: Annotated[Path, Option(metavar="PREDICTIONS.json", help="The file to write.")],
+    reading: dict[str, Any],
     vectors: Annotated[
         Path | None, Option(metavar="FILE", help="The model's word vectors, if they have moved.")
     ] = None,
@@ -97,13 +131,16 @@ def predict(
         str | None, Option(metavar="NAME", help="The model's encoder, if it has moved.")
     ] = None,
 ) -> None:
-    """Expand the acronyms of examples or of plain text."""
+    """Expand the acronyms of examples or of documents."""
     from dwsi_ppl.acronyms.model import load, write_predictions
 
-    _check_outputs([out], [model, examples, vectors])
-    table = load(model, vectors=vectors, encoder=encoder).predict(examples)
+    _check_outputs([out], [model, *examples, vectors])
+    table = load(model, vectors=vectors, encoder=encoder).predict(examples, **reading)
     write_predictions(out, table)
     print(f"Wrote {out}: {len(table):,} predictions", file=sys.stderr)
+    if "cluster" in table and len(sizes := table.value_counts(["acronym", "cluster"])):
+        rows = sizes.reset_index().head(_MOST_CLUSTERS).to_numpy(object)
+        show(["acronym", "telling words", "uses"], rows, "Expansions that the dictionary may lack")
 
 
 @app.command()

@@ -52,6 +52,8 @@ def show_senses(senses: "pd.DataFrame") -> None:
         if sense.onset_kind not in ("", "new sense"):
             onset = f"{onset} {sense.onset_kind}".strip()
         name = cell(sense.name)
+        if cell(sense.name_probability):
+            name += f" (p = {sense.name_probability:.2f})"
         words = " ".join((sense.substitutes or sense.top_words).split()[:7])
         return [
             sense.target,

@@ -52,7 +52,7 @@ class Intake:
         if (batch := self._sound(batch)).is_empty():
             return None
         is_split, named = "left" in batch and "right" in batch, "target" in batch
-        if not _holds_uses(batch):
+        if not holds_uses(batch):
             uses = self._search(self._whole_documents(batch))
         else:
             uses = _complete(batch)
@@ -65,13 +65,20 @@ class Intake:
         """The batch's dated documents, whole."""
         if (batch := self._sound(batch)).is_empty():
             return batch
-        if _holds_uses(batch):
+        if holds_uses(batch):
             raise InputError(
                 f"{batch['file'][0]} holds the uses of chosen words, and not whole documents. "
                 "Fit it, and rank its words with `dwsi changes`"
             )
         undated = pl.when(pl.col("year").is_null()).then(pl.lit(self.UNDATED))
         return self._reject(self._whole_documents(batch), undated)
+
+    def texts(self, batch: pl.DataFrame) -> pl.DataFrame:
+        """The batch's documents, dated or not, or else its uses with their whole `text`."""
+        if "left" in batch and "right" in batch:
+            parts = [name for name in ("left", "word", "right") if name in batch]
+            batch = batch.with_columns(text=pl.concat_str(parts, separator=" ", ignore_nulls=True))
+        return batch if (batch := self._sound(batch)).is_empty() else self._whole_documents(batch)
 
     def _sound(self, batch: pl.DataFrame) -> pl.DataFrame:
         return self._reject(batch, pl.col("cause")) if "cause" in batch else batch
@@ -210,7 +217,7 @@ class Intake:
         return uses
 
 
-def _holds_uses(batch: pl.DataFrame) -> bool:
+def holds_uses(batch: pl.DataFrame) -> bool:
     return ("left" in batch and "right" in batch) or "target" in batch or "word" in batch
 
 

@@ -91,6 +91,7 @@ def _with_findings_of_search(result: Target, source: Target) -> Senses:
     return replace(
         result.senses,
         names=[names.get(formerly[sense]) for sense in result.senses.ids],
+        name_probabilities=old.name_probabilities,
         restart_labels=old.restart_labels,
         sense_counts=old.sense_counts,
         topics=old.topics,

@@ -72,7 +72,7 @@ def _case_folded(text: pl.Series) -> pl.Series:
 
 @cache
 def _foldings() -> dict[str, str]:
-    letters = map(chr, range(0x10000))
+    letters = map(chr, [*range(0x1F80), *range(0x2000, 0x10000)])  # an iota subscript stays one
     return {own: own.casefold() for own in letters if own == own.lower() != own.casefold()}
 
 

@@ -28,7 +28,8 @@ PREVALENCE = schema("target:s sense:i year:i share:f low:f high:f uses:i sense_u
 SENSES = schema(
     "target:s sense:i share:f uses:i top_words:s onset_probability:f onset_year:i onset_low:i "
     "onset_high:i onset_note:s first_use:i documents:i stability:f name:s "
-    "substitutes:s late_probability:f late_year:i onset_kind:s added:b"
+    "substitutes:s late_probability:f late_year:i onset_kind:s added:b "
+    "name_probability:f"
 )
 TARGETS = schema(
     "target:s status:s uses:i senses:i posterior:s message:s period:i senses_probability:f "
@@ -145,6 +146,7 @@ def senses(target: Target, rules: Rules, judge: Judge | None) -> pl.DataFrame:
                 "substitutes": " ".join(topics.substitutes(target, own, TOP_WORDS)),
                 "late_probability": starts[index].probability,
                 "late_year": starts[index].time,
+                "name_probability": posterior.name_probabilities.get(posterior.names[index] or ""),
                 "added": sense in posterior.added,
             }
         )

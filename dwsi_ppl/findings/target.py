@@ -42,6 +42,7 @@ class Senses:
     group_draws: np.ndarray | None = None  # [chains, share draws, periods, groups, senses]
     group_sites: dict[str, np.ndarray] = field(default_factory=dict)  # [chains, share draws]
     added: list[int] = field(default_factory=list)  # the ids that the run's earlier fit lacked
+    name_probabilities: dict[str, float] = field(default_factory=dict)  # a dictionary's names
     dropped: list[int] = field(default_factory=list)  # the ids whose uses the user leaves out
 
 

@@ -31,6 +31,7 @@ class Sense:
     curve: np.ndarray  # [3, periods]: the share, and its band's low and high; NaN without uses
     counts: list[int]  # by period: the uses whose likeliest sense it is
     added: bool
+    name_probability: float | None
 
     @property
     def label(self) -> str:
@@ -147,4 +148,5 @@ def _sense(row: dict[str, Any], curve: np.ndarray, run: Run) -> Sense:
         curve=curve.T[:3],
         counts=curve[:, 3].astype(int).tolist(),
         added=row["added"],
+        name_probability=row["name_probability"],
     )

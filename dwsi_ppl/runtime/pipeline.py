@@ -81,7 +81,7 @@ class Pipeline:
 
     @cached_property
     def expansions(self) -> dict[str, list[str]]:
-        from dwsi_ppl.acronyms.naming import read_dictionary
+        from dwsi_ppl.acronyms.dictionary import read_dictionary
 
         return read_dictionary(self.dictionary) if self.dictionary else {}
 
@@ -195,13 +195,9 @@ class Pipeline:
     def _named(self, target: Target) -> Target:
         if self.dictionary is None or target.posterior is None:
             return target
-        from dwsi_ppl.acronyms.naming import headword, name_senses
+        from dwsi_ppl.runtime.expansions import with_expansions
 
-        if (entry := headword(self.expansions, target.name)) is None:
-            return target
-        senses, encoder = target.posterior, self.pretrained.encoder
-        names = name_senses(self.expansions[entry], target.uses, senses.probabilities, encoder)
-        return replace(target, posterior=replace(senses, names=names))
+        return with_expansions(target, self.expansions, self.pretrained.encoder)
 
 
 def _digest(content: bytes) -> str:

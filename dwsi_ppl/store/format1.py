@@ -20,7 +20,15 @@ RULES = {
     "onset": {"claim": 0.5, "fewest_documents": 3, "fewest_expected": 3},
     "verdict": {"stable": 0.5},
 }
-_ADDED = ("substitutes", "late_probability", "late_year", "onset_kind", "added", "reprints")
+_ADDED = (
+    "substitutes",
+    "late_probability",
+    "late_year",
+    "onset_kind",
+    "added",
+    "reprints",
+    "name_probability",
+)
 _NEVER_NULL = ("message", "onset_note", "top_words")
 
 

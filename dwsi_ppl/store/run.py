@@ -171,6 +171,7 @@ class Run:
             for sense, name in judgement.get("names", {}).items()
         ]
         given = pl.DataFrame(names, shown["senses"]["target", "sense", "name"].schema, orient="row")
+        given = given.with_columns(name_probability=pl.lit(None, pl.Float64))  # the user is sure
         named = shown["senses"].update(given, ["target", "sense"], include_nulls=True)
         return shown | {"senses": named}
 

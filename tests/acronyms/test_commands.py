@@ -147,7 +147,7 @@ def test_a_damaged_or_later_model(run, toy, tmp_path):
         (tmp_path / "model").write_bytes(content)
         assert refused(run.predict(toy.dev), "model: not a model")
     with (tmp_path / "model").open("wb") as file:
-        np.savez(file, format=2)
+        np.savez(file, format=99)
     assert refused(run.predict(toy.dev), "later release")
 
 
@@ -156,7 +156,6 @@ def test_the_experiment_adds_dev_to_train_only_for_a_test_file(
     toy, tmp_path, monkeypatch, has_test
 ):
     monkeypatch.setattr("dwsi_ppl.acronyms.training.DEFAULT_ENCODER", toy.encoder)
-    monkeypatch.setattr(experiment, "DEFAULT_ENCODER", toy.encoder)
     files = {"diction": DICTIONARY, "train": records(8), "dev": records(5, seed=1)}
     if has_test:
         files["test"] = [one | {"expansion": None} for one in records(1, seed=2)]

@@ -2,7 +2,8 @@ import numpy as np
 import polars as pl
 import pytest
 
-from dwsi_ppl.acronyms.naming import headword, name_senses
+from dwsi_ppl.acronyms.dictionary import headword
+from dwsi_ppl.acronyms.naming import name_senses
 from dwsi_ppl.errors import InputError
 from dwsi_ppl.features.encoder import Encoder
 from tests.acronyms.toys import DICTIONARY
@@ -15,7 +16,7 @@ def named(expansions, senses, encoder=None):
     rows = [text.partition("CNN") for sense in senses for text in sense]
     members = np.eye(len(senses)).repeat([len(sense) for sense in senses], axis=0)
     uses = pl.DataFrame(rows, ["left", "word", "right"], orient="row")
-    return name_senses(expansions, uses, 0.9 * members + 0.01, encoder)
+    return [own.expansion for own in name_senses(expansions, uses, 0.9 * members + 0.01, encoder)]
 
 
 def test_shared_words_name_a_sense_but_one_common_word_does_not():
@@ -31,8 +32,8 @@ def test_stray_words_in_a_large_sense_name_nothing():
 
 
 def test_definitions_settle_a_name_or_show_that_the_dictionary_lacks_it():
-    alike = ["the CNN, a convolutional neural network"] * 5
-    senses = [[*alike, "a cellular neural network (CNN)"], [*alike, "Cable News Network (CNN)"]]
+    alike = ["the CNN is a neural network"] * 5
+    senses = [[*alike, "a cellular neural network (CNN)"], ["a CNN", "Cable News Network (CNN)"]]
     assert named([NEURAL, NEWS], senses) == [None, NEWS]
 
 

@@ -17,6 +17,8 @@ from tests.acronyms.toys import DICTIONARY
         ("the Council of Northern Nations (CNN) met", "Council of Northern Nations"),
         ("Geometric programs (GPs) are convex", "Geometric programs"),
         ("it binds a glycoprotein (GP)", "glycoprotein"),
+        ("the general practitioner [GP] came", "general practitioner"),
+        ("a GP [good plan] is", "good plan"),
         ("as reported on television (CNN)", None),
         ("critics cannot agree on anything (CNN)", None),
         ("a good model of the whole population (GP)", None),

@@ -55,8 +55,9 @@ def test_a_metadata_table_overrules_the_header(tmp_path):
 
 
 def test_speakers_come_from_a_list_of_people_and_lemmas_are_matched(tmp_path):
-    people = """<listPerson><person xml:id="A"><persName><forename>Ann</forename><surname>Lee</surname>
-    </persName><sex value="F"/><affiliation ref="#party.OLD" to="1849-12-31"/>
+    people = """<listPerson><person xml:id="A"><persName><forename>Ann</forename>
+    <surname>Lee</surname></persName>
+    <sex value="F"/><affiliation ref="#party.OLD" to="1849-12-31"/>
     <affiliation ref="#party.NEW" from="1850-01-01"/></person></listPerson>"""
     words = '<w lemma="two">Two</w><w lemma="bank" msd="UPosTag=NOUN|N=P">banks</w><pc>.</pc>'
     body = f'<u who="#A"><seg><s>{words}</s></seg></u><sp><speaker>BOB.</speaker><l>A bank</l></sp>'

@@ -11,7 +11,7 @@ import polars as pl
 from dwsi_ppl.corpus import limits
 from dwsi_ppl.corpus.bad_rows import bad_row
 from dwsi_ppl.corpus.columns import Columns
-from dwsi_ppl.corpus.formats.records import Row, batches, chunked
+from dwsi_ppl.corpus.formats.records import Row, chunked
 from dwsi_ppl.corpus.formats.typed import cell_text
 from dwsi_ppl.corpus.streams import File
 from dwsi_ppl.errors import InputError
@@ -112,9 +112,8 @@ def _table(file: File, records: Records, columns: Columns) -> Iterator[pl.DataFr
         for line, record in records:
             if isinstance(record, dict):
                 record = _of_sciad(record)
-                outermost.update(
-                    dict.fromkeys(k for k, v in record.items() if not isinstance(v, dict))
-                )
+                if not record.keys() <= outermost.keys():
+                    outermost.update({k: None for k, v in record.items() if type(v) is not dict})
                 yield _flat(record, file.at(line)) | {_LINE: line}
             elif isinstance(record, pl.DataFrame):
                 bad.append(record)
@@ -132,12 +131,10 @@ def _table(file: File, records: Records, columns: Columns) -> Iterator[pl.DataFr
         }
         twins = [key for key in layout.values() if _is_twin(key, chunk)]
         layout = {r: key for r, key in layout.items() if r in columns.usual or key not in twins}
-        cells = (
-            {role: cell_text(row.get(key)) for role, key in layout.items()}
-            | {"file": file.name, "line": row[_LINE]}
-            for row in chunk
-        )
-        yield from batches(cells, layout)
+        cells = {role: [cell_text(row.get(key)) for row in chunk] for role, key in layout.items()}
+        lines = pl.Series([row[_LINE] for row in chunk], dtype=pl.Int64)
+        table = pl.DataFrame(cells, dict.fromkeys(cells, pl.String))
+        yield table.with_columns(file=pl.lit(file.name), line=lines)
     if bad:
         yield pl.concat(bad)
 
@@ -172,6 +169,8 @@ def _is_twin(key: str, rows: list[Row]) -> bool:
 
 def _flat(record: dict[str, Any], place: str) -> dict[str, Any]:
     """Nested fields are known by their own name, where it is free, and as `outer.inner`."""
+    if not {dict, list} & {*map(type, record.values())}:
+        return record
     _check_depth(record.values(), place)
     flat = {key: value for key, value in record.items() if not isinstance(value, dict)}
     for outer, value in record.items():

@@ -16,7 +16,7 @@ def chunked(rows: Iterable[Row]) -> Iterator[list[Row]]:
     chunk, size = [], 0
     for row in rows:
         chunk.append(row)
-        size += sum(len(cell) for cell in row.values() if isinstance(cell, str))
+        size += sum([len(cell) for cell in row.values() if type(cell) is str])
         if size > streams.BLOCK or len(chunk) == _ROWS:
             yield chunk
             chunk, size = [], 0

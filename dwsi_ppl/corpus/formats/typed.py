@@ -36,8 +36,8 @@ def _from_pandas(column: pd.Series) -> pl.Series:
 
 def cell_text(cell: object) -> str | None:
     """A Python value as it would be typed: 7.0 is "7", and a list of words is a sentence."""
-    if cell is None:
-        return None
+    if cell is None or (type(cell) is str and cell.isascii()):
+        return cell
     if isinstance(cell, float):
         return str(cell).removesuffix(".0")
     if isinstance(cell, list | tuple | np.ndarray):

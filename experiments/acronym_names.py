@@ -1,0 +1,77 @@
+"""The names that a dictionary gives to induced senses, and the weights that would suit them best.
+
+Each run is a fit without --dictionary, of uses that have gold expansions. A name is right if it is
+the commonest among its sense's uses.
+"""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from dwsi_ppl.acronyms import logit, naming
+from dwsi_ppl.acronyms.dictionary import Dictionary, read_dictionary
+from dwsi_ppl.features.encoder import Encoder
+from dwsi_ppl.store.folder import open_run
+from experiments.command import parser_for, run_command
+
+WITHHELD = 5  # one sense in so many is also learnt from without its own expansion
+
+
+def cases(
+    run: Path, dictionary: Dictionary, encoder: Encoder | None
+) -> Iterator[tuple[str, logit.Evidence, int, logit.Evidence]]:
+    """Each sense's target, its evidence, its right choice, and its evidence without that."""
+    for target in open_run(run).fitted_targets():
+        listed = dictionary[target.name]
+        for sense in np.unique(target.labels):
+            uses = target.uses.filter(target.labels == sense)
+            right = str(uses["sense"].mode().min())
+            others = [expansion for expansion in listed if expansion != right]
+            whole, without = (naming.evidence(each, uses, encoder) for each in (listed, others))
+            yield target.name, whole, listed.index(right), without
+
+
+def main() -> None:
+    parser = parser_for(__doc__)
+    parser.add_argument("dictionary", type=Path)
+    parser.add_argument("runs", nargs="+", type=Path)
+    parser.add_argument("--learn", action="store_true", help="print weights for the first run")
+    arguments = parser.parse_args()
+    name = open_run(arguments.runs[0]).about["encoder"]
+    encoder, weights = (Encoder(name), naming.WITH_ENCODER) if name else (None, naming.ON_WORDS)
+    for number, run in enumerate(arguments.runs):
+        targets, whole, right, without = zip(
+            *cases(run, read_dictionary(arguments.dictionary), encoder), strict=True
+        )
+        if arguments.learn and not number:
+            nones = [own["none"].shape[1] - 1 for own in without[::WITHHELD]]
+            weights = logit.fit_weights(
+                [*whole, *without[::WITHHELD]], np.array([*right, *nones]), weights
+            )
+            weights["defined"] = naming.ON_WORDS["defined"]  # SciAD has too few to learn it from
+            print({kind: round(weight, 2) for kind, weight in weights.items()})
+        odds, withheld = (
+            [logit.probabilities(own, weights)[0, :-1] for own in part] for part in (whole, without)
+        )
+        table = pd.DataFrame(
+            {"target": targets, "choice": map(np.argmax, odds), "probability": map(max, odds)}
+        )
+        table["right"] = table["choice"] == np.array(right)
+        named = table[table["probability"] >= naming.SURE]
+        joined = named.groupby(["target", "choice"])["right"].mean()
+        senses = len(joined) + len(table) - len(named)
+        unnamed = np.mean([max(own) < naming.SURE for own in withheld])
+        print(
+            f"{run.name}: {len(table)} clusters, {len(named) / len(table):.0%} named, "
+            f"{1 - named['right'].mean():.1%} of those wrongly. Once joined, "
+            f"{len(joined) / senses:.0%} and {1 - joined.mean():.1%}. "
+            f"Unnamed without their own expansion: {unnamed:.0%}"
+        )
+        bins = pd.cut(table["probability"], [0, 0.5, 0.7, 0.8, 0.9, 1])
+        print(table.groupby(bins)[["probability", "right"]].agg(["size", "mean"]).round(2))
+
+
+if __name__ == "__main__":
+    run_command(main)
