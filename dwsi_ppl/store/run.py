@@ -139,7 +139,9 @@ class Run:
         parts = [{table: rows.filter(wanted) for table, rows in self.found.items()}] * bool(known)
         if missing:
             parts += overlapped(partial(self._find, self._judge), missing, self._sizes.__getitem__)
-        return {table: pl.concat(part[table] for part in parts) for table in parts[0]}
+        return {
+            table: pl.concat((part[table] for part in parts), how="diagonal") for table in parts[0]
+        }
 
     def _find(self, judge: Judge | None, name: str) -> dict[str, pl.DataFrame]:
         unnamed: dict[str, Any] = self.judgements.get(name, {}) | {"names": {}}
