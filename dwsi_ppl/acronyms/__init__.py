@@ -24,3 +24,7 @@ def __getattr__(name: str) -> Any:
     for home in (home for home, names in _HOMES.items() if name in names):
         return getattr(importlib.import_module(f"{__name__}.{home}"), name)
     raise AttributeError(f"module '{__name__}' has no attribute '{name}'")
+
+
+def __dir__() -> list[str]:
+    return __all__
