@@ -1,9 +1,9 @@
 """Diachronic word sense induction: which senses a word has, and when each appeared."""
 
-import importlib
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from dwsi_ppl.errors import DwsiWarning, InputError
+from dwsi_ppl.lazy import attributes as _attributes
 
 if TYPE_CHECKING:
     from dwsi_ppl.api.discovery import discover
@@ -25,21 +25,16 @@ __all__ = [
 ]
 
 # Imported on first use, so that `dwsi --help` does not wait for JAX.
-_HOMES = {
-    "discover": "api.discovery",
-    "fit": "api.fitting",
-    "Fit": "api.result",
-    "evaluate": "api.result",
-    "load": "api.result",
-    "simulate": "api.simulation",
-    "read_uses": "corpus.gather",
-}
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'dwsi_ppl' has no attribute '{name}'")
-    return getattr(importlib.import_module(f"dwsi_ppl.{_HOMES[name]}"), name)
+__getattr__ = _attributes(
+    __name__,
+    {
+        "api.discovery": ["discover"],
+        "api.fitting": ["fit"],
+        "api.result": ["Fit", "evaluate", "load"],
+        "api.simulation": ["simulate"],
+        "corpus.gather": ["read_uses"],
+    },
+)
 
 
 def __dir__() -> list[str]:

@@ -1,7 +1,7 @@
 """Planted senses in really dated text: are they found, and dated?
 
 python experiments/planted.py [--lm] [--seeds 2 3 4]      # plants them in the addresses
-python experiments/planted.py [--lm] --within 2 FOLDER...  # scores them where they were planted
+python experiments/planted.py FOLDER... --within 2 [--lm]  # scores them where they were planted
 
 A steady word is given a sense by taking over the uses of another, from the start or from some year.
 A folder has corpus.jsonl, gold.tsv (id, target, sense: the word that really stood there) and

@@ -8,9 +8,7 @@ import numpy as np
 from dwsi_ppl.acronyms.embedding import unit
 
 _RIDGE, _WORDS = 0.5, 1.0  # of the classifier; the second is the weight of words beside vectors
-_SUBJECT, _ENOUGH_TEXTS = 20, 500  # examples of other acronyms
-_UNDEFINED = 0.35  # the odds of "none of these" for a use without company, over its own
-_RECENT = 2.0  # years, over which an example's say in the prior fades by e
+_RECENT = 2.0  # years, over which another use's say fades by e
 
 
 @dataclass
@@ -34,6 +32,8 @@ class Contexts(NamedTuple):
     spelt_out: np.ndarray  # [rows, expansions]
     years: np.ndarray
     own: np.ndarray  # [rows, examples]: 1 where the row is that example, and must not see it
+    like_each_other: np.ndarray  # [rows, rows]: cosines of words
+    topics: tuple[np.ndarray, np.ndarray] | None  # of these uses, and of the examples
 
 
 class Meanings(NamedTuple):
@@ -42,12 +42,9 @@ class Meanings(NamedTuple):
     subjects: np.ndarray  # [expansions, dimensions]
 
 
-def subjects_of(meanings: np.ndarray, texts: np.ndarray, usable: np.ndarray) -> np.ndarray:
-    """Each expansion's mean of the `texts` that are most like it, if there are enough."""
-    if usable.sum() < _ENOUGH_TEXTS:
-        return 0 * meanings
-    unlike = np.where(usable, -meanings @ texts.T, np.inf)
-    return unit(texts[np.argpartition(unlike, _SUBJECT, axis=1)[:, :_SUBJECT]].mean(1))
+def nearness(years: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """[years, others]: 1 for the same year, or an unknown one."""
+    return np.nan_to_num(np.exp(-abs(years[:, None] - others) / _RECENT), nan=1)
 
 
 def weigh_up(
@@ -62,6 +59,7 @@ def weigh_up(
     sums[kept == 0] = 0  # and not rounding error
     like_expansion = vectors @ meanings.vectors.T
     like_examples = np.einsum("rd,red->re", vectors, unit(sums))
+    lengths = np.linalg.norm(sums, axis=-1)
     shared = contexts.like_examples * seen
 
     def closest(likeness: np.ndarray) -> np.ndarray:
@@ -72,7 +70,7 @@ def weigh_up(
         "like expansion, by log count": like_expansion * log_counts,
         "like examples": like_examples,
         "like examples, by log count": like_examples * log_counts,
-        "examples' distinctness": np.linalg.norm(sums, axis=-1) / kept.clip(1),
+        "examples' distinctness": lengths / kept.clip(1),
         "words of expansion": contexts.like_expansions,
         "words of closest example": closest(shared),
         "words of all examples": shared @ members.T / kept.clip(1) ** 0.5,
@@ -81,12 +79,14 @@ def weigh_up(
     }
     if scores is None or memory.vectors is None or memory.years is None:
         return evidence
-    nearness = np.exp(-abs(contexts.years[:, None] - memory.years) / _RECENT)
-    recent = np.log1p((weighted * np.nan_to_num(nearness, nan=1)) @ members.T)
-    nearest = closest(vectors @ unit(memory.vectors.astype("f4")).T * seen)
-    usual = np.linalg.norm(sums, axis=-1) / (
-        seen * np.linalg.norm(memory.vectors.astype("f4"), axis=1) @ members.T
-    ).clip(1e-6)
+    recent = np.log1p((weighted * nearness(contexts.years, memory.years)) @ members.T)
+    examples, like_subject = memory.vectors.astype("f4"), vectors @ meanings.subjects.T
+    nearest = closest(vectors @ unit(examples).T * seen)
+    usual = lengths / (seen * np.linalg.norm(examples, axis=1) @ members.T).clip(1e-6)
+    if contexts.topics:
+        topics, theirs = contexts.topics
+        evidence["topic like expansion"] = topics @ meanings.vectors.T
+        evidence["topic like closest example's"] = closest(topics @ theirs.T * seen)
     return evidence | {
         "classifier": scores,
         "log of classifier, by log count": np.log(scores.clip(0.05, 1)) * log_counts,
@@ -96,7 +96,8 @@ def weigh_up(
         "root of words of closest example": evidence["words of closest example"].clip(0) ** 0.5,
         "like acronym": meanings.like_acronym + 0 * log_counts,
         "like acronym, by log count": meanings.like_acronym * log_counts,
-        "like texts of its subject": vectors @ meanings.subjects.T,
+        "like texts of its subject": like_subject,
+        "like texts of its subject, by log count": like_subject * log_counts,
         "spelt out": contexts.spelt_out,
         "log count of its time": recent - log_counts,
     }
@@ -137,11 +138,3 @@ def with_none(evidence: dict[str, np.ndarray], barred: np.ndarray) -> dict[str, 
         kind: np.column_stack([evidence.get(kind, zeros), own.get(kind, zeros[:, 0])])
         for kind in [*evidence, *own]
     }
-
-
-def with_company(table: np.ndarray, vectors: np.ndarray, closest: np.ndarray) -> np.ndarray:
-    """A new expansion brings several doubtful uses, more like each other than like any example."""
-    alike = (vectors @ vectors.T > closest[:, None]) & ~np.eye(len(vectors), dtype=bool)
-    odds = table.copy()
-    odds[:, -1] *= _UNDEFINED * (1 + alike @ table[:, -1])
-    return odds / odds.sum(1, keepdims=True)

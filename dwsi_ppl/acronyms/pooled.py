@@ -21,12 +21,11 @@ from dwsi_ppl.acronyms.evidence import (
     Contexts,
     Meanings,
     Memory,
-    subjects_of,
     weigh_up,
-    with_company,
     with_none,
 )
 from dwsi_ppl.acronyms.examples import Example, by_acronym, labels
+from dwsi_ppl.acronyms.neighbours import Texts, with_company, with_votes
 from dwsi_ppl.acronyms.words import stem, stems
 
 # The kinds of evidence, with their weights before any training.
@@ -47,12 +46,15 @@ PRIOR_WEIGHTS = {
     "root of words of closest example": 2.0,
     "like acronym": -2.5,
     "like acronym, by log count": 0.8,
-    "like texts of its subject": 3.0,
+    "like texts of its subject": 4.0,
+    "like texts of its subject, by log count": -0.8,
     "classifier": 2.0,
     "log of classifier, by log count": 0.3,
     "like closest example, by log count": 0.5,
     "unlike its examples": -2.0,
 }
+# A mined use has its whole document, and needs no neighbours to tell its topic.
+TOPIC_WEIGHTS = {"topic like expansion": 4.0, "topic like closest example's": 4.0}
 NONE_WEIGHTS = {"none": 3.0, "none, by log count": 0.5, "none, by rare expansions": 0.5}
 # The examples that are kept of an expansion, and of one that was mined.
 _MOST, _MOST_MINED = 400, 50
@@ -75,6 +77,10 @@ class Pooled:
         """Whether "none of these" is a choice."""
         return "none" in self.weights
 
+    @property
+    def _has_topics(self) -> bool:
+        return self.weights.keys() >= TOPIC_WEIGHTS.keys()
+
     def favours(self, counts: np.ndarray) -> np.ndarray:
         """What to multiply probabilities by before choosing, given each expansion's examples.
 
@@ -96,7 +102,7 @@ class Pooled:
         vectors, words = embed([example.text for example in examples]), _words(examples)
         documents = words + stems(sample)
         counts = Counter(stem for document in documents for stem in sorted(set(document)))
-        prior = PRIOR_WEIGHTS | (NONE_WEIGHTS if is_open else {})
+        prior = PRIOR_WEIGHTS | (NONE_WEIGHTS if is_open else TOPIC_WEIGHTS)
         model = cls(centre(vectors), centre(embed(sample)), len(documents), counts, {}, prior)
         years, groups = _years(examples), by_acronym(examples)
         embed(list(groups))  # all at once
@@ -115,7 +121,7 @@ class Pooled:
     ) -> dict[str, float]:
         """An expansion's only example shows what one is like that the dictionary lacks."""
         blocks, barred, right = [], [], []
-        for rows, evidence in self._evidence(examples, dictionary, embed, held_out=True):
+        for rows, _, evidence in self._evidence(examples, dictionary, embed, held_out=True):
             own = labels([examples[row] for row in rows], dictionary)
             is_own = np.eye(evidence["log count"].shape[1], dtype=bool)[own]
             unseen = is_own & evidence["no example"] & self.is_open
@@ -138,19 +144,21 @@ class Pooled:
         self, examples: Sequence[Example], dictionary: Dictionary, embed: Embed
     ) -> Iterator[tuple[list[int], np.ndarray]]:
         """Blocks of rows of one acronym, with their probabilities [rows, expansions and none]."""
-        for rows, evidence in self._evidence(examples, dictionary, embed, held_out=False):
-            if not self.is_open:
-                yield rows, logit.probabilities(evidence, self.weights)
-                continue
-            choices = with_none(evidence, np.zeros(evidence["log count"].shape, bool))
-            table = logit.probabilities(choices, self.weights)
-            vectors = embed([examples[row].text for row in rows]) - self.context_centre
-            vectors = unit(self._without(examples[rows[0]].acronym, vectors, embed))
-            yield rows, with_company(table, vectors, evidence["like closest example"].max(1))
+        for rows, uses, evidence in self._evidence(examples, dictionary, embed, held_out=False):
+            if self.is_open:
+                choices = with_none(evidence, np.zeros(evidence["log count"].shape, bool))
+                table = logit.probabilities(choices, self.weights)
+                closest = evidence["like closest example"].max(1)
+                table = with_company(table, unit(uses.vectors), closest)
+            else:
+                table = logit.probabilities(evidence, self.weights)
+            if self._has_topics:
+                table = with_votes(table, unit(uses.vectors), uses.like_each_other, uses.years)
+            yield rows, table
 
     def _evidence(
         self, examples: Sequence[Example], dictionary: Dictionary, embed: Embed, held_out: bool
-    ) -> Iterator[tuple[list[int], dict[str, np.ndarray]]]:
+    ) -> Iterator[tuple[list[int], Contexts, dict[str, np.ndarray]]]:
         """Blocks of rows. If they are `held_out`, they are the very examples that were kept."""
         groups, is_new = by_acronym(examples), "classifier" in self.weights
         expansions = [expansion for acronym in groups for expansion in dictionary[acronym]]
@@ -161,9 +169,8 @@ class Pooled:
         vectors = embed([example.text for example in examples]) - self.context_centre
         words = _words(examples) if is_new else stems([example.context for example in examples])
         years, names = _years(examples), unit(embed(list(groups)) - self.expansion_centre)
-        kept = [own.vectors for own in self.memories.values() if own.vectors is not None]
-        texts = unit(np.concatenate([vectors[:0], *kept], dtype="f4"))
-        owners = np.repeat(list(self.memories)[: len(kept)], list(map(len, kept)))
+        asked = slice(0 if held_out else None)
+        texts = self._texts(examples[asked], vectors[asked], words[asked])
         for (acronym, group), name in zip(groups.items(), names, strict=True):
             listed = np.stack([meanings[expansion] for expansion in dictionary[acronym]])
             spelt = [spellings[expansion] for expansion in dictionary[acronym]]
@@ -174,7 +181,8 @@ class Pooled:
             ends = len(spelt), len(spelt) + len(memory.stems)
             of_expansions, of_examples, own = bags[: ends[0]], bags[slice(*ends)], bags[ends[1] :]
             classifier = is_new and Classifier(memory, (of_examples @ of_examples.T).toarray())
-            subjects = subjects_of(listed, texts, owners != acronym)
+            known = Meanings(listed, listed @ name, texts.subjects(acronym, listed))
+            topics = texts.topics(acronym) if self._has_topics else None
             for start in range(0, len(group), _BLOCK):
                 rows, block = group[start : start + _BLOCK], own[start : start + _BLOCK]
                 contexts = Contexts(
@@ -184,12 +192,24 @@ class Pooled:
                     np.array([_spelt_out(words[row], spelt) for row in rows]),
                     years[rows],
                     np.eye(len(rows), len(memory.stems), start) * held_out,
+                    (block @ block.T).toarray(),
+                    None
+                    if topics is None
+                    else (topics[start - len(group) :][:_BLOCK], topics[: len(memory.stems)]),
                 )
                 scores = classifier.scores(contexts) if classifier else None
-                yield (
-                    rows,
-                    weigh_up(contexts, Meanings(listed, listed @ name, subjects), memory, scores),
-                )
+                yield rows, contexts, weigh_up(contexts, known, memory, scores)
+
+    def _texts(
+        self, asked: Sequence[Example], vectors: np.ndarray, words: list[list[str]]
+    ) -> Texts:
+        kept = self.memories if "classifier" in self.weights else {}  # format 1 has no vectors
+        theirs = [own.vectors for own in kept.values() if own.vectors is not None]
+        return Texts(
+            [name for name, own in kept.items() for _ in own.stems] + [e.acronym for e in asked],
+            np.concatenate([*theirs, vectors], dtype="f4"),
+            lambda: self._bags([*chain(*(own.stems for own in kept.values())), *words]),
+        )
 
     def _bags(self, texts: list[list[str]]) -> sparse.csr_matrix:
         """TF-IDF rows of unit length, with columns for these texts' stems alone."""
