@@ -13,10 +13,11 @@ from typing import Any
 import pandas as pd
 import polars as pl
 
-from dwsi_ppl.acronyms.definitions import Definition, definitions, singular
+from dwsi_ppl.acronyms.definitions import singular
 from dwsi_ppl.acronyms.dictionary import Dictionary
 from dwsi_ppl.acronyms.examples import MINED
-from dwsi_ppl.acronyms.texts import occurrences, read_texts, uses_in
+from dwsi_ppl.acronyms.texts import read_texts
+from dwsi_ppl.acronyms.uses import Defined, Entries, definitions_in_file, uses_in_file
 from dwsi_ppl.acronyms.variants import joined
 from dwsi_ppl.corpus import carried
 from dwsi_ppl.corpus.gather import Inputs
@@ -25,9 +26,6 @@ from dwsi_ppl.corpus.options import FilePath, ReadOptions
 from dwsi_ppl.errors import InputError
 from dwsi_ppl.files import replacing, write_table
 from dwsi_ppl.threads import cores, overlapped
-
-Defined = list[list[Definition]]  # by text
-Entries = dict[str, dict[str, str]]  # by acronym, each long form's expansion
 
 _MOST_PROCESSES = 4  # more would wait for the reading
 DICTIONARY, USES = "dictionary.json", "uses.tsv"
@@ -88,7 +86,7 @@ class Mine:
         self._further: dict[str, None] = {}  # columns
         try:
             self._defined = list(
-                _mapped(_definitions_in, self._spooled(read_texts(inputs, intake)))
+                _mapped(definitions_in_file, self._spooled(read_texts(inputs, intake)))
             )
             self._entries = _entries(self._defined, options)
         except BaseException:
@@ -111,7 +109,7 @@ class Mine:
         """Each has a `sense` if its document defines its acronym."""
         seen: Counter[str] = Counter()  # a document may go on in the next batch
         name, parts = pl.col("document"), zip(self._paths, self._defined, strict=True)
-        for uses in _mapped(partial(_uses_in, self._entries), parts):
+        for uses in _mapped(partial(uses_in_file, self._entries), parts):
             before = {own: seen[own] for own in uses["document"].unique() if own in seen}
             number = pl.int_range(1, pl.len() + 1).over(name) + name.replace_strict(
                 before, default=0, return_dtype=pl.Int64
@@ -144,10 +142,6 @@ def _mapped(function: Callable[[Any], Any], items: Iterator[Any]) -> Iterator[An
     )
 
 
-def _definitions_in(path: Path) -> Defined:
-    return [list(definitions(text)) for text in pl.read_ipc(path.read_bytes())["text"].to_list()]
-
-
 def _entries(defined: list[Defined], options: ReadOptions) -> Entries:
     forms: dict[str, Counter[str]] = defaultdict(Counter)
     for own in chain.from_iterable(chain(*defined)):
@@ -157,16 +151,3 @@ def _entries(defined: list[Defined], options: ReadOptions) -> Entries:
     ):
         raise InputError("the texts define no acronym, as in 'long form (LF)'")
     return {word: joined(forms[word]) for word in wanted}
-
-
-def _uses_in(entries: Entries, part: tuple[Path, Defined]) -> pl.DataFrame:
-    texts = pl.read_ipc(part[0].read_bytes())
-    found = zip(texts["text"].to_list(), occurrences(texts["text"], entries), part[1], strict=True)
-    rows = [
-        (number, word, form and entries[word][form], left.strip(), written, right.strip())
-        for number, own in enumerate(found)
-        for word, _, left, written, right, form in uses_in(*own)
-    ]
-    names = dict.fromkeys(["target", "sense", "left", "word", "right"], pl.String)
-    uses = pl.DataFrame([*zip(*rows, strict=True)], {"number": pl.UInt32, **names}, orient="col")
-    return uses.hstack(texts.drop("text")[uses["number"]])

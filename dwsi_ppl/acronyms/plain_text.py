@@ -10,7 +10,7 @@ import polars as pl
 from dwsi_ppl.acronyms.definitions import definition, definitions, singular
 from dwsi_ppl.acronyms.dictionary import Dictionary, headword
 from dwsi_ppl.acronyms.examples import Example
-from dwsi_ppl.acronyms.texts import occurrences, uses_in
+from dwsi_ppl.acronyms.uses import occurrences, uses_in
 from dwsi_ppl.acronyms.variants import as_listed
 
 _NEAR = 600  # characters looked at on each side of a use
