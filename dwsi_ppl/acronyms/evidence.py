@@ -33,7 +33,6 @@ class Contexts(NamedTuple):
     years: np.ndarray
     own: np.ndarray  # [rows, examples]: 1 where the row is that example, and must not see it
     like_each_other: np.ndarray  # [rows, rows]: cosines of words
-    topics: tuple[np.ndarray, np.ndarray] | None  # of these uses, and of the examples
 
 
 class Meanings(NamedTuple):
@@ -61,10 +60,6 @@ def weigh_up(
     like_examples = np.einsum("rd,red->re", vectors, unit(sums))
     lengths = np.linalg.norm(sums, axis=-1)
     shared = contexts.like_examples * seen
-
-    def closest(likeness: np.ndarray) -> np.ndarray:
-        return np.stack([likeness[:, own].max(1, initial=0) for own in members], 1)
-
     evidence = {
         "like expansion": like_expansion,
         "like expansion, by log count": like_expansion * log_counts,
@@ -72,7 +67,7 @@ def weigh_up(
         "like examples, by log count": like_examples * log_counts,
         "examples' distinctness": lengths / kept.clip(1),
         "words of expansion": contexts.like_expansions,
-        "words of closest example": closest(shared),
+        "words of closest example": _closest(shared, memory),
         "words of all examples": shared @ members.T / kept.clip(1) ** 0.5,
         "log count": log_counts,
         "no example": kept == 0,
@@ -81,12 +76,8 @@ def weigh_up(
         return evidence
     recent = np.log1p((weighted * nearness(contexts.years, memory.years)) @ members.T)
     examples, like_subject = memory.vectors.astype("f4"), vectors @ meanings.subjects.T
-    nearest = closest(vectors @ unit(examples).T * seen)
+    nearest = _closest(vectors @ unit(examples).T * seen, memory)
     usual = lengths / (seen * np.linalg.norm(examples, axis=1) @ members.T).clip(1e-6)
-    if contexts.topics:
-        topics, theirs = contexts.topics
-        evidence["topic like expansion"] = topics @ meanings.vectors.T
-        evidence["topic like closest example's"] = closest(topics @ theirs.T * seen)
     return evidence | {
         "classifier": scores,
         "log of classifier, by log count": np.log(scores.clip(0.05, 1)) * log_counts,
@@ -101,6 +92,22 @@ def weigh_up(
         "spelt out": contexts.spelt_out,
         "log count of its time": recent - log_counts,
     }
+
+
+def weigh_topics(
+    topics: np.ndarray, of_examples: np.ndarray, own: np.ndarray, meanings: Meanings, memory: Memory
+) -> dict[str, np.ndarray]:
+    """The same for the topics of some uses, which are the examples that `own` marks."""
+    return {
+        "topic like expansion": topics @ meanings.vectors.T,
+        "topic like closest example's": _closest(topics @ of_examples.T * (1 - own), memory),
+    }
+
+
+def _closest(likeness: np.ndarray, memory: Memory) -> np.ndarray:
+    """Of [rows, examples], the highest for each expansion."""
+    parts = (likeness[:, memory.labels == label] for label in range(len(memory.sums)))
+    return np.stack([part.max(1, initial=0) for part in parts], 1)
 
 
 class Classifier:

@@ -23,26 +23,32 @@ class Texts:
     def __init__(
         self, acronyms: list[str], vectors: np.ndarray, bags: Callable[[], sparse.csr_matrix]
     ) -> None:
-        self._acronyms, self._vectors = np.array(acronyms), unit(vectors - centre(vectors))
-        self._some, self._make_bags = slice(None, None, len(vectors) // _MOST_TEXTS + 1), bags
+        self._codes = {acronym: code for code, acronym in enumerate(dict.fromkeys(acronyms))}
+        self._owners = np.array([self._codes[acronym] for acronym in acronyms])
+        self._vectors, self._make_bags = unit(vectors - centre(vectors)), bags
+        self._some = slice(None, None, len(vectors) // _MOST_TEXTS + 1)  # may be neighbours
 
     @cached_property
     def _bags(self) -> tuple[sparse.csr_matrix, sparse.csr_matrix]:
+        """[texts, words], and [words, some texts]."""
         bags = self._make_bags().astype("f4")
         return bags, bags[self._some].T.tocsr()
 
-    def subjects(self, acronym: str, meanings: np.ndarray) -> np.ndarray:
-        """Each expansion's mean of the other acronyms' texts that are most like it."""
-        usable = self._acronyms != acronym
-        if usable.sum() < _ENOUGH_TEXTS:
-            return 0 * meanings
-        likeness = np.where(usable, meanings @ self._vectors.T, -np.inf)
-        return unit(self._vectors[_highest(likeness, _SUBJECT)].mean(1))
+    def subjects(self, meanings: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+        """For each expansion of each acronym, the mean of other acronyms' nearest texts."""
+        sizes, texts = list(map(len, meanings.values())), self._vectors[self._some]
+        codes = np.repeat([self._codes[acronym] for acronym in meanings], sizes)
+        found = np.vstack([*meanings.values()])
+        for rows in _blocks(np.arange(len(found))):
+            usable = codes[rows, None] != self._owners[self._some]
+            nearest = _highest(np.where(usable, found[rows] @ texts.T, -np.inf), _SUBJECT)
+            found[rows] = unit(texts[nearest].mean(1)) * (usable.sum(1) >= _ENOUGH_TEXTS)[:, None]
+        return dict(zip(meanings, np.split(found, np.cumsum(sizes)[:-1]), strict=True))
 
     def topics(self, acronym: str) -> np.ndarray:
         """Each text of the acronym, blended with its nearest. They are often of one document."""
-        rows = np.flatnonzero(self._acronyms == acronym)
-        return np.vstack([*map(self._blended, np.array_split(rows, len(rows) // _AT_ONCE + 1))])
+        rows = np.flatnonzero(self._owners == self._codes[acronym])
+        return np.vstack([*map(self._blended, _blocks(rows))])
 
     def _blended(self, rows: np.ndarray) -> np.ndarray:
         (bags, words), others = self._bags, self._vectors[self._some]
@@ -72,6 +78,10 @@ def with_company(table: np.ndarray, vectors: np.ndarray, closest: np.ndarray) ->
 def _kinship(cosines: np.ndarray, shared: np.ndarray) -> np.ndarray:
     """By the cosines of vectors and of words. No text vouches for itself, nor for a copy."""
     return (np.square(cosines.clip(0) ** 2) + 2 * shared**2) * (cosines < _COPY)
+
+
+def _blocks(rows: np.ndarray) -> list[np.ndarray]:
+    return np.array_split(rows, len(rows) // _AT_ONCE + 1)
 
 
 def _highest(values: np.ndarray, count: int) -> np.ndarray:

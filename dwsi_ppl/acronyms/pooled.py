@@ -21,6 +21,7 @@ from dwsi_ppl.acronyms.evidence import (
     Contexts,
     Meanings,
     Memory,
+    weigh_topics,
     weigh_up,
     with_none,
 )
@@ -162,17 +163,17 @@ class Pooled:
         """Blocks of rows. If they are `held_out`, they are the very examples that were kept."""
         groups, is_new = by_acronym(examples), "classifier" in self.weights
         expansions = [expansion for acronym in groups for expansion in dictionary[acronym]]
-        meanings = dict(
-            zip(expansions, unit(embed(expansions) - self.expansion_centre), strict=True)
-        )
+        embed(expansions)  # all at once
+        meanings = {own: unit(embed(dictionary[own]) - self.expansion_centre) for own in groups}
         spellings = dict(zip(expansions, stems(expansions), strict=True))
         vectors = embed([example.text for example in examples]) - self.context_centre
         words = _words(examples) if is_new else stems([example.context for example in examples])
         years, names = _years(examples), unit(embed(list(groups)) - self.expansion_centre)
         asked = slice(0 if held_out else None)
         texts = self._texts(examples[asked], vectors[asked], words[asked])
+        subjects = texts.subjects(meanings)
         for (acronym, group), name in zip(groups.items(), names, strict=True):
-            listed = np.stack([meanings[expansion] for expansion in dictionary[acronym]])
+            listed = meanings[acronym]
             spelt = [spellings[expansion] for expansion in dictionary[acronym]]
             none = np.empty(0)
             blank = Memory(none.astype(int), [], 0 * listed, listed[:0], none, none)
@@ -181,7 +182,7 @@ class Pooled:
             ends = len(spelt), len(spelt) + len(memory.stems)
             of_expansions, of_examples, own = bags[: ends[0]], bags[slice(*ends)], bags[ends[1] :]
             classifier = is_new and Classifier(memory, (of_examples @ of_examples.T).toarray())
-            known = Meanings(listed, listed @ name, texts.subjects(acronym, listed))
+            known = Meanings(listed, listed @ name, subjects[acronym])
             topics = texts.topics(acronym) if self._has_topics else None
             for start in range(0, len(group), _BLOCK):
                 rows, block = group[start : start + _BLOCK], own[start : start + _BLOCK]
@@ -193,12 +194,13 @@ class Pooled:
                     years[rows],
                     np.eye(len(rows), len(memory.stems), start) * held_out,
                     (block @ block.T).toarray(),
-                    None
-                    if topics is None
-                    else (topics[start - len(group) :][:_BLOCK], topics[: len(memory.stems)]),
                 )
                 scores = classifier.scores(contexts) if classifier else None
-                yield rows, contexts, weigh_up(contexts, known, memory, scores)
+                evidence = weigh_up(contexts, known, memory, scores)
+                if topics is not None:
+                    pair = topics[start - len(group) :][:_BLOCK], topics[: len(memory.stems)]
+                    evidence |= weigh_topics(*pair, contexts.own, known, memory)
+                yield rows, contexts, evidence
 
     def _texts(
         self, asked: Sequence[Example], vectors: np.ndarray, words: list[list[str]]

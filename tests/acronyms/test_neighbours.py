@@ -69,3 +69,12 @@ def test_a_topic_borrows_from_a_text_of_another_acronym_with_its_words():
     words = sparse.csr_matrix(axes[[0, 0, 1, 2]])
     (topic,) = neighbours.Texts([*"ABCD"], axes, lambda: words).topics("A")
     assert topic[1] > topic[0] > 0 > topic[2:].max()
+
+
+def test_an_expansions_subject_comes_from_the_texts_of_other_acronyms():
+    axes = np.eye(4, dtype="f4")
+    vectors = np.repeat([axes[0], axes[0] + axes[1], axes[2]], [50, 20, 500], axis=0)
+    texts = neighbours.Texts(["A"] * 50 + ["B"] * 520, vectors, list)
+    subjects = texts.subjects({"A": axes[:1], "B": axes[2:]})
+    assert subjects["A"][0, 1] > 0.5
+    assert subjects["B"].shape == (2, 4) and not subjects["B"].any()  # too few are not its own
