@@ -53,7 +53,7 @@ def witnesses(target: Target, sense: int) -> np.ndarray:
     """Which uses show the sense well enough to date it, and to be quoted for that date."""
     sure = (target.senses.probabilities[:, sense] >= CONFIDENT) & target.known
     by_meaning = target.senses.topics is not None and len(target.senses.ids) > 1
-    return sure & _shows_meaning(target, sense) if by_meaning else sure
+    return sure & (target.is_labelled | _shows_meaning(target, sense)) if by_meaning else sure
 
 
 def _shows_meaning(target: Target, sense: int) -> np.ndarray:

@@ -62,7 +62,7 @@ def _start(target: Target, sense: int, draws: np.ndarray) -> Start:
     seen = target.times >= np.clip(_likeliest(periods, np.ptp(target.times) / 50), low, high)
     if target.senses.start_draws is not None:
         # Where uses are sparse, the sense may have begun unseen: name the time that shows it.
-        seen &= witnesses(target, sense)
+        seen = (seen | target.is_labelled & (target.times >= low)) & witnesses(target, sense)
     return Start(len(times) / len(draws), int(target.times[seen].min(initial=high)), low, high)
 
 

@@ -61,6 +61,18 @@ def test_a_start_after_all_of_a_senses_uses_is_no_onset():
     assert [onset.time for onset in found] == [2018, None]
 
 
+@pytest.mark.parametrize(("labelled", "year"), [(None, 2015), (2013, 2013), (2011, 2015)])
+def test_a_labelled_use_dates_its_sense_if_it_lies_in_the_interval(labelled, year):
+    target = dwsi_ppl.fit(planted(rising(), 1000, own=0.8))._run.target("word")
+    late = np.bincount(target.labels[target.times < 2010], minlength=2).argmin()
+    starts = np.full_like(target.senses.start_draws, 2015)
+    starts[:, :20] = 2012
+    observed = np.where((target.labels == late) & (target.times == labelled), late, -1)
+    senses = replace(target.senses, start_draws=starts)
+    start = late_starts(replace(target, posterior=senses, observed=observed))[late]
+    assert start[1:] == (year, 2012, 2015)
+
+
 def test_one_long_document_is_no_onset():
     uses = planted(rising(start=19, share=0.9), 1000)
     uses["document"] = uses["id"].where(uses["sense"] == "gold0", "the long one")
