@@ -28,13 +28,13 @@ def distinctive(target: Target, top: int) -> list[np.ndarray]:
     scores = np.sqrt(probs) * lift
     if (itself := fold(target.name)[0]) in target.vocabulary:
         scores[:, target.vocabulary.index(itself)] = -np.inf
-    scores[:, [not is_wordlike(word) for word in target.vocabulary]] = -np.inf
+    scores[:, ~are_wordlike(target.vocabulary)] = -np.inf
     return list(np.argsort(-scores, kind="stable")[:, :top])
 
 
-def is_wordlike(token: str) -> bool:
+def are_wordlike(tokens: list[str]) -> np.ndarray:
     """A number may help to tell senses apart, but says nothing as a label."""
-    return any(map(str.isalpha, token))
+    return pl.Series(tokens, dtype=pl.String).str.contains(r"\p{L}").to_numpy()
 
 
 def overall(target: Target, top: int) -> pl.DataFrame:

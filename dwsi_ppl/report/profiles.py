@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ import polars as pl
 from dwsi_ppl.features.time_units import Unit
 from dwsi_ppl.findings import table_dates
 from dwsi_ppl.findings.onsets import NEW_WORD, Onset
-from dwsi_ppl.findings.words import is_wordlike
+from dwsi_ppl.findings.words import are_wordlike
 from dwsi_ppl.report import wording
 from dwsi_ppl.report.timeline import Timeline
 from dwsi_ppl.store.run import Run
@@ -35,7 +36,8 @@ class Sense:
 
     @property
     def label(self) -> str:
-        words = [word for word in self.substitutes or self.words if is_wordlike(word)]
+        listed = self.substitutes or self.words
+        words = list(compress(listed, are_wordlike(listed)))
         return self.name or ", ".join(words[:3])
 
     @property
