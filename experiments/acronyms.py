@@ -134,6 +134,9 @@ def final_tables(study: Study, out: Path) -> Iterator[Table]:
             rows.append({"method": method, "threshold": threshold, **scores})
             if method == "encoder":
                 yield "calibration", calibration(study.tested, predictions)
+    if rows and has_encoder():
+        untaught = predict_examples(study.recipe("encoder").fit([], study.dictionary), study.tested)
+        rows.append({"method": "encoder, dictionary alone", **percent(study.tested, untaught)})
     if rows:
         yield "table5_test", pd.DataFrame(rows).astype({"threshold": "Int64"})
 

@@ -56,14 +56,23 @@ def plant(documents: pd.DataFrame, words: list[str], seed: int) -> Planted:
     return Planted(documents, uses[["id", "target", "sense"]], table)
 
 
+def late_clusters(fit: dwsi_ppl.Fit, planted: Planted) -> pd.DataFrame:
+    """With their cases. One is `planted` if its target gained a sense that has most of its uses."""
+    gold = planted.gold[["id", "target", "sense"]].rename(columns={"sense": "word"})
+    uses = fit.assignments.merge(gold)
+    purity = (uses["word"] != uses["target"]).groupby([uses["target"], uses["sense"]]).mean()
+    late = fit.senses.query("late_probability >= 0.5 or onset_year.notna()")
+    late = late.merge(planted.cases, on="target").join(
+        purity.rename("purity"), on=["target", "sense"]
+    )
+    return late.assign(planted=late["onset"].notna() & (late["purity"] > 0.5))
+
+
 def score(fit: dwsi_ppl.Fit, planted: Planted, within: int) -> dict[str, float]:
     """A claim is right if its sense is mostly planted uses, and its year is near enough."""
     cases, gold = planted.cases.set_index("target"), planted.gold[["id", "target", "sense"]]
-    uses = fit.assignments.merge(gold.rename(columns={"sense": "word"}))
-    purity = (uses["word"] != uses["target"]).groupby([uses["target"], uses["sense"]]).mean()
-    claims = fit.senses.dropna(subset="onset_year").join(cases, on="target")
-    claims = claims.join(purity.rename("purity"), on=["target", "sense"])
-    found = claims[claims["onset"].notna() & (claims["purity"] > 0.5)]
+    claims = late_clusters(fit, planted).dropna(subset="onset_year")
+    found = claims[claims["planted"]]
     right = found[(found["onset_year"] - found["onset"]).abs() <= within]["target"].nunique()
     pairs, late = cases["donor"].notna(), cases["onset"].notna()
     labelled = gold[gold["target"].isin(cases.index[pairs])]
@@ -86,7 +95,7 @@ def main() -> None:
     parser.add_argument("--lm", nargs="?", const=True)
     parser.add_argument("--seeds", nargs="+", type=at_least(0), default=[2, 3, 4])
     parser.add_argument("--within", type=at_least(0), default=10, help="years")
-    options, rows = parser.parse_args(), {}
+    options, rows, clusters = parser.parse_args(), {}, []
     for source in options.folders or options.seeds:
         planted = (
             Planted.read(source)
@@ -96,8 +105,12 @@ def main() -> None:
         targets = planted.cases["target"].tolist()
         fit = dwsi_ppl.fit(planted.documents, targets=targets, lm=options.lm, progress=True)
         rows[str(source)] = score(fit, planted, options.within)
+        clusters.append(late_clusters(fit, planted))
     table = pd.DataFrame(rows)
     print(table.assign(mean=table.mean(axis=1)).T.round(3).to_string())
+    late = pd.concat(clusters, ignore_index=True)
+    bins = pd.cut(late["onset_probability"], [0, 0.1, 0.5, 0.9, 1], include_lowest=True)
+    print(late.groupby(bins, observed=False)["planted"].agg(planted="sum", late="size"))
 
 
 if __name__ == "__main__":
