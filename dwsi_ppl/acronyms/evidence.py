@@ -97,7 +97,7 @@ def weigh_up(
 def weigh_topics(
     topics: np.ndarray, of_examples: np.ndarray, own: np.ndarray, meanings: Meanings, memory: Memory
 ) -> dict[str, np.ndarray]:
-    """The same for the topics of some uses, which are the examples that `own` marks."""
+    """Evidence from the topics of some uses and of the examples. `own` is as in `Contexts`."""
     return {
         "topic like expansion": topics @ meanings.vectors.T,
         "topic like closest example's": _closest(topics @ of_examples.T * (1 - own), memory),

@@ -8,6 +8,7 @@ from scipy import sparse
 
 from dwsi_ppl.acronyms.embedding import centre, unit
 from dwsi_ppl.acronyms.evidence import nearness
+from dwsi_ppl.arrays import normalised
 
 _NEIGHBOURS, _OWN_SAY = 20, 0.3  # texts; the weight of a text's own vector in its topic
 _SUBJECT, _ENOUGH_TEXTS = 20, 500  # texts of other acronyms
@@ -72,7 +73,7 @@ def with_company(table: np.ndarray, vectors: np.ndarray, closest: np.ndarray) ->
     alike = (vectors @ vectors.T > closest[:, None]) & ~np.eye(len(vectors), dtype=bool)
     odds = table.copy()
     odds[:, -1] *= _UNDEFINED * (1 + alike @ table[:, -1])
-    return odds / odds.sum(1, keepdims=True)
+    return normalised(odds)
 
 
 def _kinship(cosines: np.ndarray, shared: np.ndarray) -> np.ndarray:

@@ -170,8 +170,8 @@ class Pooled:
         words = _words(examples) if is_new else stems([example.context for example in examples])
         years, names = _years(examples), unit(embed(list(groups)) - self.expansion_centre)
         asked = slice(0 if held_out else None)
-        texts = self._texts(examples[asked], vectors[asked], words[asked])
-        subjects = texts.subjects(meanings)
+        texts = self._texts(examples[asked], vectors[asked], words[asked]) if is_new else None
+        subjects = texts.subjects(meanings) if texts else {}
         for (acronym, group), name in zip(groups.items(), names, strict=True):
             listed = meanings[acronym]
             spelt = [spellings[expansion] for expansion in dictionary[acronym]]
@@ -182,8 +182,8 @@ class Pooled:
             ends = len(spelt), len(spelt) + len(memory.stems)
             of_expansions, of_examples, own = bags[: ends[0]], bags[slice(*ends)], bags[ends[1] :]
             classifier = is_new and Classifier(memory, (of_examples @ of_examples.T).toarray())
-            known = Meanings(listed, listed @ name, subjects[acronym])
-            topics = texts.topics(acronym) if self._has_topics else None
+            known = Meanings(listed, listed @ name, subjects.get(acronym, 0 * listed))
+            topics = texts.topics(acronym) if texts and self._has_topics else None
             for start in range(0, len(group), _BLOCK):
                 rows, block = group[start : start + _BLOCK], own[start : start + _BLOCK]
                 contexts = Contexts(
@@ -205,7 +205,7 @@ class Pooled:
     def _texts(
         self, asked: Sequence[Example], vectors: np.ndarray, words: list[list[str]]
     ) -> Texts:
-        kept = self.memories if "classifier" in self.weights else {}  # format 1 has no vectors
+        kept = self.memories
         theirs = [own.vectors for own in kept.values() if own.vectors is not None]
         return Texts(
             [name for name, own in kept.items() for _ in own.stems] + [e.acronym for e in asked],
