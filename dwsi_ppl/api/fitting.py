@@ -41,7 +41,9 @@ from dwsi_ppl.runtime.progress import Reporter
 from dwsi_ppl.runtime.settings import Settings, whole_number
 from dwsi_ppl.runtime.workers import open_workers
 from dwsi_ppl.store import arviz_file, folder, record
-from dwsi_ppl.store.run import Run, posterior_file
+from dwsi_ppl.store.extracts import extractor
+from dwsi_ppl.store.input_order import spool
+from dwsi_ppl.store.run import Extract, Run, posterior_file
 from dwsi_ppl.store.targets import MemoryStore, Store
 from dwsi_ppl.threads import overlapped
 
@@ -162,21 +164,23 @@ def fit(
             reporter.say("Context words tend to find topics. Add --lm to find senses by meaning.")
 
         read = time.perf_counter()
-        size = sum(corpus.sizes.values())
-        store = MemoryStore() if place is None else Store(place, size)
+        store = MemoryStore() if place is None else Store(place)
+        tables = _corpus_tables(corpus, pipeline.company) | earlier.ranking(corpus)
+        run = Run(_about(pipeline, options), dict.fromkeys(corpus.sizes, ""), store.read, tables)
+        extract = extractor(run, stack.enter_context(spool(tables["order"])))
 
-        def write(target: Target) -> None:
+        def write(target: Target) -> tuple[str, Extract]:
             store.write(stem := pipeline.stems[target.name], target)
             if place is not None and target.posterior:  # now, while the workers are busy
                 arviz_file.write(place / posterior_file(stem), target, pipeline.settings)
+            return stem, extract(stem, target)
 
         fitted = pipeline.run(corpus, pool, partial(earlier.reused, store), reporter)
-        list(overlapped(write, fitted, lambda target: len(target.uses)))
+        extracts = dict(overlapped(write, fitted, lambda target: len(target.uses)))
         stems = {name: pipeline.stems[name] for name in corpus.sizes}
         seeded = file.targets if file else []
         stems, judgements = earlier.carried(pipeline.fitter, stems, store, restored, seeded)
-        tables = _corpus_tables(corpus, pipeline.company) | earlier.ranking(corpus)
-        run = Run(_about(pipeline, options), stems, store.read, tables, judgements)
+        run = replace(run, stems=stems, judgements=judgements, extracts=extracts)
         if file:
             run = with_seeds(run, pipeline.fitter, file, earlier.seen | judgements.keys())
 
@@ -196,6 +200,7 @@ def fit(
         if place is not None:
             folder.commit(place, run, write_report)
         store.hold(run.needed)
+        run = replace(run, found=run.findings, extracts={})
         if copies := run.tables["targets"]["reprints"].sum():
             reporter.say(
                 f"Reprints: {copies:,} uses are copies of an earlier one, and are counted once "
@@ -269,6 +274,7 @@ def _about(pipeline: Pipeline, options: ReadOptions) -> dict[str, Any]:
         "lm": None if lm is None or isinstance(lm, Company) else lm.name,
         "substitutes_as_words": as_words,
         "versions": {package: version(package) for package in _PACKAGES},
+        "rules": Rules().to_json(),
     }
 
 

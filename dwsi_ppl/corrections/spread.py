@@ -8,8 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array, diags_array
-from sklearn.cluster import KMeans
-from sklearn.utils.extmath import randomized_svd
 
 from dwsi_ppl.arrays import normalised
 from dwsi_ppl.features.vocabulary import EMPTY
@@ -77,6 +75,8 @@ def spread(target: Target, guidance: Guidance) -> np.ndarray:
 
 def halves(target: Target, rows: np.ndarray, seed: int) -> np.ndarray:
     """[rows]: 1 for the clearer uses of the larger of two clusters, -1 of the smaller, else 0."""
+    from sklearn.cluster import KMeans  # slow to import
+
     if len(rows) < 2 or len(np.unique((seen := features(target, rows)).round(4), axis=0)) < 2:
         return np.zeros(len(rows), int)
     leaning = np.diff(KMeans(2, n_init=10, random_state=seed % 2**32).fit_transform(seen))[:, 0]
@@ -97,6 +97,8 @@ def sample(target: Target, given: np.ndarray) -> np.ndarray:
 
 def features(target: Target, rows: np.ndarray) -> np.ndarray:
     """[rows, features]: the main axes of their words, and what any language model made of them."""
+    from sklearn.utils.extmath import randomized_svd  # slow to import
+
     words = weighted_words(target, rows)
     axes, sizes, _ = randomized_svd(words, min(_AXES + 1, *words.shape), random_state=0)
     views = [_WORDS * unit((axes * sizes)[:, 1:])]  # the first says only how common they are

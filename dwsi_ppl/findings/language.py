@@ -34,6 +34,11 @@ class Language(NamedTuple):
         table = csr_array((numbers, (rows, columns)), (len(words), len(times)))
         return cls(words, times, table, table.sum(0), from_contexts)
 
+    @classmethod
+    def none(cls) -> "Language":
+        schema = {"word": pl.String, "time": pl.Int64, "count": pl.Int64}
+        return cls.of(pl.DataFrame(schema=schema), from_contexts=True)
+
     def beside(self, target: Target) -> "Language | None":
         """With the target's vocabulary, in its order, and without the target's own contexts.
 

@@ -1,7 +1,6 @@
 """Giving another restart's senses the labels of the best restart."""
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 _AGREED = 0.95  # of the uses that either of two restarts gives a sense, for every sense
 
@@ -26,6 +25,8 @@ def align(own: np.ndarray, reference: np.ndarray) -> np.ndarray:
 
 def matching(own: np.ndarray, reference: np.ndarray) -> np.ndarray:
     """For each sense of `reference`, its counterpart among as many of a restart's own."""
+    from scipy.optimize import linear_sum_assignment  # slow to import
+
     return linear_sum_assignment(np.nan_to_num(reference.T @ own), maximize=True)[1]
 
 

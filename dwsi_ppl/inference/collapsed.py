@@ -109,8 +109,8 @@ def _model(job: Job) -> tuple[Priors, Numbers]:
     """The priors, and which senses each chain has."""
     senses = sense_mask(job.starts.shape[-1])
     shares = np.stack([padded_shares(own, job.problem.shape, senses) for own in job.shares], 1)
-    nearness = job.priors.nearness[minibatches.slots(job.problem)]
-    return job.priors._replace(shares=shares, nearness=nearness), shares.any(0)
+    priors = job.priors.at_slots(minibatches.slots(job.problem))
+    return priors._replace(shares=shares), shares.any(0)
 
 
 def _widened(per_sense: np.ndarray) -> np.ndarray:
@@ -224,6 +224,7 @@ def _evidence(
         batch, scored = sweeps.minibatch((data, state.scored), number)
         others = sweeps.added(whole, lookup.priors, batch, scored, -1)
         logs = quick.log(lookup._replace(counts=others).token_probs(batch.words)[0])
+        assert scored.tokens is not None
         of_words = over_slots(scored.tokens * logs.reshape(scored.tokens.shape)).sum((0, 2))
         foreseen = sweeps.score(update, batch, lookup._replace(counts=earlier), state.alive)
         return (

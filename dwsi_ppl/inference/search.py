@@ -97,7 +97,7 @@ def _job(problem: Problem, priors: Priors, controls: Controls) -> tuple:
     deal = Deal.of(len(problem), problem.shape.uses)
     streams = (problem.rng(controls.seed, restart) for restart in range(controls.restarts))
     labels = np.stack([rng.permutation(len(problem)) % senses for rng in streams], axis=-1)
-    priors = priors._replace(nearness=priors.nearness[minibatches.slots(problem)])
+    priors = priors.at_slots(minibatches.slots(problem))
     alive = np.ones((controls.restarts, senses), bool)
     data = deal.minibatches(problem)._replace(labels=None)
     return data, priors, alive, deal.dealt(labels.astype(np.int8), -1)
@@ -138,6 +138,7 @@ def _search(
         return _simplified(state), path, SWEEPS_PER_MERGE
 
     state = sweeps.init(update, data, lookup, alive, jax.nn.one_hot(labels, len(solutions)))
+    state = state._replace(scored=state.scored._replace(probabilities=None))
     like = jax.eval_shape(_solution, data, lookup, state)
     path = jax.tree.map(lambda row: jnp.zeros((len(solutions), *row.shape), row.dtype), like)
     path = path._replace(fit=path.fit - jnp.inf)
@@ -167,7 +168,7 @@ def _simplified(state: State) -> State:
         gone = jnp.take_along_axis(counts, jnp.expand_dims(moves[0], range(counts.ndim - 2)), -1)
         return alive * (counts + moves[1] * gone)
 
-    scored = state.scored._replace(tokens=moved(state.scored.tokens), uses=moved(state.scored.uses))
+    scored = state.scored._replace(uses=moved(state.scored.uses))
     return State(state.counts.map(moved), alive, scored)
 
 

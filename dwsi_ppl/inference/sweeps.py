@@ -43,11 +43,14 @@ class Priors(NamedTuple):
     smoothing: Numbers  # [vocabulary, senses]: the Dirichlet's concentration; 0 for padding
     own: Numbers = None  # [vocabulary, senses]; None for 1, with nothing borrowed
     borrowed: Numbers = None
-    nearness: Numbers = 1.0  # a weight per slot
+    nearness: Numbers = 1.0  # a weight per slot; in a program, None if all are 1
     centre_mean: Numbers = 0.0  # [features, senses], as are the spreads
     centre_spread: Numbers = 1.0
     use_spread: Numbers = 1.25
     shares: Numbers = None  # [periods, senses]; an urn's concentration if senses mix
+
+    def at_slots(self, slots: np.ndarray) -> "Priors":
+        return self._replace(nearness=None if (self.nearness == 1).all() else self.nearness[slots])
 
 
 @returned
@@ -67,9 +70,9 @@ class Counts(NamedTuple):
 class Scored(NamedTuple):
     """What a minibatch adds to the counts, and how it was scored."""
 
-    tokens: Float[Array, "#slots uses chains senses"]  # one row serves all if they share a sense
+    tokens: Float[Array, "slots uses chains senses"] | None  # None if each counts as its use does
     uses: PerUse  # the probability that a use has the sense at all
-    probabilities: PerUse
+    probabilities: Numbers  # [uses, chains, senses]; None in a state that need not keep them
     log_likelihood: Float[Array, "uses chains 1"]
 
 
@@ -138,7 +141,7 @@ def one_sense(batch: Minibatches, shares: PerUse, lookup: Lookup) -> Scored:
     prior = _flat(jnp.where(shares > 0, quick.log(shares), -jnp.inf))
     joint, own = jax.lax.scan(add, prior, (batch.words, _weights(batch, lookup.priors)), unroll=5)
     senses, log_likelihood = _softmax(joint.reshape(shares.shape))
-    tokens = senses[None] if own is None else (own * _flat(senses)).reshape(-1, *senses.shape)
+    tokens = None if own is None else (own * _flat(senses)).reshape(-1, *senses.shape)
     return Scored(tokens, senses, senses, log_likelihood)
 
 
@@ -169,8 +172,7 @@ def init(
 ) -> State:
     """Add the uses to the counts with these probabilities. A row of zeros adds nothing yet."""
     apart = update.score is mixed_senses or lookup.priors.own is not None
-    rows = len(senses), data.words.shape[1] if apart else 1, *senses.shape[1:]
-    tokens = jnp.broadcast_to(senses[:, None], rows)
+    tokens = jnp.repeat(senses[:, None], data.words.shape[1], 1) if apart else None
     scored = Scored(tokens, senses, senses, jnp.zeros_like(senses[..., :1]))
 
     def add(index: int, counts: Counts) -> Counts:
@@ -188,6 +190,8 @@ def sweep(update: Update, data: Minibatches, lookup: Lookup, state: State) -> St
         state, (batch, stale) = carry
         others = added(state.counts, lookup.priors, batch, stale, -1)
         fresh = score(update, batch, lookup._replace(counts=others), state.alive)
+        if stale.probabilities is None:
+            fresh = fresh._replace(probabilities=None)
         scored = jax.tree.map(lambda rows, row: rows.at[index].set(row), state.scored, fresh)
         counts = added(others, lookup.priors, batch, fresh, 1)
         return State(counts, state.alive, scored), minibatch((data, scored), index + 1)
@@ -235,12 +239,14 @@ def score(update: Update, batch: Minibatches, lookup: Lookup, alive: Alive) -> S
 
 def added(counts: Counts, priors: Priors, batch: Minibatches, scored: Scored, sign: int) -> Counts:
     weights, uses = sign * _weights(batch, priors), sign * _flat(scored.uses)
-    if len(scored.tokens) == 1:
-        totals = weights.sum((0, 2)) @ _flat(scored.tokens[0])
+    if scored.tokens is None:
+        tokens, totals = _flat(scored.uses)[None], weights.sum((0, 2)) @ _flat(scored.uses)
     else:
-        totals = weights.ravel() @ scored.tokens.reshape(weights.size, -1)
+        tokens = _flat(scored.tokens)
+        totals = weights.ravel() @ tokens.reshape(weights.size, -1)
+    words = jnp.where(batch.present, batch.words, len(counts.words))  # a scatter skips these
     return Counts(
-        _add_tokens(counts.words, batch.words, weights, _flat(scored.tokens)),
+        _add_tokens(counts.words, words, sign, priors.nearness, tokens),
         counts.tokens + totals.reshape(counts.tokens.shape),
         _add_rows(_flat(counts.uses), batch.period, uses).reshape(counts.uses.shape),
         counts.encodings + (batch.encodings.T @ uses).reshape(counts.encodings.shape),
@@ -263,19 +269,23 @@ def _add_rows(table: Array, indices: Array, rows: Array) -> Array:
     return jax.lax.scatter_add(table, indices.reshape(-1, 1), updates, layout)
 
 
-def _add_tokens(table: Array, words: Array, weights: Array, tokens: Array) -> Array:
-    """On a CPU a slot at a time, which stays in its cache."""
+def _add_tokens(table: Array, words: Array, sign: int, nearness: Numbers, tokens: Array) -> Array:
+    """`tokens` has a row for each slot, or one for all. A CPU's cache takes a slot at a time."""
+    weights = jnp.full(len(words), sign, float) if nearness is None else sign * nearness
     if not devices.one_cpu():
-        return _add_rows(table, words, weights * tokens)
+        return _add_rows(table, words, weights[:, None, None] * tokens)
+    alike = sign * tokens[0] if nearness is None and len(tokens) == 1 else None
 
     def add(slot: int, table: Array) -> Array:
-        return _add_rows(table, words[slot], weights[slot] * tokens[slot % len(tokens)])
+        rows = weights[slot] * tokens[slot if len(tokens) > 1 else 0] if alike is None else alike
+        return _add_rows(table, words[slot], rows)
 
     return jax.lax.fori_loop(0, len(words), add, table)
 
 
 def _weights(batch: Minibatches, priors: Priors) -> Float[Array, "slots uses 1"]:
-    return (batch.present * priors.nearness[:, None])[..., None]
+    nearness = 1.0 if priors.nearness is None else priors.nearness[:, None]
+    return (batch.present * nearness)[..., None]
 
 
 def _softmax(logits: Array) -> tuple[Array, Array]:

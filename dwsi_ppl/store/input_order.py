@@ -2,44 +2,60 @@
 
 import io
 import tempfile
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import IO
 
 import numpy as np
 import polars as pl
 
 STRETCH = 1 << 21  # rows
+Pieces = dict[int, Callable[[], pl.DataFrame]]  # a target's rows, by their stretch of the input
 
 
-def interleaved(tables: Iterable[pl.DataFrame], order: np.ndarray) -> Iterator[pl.DataFrame]:
-    """The rows of `tables`, a stretch at a time. `order` says which table gives each row."""
-    stretches = np.split(order, range(STRETCH, len(order), STRETCH))
-    for stretch, pieces in zip(stretches, _pieces(tables, stretches), strict=True):
-        yield pl.concat(pieces)[stretch.argsort(kind="stable").argsort()]
+class Spool:
+    """Where rows wait. `order` has the number of each row's target. Safe in threads."""
+
+    def __init__(self, order: np.ndarray, file: IO[bytes]) -> None:
+        self._stretches = np.split(order, range(STRETCH, len(order), STRETCH))
+        self._counts = [np.bincount(stretch) for stretch in self._stretches]
+        self._file, self._lock = file, threading.Lock()
+
+    def pieces(self, number: int, table: pl.DataFrame) -> Pieces:
+        """They can be read for as long as the spool is open."""
+        if len(self._stretches) == 1:
+            return {0: table.clone}
+        sizes = np.array([count[number : number + 1].sum() for count in self._counts])
+        return {
+            stretch: self._kept(table[end - sizes[stretch] : end])
+            for stretch, end in enumerate(sizes.cumsum())
+            if sizes[stretch]
+        }
+
+    def interleaved(self, targets: Iterable[Pieces]) -> Iterator[pl.DataFrame]:
+        """All targets' rows, a stretch at a time. The targets come by their numbers."""
+        targets = list(targets)
+        for number, stretch in enumerate(self._stretches):
+            places = np.empty(len(stretch), np.uint32)
+            places[stretch.argsort(kind="stable")] = np.arange(len(stretch))
+            yield pl.concat(own[number]() for own in targets if number in own)[places]
+
+    def _kept(self, rows: pl.DataFrame) -> Callable[[], pl.DataFrame]:
+        rows.write_parquet(content := io.BytesIO(), compression="lz4", statistics=False)
+        with self._lock:
+            place = self._file.seek(0, io.SEEK_END), self._file.write(content.getbuffer())
+        return partial(self._read, *place)
+
+    def _read(self, offset: int, length: int) -> pl.DataFrame:
+        with self._lock:
+            self._file.seek(offset)
+            content = self._file.read(length)
+        return pl.read_parquet(content)
 
 
-def _pieces(
-    tables: Iterable[pl.DataFrame], stretches: list[np.ndarray]
-) -> Iterator[list[pl.DataFrame]]:
-    """For each stretch, its rows of each table. Those of later stretches wait on disk."""
-    if len(stretches) == 1:
-        yield list(tables)
-        return
-    counts = [np.bincount(stretch) for stretch in stretches]
-    places = defaultdict(list)
+@contextmanager
+def spool(order: pl.DataFrame) -> Iterator[Spool]:
     with tempfile.TemporaryFile() as file:
-        for number, table in enumerate(tables):
-            first = 0
-            for stretch, count in enumerate(counts):
-                if rows := int(count[number : number + 1].sum()):
-                    piece = io.BytesIO()
-                    table.slice(first, rows).write_parquet(piece, compression="lz4")
-                    places[stretch].append((file.tell(), file.write(piece.getbuffer())))
-                    first += rows
-
-        def read(offset: int, length: int) -> pl.DataFrame:
-            file.seek(offset)
-            return pl.read_parquet(file.read(length))
-
-        for stretch in range(len(stretches)):
-            yield [read(*place) for place in places[stretch]]
+        yield Spool(order["target"].to_numpy(), file)

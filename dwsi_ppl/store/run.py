@@ -2,10 +2,10 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 import polars as pl
@@ -20,15 +20,24 @@ from dwsi_ppl.findings.onsets import Judge
 from dwsi_ppl.findings.reprints import with_reprints
 from dwsi_ppl.findings.rules import Rules
 from dwsi_ppl.findings.target import Target
-from dwsi_ppl.store.input_order import interleaved
+from dwsi_ppl.store.input_order import Pieces, spool
 from dwsi_ppl.threads import overlapped
 
 _UNJUDGED = "[]"
+_Part = TypeVar("_Part")
 
 
 class Reader(Protocol):
     def __call__(self, stem: str, text: bool = True) -> Target:
         """A target as it was fitted. Without `text`, its uses may lack their contexts."""
+
+
+class Extract(NamedTuple):
+    """A target's part in the tables, without judgements. None where it is not known yet."""
+
+    findings: dict[str, pl.DataFrame] | None = None
+    contexts: pl.DataFrame | None = None
+    assignments: Pieces | None = None
 
 
 @dataclass(frozen=True)
@@ -44,6 +53,7 @@ class Run:
     # under which judgements they hold. Only rows that are missing here are worked out.
     found: dict[str, pl.DataFrame] = field(default_factory=dict)
     unsaved: dict[str, Target] = field(default_factory=dict)  # corrected fits, by stem
+    extracts: dict[str, Extract] = field(default_factory=dict)  # by stem, only during a fit
 
     @cached_property
     def rules(self) -> Rules:
@@ -97,9 +107,12 @@ class Run:
     def fitted_targets(self, text: bool = True) -> Iterator[Target]:
         return (target for target in self.targets(text) if target.posterior)
 
-    def _of_each(self, rows: Callable[[Target], pl.DataFrame]) -> Iterator[pl.DataFrame]:
-        sizes = self._sizes.__getitem__
-        return overlapped(lambda name: rows(self.whole(name, text=False)), self.stems, sizes)
+    def _extract(self, name: str) -> Extract:
+        is_plain = self.edition(name) == _UNJUDGED
+        return self.extracts.get(self.stems[name], Extract()) if is_plain else Extract()
+
+    def _each(self, function: Callable[[str], _Part], names: Iterable[str]) -> Iterator[_Part]:
+        return overlapped(function, names, self._sizes.__getitem__)
 
     @cached_property
     def _sizes(self) -> dict[str, int]:
@@ -120,15 +133,18 @@ class Run:
 
     @cached_property
     def language(self) -> Language:
+        def contexts(name: str) -> pl.DataFrame:
+            known = self._extract(name).contexts
+            return context_counts(self.whole(name, text=False)) if known is None else known
+
         if (counts := self.corpus.get("word_counts")) is None:
-            return Language.of(pl.concat(self._of_each(context_counts)), from_contexts=True)
+            return Language.of(pl.concat(self._each(contexts, self.stems)), from_contexts=True)
         return Language.of(counts)
 
-    @property
-    def _judge(self) -> Judge | None:
+    def judge(self, language: Language | None = None) -> Judge | None:
         if not self.about["checks_drift"]:
             return None
-        return Judge(self.language, self.rules.novelty, self.rules.calibration)
+        return Judge(language or self.language, self.rules.novelty, self.rules.calibration)
 
     @cached_property
     def findings(self) -> dict[str, pl.DataFrame]:
@@ -137,15 +153,19 @@ class Run:
         missing = [name for name in self.stems if (name, self.edition(name)) not in known]
         wanted = pl.col("edition").is_in([_UNJUDGED, *map(self.edition, self.judgements)])
         parts = [{table: rows.filter(wanted) for table, rows in self.found.items()}] * bool(known)
-        if missing:
-            parts += overlapped(partial(self._find, self._judge), missing, self._sizes.__getitem__)
+        judge = None if all(self._extract(name).findings for name in missing) else self.judge()
+        parts += self._each(partial(self._find, judge), missing)
         return {
             table: pl.concat((part[table] for part in parts), how="diagonal") for table in parts[0]
         }
 
     def _find(self, judge: Judge | None, name: str) -> dict[str, pl.DataFrame]:
-        unnamed: dict[str, Any] = self.judgements.get(name, {}) | {"names": {}}
-        target = without_dropped(judged(self.stored(name, text=False), unnamed))
+        return self._extract(name).findings or self.rows(self.stored(name, text=False), judge)
+
+    def rows(self, stored: Target, judge: Judge | None) -> dict[str, pl.DataFrame]:
+        """A target's part in the `findings`."""
+        name = stored.name
+        target = without_dropped(judged(stored, self.judgements.get(name, {}) | {"names": {}}))
         rows = {
             "prevalence": tables.prevalence(target),
             "senses": tables.senses(target, self.rules, judge),
@@ -187,8 +207,16 @@ class Run:
 
     def assignments(self) -> Iterator[pl.DataFrame]:
         """A row per use in input order, a stretch at a time."""
-        by_target = self._of_each(tables.target_assignments)
-        return interleaved(by_target, self.corpus["order"]["target"].to_numpy())
+        numbers = {name: number for number, name in enumerate(self.stems)}
+
+        def pieces(name: str) -> Pieces:
+            if (known := self._extract(name).assignments) is not None:
+                return known
+            rows = tables.target_assignments(self.whole(name, text=False))
+            return waiting.pieces(numbers[name], rows)
+
+        with spool(self.corpus["order"]) as waiting:
+            yield from waiting.interleaved(self._each(pieces, self.stems))
 
 
 def judged(target: Target, judgement: dict[str, Any]) -> Target:

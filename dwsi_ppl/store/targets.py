@@ -2,7 +2,6 @@
 
 import io
 from collections.abc import Collection
-from math import inf
 from pathlib import Path
 
 import polars as pl
@@ -14,15 +13,10 @@ from dwsi_ppl.store import target_file
 from dwsi_ppl.store.manifest import reading
 
 _IN_MEMORY = 256 << 20  # bytes
-_KEPT_USES = 2_000_000
 
 
 class Store:
-    """If a fit is to bring few enough `uses`, what it writes also stays in memory until `hold`."""
-
-    def __init__(self, folder: Path, uses: float = inf) -> None:
-        self._keeps = uses <= _KEPT_USES
-        self._written: dict[str, Target] = {}
+    def __init__(self, folder: Path) -> None:
         self._folder = folder.resolve() / "store"
         self._held: dict[str, bytes] = {}
 
@@ -42,19 +36,14 @@ class Store:
     def write(self, stem: str, target: Target) -> None:
         with replacing(self._path(stem)) as scratch:
             scratch.write_bytes(target_file.to_bytes(target))
-        if self._keeps:
-            self._written[stem] = target
 
     def read(self, stem: str, text: bool = True) -> Target:
-        if stem in self._written:
-            return self._written[stem]
         held, path = self._held.get(stem), self._path(stem)
         with reading(path):
             return target_file.read(io.BytesIO(held) if held else path, text)
 
     def hold(self, stems: Collection[str]) -> None:
         """Keep a small run in memory, so that it outlives its folder."""
-        self._written = {}
         with reading(self._folder.parent):
             if sum(self._path(stem).stat().st_size for stem in stems) < _IN_MEMORY:
                 self._held = {stem: self._path(stem).read_bytes() for stem in stems}
