@@ -6,8 +6,8 @@ from dataclasses import replace
 import jax
 import numpy as np
 
+from dwsi_ppl.arrays import EMPTY
 from dwsi_ppl.errors import InputError
-from dwsi_ppl.features.vocabulary import EMPTY
 from dwsi_ppl.findings.target import Target
 from dwsi_ppl.inference import importance, predictive
 from dwsi_ppl.inference.problem import Problem, Shape

@@ -9,14 +9,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from dwsi_ppl.arrays import normalised
+from dwsi_ppl.arrays import EMPTY, normalised
 from dwsi_ppl.corpus.gather import Corpus, Inputs, gather
 from dwsi_ppl.corpus.options import FilePath, ReadOptions
 from dwsi_ppl.errors import DwsiWarning, InputError
 from dwsi_ppl.features import views
 from dwsi_ppl.features.tokens import Tokeniser
 from dwsi_ppl.features.vectors import read_vectors
-from dwsi_ppl.features.vocabulary import EMPTY, word_ids
+from dwsi_ppl.features.vocabulary import Tokens
 from dwsi_ppl.findings import tables
 from dwsi_ppl.findings.certainty import tempered
 from dwsi_ppl.findings.target import Target
@@ -27,7 +27,7 @@ from dwsi_ppl.inference.problem import Problem, Shape, round_up
 from dwsi_ppl.runtime.as_fitted import fitted_plan, pretrained_of
 from dwsi_ppl.runtime.encoding import Pretrained
 from dwsi_ppl.runtime.model_source import Source
-from dwsi_ppl.runtime.preparation import problem_of, reach, tokens
+from dwsi_ppl.runtime.preparation import problem_of, reach
 from dwsi_ppl.store.run import Run
 
 
@@ -119,20 +119,20 @@ def _unseen_vectors(
         warnings.warn(message, DwsiWarning, stacklevel=5)
         return {}
     window = run.about["settings"]["window"]
-    found = (tokens(uses, tokeniser, window)["word"].unique() for uses in corpus.batches())
+    found = (tokeniser.contexts(uses, window).seen for uses in corpus.batches())
     return read_vectors(path, set().union(*found))
 
 
 def _prepared(
     target: Target,
     uses: pl.DataFrame,
-    found: pl.DataFrame,
+    found: Tokens,
     pretrained: Pretrained,
     unseen: dict[str, np.ndarray],
 ) -> _New:
     saved = target.senses.predictor
     vocabulary, vectors, shape = target.vocabulary, saved["vectors"], Shape(**saved["shape"])
-    if added := sorted(unseen.keys() & set(found["word"].unique()) - set(vocabulary)):
+    if added := sorted(unseen.keys() & found.seen - set(vocabulary)):
         more = views.word_vectors(unseen, added)
         if more.shape[1] != vectors.shape[1]:
             raise InputError(
@@ -143,7 +143,7 @@ def _prepared(
 
     undated = uses["year"].is_null().to_numpy() & target.dated
     busiest = target.uses.slice(int((target.period == target.period_uses.argmax()).argmax()), 1)
-    words = word_ids(found, vocabulary, len(uses), target.words.shape[1] // 2)
+    words = found.ids(vocabulary)
     times = [name for name in ("year", "date") if name in busiest]
     dated = uses.with_columns(
         pl.coalesce(*[name] * (name in uses), pl.lit(busiest[name]).first()).alias(name)
@@ -156,7 +156,13 @@ def _prepared(
     if "projections" in saved and new.known.any():
         encodings = pretrained.encode_new(uses, saved["projections"])
     problem = problem_of(new, None, vectors, encodings).whitened(saved.get("whitening"))
-    return _New(new, replace(problem, origin=problem_of(target)), shape, undated, len(found))
+    return _New(
+        new,
+        replace(problem, origin=problem_of(target)),
+        shape,
+        undated,
+        int((found.codes != EMPTY).sum()),
+    )
 
 
 def _assignments(plan: Plan, uses: pl.DataFrame, new: _New) -> pl.DataFrame:

@@ -23,6 +23,7 @@ _ORDERS = (
     "old middle modern",
 )
 _NUMBERED = r"(?i)^(?:c|t|p|corpus|period|epoch|era|time)[ _-]?(\d\d?)$"
+_REMEMBERED = 10_000  # dates, since most batches bring no new one
 _TWO_DIGITS = (
     "the date '{}' has a two-digit year: write all four digits, or add --dates years if it is "
     "that year"
@@ -60,6 +61,7 @@ class Dating:
         written = written.filter(~written.str.contains(dates.NO_DATE))
         self._day_numbers = dates.are_day_numbers(first["year"])
         self._days = Days(self._day_numbers or dates.are_day_numbers(first["date"]))
+        self._known = pl.DataFrame(schema={"written": pl.String})
         self._periods = dict(rule.periods) or _named_periods(written)
         self._rule, is_short = rule, written.str.contains(r"^'?\d\d$")
         self._doubts_two_digits = is_short.all() and not rule.as_written
@@ -73,19 +75,28 @@ class Dating:
 
     def of(self, batch: pl.DataFrame) -> pl.DataFrame:
         """Each row's `year`, `date` and `era`, or the `cause` that they cannot be read."""
-        written = pl.col("year").str.strip_chars()
+        written = batch.select(written="year")
+        met = pl.concat([written.unique(), self._known.select("written").head(_REMEMBERED)])
+        is_known = met["written"].is_in(self._known["written"].implode(), nulls_equal=True)
+        if self._known.is_empty() or not is_known.all():
+            self._known = self._years(met.unique(maintain_order=True))
+        rows = written.join(self._known, "written", "left", nulls_equal=True, maintain_order="left")
+        plain = batch.with_columns(year=rows["plain"], date=dates.from_unix_time(batch["date"]))
+        return rows.select("year", "cause", "era", date=self._days.of(plain, rows["year"]))
+
+    def _years(self, distinct: pl.DataFrame) -> pl.DataFrame:
+        """For each `written` date also a `plain` one, which is no period's name or Unix time."""
+        written = pl.col("written").str.strip_chars()
         is_period = written.str.to_lowercase().is_in(list(self._periods))
         doubtful = r"^'?\d\d$" if self._doubts_two_digits else r"^'?0\d$"
         is_short = written.str.contains(doubtful) & ~is_period & (not self._rule.as_written)
-        short = batch.select(pl.when(is_short).then(pl.format(_TWO_DIGITS, written))).to_series()
-        year = written.str.to_lowercase().replace_strict(self._periods, default=written)
-        rows = batch.with_columns(year=year, is_period=is_period)
-        rows = rows.with_columns(dates.from_unix_time(rows[name]) for name in ("year", "date"))
-        parsed = dates.parse_years(rows["year"], self._day_numbers)
-        return parsed.with_columns(
-            date=self._days.of(rows, parsed["year"]),
-            cause=pl.coalesce(pl.lit(short), "cause"),
-            era=pl.col("era") | pl.lit(rows["is_period"]) | self._rule.as_written,
+        named = written.str.to_lowercase().replace_strict(self._periods, default=written)
+        plain = dates.from_unix_time(distinct.select(plain=named).to_series())
+        return distinct.with_columns(
+            plain, *dates.parse_years(plain, self._day_numbers)
+        ).with_columns(
+            cause=pl.when(is_short).then(pl.format(_TWO_DIGITS, written)).otherwise("cause"),
+            era=pl.col("era") | is_period | self._rule.as_written,
         )
 
 

@@ -9,8 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array, diags_array
 
-from dwsi_ppl.arrays import normalised
-from dwsi_ppl.features.vocabulary import EMPTY
+from dwsi_ppl.arrays import EMPTY, normalised
 from dwsi_ppl.findings.target import Target
 from dwsi_ppl.inference.alignment import certain
 from dwsi_ppl.inference.problem import BLOCK

@@ -23,6 +23,10 @@ _NEEDS_WORK = r"[^\x00-\x7fà-öø-ÿÀ-ÖØ-Þ–—“”‘’«»£]|_|-[^\S
 
 def on_one_line(text: pl.Expr) -> pl.Expr:
     """Trimmed, with single spaces and composed accents. A word that a line end parted is joined."""
+    return _where(r"[^ -~]|  |^ | $", lambda own: pl.select(_on_one_line(pl.lit(own)))[:, 0], text)
+
+
+def _on_one_line(text: pl.Expr) -> pl.Expr:
     broken = rf"(\w{_HYPHEN}){_LINE_END}({_GOES_ON})"
     text = _where(
         r"\n", lambda own: own.str.replace_all(broken, f"${{1}}{SOFT_HYPHEN}${{2}}"), text
@@ -45,7 +49,11 @@ def normal(text: pl.Expr) -> pl.Expr:
 
 
 def folded(text: pl.Expr) -> pl.Expr:
-    return _where(r"[^\x00-\xde\xe0-\xff–—“”]", _case_folded, normal(text)).str.to_lowercase()
+    def changed(texts: pl.Series) -> pl.Series:
+        cased = r"[^\x00-\xde\xe0-\xff–—“”]"
+        return pl.select(_where(cased, _case_folded, normal(pl.lit(texts)))).to_series()
+
+    return _where(r"[^ -^a-~]", changed, text).str.to_lowercase()
 
 
 def unbroken(text: pl.Series, by: str = "") -> pl.Series:

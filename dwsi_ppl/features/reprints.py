@@ -3,25 +3,24 @@
 import numpy as np
 import polars as pl
 
+from dwsi_ppl.arrays import lengths
+from dwsi_ppl.features.vocabulary import Tokens
+
 NEAR = 5  # words a side that are compared
 _LONG = 7  # words, which are not the same by chance
 _SHORT, _OFTEN = 4, 5  # nor are so many words, so many times
 
 
-def originals(tokens: pl.DataFrame, window: int, times: np.ndarray) -> np.ndarray:
-    """For each use, the earliest that has its words. `tokens` are `vocabulary.tokens`."""
-    place = pl.col("slot") % window + NEAR * (pl.col("slot") >= window)
-    near = tokens.filter(pl.col("slot") % window < NEAR)
-    use, slot, word = near.select("use", place, pl.col("word").hash()).get_columns()
-    hashes = np.zeros((len(times), 2 * NEAR), np.uint64)
-    hashes[use.to_numpy(), slot.to_numpy()] = word.to_numpy()
-    keys = hashes @ (np.random.default_rng(0).integers(2**63, size=2 * NEAR, dtype="u8") * 2 + 1)
-    by_time = np.argsort(times, kind="stable")
+def originals(tokens: Tokens, times: np.ndarray) -> np.ndarray:
+    """For each use, the earliest that has its words."""
+    near, found = tokens.within(NEAR).codes, np.arange(len(times))
+    keys = pl.DataFrame(near, orient="row").hash_rows()
+    repeated = np.flatnonzero(keys.is_duplicated())
+    by_time = repeated[np.argsort(times[repeated], kind="stable")]
     _, firsts, kind, copies = np.unique(
-        keys[by_time], return_index=True, return_inverse=True, return_counts=True
+        keys.to_numpy()[by_time], return_index=True, return_inverse=True, return_counts=True
     )
-    words = np.count_nonzero(hashes, axis=1)[by_time]
+    words = lengths(near[by_time])
     is_copy = (words >= _LONG) | ((words >= _SHORT) & (copies[kind] >= _OFTEN))
-    found = np.arange(len(times))
     found[by_time[is_copy]] = by_time[firsts[kind[is_copy]]]
     return found

@@ -66,7 +66,7 @@ class Slots(NamedTuple):
         return [self.words[n] for n in np.argsort(-weights, kind="stable")[:top] if weights[n]]
 
     def tokens(self, slots: int) -> pl.DataFrame:
-        """The likeliest substitutes as if they were context words; see `vocabulary.tokens`."""
+        """The likeliest substitutes as if they were context words; see `Tokens.of`."""
         order = np.argsort(-self.probabilities, axis=1, kind="stable")[:, :slots]
         use, rank = np.nonzero(np.take_along_axis(self.probabilities, order, 1))
         words = pl.Series(self.words).gather(self.guesses[use, order[use, rank]])

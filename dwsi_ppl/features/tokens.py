@@ -4,10 +4,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
 
+import numpy as np
 import polars as pl
+import pyarrow as pa
 
+from dwsi_ppl.arrays import EMPTY
 from dwsi_ppl.features.normal_form import BREAK, composed, fold, folded
 from dwsi_ppl.features.stop_words import ENGLISH
+from dwsi_ppl.features.vocabulary import Tokens, distinct
 
 LETTER = r"[\p{L}\p{N}]"
 # A letter or digit of any alphabet, then also marks, joiners and underscores.
@@ -26,7 +30,10 @@ class Tokeniser:
 
     def words(self, text: pl.Expr) -> pl.Expr:
         """Each text's lower-cased words, without stop words and punctuation."""
-        words = self._folded(text).str.extract_all(rf"\S*{LETTER}\S*" if self.tokenised else WORD)
+        return self._words(self._folded(text))
+
+    def _words(self, folded: pl.Expr) -> pl.Expr:
+        words = folded.str.extract_all(rf"\S*{LETTER}\S*" if self.tokenised else WORD)
         return words.list.filter(~self.is_stop_word(pl.element()))
 
     def running(self, text: pl.Expr) -> pl.Expr:
@@ -43,12 +50,21 @@ class Tokeniser:
     def _folded(self, text: pl.Expr) -> pl.Expr:
         return folded(text) if self.normal_form else composed(text.str.to_lowercase())
 
-    def contexts(self, uses: pl.DataFrame, window: int) -> pl.DataFrame:
-        """Columns `left` and `right`: the nearest `window` words of each side, nearest first."""
-        return uses.select(
-            self.words(pl.col("left")).list.tail(window).list.reverse(),
-            self.words(pl.col("right")).list.head(window),
-        )
+    def contexts(self, uses: pl.DataFrame, window: int) -> Tokens:
+        """The nearest `window` words of each side.
+
+        What stands between two spaces mostly recurs, and is searched for its words only once.
+        """
+        sides = pl.concat([uses["left"], uses["right"]]).to_frame("text")
+        split = sides.select(self._folded(pl.col("text").fill_null("")).str.split(" ")).to_series()
+        pieces, piece = distinct(split.explode(empty_as_null=False))
+        held = pl.select(self._words(pl.lit(pieces))).to_series()
+        words, word = distinct(held.explode(empty_as_null=False))
+        numbered = held.list.len().cum_sum().to_numpy()
+        running = pl.Series(pa.LargeListArray.from_arrays(np.append(0, numbered), word))[piece]
+        ends = np.append(0, running.list.len().cum_sum()[split.list.len().cum_sum() - 1])
+        codes = np.append(running.explode(empty_as_null=False), np.int32(EMPTY))
+        return Tokens(words, _nearest(codes, ends.astype(np.int64), window))
 
     def to_json(self) -> dict[str, Any]:
         return self.choices() | {"normal_form": self.normal_form}
@@ -60,3 +76,13 @@ class Tokeniser:
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> Self:
         return cls(frozenset(saved["stop_words"]), saved["tokenised"], "normal_form" in saved)
+
+
+def _nearest(codes: np.ndarray, edges: np.ndarray, window: int) -> np.ndarray:
+    """[uses, slots]. `edges` part the `codes` into all left sides and then all right ones."""
+    (left, right), (before, after) = np.split(edges[:-1], 2), np.split(edges[1:], 2)
+    slots = np.empty((len(left), 2 * window), np.int32)
+    for n in range(window):
+        slots[:, n] = codes[np.where(before - n > left, before - n - 1, -1)]
+        slots[:, window + n] = codes[np.where(right + n < after, right + n, -1)]
+    return slots

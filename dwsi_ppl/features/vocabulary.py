@@ -1,43 +1,56 @@
 """From the words around uses to arrays of ids."""
 
 from collections.abc import Sequence
+from typing import NamedTuple, Self
 
 import numpy as np
 import polars as pl
 
-EMPTY = -1
+from dwsi_ppl.arrays import EMPTY, word_counts
 
 
-def tokens(contexts: pl.DataFrame, window: int) -> pl.DataFrame:
-    """A row for each word of `Tokeniser.contexts`: its `use`, its `slot` and the `word`."""
-    sides = [
-        pl.DataFrame(
-            {
-                "use": np.repeat(np.arange(len(contexts), dtype=np.uint32), lengths),
-                "slot": _ranks(lengths) + first,
-                "word": contexts[side].filter(lengths > 0).explode(),
-            }
-        )
-        for side, first in (("left", 0), ("right", window))
-        for lengths in [contexts[side].list.len().to_numpy().astype(np.int64)]
-    ]
-    return pl.concat(sides)
+class Tokens(NamedTuple):
+    """Each word is spelled once, so that all further work is on numbers."""
+
+    words: pl.Series
+    codes: np.ndarray  # [uses, slots]: the left words then the right, nearest first, or EMPTY
+
+    @classmethod
+    def of(cls, rows: pl.DataFrame, uses: int, slots: int) -> Self:
+        """From a row for each token: its `use`, its `slot` and the `word`."""
+        words, numbers = distinct(rows["word"])
+        codes = np.full((uses, slots), EMPTY, np.int32)
+        codes[rows["use"].to_numpy(), rows["slot"].to_numpy()] = numbers
+        return cls(words, codes)
+
+    @property
+    def seen(self) -> set[str]:
+        return set(self.words.filter(word_counts(self.codes, len(self.words)) > 0))
+
+    def within(self, window: int) -> Self:
+        """With only so many words a side."""
+        sides = self.codes.reshape(len(self.codes), 2, self.codes.shape[1] // 2)
+        return self._replace(codes=sides[..., :window].reshape(len(sides), 2 * window))
+
+    def vocabulary(self, most: int) -> list[str]:
+        """The words seen in several uses, the most frequent first. Any other links no two uses."""
+        counts, slots = word_counts(self.codes, len(self.words)), self.codes.shape[1]
+        use, slot = np.nonzero(np.append(counts <= slots, False)[self.codes])  # may be of one use
+        code, one_use = self.codes[use, slot], np.zeros(len(counts), int)
+        one_use[code] = use
+        shared = (counts > slots) | (np.bincount(code[use != one_use[code]], None, len(counts)) > 0)
+        table = pl.DataFrame({"word": self.words, "count": counts}).filter(shared)
+        return table.sort("count", "word", descending=[True, False])["word"].head(most).to_list()
+
+    def ids(self, known: Sequence[str]) -> np.ndarray:
+        """[uses, slots]: each word's place among the `known`, or EMPTY."""
+        ids = self.words.cast(pl.Enum(known), strict=False).to_physical().cast(pl.Int32)
+        return np.append(ids.fill_null(EMPTY), np.int32(EMPTY)).take(self.codes)
 
 
-def _ranks(lengths: np.ndarray) -> np.ndarray:
-    return (np.arange(lengths.sum()) - np.repeat(lengths.cumsum() - lengths, lengths)).astype("i2")
-
-
-def vocabulary(tokens: pl.DataFrame, most: int) -> list[str]:
-    """The words seen in several uses, the most frequent first. Any other links no two uses."""
-    use = pl.col("use")
-    counts = tokens.group_by("word").agg(pl.len(), shared=use.min() < use.max()).filter("shared")
-    return counts.sort("len", "word", descending=[True, False])["word"].head(most).to_list()
-
-
-def word_ids(tokens: pl.DataFrame, known: Sequence[str], uses: int, window: int) -> np.ndarray:
-    """[uses, slots]: the left words then the right, nearest first, or EMPTY."""
-    ids = np.full((uses, 2 * window), EMPTY, np.int32)
-    codes = tokens["word"].cast(pl.Enum(known), strict=False).to_physical().cast(pl.Int32)
-    ids[tokens["use"].to_numpy(), tokens["slot"].to_numpy()] = codes.fill_null(EMPTY).to_numpy()
-    return ids
+def distinct(texts: pl.Series) -> tuple[pl.Series, np.ndarray]:
+    """And each text's place among them. Their 64-bit hashes stand for them."""
+    coded = texts.hash().to_arrow().dictionary_encode()
+    places, rows = coded.indices.to_numpy(), np.empty(len(coded.dictionary), np.uint32)
+    rows[places] = np.arange(len(places), dtype=np.uint32)
+    return texts[rows], places

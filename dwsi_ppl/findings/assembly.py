@@ -4,9 +4,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from dwsi_ppl.arrays import normalised
+from dwsi_ppl.arrays import lengths, normalised
 from dwsi_ppl.eval.emergence import absent
-from dwsi_ppl.features.vocabulary import EMPTY
 from dwsi_ppl.findings import bands, merging
 from dwsi_ppl.findings.certainty import measured_temperature, tempered
 from dwsi_ppl.findings.target import Senses, Target
@@ -26,13 +25,14 @@ def assemble(
 ) -> Senses:
     """`posterior` covers the uses that have a known word. The others get their period's shares."""
     known, probabilities = target.known, posterior.probabilities
-    tokens = probabilities * (target.words[known] != EMPTY).sum(1, keepdims=True)
+    words = target.words if known.all() else target.words[known]
+    tokens = probabilities * lengths(words)[:, None]
     member = merging.membership(merging.ppmi_groups(tokens, wanted or tokens.shape[1]))
     member = member[:, np.argsort(-(probabilities @ member).sum(0), kind="stable")]
 
     if "encodings" not in extras:  # which say again what the words say
-        words = target.words[known], probabilities, posterior.word_probs.mean(0)
-        temperature = measured_temperature(temperature, *words)
+        word_probs = posterior.word_probs.mean(0)
+        temperature = measured_temperature(temperature, words, probabilities, word_probs)
 
     share_draws = _share_draws(target, posterior, member, rng)
     shares, starts = (
@@ -40,15 +40,15 @@ def assemble(
         _starts(target, posterior),
     )
 
+    rows, priors = (known.cumsum() - 1).clip(0), shares.take(target.period, 0)
+
     def for_all_uses(values: np.ndarray, dtype: type) -> np.ndarray:
-        filled: np.ndarray = np.empty((*values.shape[:-2], len(known), member.shape[1]), dtype)
-        filled[..., known, :], filled[..., ~known, :] = values, shares[target.period[~known]]
-        return tempered(filled, shares[target.period], temperature)
+        filled: np.ndarray = values.astype(dtype, copy=False).take(rows, -2)
+        filled[..., ~known, :] = priors[~known]
+        return tempered(filled, priors, temperature)
 
     def labels_for_all(labels: np.ndarray) -> np.ndarray:
-        filled = np.full((*labels.shape[:-1], len(known)), -1, np.int8)
-        filled[..., known] = labels
-        return filled
+        return np.where(known, labels.take(rows, -1), np.int8(-1))
 
     return Senses(
         ids=list(range(1, member.shape[1] + 1)),

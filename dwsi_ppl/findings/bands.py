@@ -6,10 +6,8 @@ the uses' proportions would not do: their prior pulls each towards the overall s
 
 import numpy as np
 from scipy.sparse import csr_array
-from scipy.special import softmax
 
-from dwsi_ppl.arrays import normalised
-from dwsi_ppl.features.vocabulary import EMPTY
+from dwsi_ppl.arrays import EMPTY, lengths, normalised
 from dwsi_ppl.inference import evidence
 
 _STEPS = 6  # of expectation-maximisation, for each draw
@@ -24,33 +22,44 @@ def recounted(
     A sense's own words lack those that its uses borrow from others, and so make every use look
     clearer than it is. No use is scored by counts that hold it, and a `labelled` one is not at all.
     """
-    bags, word, fold = _bags(words)
+    # Folds go by content, so that the order of the uses does not matter. Each is kept together.
+    folds = (np.einsum("us->u", words) % _FOLDS).astype(np.int8)
+    order = np.argsort(folds, kind="stable")
+    (bags, fold, word), labelled = _bags(words.take(order, 0), folds[order]), labelled[order]
     of_word, of_fold = (_totalling(groups) for groups in (word, fold))
-    own = normalised(whole * whole.mean(1, keepdims=True)) @ member.astype(whole.dtype)
-    senses = own.swapaxes(1, 2).copy()  # the uses last, since short last axes are slow
+    own = whole.take(order, 1).swapaxes(1, 2).copy()  # the uses last, as short last axes are slow
+    senses = member.T.astype(whole.dtype) @ _under_mean(own, own)
     for _ in range(_RECOUNTS):
         held = bags.T @ senses.reshape(-1, len(words)).T
         counts, masses = of_word @ held + 1, of_fold @ held  # Laplace's rule
         others = (counts.take(word, 0) - held) / (counts.sum(0) - masses).take(fold, 0)
         logits = np.ascontiguousarray((bags @ np.log(others)).T).reshape(senses.shape)
-        likelihoods = softmax(logits, axis=1)
+        likelihoods = np.exp(logits - logits.max(1, keepdims=True), out=logits)
+        likelihoods /= likelihoods.sum(1, keepdims=True)
         likelihoods[..., labelled] = senses[..., labelled]
-        senses = likelihoods * np.float32(senses.mean(2, dtype=float, keepdims=True))
-        senses /= senses.sum(1, keepdims=True).clip(1e-30)
-    return likelihoods.swapaxes(1, 2).copy()
+        senses = _under_mean(likelihoods, senses)
+    places = np.empty_like(order)
+    places[order] = np.arange(len(order))
+    return likelihoods.take(places, 2).swapaxes(1, 2)
 
 
-def _bags(words: np.ndarray) -> tuple[csr_array, np.ndarray, np.ndarray]:
-    """The uses' counts, with a column for each word of each fold; and the columns' words and folds.
+def _under_mean(likelihoods: np.ndarray, senses: np.ndarray) -> np.ndarray:
+    """[chains, senses, uses]: probabilities, with the mean of `senses` for a prior."""
+    joint = likelihoods * senses.mean(2, keepdims=True)
+    joint /= joint.sum(1, keepdims=True).clip(1e-30)
+    return joint
 
-    Folds go by content, so that the order of the uses does not matter.
-    """
-    present = words != EMPTY
-    cells = (words * _FOLDS + words.sum(1, keepdims=True) % _FOLDS)[present]
-    seen = np.bincount(cells) > 0
-    columns, ends = (seen.cumsum() - 1)[cells], np.append(0, present.sum(1).cumsum())
+
+def _bags(words: np.ndarray, folds: np.ndarray) -> tuple[csr_array, np.ndarray, np.ndarray]:
+    """The uses' counts, with a column for each word of each fold; and their folds and words."""
+    size = words.max() + 1
+    cells = (words + size * folds[:, None])[words != EMPTY]
+    seen = np.zeros(_FOLDS * size, bool)
+    seen[cells] = True
+    columns = (seen.cumsum(dtype=np.int32) - 1).take(cells)
+    ends = np.append(0, lengths(words).cumsum()).astype(np.int32)
     bags = csr_array((np.ones(len(cells), np.float32), columns, ends))
-    return bags, *np.divmod(np.flatnonzero(seen), _FOLDS)
+    return bags, *np.divmod(np.flatnonzero(seen), size)
 
 
 def _totalling(groups: np.ndarray) -> csr_array:

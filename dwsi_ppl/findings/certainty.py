@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from dwsi_ppl.arrays import normalised
-from dwsi_ppl.features.vocabulary import EMPTY
+from dwsi_ppl.arrays import EMPTY, normalised
 from dwsi_ppl.findings.target import Target
 
 CONFIDENT = 0.9

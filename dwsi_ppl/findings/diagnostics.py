@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from dwsi_ppl.arrays import EMPTY
 from dwsi_ppl.eval.matching import confusion, ratio
-from dwsi_ppl.features.vocabulary import EMPTY
 from dwsi_ppl.findings import arviz_stats
 from dwsi_ppl.findings.target import Target
 from dwsi_ppl.findings.words import sense_words

@@ -6,8 +6,7 @@ import numpy as np
 import polars as pl
 from scipy.sparse import csr_array
 
-from dwsi_ppl.arrays import normalised
-from dwsi_ppl.features.vocabulary import EMPTY
+from dwsi_ppl.arrays import EMPTY, normalised
 from dwsi_ppl.findings.target import Target
 
 _STAND_IN_USES = 2000  # of each target

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from dwsi_ppl.arrays import likeliest
 from dwsi_ppl.features.time_units import Unit, first_days
 from dwsi_ppl.findings import diagnostics, topics, words
 from dwsi_ppl.findings.certainty import CONFIDENT
@@ -59,7 +60,8 @@ def assignments(
     probability: Any = pl.lit(None)
     status = pl.lit(status) if isinstance(status, str) else status
     if senses is not None and probabilities is not None:
-        sense, probability = np.array(senses.ids)[probabilities.argmax(1)], probabilities.max(1)
+        index, probability = likeliest(probabilities)
+        sense = np.array(senses.ids)[index]
         if senses.dropped:
             kept = pl.Series(~np.isin(sense, senses.dropped))
             probability = probability / (probabilities @ ~np.isin(senses.ids, senses.dropped)).clip(

@@ -8,9 +8,9 @@ import numpy as np
 import polars as pl
 from scipy.sparse import csr_array
 
+from dwsi_ppl.arrays import EMPTY, lengths, word_counts
 from dwsi_ppl.features.periods import Periods
 from dwsi_ppl.features.substitutes import Slots
-from dwsi_ppl.features.vocabulary import EMPTY
 
 INTERVAL = (0.05, 0.95)
 _NEAR = 5  # words a side
@@ -115,7 +115,7 @@ class Target:
     @cached_property
     def known(self) -> np.ndarray:
         """Which uses have a word of the vocabulary."""
-        return (self.words != EMPTY).any(1)
+        return lengths(self.words) > 0
 
     @cached_property
     def is_labelled(self) -> np.ndarray:
@@ -123,7 +123,7 @@ class Target:
 
     @cached_property
     def word_counts(self) -> np.ndarray:
-        return np.bincount(self.words.ravel() - EMPTY, minlength=len(self.vocabulary) + 1)[1:]
+        return word_counts(self.words, len(self.vocabulary))
 
     @cached_property
     def near_words(self) -> csr_array:

@@ -4,9 +4,8 @@ import numpy as np
 import polars as pl
 from scipy.sparse import coo_array
 
-from dwsi_ppl.arrays import normalised, sums
+from dwsi_ppl.arrays import EMPTY, normalised, sums
 from dwsi_ppl.features.normal_form import fold
-from dwsi_ppl.features.vocabulary import EMPTY
 from dwsi_ppl.findings.target import Target
 
 

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from dwsi_ppl.arrays import EMPTY
 from dwsi_ppl.inference import collapsed, gradient, predictor
 from dwsi_ppl.inference.alignment import matching
 from dwsi_ppl.inference.conjugate import Reading, Words
@@ -13,7 +14,6 @@ from dwsi_ppl.inference.plan import Plan
 from dwsi_ppl.inference.predictor import Point
 from dwsi_ppl.inference.problem import (
     BLOCK,
-    EMPTY,
     Controls,
     Problem,
     Shape,

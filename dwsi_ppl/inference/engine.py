@@ -24,7 +24,7 @@ from dwsi_ppl.inference import (
 from dwsi_ppl.inference.chains import Chain, Task
 from dwsi_ppl.inference.plan import Plan
 from dwsi_ppl.inference.posterior import Posterior, Sampled, posterior, request, variational
-from dwsi_ppl.inference.problem import BLOCK, EMPTY, Controls, Problem
+from dwsi_ppl.inference.problem import BLOCK, Controls, Problem
 
 
 def infer(plan: Plan, problems: Sequence[Problem], controls: Controls) -> list[Posterior | None]:
@@ -117,12 +117,15 @@ def _in_turns(plan: Plan, tasks: Sequence[Task], controls: Controls) -> list[Sam
 
 
 def _evidence(plan: Plan, problem: Problem, chain: Chain) -> evidence.Evidence:
-    uses = problem.take(slice(len(chain.probabilities)))
-    probabilities, table = np.nan_to_num(chain.probabilities), chain.shares[: problem.period_count]
+    uses, table = (
+        problem.take(slice(len(chain.probabilities))),
+        chain.shares[: problem.period_count],
+    )
+    probabilities = np.fmax(chain.probabilities, 0, order="F")  # a chain that diverged has NaN
     weights = evidence.independence(probabilities, uses.period, uses.document)
     period, table = (0 * uses.period, table[:1]) if plan.roles.timeless else (uses.period, table)
     if chain.occurs is None:
         held = np.bincount(period[:BLOCK], weights[:BLOCK], len(table))[:, None] * table
         return evidence.of_one_sense(probabilities, table, period, weights, held)
-    counts = probabilities * (uses.words != EMPTY).sum(1, keepdims=True)
+    counts = probabilities * problem.lengths[: len(uses), None]
     return evidence.of_urn(counts, chain.occurs, table, period, weights, uses.words.shape[1])

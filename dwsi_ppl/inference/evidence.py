@@ -1,11 +1,13 @@
-"""What the uses say of their periods' shares, in a size that does not grow with their number."""
+"""What the uses say of their periods' shares, in a size that does not grow with their number.
 
-from math import prod
+Tables [uses, senses] are kept in Fortran's order, since NumPy is slow along short rows.
+"""
+
 from typing import NamedTuple
 
 import numpy as np
 
-from dwsi_ppl.arrays import normalised, sums
+from dwsi_ppl.arrays import likeliest, normalised, sums
 
 _CERTAINTY = np.array([0.75, 0.95, 0.995])  # between the cells of uses with one likeliest sense
 _TRUST = 20  # uses that a period needs to outweigh the shares under which they were scored
@@ -39,14 +41,15 @@ def of_one_sense(
     A sense that a period lacks rests on its prior alone, which `held` it at so many uses before.
     """
     (periods, senses), shares = shares.shape, shares.clip(1e-6).astype(np.float32)
-    odds, reference, weights = probabilities / shares[period], shares, weights[:, None]
+    probabilities, reference, weights = np.asfortranarray(probabilities), shares, weights[:, None]
+    odds = probabilities / shares.T.take(period, 1).T
     for _ in range(3):
         seen = sums(period, weights * probabilities, periods)
         reference = normalised(seen + _TRUST * shares).astype(np.float32)
-        probabilities = normalised(odds * reference[period])
+        probabilities = normalised(odds * reference.T.take(period, 1).T)
 
-    plain, levels = normalised(odds), len(_CERTAINTY) + 1
-    cell = plain.argmax(1) * levels + np.searchsorted(_CERTAINTY, plain.max(1))
+    (sense, certainty), levels = likeliest(normalised(odds)), len(_CERTAINTY) + 1
+    cell = sense * levels + sum((certainty > bar).view(np.int8) for bar in _CERTAINTY)
     totals = sums(
         period * senses * levels + cell, weights * probabilities, periods * senses * levels
     )
@@ -79,9 +82,12 @@ def of_urn(
     sum(concentration) + n. So a cell counts the uses with more than n tokens of a sense, or in all.
     """
     periods, senses = concentration.shape
-    given_any = np.column_stack([(counts / occurs.clip(1e-6)).clip(1), counts.sum(1)])
-    signed = np.column_stack([occurs, -np.ones(len(counts))]) * weights[:, None]
-    sizes = _more_than(given_any, signed, period, periods, slots)
+    columns = [
+        ((own / some.clip(1e-6)).clip(1), some * weights)
+        for own, some in zip(counts.T, np.asfortranarray(occurs).T, strict=True)
+    ]
+    columns.append((counts.sum(1), -weights))
+    sizes = np.stack([_more_than(*own, period, periods, slots) for own in columns], axis=1)
     odds = np.repeat(np.column_stack([np.eye(senses), np.ones(senses)]), slots, axis=1)
     offset = np.tile(np.arange(slots), senses + 1)
 
@@ -103,15 +109,15 @@ def of_urn(
 def _more_than(
     counts: np.ndarray, weights: np.ndarray, period: np.ndarray, periods: int, slots: int
 ) -> np.ndarray:
-    """[periods, columns, n]: the weight of the `counts` [uses, columns] above each n < `slots`.
+    """[periods, n]: the weight of the uses' `counts` above each n < `slots`.
 
     A count between n and n + 1 adds that part of its weight.
     """
-    shape, counts = (periods, counts.shape[1], slots), np.fmin(counts, slots)
-    last = counts.astype(int).clip(max=slots - 1)
-    cells = (period[:, None] * shape[1] + np.arange(shape[1])) * slots + last
+    counts = np.fmin(counts, slots)
+    last = counts.astype(np.int16).clip(max=slots - 1)
+    cells = period * slots + last
     ending, partly = (
-        np.bincount(cells.ravel(), own.ravel(), prod(shape)).reshape(shape)
+        np.bincount(cells, own, periods * slots).reshape(periods, slots)
         for own in (weights, weights * (counts - last))
     )
     return ending @ np.tri(slots, k=-1) + partly
@@ -124,10 +130,12 @@ def independence(
 
     That grows with how alike a document's uses are, beyond what all of a period's have in common.
     """
+    in_full = np.ones(len(probabilities), np.float32)
+    if documents is None or np.bincount(documents).max() == 1:
+        return in_full
     residuals = probabilities - probabilities.mean(0)
-    variance = np.square(residuals).sum(1).mean()
-    if documents is None or np.bincount(documents).max() == 1 or variance < 1e-9:
-        return np.ones(len(probabilities), np.float32)
+    if (variance := np.square(residuals).sum(1).mean()) < 1e-9:
+        return in_full
     documents = np.unique(documents * np.int64(period.max() + 1) + period, return_inverse=True)[1]
     counted = np.column_stack([residuals, np.ones(len(period))])
     in_document, in_period = (sums(group, counted)[group] for group in (documents, period))

@@ -12,14 +12,13 @@ from numpyro import handlers
 from numpyro.infer import ELBO, SVI
 from numpyro.infer.svi import SVIState
 
-from dwsi_ppl.arrays import normalised, sums
+from dwsi_ppl.arrays import EMPTY, normalised, sums
 from dwsi_ppl.inference import guides
 from dwsi_ppl.inference.alignment import forerunners
 from dwsi_ppl.inference.batches import Batched, most
 from dwsi_ppl.inference.exports import returned
 from dwsi_ppl.inference.plan import Plan
 from dwsi_ppl.inference.problem import (
-    EMPTY,
     Controls,
     Problem,
     Shape,

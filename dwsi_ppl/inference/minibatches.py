@@ -41,10 +41,10 @@ class Deal(NamedTuple):
 
     def dealt(self, per_use: np.ndarray, empty: int = 0) -> np.ndarray:
         """Uses that `per_use` does not reach are `empty` too."""
-        return pad(per_use[: self.uses], self.uses + 1, empty)[self.places]
+        return pad(per_use[: self.uses], self.uses + 1, empty).take(self.places, 0)
 
     def gathered(self, rows: np.ndarray) -> np.ndarray:
-        return rows[self.places < self.uses]
+        return rows.reshape(-1, *rows.shape[2:]).compress(self.places.ravel() < self.uses, 0)
 
     def minibatches(self, problem: Problem, first: int = 0) -> Minibatches:
         uses = problem.take(slice(first, first + self.uses))

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
+from dwsi_ppl.arrays import EMPTY, lengths, word_counts
 from dwsi_ppl.models import Data
 
 Numbers = Any  # a NumPy array on the host, and a JAX array inside a program
-EMPTY = -1  # a slot without a word
 MOST_WORDS = 65_536
 BLOCK = 4096  # the most uses that a program sees at once
 LARGE = 4 * BLOCK  # uses, from which a target gets a second look
@@ -67,7 +67,11 @@ class Problem:
 
     @cached_property
     def counts(self) -> np.ndarray:
-        return np.bincount(self.words[self.words != EMPTY], minlength=self.vocabulary_size)
+        return word_counts(self.words, self.vocabulary_size)
+
+    @cached_property
+    def lengths(self) -> np.ndarray:
+        return lengths(self.words)
 
     @cached_property
     def observed(self) -> np.ndarray:
@@ -102,7 +106,8 @@ class Problem:
         """A number for each use, equal where the words are."""
         digests = np.zeros(len(self), np.uint64)
         for slot in self.words.T[::-1]:
-            digests = (digests + slot.astype(np.uint64)) * np.uint64(0x9E3779B97F4A7C15)
+            digests += slot.astype(np.uint64)
+            digests *= np.uint64(0x9E3779B97F4A7C15)
         return digests
 
     def shuffling(self, seed: int) -> np.ndarray:
@@ -122,7 +127,7 @@ class Problem:
     def take(self, uses: np.ndarray | slice) -> "Problem":
         names = "words", "period", "time", "encodings", "passage", "document", "substitutes"
         fields = {name: getattr(self, name) for name in (*names, "labels", "start", "anchored")}
-        taken = {name: rows[uses] for name, rows in fields.items() if rows is not None}
+        taken = {name: _rows(rows, uses) for name, rows in fields.items() if rows is not None}
         return replace(self, **taken, origin=self.origin or self)
 
     def first(self, uses: int) -> tuple["Problem", np.ndarray]:
@@ -210,6 +215,13 @@ def padded_to(array: np.ndarray, shape: Sequence[int]) -> np.ndarray:
     padded = np.zeros(shape, np.float32)
     padded[tuple(map(slice, array.shape))] = array
     return padded
+
+
+def _rows(table: Any, uses: np.ndarray | slice) -> Any:
+    """`take` is quicker than indexing, for short rows."""
+    if isinstance(table, np.ndarray) and isinstance(uses, np.ndarray) and uses.dtype != bool:
+        return table.take(uses, 0)
+    return table[uses]
 
 
 def _proportions(counts: np.ndarray) -> np.ndarray:

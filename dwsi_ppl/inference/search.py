@@ -13,11 +13,12 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array
 
+from dwsi_ppl.arrays import EMPTY
 from dwsi_ppl.inference import minibatches, quick, sweeps
 from dwsi_ppl.inference.batches import Batched, most
 from dwsi_ppl.inference.exports import returned
 from dwsi_ppl.inference.minibatches import Deal, Minibatches
-from dwsi_ppl.inference.problem import BLOCK, EMPTY, Controls, Numbers, Problem, pad
+from dwsi_ppl.inference.problem import BLOCK, Controls, Numbers, Problem, pad
 from dwsi_ppl.inference.sense_count import COUNT_RULES, Paths
 from dwsi_ppl.inference.sweeps import Lookup, Priors, State, Update
 from dwsi_ppl.models.distributions import TINY

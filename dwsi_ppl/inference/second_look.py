@@ -15,10 +15,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
+from dwsi_ppl.arrays import EMPTY
 from dwsi_ppl.inference import search
 from dwsi_ppl.inference.alignment import certain
 from dwsi_ppl.inference.conjugate import Reading
-from dwsi_ppl.inference.problem import BLOCK, EMPTY, LARGE, Controls, Problem
+from dwsi_ppl.inference.problem import BLOCK, LARGE, Controls, Problem
 from dwsi_ppl.inference.sense_count import COUNT_RULES, Paths
 from dwsi_ppl.inference.starts import Start, aligned
 

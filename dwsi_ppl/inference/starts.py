@@ -42,8 +42,10 @@ class Start(NamedTuple):
 def training_order(plan: Plan, problem: Problem, seed: int) -> np.ndarray:
     """The uses that are fitted, shuffled."""
     order = problem.shuffling(seed)
-    if plan.model.options.whole_senses:
-        order = order[np.isin(order, _witnesses(problem)) | (problem.observed[order] >= 0)]
+    if plan.model.options.whole_senses and problem.passage is not None:
+        order = order[
+            np.isin(order, _witnesses(problem, problem.passage)) | (problem.observed[order] >= 0)
+        ]
     if problem.encodings is not None:  # the search should see the uses that have an encoding
         order = order[np.argsort(np.isnan(problem.encodings[order, 0]), kind="stable")]
     if problem.start is not None:  # and the first block those that have a sense to start with
@@ -51,15 +53,13 @@ def training_order(plan: Plan, problem: Problem, seed: int) -> np.ndarray:
     return order
 
 
-def _witnesses(problem: Problem) -> np.ndarray:
+def _witnesses(problem: Problem, passage: np.ndarray) -> np.ndarray:
     """Of one long passage, only so many uses.
 
     They are the same for every seed, or each would date a sense from other evidence.
     """
     order = problem.shuffling(0)
-    if problem.passage is None:
-        return order
-    _, firsts, which = np.unique(problem.passage[order], return_index=True, return_inverse=True)
+    _, firsts, which = np.unique(passage[order], return_index=True, return_inverse=True)
     most = max(LONG_PASSAGE * len(order) / len(firsts), 5)
     return order[np.arange(len(order)) - firsts[which] < most]
 

@@ -14,8 +14,8 @@ from dwsi_ppl.features.masked import MaskedModel
 from dwsi_ppl.features.normal_form import legible
 from dwsi_ppl.features.substitutes import Slots, forms_of
 from dwsi_ppl.features.tokens import Tokeniser
+from dwsi_ppl.features.vocabulary import Tokens
 from dwsi_ppl.findings.target import Target
-from dwsi_ppl.runtime.preparation import tokens
 
 Progress = Callable[[int], None] | None
 
@@ -74,15 +74,15 @@ class Pretrained(NamedTuple):
 
     def tokens(
         self, uses: pl.DataFrame, tokeniser: Tokeniser, window: int, progress: Progress = None
-    ) -> pl.DataFrame:
+    ) -> Tokens:
         """The words that the model is given: those of the contexts, or every use's substitutes."""
         if not (self.as_words and len(uses)):
-            return tokens(uses, tokeniser, window)
+            return tokeniser.contexts(uses, window)
         forms, parts = forms_of(uses), []
         for first in range(0, len(uses), ENCODED_USES):
             slots = self._slots(uses.slice(first, ENCODED_USES), progress).without(forms)
             parts.append(slots.tokens(2 * window).with_columns(pl.col("use") + first))
-        return pl.concat(parts)
+        return Tokens.of(pl.concat(parts), len(uses), 2 * window)
 
     def encode(self, target: Target, progress: Progress) -> tuple[Target, Encoded]:
         """The target with its masked slots, and its encodings."""

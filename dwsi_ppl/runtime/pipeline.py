@@ -19,7 +19,6 @@ from dwsi_ppl.features import reprints, views
 from dwsi_ppl.features.company import Company, learn, may_suffice
 from dwsi_ppl.features.tokens import Tokeniser
 from dwsi_ppl.features.vectors import read_vectors
-from dwsi_ppl.features.vocabulary import vocabulary
 from dwsi_ppl.files import safe_name
 from dwsi_ppl.findings.target import Reprints, Target
 from dwsi_ppl.inference import gradient, nuts
@@ -28,7 +27,7 @@ from dwsi_ppl.runtime import memory
 from dwsi_ppl.runtime.decoys import Decoys
 from dwsi_ppl.runtime.encoding import Pretrained, Progress
 from dwsi_ppl.runtime.jobs import Fitter, Job
-from dwsi_ppl.runtime.preparation import prepare, tokens, wanted_senses
+from dwsi_ppl.runtime.preparation import prepare, wanted_senses
 from dwsi_ppl.runtime.progress import Reporter
 from dwsi_ppl.runtime.workers import Workers
 from dwsi_ppl.threads import overlapped
@@ -140,15 +139,17 @@ class Pipeline:
 
     def _prepared(self, name: str, uses: pl.DataFrame, encoded: Progress) -> Target:
         settings, periods = self.fitter.settings, self.fitter.source.model.options.most_periods
-        found, copies = None, None
+        found, copies = self.tokeniser.contexts(uses, max(settings.window, reprints.NEAR)), None
         if not settings.keep_reprints:
-            found = tokens(uses, self.tokeniser, window := max(settings.window, reprints.NEAR))
             times = settings.unit.of(uses).fill_null(0).to_numpy()
-            copies = Reprints(uses, reprints.originals(found, window, times))
+            copies = Reprints(uses, reprints.originals(found, times))
             copies = copies if copies.is_copy.any() else None
-            uses = uses.remove(copies.is_copy) if copies else uses
-        if found is None or copies or self.pretrained.as_words or settings.window < reprints.NEAR:
+        if copies:
+            uses = uses.remove(copies.is_copy)
+            found = found._replace(codes=found.codes[~copies.is_copy])
+        if self.pretrained.as_words:
             found = self.pretrained.tokens(uses, self.tokeniser, settings.window, encoded)
+        found = found.within(settings.window)
         target = replace(prepare(name, uses, found, settings, periods), reprints=copies)
         if copies and target.status == "skipped":
             return replace(target, message=f"{target.message}. --keep-reprints counts the copies")
@@ -168,8 +169,8 @@ class Pipeline:
             return read_vectors(self.vectors, set(self.pretrained.lm.words))
         words: set[str] = set()
         for name in corpus.sizes:
-            found = tokens(corpus.uses(name), self.tokeniser, self.fitter.settings.window)
-            words.update(vocabulary(found, MOST_WORDS))
+            found = self.tokeniser.contexts(corpus.uses(name), self.fitter.settings.window)
+            words.update(found.vocabulary(MOST_WORDS))
         vectors = read_vectors(self.vectors, words)
         if words and not vectors:
             raise InputError(

@@ -8,9 +8,8 @@ import polars as pl
 
 from dwsi_ppl.corpus.options import ReadOptions
 from dwsi_ppl.errors import InputError
-from dwsi_ppl.features import vocabulary
 from dwsi_ppl.features.periods import choose_periods
-from dwsi_ppl.features.tokens import Tokeniser
+from dwsi_ppl.features.vocabulary import Tokens
 from dwsi_ppl.findings.target import Target
 from dwsi_ppl.inference.problem import MOST_WORDS, Problem
 from dwsi_ppl.runtime.settings import MOST_SENSES, Settings
@@ -32,23 +31,18 @@ def reach(window: int) -> int:
     return max(ReadOptions.reach, 3 * window)
 
 
-def tokens(uses: pl.DataFrame, tokeniser: Tokeniser, window: int) -> pl.DataFrame:
-    return vocabulary.tokens(tokeniser.contexts(uses, window), window)
-
-
 def prepare(
-    name: str, uses: pl.DataFrame, found: pl.DataFrame, settings: Settings, most_periods: int
+    name: str, uses: pl.DataFrame, found: Tokens, settings: Settings, most_periods: int
 ) -> Target:
     """A target that is ready to fit, or else skipped with the reason. `found` are its tokens."""
-    known = vocabulary.vocabulary(found, MOST_WORDS)
-    words = vocabulary.word_ids(found, known, len(uses), settings.window)
+    known = found.vocabulary(MOST_WORDS)
     times = settings.unit.of(uses).drop_nulls().to_numpy().astype(np.int64)
     width = 1 if isinstance(settings.period, str) else settings.period
     try:
         periods = choose_periods(times, width, most_periods, settings.unit)
     except InputError as error:
         raise InputError(f"target '{name}': {error}") from None
-    target = Target(name, "ok", "", uses, periods, known, words)
+    target = Target(name, "ok", "", uses, periods, known, found.ids(known))
     reason = _reason_to_skip(target, wanted_senses(uses, settings))
     return replace(target, status="skipped", message=reason) if reason else target
 

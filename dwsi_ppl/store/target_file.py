@@ -1,6 +1,5 @@
 """One target as one file: a zip of JSON, Parquet and NumPy arrays. It holds no code."""
 
-import hashlib
 import io
 import json
 import zipfile
@@ -20,21 +19,24 @@ _ARRAY = "@array"
 _TEXT = ("left", "word", "right", "source", "start", "end")
 
 
-def to_bytes(target: Target) -> bytes:
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w") as archive:
+def write(path: Path, target: Target) -> None:
+    with zipfile.ZipFile(path, "w") as archive:
+        stored: list[np.ndarray] = []
 
         def add(name: str, content: bytes | str, method: int = zipfile.ZIP_STORED) -> None:
             archive.writestr(zipfile.ZipInfo(name), content, method, compresslevel=1)
 
-        def store(array: np.ndarray | np.generic) -> dict[str, str]:
-            content = io.BytesIO()
-            np.save(content, array, allow_pickle=False)
-            name = f"{hashlib.sha256(content.getbuffer()).hexdigest()[:16]}.npy"
-            if name in archive.namelist():  # the shares, say, which are also a site
-                return {_ARRAY: name}
-            sparse = np.count_nonzero(array) < array.size / 2  # padding; little else compresses
-            add(name, content.getvalue(), zipfile.ZIP_DEFLATED if sparse else zipfile.ZIP_STORED)
+        def store(values: np.ndarray | np.generic) -> dict[str, str]:
+            array = np.asarray(values)
+            for number, own in enumerate(stored):  # the shares, say, which are also a site
+                if own.dtype == array.dtype and np.array_equal(own, array):
+                    return {_ARRAY: f"{number}.npy"}
+            np.save(content := io.BytesIO(), array, allow_pickle=False)
+            sample = array.flat[:: array.size // 1009 | 1]
+            sparse = np.count_nonzero(sample) < len(sample) / 2  # padding; little else compresses
+            method = zipfile.ZIP_DEFLATED if sparse else zipfile.ZIP_STORED
+            add(name := f"{len(stored)}.npy", content.getvalue(), method)
+            stored.append(array)
             return {_ARRAY: name}
 
         uses = io.BytesIO()
@@ -44,7 +46,6 @@ def to_bytes(target: Target) -> bytes:
         fields |= {"uses": None, "posterior": target.posterior and vars(target.posterior)}
         fields["reprints"] = target.reprints and target.reprints.first
         add("target.json", json.dumps(fields, default=store), zipfile.ZIP_DEFLATED)
-    return buffer.getvalue()
 
 
 def read(file: Path | BinaryIO, text: bool = True) -> Target:

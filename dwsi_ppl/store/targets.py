@@ -35,7 +35,7 @@ class Store:
 
     def write(self, stem: str, target: Target) -> None:
         with replacing(self._path(stem)) as scratch:
-            scratch.write_bytes(target_file.to_bytes(target))
+            target_file.write(scratch, target)
 
     def read(self, stem: str, text: bool = True) -> Target:
         held, path = self._held.get(stem), self._path(stem)

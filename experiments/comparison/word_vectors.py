@@ -7,18 +7,16 @@ from dwsi_ppl.corpus.gather import Inputs, gather
 from dwsi_ppl.corpus.options import ReadOptions
 from dwsi_ppl.features.encoder import Encoder
 from dwsi_ppl.features.vectors import write_vectors
-from dwsi_ppl.features.vocabulary import vocabulary
 from dwsi_ppl.inference.problem import MOST_WORDS
 from dwsi_ppl.models.registry import MODELS
-from dwsi_ppl.runtime.preparation import tokens
 
 
 def encoder_vectors(encoder: Encoder, inputs: Inputs, folder: Path) -> Path:
     """A file with a vector for each word that DETM will see. Each is encoded without context."""
     options, window = ReadOptions(), MODELS["detm"].options.window
     with gather(inputs, options) as corpus:
-        found = (tokens(corpus.uses(name), options.tokeniser, window) for name in corpus.sizes)
-        words = sorted({word for target in found for word in vocabulary(target, MOST_WORDS)})
+        found = (options.tokeniser.contexts(corpus.uses(name), window) for name in corpus.sizes)
+        words = sorted({word for target in found for word in target.vocabulary(MOST_WORDS)})
     digest = hashlib.sha256(" ".join([encoder.fingerprint, *words]).encode()).hexdigest()
     path = folder / f"vectors-{digest[:12]}.txt"
     if not path.exists():

@@ -8,7 +8,6 @@ import polars as pl
 
 from dwsi_ppl.corpus.gather import gather
 from dwsi_ppl.corpus.options import FilePath, ReadOptions
-from dwsi_ppl.features import vocabulary
 
 WINDOW = 5
 
@@ -28,9 +27,9 @@ def read_contexts(path: FilePath, most_words: int) -> Iterator[tuple[str, Contex
     with gather(path, options) as corpus:
         for name in sorted(corpus.sizes, key=lambda name: -corpus.sizes[name]):
             uses = corpus.uses(name)
-            tokens = vocabulary.tokens(options.tokeniser.contexts(uses, WINDOW), WINDOW)
-            if known := vocabulary.vocabulary(tokens, most_words):
-                words = vocabulary.word_ids(tokens, known, len(uses), WINDOW)
+            tokens = options.tokeniser.contexts(uses, WINDOW)
+            if known := tokens.vocabulary(most_words):
+                words = tokens.ids(known)
                 years = uses["year"].fill_null(0).cast(pl.Int64).to_numpy()
                 senses = max(uses["sense"].drop_nulls().n_unique(), 1)
                 yield name, Contexts(known, words, years, senses)

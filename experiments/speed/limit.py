@@ -12,7 +12,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from dwsi_ppl.features.vocabulary import EMPTY
+from dwsi_ppl.arrays import EMPTY
 from dwsi_ppl.inference import devices, programs
 from dwsi_ppl.inference.problem import MOST_WORDS
 from experiments.speed.contexts import read_contexts

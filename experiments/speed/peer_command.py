@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 from joblib import Parallel, delayed
 
+from dwsi_ppl.arrays import EMPTY
 from dwsi_ppl.features.periods import choose_periods
-from dwsi_ppl.features.vocabulary import EMPTY
 from experiments.speed.contexts import Contexts, read_contexts
 from experiments.speed.samplers import PEERS, Documents, trace
 

@@ -28,8 +28,7 @@ def test_the_file_has_the_scaled_counts(tmp_path, monkeypatch, name):
         ("B c", "z", 1950, 10),
     ]
     assert uses["id"].is_unique().all()
-    lengths = Tokeniser().contexts(uses, 99).select(pl.all().list.len())
-    assert lengths.unique().rows() == [(5, 5)]
+    assert ((Tokeniser().contexts(uses, 6).codes >= 0) == ([True] * 5 + [False]) * 2).all()
 
 
 def test_small_counts_are_right_on_average():

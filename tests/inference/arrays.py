@@ -1,7 +1,7 @@
 from dwsi_ppl.corpus.gather import gather
 from dwsi_ppl.corpus.options import ReadOptions
 from dwsi_ppl.features.tokens import Tokeniser
-from dwsi_ppl.runtime.preparation import prepare, problem_of, tokens
+from dwsi_ppl.runtime.preparation import prepare, problem_of
 from dwsi_ppl.runtime.settings import Settings
 
 
@@ -10,5 +10,5 @@ def problem(uses, senses=None, window=5):
     name, settings = uses["target"].iloc[0], Settings("auto", window, 1, 0, 1, 16, 1, 1.0, "auto")
     with gather(uses, ReadOptions()) as corpus:
         uses = corpus.uses(name)
-    found = tokens(uses, Tokeniser(), settings.window)
+    found = Tokeniser().contexts(uses, settings.window)
     return problem_of(prepare(name, uses, found, settings, 80), senses)
