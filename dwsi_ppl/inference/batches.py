@@ -1,13 +1,14 @@
 """Running a program on a batch of like-shaped jobs, in one call.
 
 An accelerator takes them side by side, vmapped and sharded. A CPU takes them in turn, since it is
-quickest with what fits its cache. A batch has a fixed number of places, so that its program does
-not depend on how many targets there are.
+quickest with what fits its cache, and only tiny ones a few abreast. A batch has a fixed number of
+places, so that its program does not depend on how many targets there are.
 """
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from functools import partial
+from math import gcd
 from operator import itemgetter
 from typing import Any, NamedTuple, TypeVar
 
@@ -35,6 +36,7 @@ class Batched(NamedTuple):
     static: tuple[Hashable, ...]
     moved: Callable[..., int] = _twice_its_arguments
     hasty: bool = False  # see `programs.compiled`
+    abreast: Callable[..., int] = lambda *job: 1  # how many such jobs a CPU should vmap
 
     def __call__(self, jobs: Iterable[Job]) -> list[Any]:
         results = dict(self.each(enumerate(jobs)))
@@ -53,12 +55,16 @@ class Batched(NamedTuple):
 
     def compile(self, job: Job) -> None:
         """For jobs like this one."""
-        programs.compiled(_batch, self[:2], self._arguments([job]), self.hasty)
+        programs.compiled(_batch, self._static(job), self._arguments([job]), self.hasty)
 
     def _run(self, batch: list[tuple[Key, Job]]) -> Iterator[tuple[Key, Any]]:
         keys, jobs = zip(*batch, strict=True)
-        results = programs.run(_batch, self[:2], *self._arguments(list(jobs)), hasty=self.hasty)
+        arguments = self._arguments(list(jobs))
+        results = programs.run(_batch, self._static(jobs[0]), *arguments, hasty=self.hasty)
         return zip(keys, unstack(results), strict=False)
+
+    def _static(self, job: Job) -> tuple[Hashable, ...]:
+        return self.function, self.static, gcd(self.abreast(*job), self._places(job))
 
     def _places(self, job: Job) -> int:
         return devices.batch_size(self.moved(*job))
@@ -76,9 +82,10 @@ class Batched(NamedTuple):
 
 def most(value: Array) -> Array:
     """The largest among the jobs that run side by side. A loop on it needs no masking by vmap."""
-    return (
-        value if devices.one_cpu() else jax.lax.pmax(value.astype(int), _LANES).astype(value.dtype)
-    )
+    try:
+        return jax.lax.pmax(value.astype(int), _LANES).astype(value.dtype)
+    except NameError:  # it runs alone
+        return value
 
 
 def first_rows(function: Callable[..., Any], count: Array, *stacked: Any) -> Any:
@@ -96,12 +103,23 @@ def first_rows(function: Callable[..., Any], count: Array, *stacked: Any) -> Any
 
 
 def _batch(
-    function: Callable[..., Any], static: tuple[Hashable, ...], count: Array | None, jobs: Job
+    function: Callable[..., Any],
+    static: tuple[Hashable, ...],
+    abreast: int,
+    count: Array | None,
+    jobs: Job,
 ) -> Any:
     program = partial(function, *static)
+    side_by_side = jax.vmap(program, axis_name=_LANES)
     if count is None:
-        return jax.vmap(program, axis_name=_LANES)(*jobs)
-    return first_rows(program, count, *jobs)
+        return side_by_side(*jobs)
+    if abreast == 1:
+        return first_rows(program, count, *jobs)
+    ranks = jax.tree.map(
+        lambda rows: rows.reshape(len(rows) // abreast, abreast, *rows.shape[1:]), jobs
+    )
+    results = first_rows(side_by_side, -(-count // abreast), *ranks)
+    return jax.tree.map(lambda rows: jax.lax.collapse(rows, 0, 2), results)
 
 
 def stack(trees: Sequence[Any], rows: int | None = None) -> Any:

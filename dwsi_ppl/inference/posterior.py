@@ -14,7 +14,7 @@ from dwsi_ppl.inference.batches import unstack
 from dwsi_ppl.inference.chains import Chain, Task
 from dwsi_ppl.inference.plan import Plan
 from dwsi_ppl.inference.predictor import Outcome, Point, Request
-from dwsi_ppl.inference.problem import Problem
+from dwsi_ppl.inference.problem import LARGE, Problem
 from dwsi_ppl.inference.sense_count import COUNT_RULES
 from dwsi_ppl.inference.shares import DRAWS, Drawn
 from dwsi_ppl.inference.starts import Start
@@ -115,9 +115,12 @@ def trimmed(
 
 
 def request(plan: Plan, problem: Problem, sampled: Sampled) -> Request:
-    """Where the uses are to be scored: at the chains' means, and then at their draws."""
+    """Where the uses are to be scored: at the chains' means, and then at their draws.
+
+    The other chains' means give only `whole`, or labels. In a large target a draw gives the first.
+    """
     shares = sampled.mixture.mean((0, 1))
-    one_serves = plan.has_period_shares and plan.starts_from_sketch
+    one_serves = plan.starts_from_sketch and (plan.has_period_shares or len(problem) >= LARGE)
     means = [chain.given(shares) for chain in sampled.chains[: 1 if one_serves else None]]
     return Request([*means, *joined(*sampled.points)], problem, sampled.chains[0].shape)
 
@@ -134,6 +137,7 @@ def posterior(
     """`order` gives the uses that were fitted. The last two are the answers to what was `asked`."""
     problem, point, outcomes = asked.uses, asked.points[0], iter(unstack(outcome))
     at_means = list(islice(outcomes, len(asked.points) - sum(map(len, sampled.points))))
+    at_draws = [list(islice(outcomes, len(own))) for own in sampled.points]
     if not np.isfinite(at_means[0].probabilities).all():
         return None
     wins = np.bincount(at_means[0].probabilities.argmax(1))
@@ -143,8 +147,8 @@ def posterior(
     places = [chain.order[slots] for chain in sampled.chains]
 
     def draws() -> Iterator[np.ndarray]:
-        for own, drawn in zip(places, sampled.points, strict=True):
-            yield np.stack([np.float16(among(next(outcomes).probabilities, own)) for _ in drawn])
+        for own, drawn in zip(places, at_draws, strict=True):
+            yield np.stack([among(draw.probabilities, own) for draw in drawn], dtype=np.float16)
 
     def in_place(searched: np.ndarray) -> np.ndarray:
         placed = np.full((*searched.shape[:-1], len(problem)), -1, np.int8)
@@ -156,7 +160,8 @@ def posterior(
         labels = np.stack([outcome.probabilities.argmax(1) for outcome in at_means]).astype(np.int8)
     whole = None
     if not plan.has_period_shares:
-        whole = np.stack([among(o.whole, own) for o, own in zip(at_means, places, strict=True)])
+        each = at_means + [drawn[0] for drawn in at_draws[len(at_means) :]]
+        whole = np.stack([among(o.whole, own) for o, own in zip(each, places, strict=True)])
     return Posterior(
         sampled.sites,
         {name: [_axis_name(axis) for axis in plan.axes[name]] for name in sampled.sites},
@@ -187,4 +192,4 @@ def _axis_name(axis: tuple[str, int] | None) -> str | None:
 
 def among(probabilities: np.ndarray, slots: np.ndarray) -> np.ndarray:
     """Probabilities given that the sense is one of `slots`."""
-    return normalised(probabilities[..., slots] + np.float32(1e-20))
+    return normalised(probabilities.take(slots, -1) + np.float32(1e-20))

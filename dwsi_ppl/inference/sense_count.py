@@ -98,7 +98,7 @@ def by_gain(
     price = np.where(paths.reached, COUNT_RULES.price / granularity * complexity, np.inf)
     evidence = _evidence(paths, sticks, uses)
     evident = evidence == np.maximum.accumulate(evidence, axis=1)
-    net = np.stack([_net_gain(each, leaning, price, evident, paths.words) for each in gain])
+    net = _net_gain(gain, leaning, price, evident, paths.words)
     chosen = net[1:].argmax(-1).ravel()
     return Choice(net[0].argmax(1), net[0].max(1), np.bincount(chosen) / len(chosen))
 
@@ -113,19 +113,20 @@ def with_senses(paths: Paths, senses: int, otherwise: Choice) -> Choice:
 def _net_gain(
     gain: np.ndarray, leaning: np.ndarray, price: np.ndarray, evident: np.ndarray, words: float
 ) -> np.ndarray:
-    """[restarts, solutions]: the held-out gain over one sense, less a price for complexity.
+    """[draws, restarts, solutions]: the held-out gain over one sense, less a price for complexity.
 
     Likelihood alone keeps rising as a sense is cut into topics, but by less and less. So the gain
     is taken as a part of the best gain on any path. Complexity is the mean of log(senses) and of
     the entropy of their shares, by which a rare sense costs less than halving a common one.
     """
     least, most = words * COUNT_RULES.least_gain, words * COUNT_RULES.most_gain
-    net = (gain + leaning) / np.clip(gain.max(), least, most) - price
+    best = gain.max((1, 2), keepdims=True)
+    net = (gain + leaning) / best.clip(least, most) - price
     # A rare sense gains as little as noise does. The marginal likelihood tells them apart.
     evident = evident & (gain > 0)
-    if evident.any() and gain.max() < least and not net.argmax(1).any():
-        return (gain + leaning) * evident / gain[evident].max() - price
-    return net
+    best_evident = (gain * evident).max((1, 2), keepdims=True)
+    faint = (best_evident > 0) & (best < least) & ~net.argmax(2).any(1)[:, None, None]
+    return np.where(faint, (gain + leaning) * evident / best_evident.clip(1e-30) - price, net)
 
 
 def _evidence(paths: Paths, sticks: Sticks, uses: int) -> np.ndarray:

@@ -85,7 +85,12 @@ def compile_ahead(plan: Plan, problem: Problem, chains: int) -> None:
 
 
 def _program(plan: Plan) -> Batched:
-    return Batched(_sample, (plan,), _moved, hasty=True)
+    return Batched(_sample, (plan,), _moved, hasty=True, abreast=_abreast)
+
+
+def _abreast(periods: np.ndarray, senses: np.ndarray, *_: Any) -> int:
+    """On few shares, starting each operation costs more than its arithmetic."""
+    return 4 if (len(periods), len(senses)) == (_FEW_PERIODS, 2) else 1
 
 
 def _moved(
