@@ -33,6 +33,7 @@ from dwsi_ppl.findings.target import Target
 from dwsi_ppl.inference import devices, usage
 from dwsi_ppl.runtime.calibration import calibrate
 from dwsi_ppl.runtime.encoding import Pretrained
+from dwsi_ppl.runtime.head_start import compile_ahead
 from dwsi_ppl.runtime.jobs import Fitter
 from dwsi_ppl.runtime.model_source import find_model
 from dwsi_ppl.runtime.pipeline import Pipeline
@@ -143,7 +144,9 @@ def fit(
         EarlierRun.checked(place, pipeline, options, overwrite)
         reporter = stack.enter_context(Reporter(progress))
         ready, sample = time.perf_counter(), None if encoder or lm else TextSample()
-        corpus = stack.enter_context(gather(inputs, options, sample))
+        fits_here = scheduler is None and workers in (None, 1)
+        midway = partial(compile_ahead, pipeline) if fits_here else None
+        corpus = stack.enter_context(gather(inputs, options, sample, midway))
         reporter.say("\n".join(corpus.account))
         if senses == "gold" and not any(uses["sense"].count() for uses in corpus.batches("sense")):
             raise InputError("--senses gold needs gold labels, in a column 'sense'")

@@ -1,8 +1,9 @@
 """Reading any input into uses, target by target."""
 
 import hashlib
+import time
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Self
@@ -29,6 +30,8 @@ from dwsi_ppl.corpus.text_sample import TextSample
 from dwsi_ppl.errors import DwsiWarning, InputError
 
 Inputs = FilePath | Sequence[FilePath] | pd.DataFrame
+Midway = Callable[[pl.DataFrame, bool], None]
+_LONG = 2.0  # seconds
 _ENOUGH_BAD_ROWS = 1000  # to stop reading, when they are not to be skipped
 
 
@@ -79,16 +82,22 @@ class Corpus:
         self._store.close()
 
 
-def gather(inputs: Inputs, options: ReadOptions, sample: TextSample | None = None) -> Corpus:
+def gather(
+    inputs: Inputs,
+    options: ReadOptions,
+    sample: TextSample | None = None,
+    midway: Midway | None = None,
+) -> Corpus:
     """Read all input once, in batches, so that memory follows the largest target.
 
-    Whole documents are also offered to the `sample`.
+    Whole documents are also offered to the `sample`. If reading takes long, `midway` is called
+    once, with some uses and whether they were cut from documents.
     """
     options = with_mesh_targets(options)
     intake, store = Intake(options, sample), Store()
     files, batches = open_inputs(inputs, options, intake.account)
     try:
-        return _fill(store, batches, files, intake)
+        return _fill(store, batches, files, intake, midway)
     except BaseException:
         store.close()
         raise
@@ -105,12 +114,19 @@ def open_inputs(
 
 
 def _fill(
-    store: Store, batches: Iterator[pl.DataFrame], files: list[File], intake: Intake
+    store: Store,
+    batches: Iterator[pl.DataFrame],
+    files: list[File],
+    intake: Intake,
+    midway: Midway | None,
 ) -> Corpus:
-    options = intake.options
+    options, began = intake.options, time.monotonic()
     with ThreadPoolExecutor(1) as reading, ThreadPoolExecutor(1) as taking:
         for uses in ahead(_taken(ahead(batches, reading), intake), taking):
             store.add(uses)
+            if midway and time.monotonic() - began > _LONG:
+                midway(uses, intake.account.documents > 0)
+                midway = None
     store.seal()
     faults, dropped = intake.audit.faults(store.in_order())
     bad = pl.concat([*intake.bad, faults]).sort("file", "line")

@@ -23,6 +23,7 @@ from dwsi_ppl.inference import devices, programs
 Job = tuple[Any, ...]
 Key = TypeVar("Key")
 _LANES = "lanes"  # the vmapped axis
+_met: set[Hashable] = set()
 
 
 def _twice_its_arguments(*job: Any) -> int:
@@ -43,11 +44,17 @@ class Batched(NamedTuple):
         return [results[number] for number in range(len(results))]
 
     def each(self, jobs: Iterable[tuple[Key, Job]]) -> Iterator[tuple[Key, Any]]:
-        """Each job's key and result. A batch runs as soon as it is full."""
+        """Each job's key and result. A batch runs as soon as it is full.
+
+        The programs for its several shapes compile at once.
+        """
         waiting: dict[Hashable, list[tuple[Key, Job]]] = defaultdict(list)
         for key, job in jobs:
             alike = waiting[signature := programs.signature(job)]
             alike.append((key, job))
+            if (program := (self.function, self.static, signature)) not in _met:
+                _met.add(program)
+                programs.in_background(self.compile, job)
             if len(alike) == self._places(job):
                 yield from self._run(waiting.pop(signature))
         for alike in waiting.values():

@@ -73,6 +73,12 @@ def infer(plan: Plan, problems: Sequence[Problem], controls: Controls) -> list[P
     ]
 
 
+def compile_ahead(plan: Plan, problem: Problem, controls: Controls) -> None:
+    """The programs with which problems of this shape begin."""
+    (reading,) = conjugate.read(plan, [problem], controls.max_senses)
+    search.compile_ahead(problem, reading.priors, controls, plan.model.options.whole_senses)
+
+
 def _together(plan: Plan, tasks: Sequence[Task], controls: Controls) -> list[Sampled | None]:
     fitted = chains.by_gradient(plan, [task._replace(shares=None) for task in tasks], controls)
     return [

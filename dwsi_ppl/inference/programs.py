@@ -14,6 +14,7 @@ import jax
 from numpyro.distributions.distribution import validation_enabled
 
 from dwsi_ppl.inference import devices, exports, usage
+from dwsi_ppl.threads import cores
 
 Options = dict[str, Any]
 # Each core fits its own targets, so programs stay on one thread. YNNPACK is several times slower
@@ -29,7 +30,7 @@ _HASTY_CPU_OPTIONS: Options = {
     "xla_llvm_disable_expensive_passes": True,
 }
 _TRACING, _DEVICE = threading.RLock(), threading.Lock()
-_BACKGROUND = ThreadPoolExecutor(2, "compiling")
+_BACKGROUND = ThreadPoolExecutor(max(cores(), 2), "compiling")
 _compiling: dict[Hashable, threading.Lock] = defaultdict(threading.Lock)
 _compiled: dict[Hashable, Callable[..., Any]] = {}
 _folder: Path | None = None

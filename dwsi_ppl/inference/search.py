@@ -48,9 +48,16 @@ def search(
 ) -> list[Paths]:
     """For each problem, the paths of its restarts. The problems' uses must be shuffled."""
     samples = list(map(_sample, problems, priors))
-    program = Batched(_search, (_TIMED if timed else _TIMELESS,))
-    jobs = [_job(*sample, controls) for sample in samples]
-    return [_paths(path, *sample) for path, sample in zip(program(jobs), samples, strict=True)]
+    paths = _program(timed)([_job(*sample, controls) for sample in samples])
+    return [_paths(path, *sample) for path, sample in zip(paths, samples, strict=True)]
+
+
+def compile_ahead(problem: Problem, priors: Priors, controls: Controls, timed: bool) -> None:
+    _program(timed).compile(_job(*_sample(problem, priors), controls))
+
+
+def _program(timed: bool) -> Batched:
+    return Batched(_search, (_TIMED if timed else _TIMELESS,))
 
 
 @returned

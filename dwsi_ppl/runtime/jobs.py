@@ -58,10 +58,13 @@ class Fitter(NamedTuple):
             self.settings.inference, self.settings.window, self.encoded, self.vectors
         )
 
+    @property
+    def controls(self) -> Controls:
+        return Controls(**{name: getattr(self.settings, name) for name in Controls._fields})
+
     def fit(self, jobs: list[Job]) -> list[Outcome]:
         plan, problems = self.plan, [job.problem() for job in jobs]
-        controls = Controls(**{name: getattr(self.settings, name) for name in Controls._fields})
-        posteriors = engine.infer(plan, problems, controls)
+        posteriors = engine.infer(plan, problems, self.controls)
         rows = list(zip(jobs, problems, posteriors, strict=True))
         outcomes = [self._outcome(plan, *row) for row in rows]
         return outcomes if self.settings.group is None else self._grouped(plan, rows, outcomes)

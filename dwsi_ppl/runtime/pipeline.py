@@ -71,9 +71,13 @@ class Pipeline:
         pretrained = Pretrained(lm=company) if company else self.pretrained
         return replace(self, fitter=self.fitter._replace(encoded=True), pretrained=pretrained)
 
+    @property
+    def takes_views(self) -> bool:
+        return self.with_views().fitter.plan.reads_encodings
+
     def taught(self, texts: pl.Series) -> "Pipeline":
         """With a language model of `texts`, if they are enough and the model takes its views."""
-        if may_suffice(texts) and self.with_views().fitter.plan.reads_encodings:
+        if may_suffice(texts) and self.takes_views:
             company = learn(texts, self.tokeniser)
             return self.with_views(company) if company else self
         return self

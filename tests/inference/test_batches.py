@@ -22,10 +22,12 @@ def doubled(values, times):
     return jax.lax.fori_loop(0, most(times), lambda n, own: own * (1 + (n < times)), values)
 
 
-@given(st.lists(st.tuples(st.integers(1, 2), st.integers(0, 5)), max_size=40))
-def test_each_job_gets_its_own_result(sizes):
+@given(
+    st.lists(st.tuples(st.integers(1, 2), st.integers(0, 5)), max_size=40), st.sampled_from([1, 4])
+)
+def test_each_job_gets_its_own_result(sizes, abreast):
     jobs = [(np.full(size, n, np.int32), times) for n, (size, times) in enumerate(sizes)]
-    results = Batched(doubled, ())(jobs)
+    results = Batched(doubled, (), abreast=lambda *_: abreast)(jobs)
     assert [own.tolist() for own in results] == [(v * 2**times).tolist() for v, times in jobs]
 
 

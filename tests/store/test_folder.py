@@ -15,7 +15,7 @@ import xarray as xr
 import dwsi_ppl
 from dwsi_ppl import InputError
 from dwsi_ppl.findings import tables
-from dwsi_ppl.store import folder, input_order, manifest
+from dwsi_ppl.store import folder, input_order, manifest, target_file
 from tests.planted import planted
 
 HEADERS = {
@@ -76,6 +76,23 @@ def test_a_large_table_is_written_in_stretches_and_also_as_parquet(tmp_path, mon
     assert expected["id"].tolist() == uses["id"].tolist()
     assert rows(run / "assignments.tsv") == rows(tmp_path / "whole/assignments.tsv")
     assert pd.read_parquet(run / "assignments.parquet").equals(expected)
+
+
+@pytest.mark.parametrize("model", ["neo", "onset"])
+def test_tables_come_from_memory_and_are_those_of_the_files(tmp_path, monkeypatch, model):
+    late = planted([[1, 0]] * 10 + [[0.5, 0.5]] * 10, target="late")
+    uses, read, names = pd.concat([late, planted([1.0], 200)]), target_file.read, []
+
+    def noted(*arguments):
+        names.append((target := read(*arguments)).name)
+        return target
+
+    monkeypatch.setattr(target_file, "read", noted)
+    fitted(uses, tmp_path, model=model)
+    assert names == ["late"] * (model == "onset")  # its onset is judged by the other's words
+    first = {path: path.read_bytes() for path in tmp_path.glob("*.tsv")}
+    fitted(uses, tmp_path, model=model)
+    assert "word" in names and {path: path.read_bytes() for path in first} == first
 
 
 def test_changed_input_refits_only_the_targets_that_it_touches(tmp_path):
