@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 import polars as pl
 
-from dwsi_ppl.corpus.gather import Inputs, ahead, check_bad_rows, open_inputs
+from dwsi_ppl.corpus.gather import Inputs, check_bad_rows, open_inputs
 from dwsi_ppl.corpus.intake import Intake
 from dwsi_ppl.corpus.options import ReadOptions
 from dwsi_ppl.corpus.schema import FRAME
 from dwsi_ppl.corpus.span import Span
 from dwsi_ppl.errors import InputError
+from dwsi_ppl.threads import ahead
 
 
 class Read(NamedTuple):

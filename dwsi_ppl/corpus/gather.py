@@ -4,7 +4,7 @@ import hashlib
 import time
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import Executor, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Self
 
@@ -28,6 +28,7 @@ from dwsi_ppl.corpus.streams import File
 from dwsi_ppl.corpus.targets import TargetList
 from dwsi_ppl.corpus.text_sample import TextSample
 from dwsi_ppl.errors import DwsiWarning, InputError
+from dwsi_ppl.threads import ahead
 
 Inputs = FilePath | Sequence[FilePath] | pd.DataFrame
 Midway = Callable[[pl.DataFrame, bool], None]
@@ -164,14 +165,6 @@ def _taken(batches: Iterator[pl.DataFrame], intake: Intake) -> Iterator[pl.DataF
             yield uses
         if not intake.options.skip_bad_rows and sum(map(len, intake.bad)) > _ENOUGH_BAD_ROWS:
             raise _refusal(pl.concat(intake.bad), "at least ")
-
-
-def ahead(batches: Iterator[pl.DataFrame], threads: Executor) -> Iterator[pl.DataFrame]:
-    """Make each batch in another thread while the one before is used, to keep two cores busy."""
-    coming = threads.submit(next, batches, None)
-    while (batch := coming.result()) is not None:
-        coming = threads.submit(next, batches, None)
-        yield batch
 
 
 def check_bad_rows(bad: pl.DataFrame, options: ReadOptions) -> None:

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, NamedTuple, Protocol, TypeVar
@@ -21,7 +22,7 @@ from dwsi_ppl.findings.reprints import with_reprints
 from dwsi_ppl.findings.rules import Rules
 from dwsi_ppl.findings.target import Target
 from dwsi_ppl.store.input_order import Pieces, spool
-from dwsi_ppl.threads import overlapped
+from dwsi_ppl.threads import ahead, overlapped
 
 _UNJUDGED = "[]"
 _Part = TypeVar("_Part")
@@ -215,8 +216,8 @@ class Run:
             rows = tables.target_assignments(self.whole(name, text=False))
             return waiting.pieces(numbers[name], rows)
 
-        with spool(self.corpus["order"]) as waiting:
-            yield from waiting.interleaved(self._each(pieces, self.stems))
+        with spool(self.corpus["order"]) as waiting, ThreadPoolExecutor(1) as reading:
+            yield from ahead(waiting.interleaved(self._each(pieces, self.stems)), reading)
 
 
 def judged(target: Target, judgement: dict[str, Any]) -> Target:
