@@ -18,6 +18,7 @@ LETTER = r"[\p{L}\p{N}]"
 WORD = rf"{LETTER}\w*"
 # The same in text as it was typed, where a line may end within it, and `_italics_` stand around it.
 TYPED_WORD = rf"[{LETTER}--ʼ][\w--[_ʼ]]*(?:_+[\w--[_ʼ]]+|(?:{BREAK})[\w--[_ʼ]]*)*"
+_AT_ONCE = 100_000  # uses
 
 
 @dataclass(frozen=True)
@@ -51,10 +52,12 @@ class Tokeniser:
         return folded(text) if self.normal_form else composed(text.str.to_lowercase())
 
     def contexts(self, uses: pl.DataFrame, window: int) -> Tokens:
-        """The nearest `window` words of each side.
+        """The nearest `window` words of each side."""
+        firsts = range(0, max(len(uses), 1), _AT_ONCE)
+        return Tokens.joined([self._contexts(uses.slice(n, _AT_ONCE), window) for n in firsts])
 
-        What stands between two spaces mostly recurs, and is searched for its words only once.
-        """
+    def _contexts(self, uses: pl.DataFrame, window: int) -> Tokens:
+        """What stands between two spaces mostly recurs, and is searched for words only once."""
         sides = pl.concat([uses["left"], uses["right"]]).to_frame("text")
         split = sides.select(self._folded(pl.col("text").fill_null("")).str.split(" ")).to_series()
         pieces, piece = distinct(split.explode(empty_as_null=False))

@@ -23,6 +23,16 @@ class Tokens(NamedTuple):
         codes[rows["use"].to_numpy(), rows["slot"].to_numpy()] = numbers
         return cls(words, codes)
 
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        """The uses of one after another."""
+        if len(parts) == 1:
+            return parts[0]
+        words, places = distinct(pl.concat([part.words for part in parts]))
+        each = np.split(places, np.cumsum([len(part.words) for part in parts[:-1]]))
+        codes = [_recoded(part.codes, own) for part, own in zip(parts, each, strict=True)]
+        return cls(words, np.vstack(codes))
+
     @property
     def seen(self) -> set[str]:
         return set(self.words.filter(word_counts(self.codes, len(self.words)) > 0))
@@ -45,7 +55,11 @@ class Tokens(NamedTuple):
     def ids(self, known: Sequence[str]) -> np.ndarray:
         """[uses, slots]: each word's place among the `known`, or EMPTY."""
         ids = self.words.cast(pl.Enum(known), strict=False).to_physical().cast(pl.Int32)
-        return np.append(ids.fill_null(EMPTY), np.int32(EMPTY)).take(self.codes)
+        return _recoded(self.codes, ids.fill_null(EMPTY).to_numpy())
+
+
+def _recoded(codes: np.ndarray, new: np.ndarray) -> np.ndarray:
+    return np.append(new, np.int32(EMPTY)).take(codes)
 
 
 def distinct(texts: pl.Series) -> tuple[pl.Series, np.ndarray]:

@@ -23,7 +23,7 @@ from dwsi_ppl.inference import devices, programs
 Job = tuple[Any, ...]
 Key = TypeVar("Key")
 _LANES = "lanes"  # the vmapped axis
-_met: set[Hashable] = set()
+_met: set[Hashable] = set()  # programs whose compiling has begun
 
 
 def _twice_its_arguments(*job: Any) -> int:

@@ -108,6 +108,10 @@ class Run:
     def fitted_targets(self, text: bool = True) -> Iterator[Target]:
         return (target for target in self.targets(text) if target.posterior)
 
+    def unsettled_targets(self) -> Iterator[Target]:
+        """Those whose findings may still depend on the calibration."""
+        return (self.target(name, False) for name in self.stems if not self._extract(name).findings)
+
     def _extract(self, name: str) -> Extract:
         is_plain = self.edition(name) == _UNJUDGED
         return self.extracts.get(self.stems[name], Extract()) if is_plain else Extract()

@@ -1,6 +1,7 @@
 """Contexts as arrays, against the words of each text taken one by one."""
 
 from collections import Counter
+from unittest.mock import patch
 
 import numpy as np
 import polars as pl
@@ -8,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dwsi_ppl.arrays import EMPTY, likeliest
+from dwsi_ppl.features import tokens
 from dwsi_ppl.features.tokens import Tokeniser
 
 PIECES = ["cat", "Dog", "the", "é", "ß", "IL-2", "x_y", " ", " ", " ", ",", "-\n", "\xad ", "\t"]
@@ -22,7 +24,8 @@ def test_slots_hold_the_nearest_words_and_the_vocabulary_the_shared_ones(sides, 
         [word for side in (left[::-1], right) for word in (side + [None] * window)[:window]]
         for left, right in uses.select(tokeniser.words(pl.col(n)) for n in uses.columns).rows()
     ]
-    found = tokeniser.contexts(uses, 4).within(window)
+    with patch.object(tokens, "_AT_ONCE", 3):
+        found = tokeniser.contexts(uses, 4).within(window)
     assert [[[*found.words, None][code] for code in row] for row in found.codes] == expected
 
     counts = Counter(word for row in expected for word in row if word)
