@@ -190,8 +190,8 @@ def fit(
         calibration = earlier.calibration(stems, corpus)
         if plan.dates_senses and not calibration.late_clusters:
             find = partial(_find, inputs, options)
-            targets = run.unsettled_targets()
-            calibration = calibrate(pipeline, targets, corpus, find, open_pool, reporter)
+            unsettled = run.unsettled_targets()
+            calibration = calibrate(pipeline, unsettled, corpus, find, open_pool, reporter)
         about = run.about | {
             "rules": Rules(calibration=calibration).to_json(),
             "device": pool.description,
