@@ -1,6 +1,7 @@
 import csv
 import errno
 import json
+import os
 import shutil
 import signal
 import subprocess
@@ -153,16 +154,16 @@ def test_awkward_names_and_formulas_stay_text(tmp_path):
 
 
 def test_a_full_disk_loses_neither_the_old_run_nor_finished_targets(tmp_path, monkeypatch):
-    old, write = fitted(several(), tmp_path).assignments, Path.write_bytes
+    old, write, room = fitted(several(), tmp_path).assignments, target_file.write, iter([True])
 
-    def filling(path, content):
-        if len(stored(tmp_path)) > 3:
-            write(path, content[:100])
+    def filling(path, target):
+        write(path, target)
+        if not next(room, False):
+            os.truncate(path, 100)
             raise OSError(errno.ENOSPC, "No space left on device")
-        return write(path, content)
 
     with monkeypatch.context() as patch, pytest.raises(OSError, match="No space"):
-        patch.setattr(Path, "write_bytes", filling)
+        patch.setattr(target_file, "write", filling)
         fitted(several(), tmp_path, seed=1, overwrite=True)
     assert dwsi_ppl.load(tmp_path).assignments.equals(old)
     finished = stored(tmp_path)
