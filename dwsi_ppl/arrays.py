@@ -21,6 +21,13 @@ def likeliest(probabilities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return index.astype(np.intp), most
 
 
+def inverse(order: np.ndarray) -> np.ndarray:
+    """The permutation that undoes this one."""
+    places = np.empty_like(order)
+    places[order] = np.arange(len(order))
+    return places
+
+
 def normalised(weights: np.ndarray) -> np.ndarray:
     totals = np.einsum("...k->...", weights) if weights.shape[-1] < _SHORT else weights.sum(-1)
     return weights / np.maximum(totals, 1e-30)[..., None]

@@ -6,8 +6,9 @@ the uses' proportions would not do: their prior pulls each towards the overall s
 
 import numpy as np
 from scipy.sparse import csr_array
+from scipy.special import softmax
 
-from dwsi_ppl.arrays import EMPTY, lengths, normalised
+from dwsi_ppl.arrays import EMPTY, inverse, lengths, normalised
 from dwsi_ppl.inference import evidence
 
 _STEPS = 6  # of expectation-maximisation, for each draw
@@ -34,13 +35,10 @@ def recounted(
         counts, masses = of_word @ held + 1, of_fold @ held  # Laplace's rule
         others = (counts.take(word, 0) - held) / (counts.sum(0) - masses).take(fold, 0)
         logits = np.ascontiguousarray((bags @ np.log(others)).T).reshape(senses.shape)
-        likelihoods = np.exp(logits - logits.max(1, keepdims=True), out=logits)
-        likelihoods /= likelihoods.sum(1, keepdims=True)
+        likelihoods = softmax(logits, axis=1)
         likelihoods[..., labelled] = senses[..., labelled]
         senses = _under_mean(likelihoods, senses)
-    places = np.empty_like(order)
-    places[order] = np.arange(len(order))
-    return likelihoods.take(places, 2).swapaxes(1, 2)
+    return likelihoods.take(inverse(order), 2).swapaxes(1, 2)
 
 
 def _under_mean(likelihoods: np.ndarray, senses: np.ndarray) -> np.ndarray:

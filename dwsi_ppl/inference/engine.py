@@ -123,10 +123,8 @@ def _in_turns(plan: Plan, tasks: Sequence[Task], controls: Controls) -> list[Sam
 
 
 def _evidence(plan: Plan, problem: Problem, chain: Chain) -> evidence.Evidence:
-    uses, table = (
-        problem.take(slice(len(chain.probabilities))),
-        chain.shares[: problem.period_count],
-    )
+    uses = problem.take(slice(len(chain.probabilities)))
+    table = chain.shares[: problem.period_count]
     probabilities = np.fmax(chain.probabilities, 0, order="F")  # a chain that diverged has NaN
     weights = evidence.independence(probabilities, uses.period, uses.document)
     period, table = (0 * uses.period, table[:1]) if plan.roles.timeless else (uses.period, table)

@@ -11,6 +11,8 @@ from typing import IO
 import numpy as np
 import polars as pl
 
+from dwsi_ppl.arrays import inverse
+
 STRETCH = 1 << 21  # rows
 Pieces = dict[int, Callable[[], pl.DataFrame]]  # a target's rows, by their stretch of the input
 
@@ -38,8 +40,7 @@ class Spool:
         """All targets' rows, a stretch at a time. The targets come by their numbers."""
         targets = list(targets)
         for number, stretch in enumerate(self._stretches):
-            places = np.empty(len(stretch), np.uint32)
-            places[stretch.argsort(kind="stable")] = np.arange(len(stretch))
+            places = inverse(stretch.argsort(kind="stable"))
             yield pl.concat(own[number]() for own in targets if number in own)[places]
 
     def _kept(self, rows: pl.DataFrame) -> Callable[[], pl.DataFrame]:
