@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from dwsi_ppl.acronyms import logit, naming
-from dwsi_ppl.acronyms.dictionary import Dictionary, read_dictionary
+from dwsi_ppl.acronyms.dictionary import Dictionary, is_ranked, read_dictionary
 from dwsi_ppl.features.encoder import Encoder
 from dwsi_ppl.store.folder import open_run
 from experiments.command import parser_for, run_command
@@ -23,13 +23,17 @@ def cases(
     run: Path, dictionary: Dictionary, encoder: Encoder | None
 ) -> Iterator[tuple[str, logit.Evidence, int, logit.Evidence]]:
     """Each sense's target, its evidence, its right choice, and its evidence without that."""
+    ranked = is_ranked(dictionary)
     for target in open_run(run).fitted_targets():
         listed = dictionary[target.name]
         for sense in np.unique(target.labels):
-            uses = target.uses.filter(target.labels == sense)
-            right = str(uses["sense"].mode().min())
+            members = target.labels == sense
+            right = str(target.uses["sense"].filter(members).mode().min())
             others = [expansion for expansion in listed if expansion != right]
-            whole, without = (naming.evidence(each, uses, encoder) for each in (listed, others))
+            whole, without = (
+                naming.evidence(each, target.uses, members, encoder, ranked)
+                for each in (listed, others)
+            )
             yield target.name, whole, listed.index(right), without
 
 
@@ -50,7 +54,6 @@ def main() -> None:
             weights = logit.fit_weights(
                 [*whole, *without[::WITHHELD]], np.array([*right, *nones]), weights
             )
-            weights["defined"] = naming.ON_WORDS["defined"]  # SciAD has too few to learn it from
             print({kind: round(weight, 2) for kind, weight in weights.items()})
         odds, withheld = (
             [logit.probabilities(own, weights)[0, :-1] for own in part] for part in (whole, without)

@@ -3,6 +3,7 @@
 import json
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import pairwise
 from typing import Any
 
 from dwsi_ppl.acronyms.records import json_values, open_file
@@ -13,6 +14,7 @@ Dictionary = dict[str, list[str]]
 DictionarySource = FilePath | Mapping[str, Sequence[str]]
 
 _SHAPE = '{"CNN": ["convolutional neural network", "Cable News Network"]}'
+_ALPHABETICAL = 0.9  # of neighbouring expansions; a few may have been added since they were sorted
 
 
 def read_dictionary(source: DictionarySource) -> Dictionary:
@@ -41,6 +43,13 @@ def _checked(entries: Iterable[tuple[Any, Any]], name: str) -> Dictionary:
 def tidy(expansion: str) -> str:
     """The same for spellings that look the same: spacing and composed accents do not count."""
     return unicodedata.normalize("NFC", " ".join(expansion.split()))
+
+
+def is_ranked(dictionary: Dictionary) -> bool:
+    """Whether its entries can have their commonest expansions first, as they are not sorted."""
+    pairs = [pair for entry in dictionary.values() for pair in pairwise(entry)]
+    in_order = max(sum(a <= b for a, b in pairs), sum(a.lower() <= b.lower() for a, b in pairs))
+    return in_order < _ALPHABETICAL * len(pairs)
 
 
 def headword(dictionary: Dictionary, word: str) -> str | None:

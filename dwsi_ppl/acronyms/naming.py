@@ -20,28 +20,32 @@ from dwsi_ppl.features.encoder import Encoder
 
 SURE = 0.8  # the probability from which a name is given
 ON_WORDS = {
-    "all its words": 2.3,
-    "its words": 2.26,
+    "all its words": 2.01,
+    "its words": 2.54,
     "its own words": 0.94,
-    "its own words, by log uses": 0.36,
-    "spelt out": 0.47,
-    "defined": 2.0,
-    "defined otherwise": 3.0,
-    "none": -0.19,
-    "none, by log uses": 0.18,
+    "its own words, by log uses": 0.29,
+    "spelt out": 0.39,
+    "defined again": 2.31,
+    "defined otherwise": 2.87,
+    "listed early": 0.85,
+    "listed early, by share": 0.36,
+    "none": -0.21,
+    "none, by log uses": 0.21,
 }
 WITH_ENCODER = {
-    "all its words": 1.77,
-    "its words": 0.72,
-    "its own words": 0.27,
-    "its own words, by log uses": 0.36,
-    "spelt out": 0.7,
-    "defined": 2.0,
-    "defined otherwise": 3.34,
-    "none": 0.96,
+    "all its words": 1.68,
+    "its words": 0.69,
+    "its own words": 0.25,
+    "its own words, by log uses": 0.33,
+    "spelt out": 0.55,
+    "defined again": 2.21,
+    "defined otherwise": 3.19,
+    "listed early": 0.69,
+    "listed early, by share": 0.51,
+    "none": 1.03,
     "none, by log uses": 0.17,
-    "like the uses": 6.63,
-    "their votes": 2.46,
+    "like the uses": 5.82,
+    "their votes": 2.77,
 }
 _SAMPLE = 200  # uses per sense
 _DEFINING = 0.05  # the share of its uses from which their definitions count in full
@@ -58,6 +62,7 @@ def name_senses(
     uses: pl.DataFrame,
     probabilities: np.ndarray,
     encoder: Encoder | None,
+    ranked: bool = False,
 ) -> list[Name]:
     """One for each sense. Several may have the same expansion.
 
@@ -66,12 +71,13 @@ def name_senses(
         uses: Columns `left word right`.
         probabilities: [uses, senses].
         encoder: Without one, only shared words count.
+        ranked: Whether the commoner expansions tend to come first.
     """
     names = [Name(None, 0.0)] * probabilities.shape[1]
     if not expansions:
         return names
     for sense in np.unique(labels := probabilities.argmax(1)):
-        found = evidence(expansions, uses.filter(labels == sense), encoder)
+        found = evidence(expansions, uses, labels == sense, encoder, ranked)
         odds = logit.probabilities(found, WITH_ENCODER if encoder else ON_WORDS)[0, :-1]
         best = expansions[int(odds.argmax())]
         names[sense] = Name(best if odds.max() >= SURE else None, float(odds.max()))
@@ -85,10 +91,14 @@ def _sample(uses: pl.DataFrame) -> list[Example]:
 
 
 def evidence(
-    expansions: Sequence[str], uses: pl.DataFrame, encoder: Encoder | None
+    expansions: Sequence[str],
+    uses: pl.DataFrame,
+    members: np.ndarray,
+    encoder: Encoder | None,
+    ranked: bool,
 ) -> dict[str, np.ndarray]:
-    """By kind, [1, expansions and none of them]."""
-    sample = _sample(uses)
+    """By kind, [1, expansions and none of them], for the sense whose `members` are marked."""
+    sample = _sample(uses.filter(members))
     found = _of_words(expansions, sample) | (
         _of_vectors(expansions, sample, encoder) if encoder else {}
     )
@@ -97,9 +107,14 @@ def evidence(
     places = [expansions.index(form) if form in expansions else len(expansions) for form in forms]
     is_none = np.arange(len(expansions) + 1) == len(expansions)
     enough = max(len(places), _DEFINING * len(sample))
-    defined = np.bincount(places, minlength=len(is_none)) / enough
-    kinds |= {"defined": defined * ~is_none, "defined otherwise": defined * is_none}
+    defined = np.bincount(places, minlength=len(is_none))
+    # One definition speaks through its words alone, since it is often a stray in its sense.
+    kinds["defined again"] = (defined - 1).clip(0) / enough * ~is_none
+    kinds["defined otherwise"] = defined / enough * is_none
     kinds["its own words, by log uses"] = kinds["its own words"] * np.log(len(sample))
+    log_ranks = np.log1p(np.arange(len(expansions))) * ranked
+    early = np.append(log_ranks.mean() - log_ranks, 0)
+    kinds |= {"listed early": early, "listed early, by share": early * members.mean()}
     kinds |= {"none": 1.0 * is_none, "none, by log uses": is_none * np.log(len(sample))}
     return {kind: own[None] for kind, own in kinds.items()}
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from dwsi_ppl.acronyms.dictionary import Dictionary, headword
+from dwsi_ppl.acronyms.dictionary import Dictionary, headword, is_ranked
 from dwsi_ppl.acronyms.naming import name_senses
 from dwsi_ppl.features.encoder import Encoder
 from dwsi_ppl.findings.merging import regrouped
@@ -14,8 +14,8 @@ from dwsi_ppl.findings.target import Target
 def with_expansions(target: Target, dictionary: Dictionary, encoder: Encoder | None) -> Target:
     if (entry := headword(dictionary, target.name)) is None:
         return target
-    senses = target.senses
-    names = name_senses(dictionary[entry], target.uses, senses.probabilities, encoder)
+    senses, ranked = target.senses, is_ranked(dictionary)
+    names = name_senses(dictionary[entry], target.uses, senses.probabilities, encoder, ranked)
     alike: dict[str | int, list[int]] = {}
     for sense, name in enumerate(names):
         alike.setdefault(name.expansion or sense, []).append(sense)

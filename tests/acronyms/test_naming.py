@@ -2,7 +2,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from dwsi_ppl.acronyms.dictionary import headword
+from dwsi_ppl.acronyms.dictionary import headword, is_ranked
 from dwsi_ppl.acronyms.naming import name_senses
 from dwsi_ppl.errors import InputError
 from dwsi_ppl.features.encoder import Encoder
@@ -11,12 +11,16 @@ from tests.acronyms.toys import DICTIONARY
 NEURAL, NEWS, NEVUS = DICTIONARY["CNN"]
 
 
-def named(expansions, senses, encoder=None):
+def names(expansions, senses, encoder=None, ranked=False):
     """Each sense is a list of texts that hold "CNN"."""
     rows = [text.partition("CNN") for sense in senses for text in sense]
     members = np.eye(len(senses)).repeat([len(sense) for sense in senses], axis=0)
     uses = pl.DataFrame(rows, ["left", "word", "right"], orient="row")
-    return [own.expansion for own in name_senses(expansions, uses, 0.9 * members + 0.01, encoder)]
+    return name_senses(expansions, uses, 0.9 * members + 0.01, encoder, ranked)
+
+
+def named(*arguments):
+    return [own.expansion for own in names(*arguments)]
 
 
 def test_shared_words_name_a_sense_but_one_common_word_does_not():
@@ -35,6 +39,32 @@ def test_definitions_settle_a_name_or_show_that_the_dictionary_lacks_it():
     alike = ["the CNN is a neural network"] * 5
     senses = [[*alike, "a cellular neural network (CNN)"], ["a CNN", "Cable News Network (CNN)"]]
     assert named([NEURAL, NEWS], senses) == [None, NEWS]
+
+
+def test_one_stray_definition_does_not_name_a_sense_of_other_uses():
+    neural, defining = ["a neural CNN"] * 9, ["Cable News Network (CNN)"]
+    assert named([NEURAL, NEWS], [neural + defining]) == [None]
+    assert named([NEURAL, NEWS], [["a CNN"] * 7 + defining * 3]) == [NEWS]
+
+
+def test_order_counts_only_in_a_ranked_dictionary_and_never_names_a_sense_alone():
+    def chance(expansions, ranked):
+        return names(expansions, [["a neural CNN network"] * 5], None, ranked)[0].probability
+
+    first, last = [NEURAL, NEWS, NEVUS], [NEVUS, NEWS, NEURAL]
+    assert chance(first, True) > chance(first, False) > chance(last, True)
+    assert chance(first, False) == pytest.approx(chance(last, False))
+    for size in range(1, 40):
+        assert named([f"word{n}" for n in range(size)], [["a CNN"] * 5], None, True) == [None]
+
+
+def test_an_alphabetical_dictionary_is_not_ranked():
+    assert is_ranked(DICTIONARY)
+    assert not is_ranked({"CNN": [NEWS]})
+    for key in None, str.lower:
+        entries = {"X": sorted("aBcDeFgHiJkLmNoP", key=key)}
+        assert not is_ranked(entries)
+        assert not is_ranked({"X": [*entries["X"], "added later"]})
 
 
 def test_a_large_sense_is_sampled_from_end_to_end(toy):
