@@ -25,6 +25,8 @@ class Store:
 
         If so it takes on these `uses`, which may differ in what no fit reads, such as their source.
         """
+        if not self._path(stem).exists():  # an error's traceback would keep the uses in memory
+            return False
         try:
             target = self.read(stem)
         except InputError:
