@@ -62,6 +62,11 @@ def _recoded(codes: np.ndarray, new: np.ndarray) -> np.ndarray:
     return np.append(new, np.int32(EMPTY)).take(codes)
 
 
+def are_wordlike(tokens: list[str] | pl.Series) -> np.ndarray:
+    """A number may help to tell senses apart, but says nothing as a label."""
+    return pl.Series(tokens, dtype=pl.String).str.contains(r"\p{L}").to_numpy()
+
+
 def distinct(texts: pl.Series) -> tuple[pl.Series, np.ndarray]:
     """And each text's place among them. Their 64-bit hashes stand for them."""
     coded = texts.hash().to_arrow().dictionary_encode()

@@ -79,11 +79,13 @@ def _share_draws(
         if len(posterior.slots) == posterior.mixture.shape[-1]:
             return posterior.mixture @ member
         return normalised(posterior.mixture[..., posterior.slots]) @ member
+    if member.shape[1] == 1:
+        return np.ones((*posterior.mixture.shape[:2], target.periods.size, 1), np.float32)
     uses = target.period[target.known], target.periods.size, target.documents[target.known]
     draws = posterior.mixture.shape[1]
     known = target.words[target.known], target.is_labelled[target.known]
     chains = bands.recounted(posterior.whole, member, *known)
-    return np.stack([bands.share_draws(whole, *uses, draws, rng) for whole in chains])
+    return np.array([bands.share_draws(whole, *uses, draws, rng) for whole in chains])
 
 
 def _starts(target: Target, posterior: "Posterior") -> np.ndarray | None:

@@ -85,8 +85,9 @@ def share_draws(
     cells = evidence.of_one_sense(probabilities, overall, period, weights)
     sizes = rng.standard_gamma(cells.weights[:, None], (periods, draws, cells.weights.shape[1]))
     prior = rng.standard_gamma(1 / senses, (periods, draws, senses))
-    shares = cells.reference[:, None]
+    sizes, prior = (own.swapaxes(1, 2).astype("f4", "C") for own in (sizes, prior))  # draws last
+    odds, shares = cells.odds.astype("f4", "C"), cells.reference[..., None]
     for _ in range(_STEPS):
-        pull = (sizes / (shares @ cells.odds).clip(1e-30)) @ cells.odds.swapaxes(1, 2)
-        shares = normalised(shares * pull + prior)
-    return shares.swapaxes(0, 1).astype(np.float32)
+        shares = shares * (odds @ (sizes / (odds.swapaxes(1, 2) @ shares + 1e-20))) + prior
+        shares /= shares.sum(1, keepdims=True).clip(1e-30)
+    return shares.transpose(2, 0, 1)

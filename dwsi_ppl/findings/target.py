@@ -9,8 +9,10 @@ import polars as pl
 from scipy.sparse import csr_array
 
 from dwsi_ppl.arrays import EMPTY, lengths, word_counts
+from dwsi_ppl.features.normal_form import fold
 from dwsi_ppl.features.periods import Periods
 from dwsi_ppl.features.substitutes import Slots
+from dwsi_ppl.features.vocabulary import are_wordlike
 
 INTERVAL = (0.05, 0.95)
 _NEAR = 5  # words a side
@@ -102,7 +104,7 @@ class Target:
 
     @cached_property
     def times(self) -> np.ndarray:
-        return self.periods.unit.of(self.uses).fill_null(0).to_numpy().astype(np.int64)
+        return np.nan_to_num(self.periods.unit.of(self.uses).to_numpy()).astype(np.int64)
 
     @cached_property
     def period(self) -> np.ndarray:
@@ -126,6 +128,12 @@ class Target:
         return word_counts(self.words, len(self.vocabulary))
 
     @cached_property
+    def describing(self) -> np.ndarray:
+        """Which words of the vocabulary may describe a sense: no number, and not the target."""
+        words = pl.Series(self.vocabulary, dtype=pl.String)
+        return are_wordlike(words) & (words != fold(self.name)[0]).to_numpy()
+
+    @cached_property
     def near_words(self) -> csr_array:
         """[uses, vocabulary]: 1 for each word that stands near."""
         window = self.words.shape[1] // 2
@@ -137,6 +145,8 @@ class Target:
     @cached_property
     def documents(self) -> np.ndarray:
         """A number for each use's document. A use without one is its own."""
+        if not self.uses["document"].count():
+            return np.arange(len(self.uses))
         named = self.uses["document"].rank("dense").fill_null(0).to_numpy().astype(np.int64)
         return np.where(named > 0, named - 1, named.max() + np.cumsum(named == 0) - 1)
 

@@ -5,7 +5,6 @@ import polars as pl
 from scipy.sparse import coo_array
 
 from dwsi_ppl.arrays import EMPTY, normalised, sums
-from dwsi_ppl.features.normal_form import fold
 from dwsi_ppl.findings.target import Target
 
 
@@ -24,16 +23,8 @@ def distinctive(target: Target, top: int) -> list[np.ndarray]:
     others = normalised((1 - np.eye(len(probs))) * target.senses.probabilities.sum(0)) @ probs
     # The root favours a telling word over one that is merely frequent.
     lift = np.log((probs + 1e-12) / (others + 1e-12)) if len(probs) > 1 else 1
-    scores = np.sqrt(probs) * lift
-    if (itself := fold(target.name)[0]) in target.vocabulary:
-        scores[:, target.vocabulary.index(itself)] = -np.inf
-    scores[:, ~are_wordlike(target.vocabulary)] = -np.inf
+    scores = np.where(target.describing, np.sqrt(probs) * lift, -np.inf)
     return list(np.argsort(-scores, kind="stable")[:, :top])
-
-
-def are_wordlike(tokens: list[str]) -> np.ndarray:
-    """A number may help to tell senses apart, but says nothing as a label."""
-    return pl.Series(tokens, dtype=pl.String).str.contains(r"\p{L}").to_numpy()
 
 
 def overall(target: Target, top: int) -> pl.DataFrame:

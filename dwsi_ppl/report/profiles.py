@@ -9,9 +9,9 @@ import numpy as np
 import polars as pl
 
 from dwsi_ppl.features.time_units import Unit
+from dwsi_ppl.features.vocabulary import are_wordlike
 from dwsi_ppl.findings import table_dates
 from dwsi_ppl.findings.onsets import NEW_WORD, Onset
-from dwsi_ppl.findings.words import are_wordlike
 from dwsi_ppl.report import wording
 from dwsi_ppl.report.timeline import Timeline
 from dwsi_ppl.store.run import Run

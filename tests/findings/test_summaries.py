@@ -41,6 +41,13 @@ def test_gold_merges_the_hdps_senses_without_seeing_the_labels():
     assert dwsi_ppl.fit(scrambled, model="hdp", senses="gold").assignments.equals(fit.assignments)
 
 
+def test_a_lone_sense_has_every_draw_and_is_described_by_neither_numbers_nor_its_target():
+    uses = planted([1.0]).assign(target="Bank", left="1984 bank river")
+    fit = dwsi_ppl.fit(uses, model="hdp", senses=1)
+    assert (fit.prevalence[["share", "low", "high"]] == 1).all(axis=None)
+    assert {"1984", "bank", "river"} & {*fit.senses["top_words"][0].split()} == {"river"}
+
+
 def band(documents):
     labels = np.eye(2)[np.repeat([0, 1], [60, 40])]
     shares = bands.share_draws(
