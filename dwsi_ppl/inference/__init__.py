@@ -1,1 +1,1 @@
-"""Fitting models to arrays of word ids. Nothing here knows of files or text."""
+"""From a target's arrays to a fitted model. Start at engine.py, which lists the stages."""

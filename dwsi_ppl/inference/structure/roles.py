@@ -12,22 +12,22 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array
-from numpyro.distributions import Dirichlet, Normal
+from numpyro.distributions import Dirichlet, MaskedDistribution, Normal
 
-from dwsi_ppl.inference.dataflow import Flow, flows
-from dwsi_ppl.inference.probes import Sizes, blank, learn
-from dwsi_ppl.inference.programs import tracing
-from dwsi_ppl.inference.traces import (
+from dwsi_ppl.inference.device.programs import tracing
+from dwsi_ppl.inference.structure.dataflow import Flow, flows
+from dwsi_ppl.inference.structure.probes import ProbeSizes, blank_data, probe
+from dwsi_ppl.inference.structure.traces import (
     VIEWS,
-    Program,
+    ModelFunction,
     Site,
     Trace,
-    bare,
+    distribution,
     is_per_use,
     log_terms,
-    prior_mixture,
+    prior_shares,
     samples,
-    traced,
+    trace_with,
 )
 from dwsi_ppl.models import Data, EncoderView, MaskedDirichlet, OneSense
 from dwsi_ppl.models.likelihoods import Urn
@@ -39,29 +39,29 @@ _OF_A_USE = {"words", "present", "period", "encodings", "encoded"}
 
 
 class Roles(NamedTuple):
-    shares: tuple[str, ...] = ()  # latent share sites
-    share_densities: tuple[str, ...] = ()  # those, and the factors on them
-    derived: tuple[str, ...] = ()  # deterministic sites that follow from them
-    rootless: frozenset[str] = frozenset()  # latent sites whose prior reads no other
-    by_period: bool = False  # whether a use's period is all that its prior shares depend on
-    timeless: bool = False  # whether the share sites, and the shares, know nothing of periods
-    entangled: str = ""  # why the share sites cannot be updated apart
-    not_conjugate: str = ""  # why the word sites cannot be collapsed
-    plain_words: bool = False  # whether `word_probs` is a Dirichlet with fixed numbers
+    shares: tuple[str, ...] = ()  # The latent share sites.
+    share_densities: tuple[str, ...] = ()  # Those, and any factors on them.
+    derived: tuple[str, ...] = ()  # The deterministic sites that follow from them.
+    roots: frozenset[str] = frozenset()  # The latent sites whose prior reads no other site.
+    by_period: bool = False  # Whether a use's prior shares depend on its period alone.
+    timeless: bool = False  # Whether the share sites, and the shares, know nothing of periods.
+    dirichlet_words: bool = False  # Whether `word_probs` is a Dirichlet with fixed numbers.
+    why_joint: str = ""  # Why the share sites cannot be sampled apart, if they cannot.
+    why_not_conjugate: str = ""  # Why the word sites cannot be collapsed, if they cannot.
 
 
-def roles(program: Program, sizes: Sizes) -> Roles:
-    outline = learn(program, sizes, _outline)
-    graph = _Graph(outline, _flows(program, sizes, outline))
-    entangled = next(_entanglements(graph, learn(program, sizes, _chained)), "")
+def assign_roles(model: ModelFunction, sizes: ProbeSizes) -> Roles:
+    outline = probe(model, sizes, _outline)
+    graph = _Graph(outline, _flows(model, sizes, outline))
+    why_joint = next(_obstacles_to_parting(graph, probe(model, sizes, _views_share_a_sense)), "")
     known = Roles(
-        rootless=frozenset(filter(graph.is_rootless, outline)),
+        roots=frozenset(filter(graph.is_root, outline)),
         by_period=graph.by_period,
-        entangled=entangled,
-        not_conjugate=entangled or next(_obstacles_to_collapsing(graph), ""),
-        plain_words=graph.is_conjugate("word_probs"),
+        why_joint=why_joint,
+        why_not_conjugate=why_joint or next(_obstacles_to_collapsing(graph), ""),
+        dirichlet_words=graph.is_conjugate("word_probs"),
     )
-    if entangled:
+    if why_joint:
         return known
     derived = [
         name
@@ -70,7 +70,7 @@ def roles(program: Program, sizes: Sizes) -> Roles:
         if set() < graph.sites("value", name) <= set(graph.share_sites)
         if graph.fields("value", name) <= _OF_ALL_PERIODS
     ]
-    read = graph.fields("mixture").union(
+    fields_read = graph.fields("shares").union(
         *(graph.fields("density", name) for name in graph.share_densities),
         *(graph.fields("value", name) for name in derived),
     )
@@ -79,13 +79,17 @@ def roles(program: Program, sizes: Sizes) -> Roles:
         shares=graph.share_sites,
         share_densities=graph.share_densities,
         derived=tuple(derived),
-        timeless=read <= {"senses"} and set().union(*shapes) <= {sizes.sense},
+        timeless=fields_read <= {"senses"} and set().union(*shapes) <= {sizes.sense},
     )
 
 
 @dataclass(frozen=True)
 class _Graph:
-    """What each site's `density` and `value`, the `mixture` and each `look` of a sense read."""
+    """Which sites, and which fields of the data, each output of the model depends on.
+
+    The outputs are each site's `density` and `value`, the uses' prior `shares`, and each
+    `emission`: a parameter of a view, such as `word_probs`, that says what a sense looks like.
+    """
 
     outline: dict[str, "_Outline"]
     flows: dict[tuple[str, str], Flow]
@@ -105,12 +109,13 @@ class _Graph:
         return [name for name, site in self.outline.items() if site.sampled and not site.per_use]
 
     @cached_property
-    def looks(self) -> list[str]:
-        return [name for output, name in self.flows if output == "look"]
+    def emissions(self) -> list[str]:
+        return [name for output, name in self.flows if output == "emission"]
 
     @cached_property
     def word_sites(self) -> set[str]:
-        direct = {site for name in self.looks for site in self.sites("look", name)}
+        """The sites that an emission reads, and those that a prior links to them."""
+        direct = {site for name in self.emissions for site in self.sites("emission", name)}
         return _closure(direct, [self.sites("density", name) for name in self.shared])
 
     @cached_property
@@ -124,29 +129,29 @@ class _Graph:
 
     @property
     def by_period(self) -> bool:
-        per_use = any(self.outline[name].per_use for name in self.sites("mixture"))
-        return not per_use and self.fields("mixture") <= _OF_ALL_PERIODS | {"period"}
+        per_use = any(self.outline[name].per_use for name in self.sites("shares"))
+        return not per_use and self.fields("shares") <= _OF_ALL_PERIODS | {"period"}
 
-    def is_rootless(self, name: str) -> bool:
+    def is_root(self, name: str) -> bool:
         return self.sites("density", name) == {name}
 
     def is_conjugate(self, name: str) -> bool:
         return (
-            self.is_rootless(name)
+            self.is_root(name)
             and self.outline[name].family in _CONJUGATE.get(name, ())
-            and self.outline[name].whole
-            and ("site", name) in self.flows.get(("look", name), Flow()).affine
-            and not (self.fields("density", name) | self.fields("look", name)) & _OF_A_USE
+            and self.outline[name].is_plain
+            and ("site", name) in self.flows.get(("emission", name), Flow()).affine
+            and not (self.fields("density", name) | self.fields("emission", name)) & _OF_A_USE
         )
 
 
-def _entanglements(graph: _Graph, chained: bool) -> Iterator[str]:
+def _obstacles_to_parting(graph: _Graph, views_share_a_sense: bool) -> Iterator[str]:
     for name, site in graph.outline.items():
-        if site.extra:
+        if site.is_extra:
             yield f"site '{name}' belongs to single uses"
-        elif name in VIEWS and not (site.whole and site.family in _USUAL_VIEWS[name]):
+        elif name in VIEWS and not (site.is_plain and site.family in _USUAL_VIEWS[name]):
             yield f"site '{name}' is scaled, masked or of your own kind"
-        elif name in graph.word_sites & graph.sites("mixture"):
+        elif name in graph.word_sites & graph.sites("shares"):
             yield f"site '{name}' governs both shares and words"
         elif site.kind == "param" and name in graph.share_sites:
             yield f"'{name}' is a parameter"
@@ -154,7 +159,7 @@ def _entanglements(graph: _Graph, chained: bool) -> Iterator[str]:
             yield f"site '{name}' reads more than the periods and senses"
     if not graph.by_period:
         yield "the shares depend on more than a use's period"
-    if not chained:
+    if not views_share_a_sense:
         yield "the views do not share a sense"
 
 
@@ -165,24 +170,24 @@ def _obstacles_to_collapsing(graph: _Graph) -> Iterator[str]:
     for name in graph.shared:
         if name not in graph.word_sites and graph.sites("density", name) & graph.word_sites:
             yield f"site '{name}' bears on the words' prior"
-    for name in graph.looks:
-        if graph.sites("look", name) != {name} & _CONJUGATE.keys():
+    for name in graph.emissions:
+        if graph.sites("emission", name) != {name} & _CONJUGATE.keys():
             yield f"the view's '{name}' is not what collapsed steps assume"
-    if graph.fields("look", "weights") - {"distance", "present"}:
+    if graph.fields("emission", "weights") - {"distance", "present"}:
         yield "a word's weight depends on more than its slot"
-    if graph.fields("look", "spread") & _OF_A_USE:
+    if graph.fields("emission", "spread") & _OF_A_USE:
         yield "the encodings' spread differs between uses"
 
 
 class _Outline(NamedTuple):
     """A site without its numbers."""
 
-    kind: str  # latent, observed, param or deterministic
+    kind: str  # It is latent, observed, param or deterministic.
     shape: jax.ShapeDtypeStruct
     family: type | None
     per_use: bool
-    whole: bool  # neither scaled nor masked, and shaped and observed as its name implies
-    extra: bool  # a site of single uses other than a view
+    is_plain: bool  # It is neither scaled nor masked, and has the value that its name implies.
+    is_extra: bool  # It belongs to single uses, and is no view.
 
     @property
     def sampled(self) -> bool:
@@ -190,12 +195,12 @@ class _Outline(NamedTuple):
 
 
 def _outline(trace: Trace, data: Data) -> dict[str, _Outline]:
-    words = bare(trace["words"]["fn"])
-    centres = bare(trace["encodings"]["fn"]) if "encodings" in trace else None
+    words = distribution(trace["words"])
+    centres = distribution(trace["encodings"]) if "encodings" in trace else None
 
-    def whole(name: str, site: Site) -> bool:
+    def is_plain(name: str, site: Site) -> bool:
         value, fn = site["value"], site["fn"]
-        while fn is not bare(fn) and type(fn).__name__ != "MaskedDistribution":
+        while fn is not distribution(site) and not isinstance(fn, MaskedDistribution):
             fn = fn.base_dist
         expected = {
             "words": value is data.words and words.data.present is data.present,
@@ -205,7 +210,7 @@ def _outline(trace: Trace, data: Data) -> dict[str, _Outline]:
             == (len(data.senses), len(data.vocabulary)),
             "centres": value is getattr(centres, "centres", None),
         }
-        return fn is bare(fn) and site["scale"] is None and expected.get(name, True)
+        return fn is distribution(site) and site["scale"] is None and expected.get(name, True)
 
     def outline(name: str, site: Site) -> _Outline:
         shape = jax.ShapeDtypeStruct(jnp.shape(site["value"]), jnp.result_type(site["value"]))
@@ -215,31 +220,31 @@ def _outline(trace: Trace, data: Data) -> dict[str, _Outline]:
         return _Outline(
             "observed" if site["is_observed"] else "latent",
             shape,
-            type(bare(site["fn"])),
+            type(distribution(site)),
             is_per_use(site),
-            whole(name, site),
+            is_plain(name, site),
             is_per_use(site) and name not in VIEWS and not integrated_out,
         )
 
     return {name: outline(name, site) for name, site in trace.items() if site["type"] != "plate"}
 
 
-def _flows(program: Program, sizes: Sizes, outline: dict[str, _Outline]) -> dict[Any, Flow]:
+def _flows(model: ModelFunction, sizes: ProbeSizes, outline: dict[str, _Outline]) -> dict[Any, Flow]:
     def outputs(inputs: dict[tuple[str, str], Array]) -> dict[tuple[str, str], Array]:
         data = Data(**{name: value for (kind, name), value in inputs.items() if kind == "data"})
         values = {name: value for (kind, name), value in inputs.items() if kind == "site"}
-        trace = traced(program, data, values)
-        views = [bare(trace[name]["fn"]) for name in VIEWS if name in trace]
+        trace = trace_with(model, data, values)
+        views = [distribution(trace[name]) for name in VIEWS if name in trace]
         return {
-            ("mixture", ""): prior_mixture(trace),
-            # A flat density does not read its value, and yet is that site's.
+            ("shares", ""): prior_shares(trace),
+            # The value is added because a flat density would not depend on its own site.
             **{
                 ("density", name): log_terms(site).sum() + jnp.sum(site["value"])
                 for name, site in samples(trace).items()
             },
             **{("value", name): trace[name]["value"] for name in outline},
             **{
-                ("look", name): getattr(view, name)
+                ("emission", name): getattr(view, name)
                 for view in views
                 for name in ("word_probs", "weights", "centres", "spread")
                 if hasattr(view, name)
@@ -247,18 +252,18 @@ def _flows(program: Program, sizes: Sizes, outline: dict[str, _Outline]) -> dict
         }
 
     with tracing():
-        data = jax.eval_shape(lambda: blank(sizes))._asdict()
+        data = jax.eval_shape(lambda: blank_data(sizes))._asdict()
         inputs = {("data", name): shape for name, shape in data.items() if shape is not None}
         unknown = {name: s for name, s in outline.items() if s.kind in ("latent", "param")}
         return flows(outputs, inputs | {("site", name): s.shape for name, s in unknown.items()})
 
 
-def _chained(trace: Trace, data: Data) -> bool:
+def _views_share_a_sense(trace: Trace, data: Data) -> bool:
     """Whether the words take their shares from the view of the encodings, if there is one."""
     if "encodings" not in trace:
         return True
-    seen, told = getattr(bare(trace["encodings"]["fn"]), "told", (None, ()))
-    return seen is data.encodings and told is getattr(bare(trace["words"]["fn"]), "shares", None)
+    given, answer = getattr(distribution(trace["encodings"]), "last_call", (None, ()))
+    return given is data.encodings and answer is getattr(distribution(trace["words"]), "shares", None)
 
 
 def _closure(names: set[str], links: list[set[str]]) -> set[str]:

@@ -1,11 +1,18 @@
-"""The choices that decide a fit's result, checked before any work starts."""
+"""`Settings`: all that a target's result depends on, beside its uses and the package's version.
 
-from dataclasses import dataclass
+One such object is passed through a fit, hashed into the names of stored targets, and saved in
+run.json. It is checked when it is made, so a bad value fails before any work.
+"""
+
+import hashlib
+import json
+from dataclasses import asdict, dataclass, field
 from numbers import Integral, Real
 from typing import Any
 
 from dwsi_ppl.errors import InputError
 from dwsi_ppl.features.time_units import Unit
+from dwsi_ppl.rules import Rules
 
 MOST_SENSES = 100
 _RANGES = {
@@ -19,17 +26,33 @@ _RANGES = {
 
 @dataclass(frozen=True)
 class Settings:
-    senses: int | str
-    window: int
-    period: int | str | None  # years, or the name of a finer unit
-    seed: int
-    restarts: int
-    max_senses: int
-    max_steps: int
-    granularity: float
-    inference: str
+    # The user's choices. The docstring of `dwsi_ppl.fit` explains each.
+    model: str = "onset"
+    senses: int | str = "auto"
+    window: int = 5
+    period: int | str | None = None
+    seed: int = 0
+    restarts: int = 4
+    max_senses: int = 16
+    max_steps: int = 5000
+    granularity: float = 1.0
+    inference: str = "auto"
     group: str | None = None
-    keep_reprints: bool | None = None
+    keep_reprints: bool = False
+
+    # Digests of the code, files and pretrained models that those choices name.
+    model_fingerprint: str = ""
+    groups_fingerprint: str | None = None
+    stop_words: str = ""
+    vectors: str | None = None
+    encoder: str | None = None
+    lm: str | None = None
+    dictionary: str | None = None
+
+    # What the user does not choose.
+    corpus_model: str | None = None  # The digest of a language model learnt from the documents.
+    views: bool = False  # Whether the model is given `Data.encodings`.
+    rules: Rules = field(default_factory=Rules)
 
     def __post_init__(self) -> None:
         checked: dict[str, Any] = {
@@ -54,15 +77,31 @@ class Settings:
     def unit(self) -> Unit:
         return Unit.of_period(self.period)
 
+    @property
+    def choices(self) -> dict[str, Any]:
+        """The settings that the user chose. A run is resumed or extended only under the same."""
+        not_chosen = ("corpus_model", "views", "rules")
+        return {name: value for name, value in vars(self).items() if name not in not_chosen}
+
+    @property
+    def digest(self) -> bytes:
+        return hashlib.sha256(json.dumps(asdict(self)).encode()).digest()
+
 
 def checked_period(period: Any) -> int | str | None:
-    if period is None or (isinstance(period, str) and period in set(Unit) - {Unit.YEAR}):
-        return period and str(period)
-    years = 1 if period == "year" else int(period) if str(period).isdecimal() else period
+    """A number of years, the name of a finer unit, or None to let each target choose."""
+    if period is None:
+        return None
+    if period == "year":
+        return 1
+    if isinstance(period, str) and period in set(Unit):
+        return str(period)
+    years = int(period) if str(period).isdecimal() else period
     return whole_number("period", years, 1, 10**6, "quarter, month, week or ")
 
 
 def whole_number(name: str, value: Any, low: int, high: int, others: str = "") -> int:
+    """`value` as an int, or an error that names its flag and any `others` that it may take."""
     if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:
         limits = f"from {low} to {high}" if high <= 1000 else f"of {low} or more"
         raise InputError(

@@ -1,6 +1,6 @@
-"""Which outputs of a program depend on which inputs, read from its jaxpr.
+"""Data-flow analysis: which outputs of a function depend on which inputs, read from its jaxpr.
 
-Operations are there or not whatever the numbers, so an edit to one index in thousands is seen.
+The analysis follows operations and not numbers, so it sees an edit to one index among thousands.
 """
 
 from collections.abc import Callable, Hashable, Mapping
@@ -14,14 +14,14 @@ _COPIES = ("convert_element_type", "copy")
 
 class Flow(NamedTuple):
     sources: frozenset[Any] = frozenset()
-    affine: frozenset[Any] = frozenset()  # sources x of which this is a * x + b, by entry
+    affine: frozenset[Any] = frozenset()  # The sources x of which this is a * x + b, entrywise.
 
 
 def flows(
-    program: Callable[[dict[Any, Any]], Mapping[Any, Any]], inputs: dict[Any, Any]
+    function: Callable[[dict[Any, Any]], Mapping[Any, Any]], inputs: dict[Any, Any]
 ) -> dict[Any, Flow]:
-    """For each array that `program` returns. Both it and `inputs` are flat mappings."""
-    closed, outputs = jax.make_jaxpr(program, return_shape=True)(inputs)
+    """The flow into each array that `function` returns. It takes and returns flat mappings."""
+    closed, outputs = jax.make_jaxpr(function, return_shape=True)(inputs)
     known = {
         variable: Flow(frozenset([name]), frozenset([name]))
         for name, variable in zip(sorted(inputs), closed.jaxpr.invars, strict=True)

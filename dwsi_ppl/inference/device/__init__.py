@@ -1,0 +1,1 @@
+"""Compiling JAX programs once for each shape, and running them on batches of targets."""

@@ -1,0 +1,1 @@
+"""Sampling the share sites, which say how common each sense is at each time, given the words."""

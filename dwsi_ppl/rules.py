@@ -1,0 +1,142 @@
+"""The thresholds by which a fit decides what no posterior can: when to stop, and what to claim.
+
+They are part of a run's `Settings`. The code reads them from there and never from these defaults,
+so run.json records the very rules that were used. docs/results.md says what each is worth.
+"""
+
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class SearchRules:
+    """For the search that initialises a fit. See inference/init/search.py."""
+
+    first_sweeps: int = 12
+    sweeps_per_merge: int = 2
+    fewest_uses: int = 2  # A cluster that is the likeliest for fewer uses is dropped.
+    sliver: float = 0.005  # So is one with a smaller share, if it is unsure of its uses.
+    long_passage: float = 2.0  # A passage may give this many times the uses of the mean passage.
+    words_beside_substitutes: float = 0.3  # At full weight the words would find subjects and eras.
+
+
+@dataclass(frozen=True)
+class CountRules:
+    """For the number of senses. See inference/init/sense_count.py and rare_senses.py."""
+
+    price: float = 0.5  # A nat of complexity costs this part of the best held-out gain.
+    # That gain is clipped to these nats a word. The floor keeps noise from looking like senses,
+    # and the ceiling lets many sharp senses all pay their price.
+    least_gain: float = 0.125
+    most_gain: float = 0.7
+    longest_move: int = 2  # One birth or death move adds or drops up to this many senses.
+    rare_uses: int = 100  # A rare sense needs this many uses,
+    rare_gain: float = 0.65  # and must fit them better than any other by this many nats a word.
+    rare_floor: float = 1e-3  # In that comparison, this is added to every word's probability.
+    # After the fit, a component has died unless it is the likeliest for this many uses, and for
+    # this part of them.
+    fewest_uses: int = 2
+    remnant: float = 0.0005
+
+
+@dataclass(frozen=True)
+class MeaningRules:
+    """For joining topics into senses. See inference/init/meanings.py."""
+
+    alike: float = 0.22  # the likeness of substitutes from which two topics are one sense
+    alike_if_newer: float = 0.5  # if one came late and the other did not
+    alike_if_both_late: float = 0.3
+    alike_if_twins: float = 0.12  # if both came late, and at once
+    alike_if_broad: float = 0.35  # for any two late ones, where the substitutes are broad
+    alike_if_broad_and_newer: float = 0.42
+    late: float = 10.0  # nats by which a late start must beat a steady share
+    alike_to_pool: float = 0.4  # topics this alike add up their evidence for one start
+    fewest_uses: int = 10  # a smaller sense joins its nearest
+    least_share: float = 0.05
+
+
+@dataclass(frozen=True)
+class StoppingRules:
+    """For the end of collapsed steps. Gradient steps follow the model's own `Options`."""
+
+    settled: float = 4e-3  # Steps stop when at most this part of the uses change sense in a sweep.
+    # Where a use mixes senses, more sweeps would turn a rare sense into a topic of common words.
+    settled_if_mixed: float = 0.02
+    noise: float = 5e-3  # A fall of the likelihood by more nats a word counts as getting worse.
+
+
+@dataclass(frozen=True)
+class TemperatureRules:
+    """For how much a use's evidence is discounted. See inference/temperature.py."""
+
+    usual_effect: float = 2.0  # This design effect is usual in real text, and is the prior mean.
+    prior_uses: int = 500  # The prior counts as this many uses.
+
+
+@dataclass(frozen=True)
+class OnsetRules:
+    """For claiming that a sense is new. See findings/onsets.py."""
+
+    claim: float = 0.5  # An onset is claimed from this probability on.
+    worth_judging: float = 0.1  # A less probable late start is not set against the language.
+    fewest_documents: int = 3  # A claim must rest on this many.
+    fewest_expected: int = 3  # To call a sense absent, this many documents should have had it.
+    era: float = 0.3  # With this much drift, in nats a word, a rejected cluster is called an era.
+    one_sense: float = 0.35  # Two new clusters that are this alike are topics of one sense.
+    new_word_prior: float = 0.1  # The prior probability that the word itself is new.
+    most_before_new_word: int = 10  # With more earlier documents it is a new sense, and no new word.
+
+
+@dataclass(frozen=True)
+class NoveltyRules:
+    """The weights of a logistic regression by cue, learnt from planted senses (docs/onsets.md)."""
+
+    by_meaning: dict[str, float] = field(
+        default_factory=lambda: {
+            "intercept": -7.5,
+            "substitutes": -15.3,
+            "words": -3.8,
+            "first_share": 1.7,
+            "missed": 2.25,
+            "documents": 1.7,
+            "jump": 1.6,
+            "drift": -3.9,
+        }
+    )
+    by_corpus_model: dict[str, float] = field(
+        default_factory=lambda: {
+            "intercept": -0.9,
+            "substitutes": -4.05,
+            "first_share": 0.33,
+            "missed": 0.49,
+            "growth": 2.0,
+            "drift": -1.6,
+        }
+    )
+    by_words: dict[str, float] = field(
+        default_factory=lambda: {
+            "intercept": 1.7,
+            "words": -7.8,
+            "last_share": 1.1,
+            "growth": 2.0,
+            "drift": -1.55,
+        }
+    )
+
+
+@dataclass(frozen=True)
+class VerdictRules:
+    """For the verdict on a fit. See findings/diagnostics.py."""
+
+    stable: float = 0.5  # A sense is in doubt if restarts overlap less than this on its uses.
+
+
+@dataclass(frozen=True)
+class Rules:
+    search: SearchRules = SearchRules()
+    sense_count: CountRules = CountRules()
+    meaning: MeaningRules = MeaningRules()
+    stopping: StoppingRules = StoppingRules()
+    temperature: TemperatureRules = TemperatureRules()
+    onset: OnsetRules = OnsetRules()
+    novelty: NoveltyRules = field(default_factory=NoveltyRules)
+    verdict: VerdictRules = VerdictRules()
