@@ -22,7 +22,7 @@ from tests.acronyms.toys import DICTIONARY, record, records, write_json
 from tests.features.checkpoints import write
 
 LEARNERS = ["encoder", "nb", "svm", "knn", "cosine"]
-SAVED = Path(__file__).with_name("format1")  # never rewrite these: add a folder per format
+SAVED = Path(__file__).parents[1] / "released/acronyms1"  # never rewrite these
 
 
 @pytest.mark.parametrize("method", LEARNERS)

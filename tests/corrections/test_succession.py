@@ -107,7 +107,7 @@ def test_a_split_outlives_new_documents(tmp_path):
 
 
 def test_they_survive_an_upgrade_from_format_1(tmp_path):
-    saved = Path(__file__).parents[1] / "store/format1"
+    saved = Path(__file__).parents[1] / "released/format1"
     run = shutil.copytree(saved / "neo", tmp_path / "run")
     about = json.loads((run / "run.json").read_text())
     about["judgements"] = {"word": {"names": {"2": "mine"}}}
