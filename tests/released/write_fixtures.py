@@ -39,7 +39,7 @@ HERE = Path(__file__).resolve().parent
 SMALL = {"out": "run", "restarts": 2}
 YEARS = range(2000, 2004)
 
-OWN_MODEL = '''"""NEO with a prior on the words that is not conjugate. It fails on a single period."""
+OWN_MODEL = '''"""NEO with a prior on the words that is not conjugate. It fails on one period."""
 
 import jax.numpy as jnp
 from numpyro import plate, sample
