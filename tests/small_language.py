@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from dwsi_ppl.features import company
+from dwsi_ppl.features import corpus_model
 
 FUNCTION_WORDS = ("of", "the")
 _FRAMES = {"kind": "of {} the", "sort": "the {} of"}
@@ -32,4 +32,4 @@ def scale_down(monkeypatch):
         "DIMENSIONS": 40,
         "FUNCTION_RATE": 0.05,
     }.items():
-        monkeypatch.setattr(company, name, value)
+        monkeypatch.setattr(corpus_model, name, value)

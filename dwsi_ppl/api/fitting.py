@@ -24,7 +24,7 @@ from dwsi_ppl.corpus.text_sample import TextSample
 from dwsi_ppl.corrections import glosses
 from dwsi_ppl.corrections.seeds_file import SeedsFile
 from dwsi_ppl.errors import DwsiWarning, InputError
-from dwsi_ppl.features.company import Company
+from dwsi_ppl.features.corpus_model import CorpusModel
 from dwsi_ppl.features.encoder import DEFAULT_ENCODER, Encoder
 from dwsi_ppl.features.masked import DEFAULT_LM, MaskedModel
 from dwsi_ppl.features.time_units import Unit
@@ -275,7 +275,7 @@ def _about(pipeline: Pipeline, options: ReadOptions) -> dict[str, Any]:
         "case_sensitive": options.case_sensitive,
         "vectors": pipeline.vectors and str(pipeline.vectors.resolve()),
         "encoder": encoder and encoder.name,
-        "lm": None if lm is None or isinstance(lm, Company) else lm.name,
+        "lm": None if lm is None or isinstance(lm, CorpusModel) else lm.name,
         "substitutes_as_words": as_words,
         "versions": {package: version(package) for package in _PACKAGES},
         "rules": Rules().to_json(),
@@ -306,7 +306,7 @@ def _find(inputs: Inputs, options: ReadOptions, words: list[str]) -> Corpus:
     return gather(inputs, replace(options, targets=words, mesh=None))
 
 
-def _corpus_tables(corpus: Corpus, company: Company | None) -> dict[str, pl.DataFrame]:
+def _corpus_tables(corpus: Corpus, company: CorpusModel | None) -> dict[str, pl.DataFrame]:
     number = pl.col("target").cast(pl.Enum(list(corpus.sizes))).to_physical().cast(pl.UInt32)
     tables = {
         "order": pl.concat(uses.select(number) for uses in corpus.batches("target")).rechunk(),

@@ -7,7 +7,7 @@ import polars as pl
 
 from dwsi_ppl.corrections.spread import sample, unit, weighted_words
 from dwsi_ppl.errors import InputError
-from dwsi_ppl.features.company import Company
+from dwsi_ppl.features.corpus_model import CorpusModel
 from dwsi_ppl.features.normal_form import fold
 from dwsi_ppl.features.substitutes import forms_of
 from dwsi_ppl.findings.target import Target
@@ -18,7 +18,7 @@ _USES = 10  # that stand for each text
 
 def check_usable(pretrained: Pretrained) -> None:
     encoder, lm, as_words = pretrained
-    if as_words or not (encoder or (lm and not isinstance(lm, Company))):
+    if as_words or not (encoder or (lm and not isinstance(lm, CorpusModel))):
         raise InputError(
             "a gloss or an example needs a transformer: fit the model onset with --lm or "
             "--encoder, or give the ids of uses"

@@ -10,7 +10,7 @@ from dwsi_ppl.discovery import phrases
 from dwsi_ppl.discovery.phrases import Phrases
 from dwsi_ppl.discovery.spool import GAP, Spool, Stretch
 from dwsi_ppl.errors import InputError
-from dwsi_ppl.features import company
+from dwsi_ppl.features import corpus_model
 from dwsi_ppl.features.tokens import Tokeniser
 
 FEWEST_USES, MOST_WORDS = 20, 30_000
@@ -25,7 +25,7 @@ class Lexicon(NamedTuple):
     neighbours: list[str]
     neighbour: np.ndarray  # for each id of the spool; a rare word gets the number after the last
     is_content: np.ndarray  # [neighbours + 1]
-    vectors: np.ndarray  # [neighbours + 1, places + 1, dimensions], as in `Company`
+    vectors: np.ndarray  # [neighbours + 1, places + 1, dimensions], as in `CorpusModel`
 
     def find(self, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Each use's term, and its first and last token."""
@@ -51,12 +51,12 @@ def learn(spool: Spool, stretches: Iterable[Stretch], tokeniser: Tokeniser) -> L
     sample = [_thinned(stretch.ids, LEARNT_FROM / counts.sum(), rng) for stretch in stretches]
     found = phrases.learn(sample, words, is_content, FEWEST_USES)
 
-    near = commonest[: company.WORDS]
+    near = commonest[: corpus_model.WORDS]
     neighbour = _numbers(near, len(words), len(near))
-    is_frequent = counts[near] / counts.sum() > max(company.FUNCTION_RATE, 20 / len(near))
+    is_frequent = counts[near] / counts.sum() > max(corpus_model.FUNCTION_RATE, 20 / len(near))
     telling = is_content[near] & ~is_frequent
     dimensions = min(DIMENSIONS, max(telling.sum() // 2, 1))
-    vectors = company.word_vectors([neighbour[ids] for ids in sample], telling, dimensions)
+    vectors = corpus_model.word_vectors([neighbour[ids] for ids in sample], telling, dimensions)
     return Lexicon(
         [*words.gather(chosen), *found.names(words)],
         _numbers(chosen, len(words), -1),
@@ -64,14 +64,14 @@ def learn(spool: Spool, stretches: Iterable[Stretch], tokeniser: Tokeniser) -> L
         words.gather(near).to_list(),
         neighbour,
         np.append(is_content[near], False),
-        company.as_neighbours(vectors, telling),
+        corpus_model.as_neighbours(vectors, telling),
     )
 
 
 def _thinned(ids: np.ndarray, part: float, rng: np.random.Generator) -> np.ndarray:
     """About this `part` of the tokens, in runs, with a gap for each cut."""
     kept = (rng.random(len(ids) // _RUN + 1) < part).repeat(_RUN)[: len(ids)]
-    return np.where(kept, ids, GAP)[kept | np.roll(kept, company.NEAR)]
+    return np.where(kept, ids, GAP)[kept | np.roll(kept, corpus_model.NEAR)]
 
 
 def _numbers(chosen: np.ndarray, size: int, others: int) -> np.ndarray:

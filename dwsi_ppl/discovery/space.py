@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from dwsi_ppl.discovery.census import OFFSETS, Calendar, Sample
-from dwsi_ppl.features.company import FADING, PLACES, unit
+from dwsi_ppl.features.corpus_model import FADING, PLACES, unit
 
 SHRINKAGE = 0.5  # of the drift, towards being alike in all directions
 _ENOUGH = 20  # documents on both sides of a cut, for a term to show the drift

@@ -3,7 +3,7 @@
 from dataclasses import fields
 
 from dwsi_ppl.errors import InputError
-from dwsi_ppl.features.company import Company
+from dwsi_ppl.features.corpus_model import CorpusModel
 from dwsi_ppl.features.encoder import Encoder
 from dwsi_ppl.features.masked import MaskedModel
 from dwsi_ppl.features.tokens import Tokeniser
@@ -59,9 +59,9 @@ def _encoder(run: Run) -> Encoder | None:
     raise InputError(f"the encoder {encoder.name} has changed since the run was fitted")
 
 
-def _lm(run: Run) -> MaskedModel | Company | None:
+def _lm(run: Run) -> MaskedModel | CorpusModel | None:
     if "company" in run.corpus:
-        return Company(run.corpus["company"], Tokeniser.from_json(run.about["tokeniser"]))
+        return CorpusModel(run.corpus["company"], Tokeniser.from_json(run.about["tokeniser"]))
     lm = MaskedModel(run.about["lm"]) if run.about.get("lm") else None
     if lm and not lm.fingerprint.startswith(run.about["settings"]["lm"]):
         raise InputError(f"the language model {lm.name} has changed since the run was fitted")

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from dwsi_ppl.features import views
-from dwsi_ppl.features.company import Company
+from dwsi_ppl.features.corpus_model import CorpusModel
 from dwsi_ppl.features.encoder import Encoder
 from dwsi_ppl.features.masked import MaskedModel
 from dwsi_ppl.features.normal_form import legible
@@ -64,7 +64,7 @@ class Encoded(NamedTuple):
 
 class Pretrained(NamedTuple):
     encoder: Encoder | None = None
-    lm: MaskedModel | Company | None = None
+    lm: MaskedModel | CorpusModel | None = None
     as_words: bool = False  # the model has no views, and takes the substitutes as its words
 
     def work(self, uses: int) -> int:

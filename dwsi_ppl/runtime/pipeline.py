@@ -16,7 +16,7 @@ from dwsi_ppl.corpus import carried
 from dwsi_ppl.corpus.gather import Corpus
 from dwsi_ppl.errors import InputError
 from dwsi_ppl.features import reprints, views
-from dwsi_ppl.features.company import Company, learn, may_suffice
+from dwsi_ppl.features.corpus_model import CorpusModel, learn, may_suffice
 from dwsi_ppl.features.tokens import Tokeniser
 from dwsi_ppl.features.vectors import read_vectors
 from dwsi_ppl.files import safe_name
@@ -64,10 +64,10 @@ class Pipeline:
         return json.dumps([self.settings, lm and lm.fingerprint, version("dwsi_ppl")]).encode()
 
     @property
-    def company(self) -> Company | None:
-        return self.pretrained.lm if isinstance(self.pretrained.lm, Company) else None
+    def company(self) -> CorpusModel | None:
+        return self.pretrained.lm if isinstance(self.pretrained.lm, CorpusModel) else None
 
-    def with_views(self, company: Company | None = None) -> "Pipeline":
+    def with_views(self, company: CorpusModel | None = None) -> "Pipeline":
         pretrained = Pretrained(lm=company) if company else self.pretrained
         return replace(self, fitter=self.fitter._replace(encoded=True), pretrained=pretrained)
 

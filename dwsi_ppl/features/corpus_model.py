@@ -30,7 +30,7 @@ SHARPNESS = 8.0  # log odds of a substitute, per unit of cosine
 _TEXTS_AT_ONCE = 4_000_000  # characters
 
 
-class Company:
+class CorpusModel:
     """`table` has each `word`, the commonest first, its `vectors`, and whether it `is_content`.
 
     The vectors are of unit length in 8 bits: one for each place, one for near, and its own.
@@ -77,7 +77,7 @@ def may_suffice(texts: pl.Series) -> bool:
     return texts.str.len_bytes().sum() >= FEWEST_TOKENS
 
 
-def learn(texts: pl.Series, tokeniser: Tokeniser) -> Company | None:
+def learn(texts: pl.Series, tokeniser: Tokeniser) -> CorpusModel | None:
     """None if there is too little text, or it has too few words."""
     part = texts.str.len_chars().cum_sum() // _TEXTS_AT_ONCE
     tokens = [
@@ -94,7 +94,7 @@ def learn(texts: pl.Series, tokeniser: Tokeniser) -> Company | None:
     ids = [_ids(own.cast(pl.String), table["word"]) for own in tokens]
     vectors = word_vectors(ids, table["is_content"].to_numpy(), DIMENSIONS)
     packed = np.round(127 * vectors).astype(np.int8).reshape(len(table), -1)
-    return Company(table.with_columns(vectors=pl.Series(packed)), tokeniser)
+    return CorpusModel(table.with_columns(vectors=pl.Series(packed)), tokeniser)
 
 
 def _commonest(tokens: list[pl.Series], tokeniser: Tokeniser) -> pl.DataFrame:

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from threadpoolctl import threadpool_limits
 
-from dwsi_ppl.features import company
+from dwsi_ppl.features import corpus_model
 from dwsi_ppl.features.tokens import Tokeniser
 from tests import small_language
 
@@ -23,26 +23,26 @@ def small(monkeypatch):
 @given(st.lists(st.lists(st.integers(0, 4), max_size=30), min_size=1), st.integers(1, 5))
 def test_pairs_are_those_that_a_loop_counts(parts, offset):
     counted = Counter(pair for part in parts for pair in zip(part, part[offset:], strict=False))
-    pairs = company._pairs([np.array(part, np.int32) for part in parts], offset, 4)
+    pairs = corpus_model._pairs([np.array(part, np.int32) for part in parts], offset, 4)
     assert pairs.toarray().tolist() == [[counted[a, b] for b in range(4)] for a in range(4)]
 
 
 def test_the_side_of_a_function_word_decides_the_substitutes():
-    slots = company.learn(TEXTS, TOKENISER).slots(["of", "the", "?!"], ["the", "of", ""])
+    slots = corpus_model.learn(TEXTS, TOKENISER).slots(["of", "the", "?!"], ["the", "of", ""])
     assert {word[:4] for word in slots.commonest(10, np.array([0]))} == {"kind"}
     assert {word[:4] for word in slots.commonest(10, np.array([1]))} == {"sort"}
     assert slots.probabilities.sum(1) == pytest.approx([1, 1, 0], abs=1e-5)
 
 
 def test_the_order_of_the_documents_plays_no_part(monkeypatch):
-    whole = company.learn(TEXTS, TOKENISER)
-    monkeypatch.setattr(company, "_TEXTS_AT_ONCE", 20_000)
-    assert company.learn(TEXTS.reverse(), TOKENISER).table.equals(whole.table)
+    whole = corpus_model.learn(TEXTS, TOKENISER)
+    monkeypatch.setattr(corpus_model, "_TEXTS_AT_ONCE", 20_000)
+    assert corpus_model.learn(TEXTS.reverse(), TOKENISER).table.equals(whole.table)
 
 
 @pytest.mark.parametrize("texts", [TEXTS.head(3), pl.Series(["one word again " * 20_000])])
 def test_too_little_text_or_too_few_words_teach_nothing(texts):
-    assert company.learn(texts, TOKENISER) is None
+    assert corpus_model.learn(texts, TOKENISER) is None
 
 
 def test_the_vectors_do_not_depend_on_the_number_of_cores():
@@ -50,5 +50,5 @@ def test_the_vectors_do_not_depend_on_the_number_of_cores():
     found = []
     for threads in 1, 2:
         with threadpool_limits(threads):
-            found.append(company.word_vectors(ids, np.ones(2000, bool), 64))
+            found.append(corpus_model.word_vectors(ids, np.ones(2000, bool), 64))
     np.testing.assert_array_equal(*found)
