@@ -8,7 +8,7 @@ _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 def printable(text: str) -> str:
-    """With any character that would steer a terminal spelt out."""
+    """Replace control characters, which could steer a terminal, by their escape codes."""
     return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
@@ -20,7 +20,7 @@ class InputError(ValueError):
 
 
 class DwsiWarning(UserWarning):
-    """The work was done, but something about it needs a look."""
+    """The work was done, but something about it should be checked."""
 
     def __str__(self) -> str:
         return printable(super().__str__())

@@ -1,10 +1,11 @@
-"""Writing files so that a crash leaves no half of one, and users' text stays text."""
+"""Opening compressed files, and writing files so that a crash never leaves half of one."""
 
 import hashlib
 import os
 import re
 import secrets
 import unicodedata
+import zipfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain
@@ -12,14 +13,38 @@ from pathlib import Path
 from typing import Any
 
 import polars as pl
+from xopen import xopen
 
 from dwsi_ppl.errors import InputError
 
-PARTIAL = ".partial"
-SHEET_ROWS = 1_048_576
+COMPRESSED = (".gz", ".bz2", ".xz", ".zst", ".zip")
+PARTIAL = ".partial"  # the ending of a file that is still being written
+SHEET_ROWS = 1_048_576  # the most that Excel allows
 _LITTER = re.compile(r"thumbs\.db|desktop\.ini|\.ds_store|\._.*|~\$.*", re.IGNORECASE)
 # A spreadsheet runs a cell that starts like this, unless an apostrophe comes first.
 _FORMULA = r"'*[=+\-@\t\r]"
+
+
+@contextmanager
+def decompressed(path: Path, name: str) -> Iterator[Any]:
+    """Open a file, compressed or not, as bytes. Any failure is an InputError that gives `name`."""
+    try:
+        is_zip = path.suffix.lower() == ".zip"
+        with _only_member(path) if is_zip else xopen(path.absolute(), "rb", threads=0) as file:
+            yield file
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from error
+    except Exception as error:  # Each decompressor has its own types of error.
+        cause = getattr(error, "strerror", None) or f"damaged or cut short ({error})"
+        raise InputError(f"{name}: {cause}") from error
+
+
+def _only_member(path: Path) -> Any:
+    with zipfile.ZipFile(path) as archive:
+        names = [name for name in archive.namelist() if not re.search("/$|^__MACOSX/", name)]
+        if len(names) != 1:
+            raise InputError(f"an archive of {len(names)} files. Unpack it first")
+        return archive.open(names[0])
 
 
 @contextmanager
@@ -40,16 +65,17 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def is_litter(path: Path) -> bool:
-    """Whether a file manager or an office program left it."""
+    """Whether the file is one that a file manager or an office program leaves behind."""
     return bool(_LITTER.fullmatch(path.name))
 
 
 def is_vacant(folder: Path) -> bool:
+    """Whether the folder is missing, or holds nothing but litter."""
     return not folder.exists() or (folder.is_dir() and all(map(is_litter, folder.iterdir())))
 
 
 def write_table(path: Path, parts: Iterable[pl.DataFrame]) -> None:
-    """Write like-shaped frames as one Parquet or xlsx file, or else as tab-separated text."""
+    """Write frames with the same columns as one file: Parquet, xlsx, or else tab-separated text."""
     writers = {".parquet": _write_parquet, ".xlsx": _write_xlsx}
     with replacing(path) as scratch:
         writers.get(path.suffix, _write_tsv)(scratch, parts)
@@ -84,7 +110,7 @@ def _write_xlsx(path: Path, parts: Iterable[pl.DataFrame]) -> None:
         if not isinstance(value, str):
             return value
         text = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub(" ", value))
-        text.data_type = "s"  # and never a formula
+        text.data_type = "s"  # Text is never read as a formula.
         return text
 
     tables, rows = [], 1

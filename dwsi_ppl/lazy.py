@@ -5,12 +5,13 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 
-def attributes(package: str, homes: Mapping[str, list[str]]) -> Callable[[str], Any]:
+def attributes(package: str, modules: Mapping[str, list[str]]) -> Callable[[str], Any]:
     """The package's `__getattr__`, given the names that each of its modules holds."""
 
     def find(name: str) -> Any:
-        for home in (home for home, names in homes.items() if name in names):
-            return getattr(importlib.import_module(f"{package}.{home}"), name)
+        for module, names in modules.items():
+            if name in names:
+                return getattr(importlib.import_module(f"{package}.{module}"), name)
         raise AttributeError(f"module '{package}' has no attribute '{name}'")
 
     return find

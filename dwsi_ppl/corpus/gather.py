@@ -216,7 +216,7 @@ def read_uses(
         tokenised: The text is already split into words, and only spaces part them.
         skip_bad_rows: Leave out bad rows, with a warning. They are listed in the result's
             `attrs["bad_rows"]`, each with its file, line, cause and text.
-        encoding: That of files which are not Unicode, such as `cp1250`. By default Windows-1252.
+        encoding: That of files which are not Unicode, such as `cp1252`.
         dates: `none` to ignore them, `years` if small numbers are years, or the names of periods
             in order: `old,new` or `old=1800,new=1950`.
         reach: The words kept on each side of a use that is cut from a document.

@@ -1,10 +1,9 @@
-"""A file as blocks of bytes or text, whatever its compression, encoding and line ends."""
+"""An input file as blocks of bytes or text, whatever its compression, encoding and line ends."""
 
 import codecs
 import io
 import json
 import os
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,14 +13,15 @@ from typing import BinaryIO, Self
 
 import polars as pl
 
-from dwsi_ppl import packed
 from dwsi_ppl.corpus import limits
 from dwsi_ppl.errors import InputError
+from dwsi_ppl.files import COMPRESSED, decompressed
 
-BLOCK = 8_000_000  # bytes
-_SAMPLE = 1 << 20
-WESTERN = "Windows-1252"
-_ADVICE = "Name its encoding with --encoding, such as cp1250 or cp1251"
+BLOCK = 8_000_000  # bytes that are read at once
+_ADVICE = (
+    'Save it as UTF-8 ("CSV UTF-8" in Excel), or name a corpus\'s encoding with --encoding: '
+    "cp1252 for Western Windows text, cp1250 for Central European, cp1251 for Cyrillic"
+)
 
 
 def is_encoding(name: str) -> bool:
@@ -35,8 +35,8 @@ def is_encoding(name: str) -> bool:
 @dataclass(frozen=True)
 class File:
     path: Path
-    name: str  # as the user knows it
-    encoding: str | None = None  # that the user gave
+    name: str  # as messages show it
+    encoding: str | None = None  # the user's --encoding
 
     @classmethod
     def named(cls, path: str | os.PathLike[str], encoding: str | None = None) -> Self:
@@ -46,59 +46,51 @@ class File:
     def suffix(self) -> str:
         """The ending that tells the format: `.tsv` for `uses.TSV.gz`."""
         path = Path(self.path.name.lower())
-        return Path(path.stem).suffix if path.suffix in packed.SUFFIXES else path.suffix
+        return Path(path.stem).suffix if path.suffix in COMPRESSED else path.suffix
 
     def at(self, line: int) -> str:
         return f"{self.name}, line {line}"
 
     def chunks(self, size: int | None = None) -> Iterator[bytes]:
         """The decompressed bytes."""
-        with self.path.open("rb") as raw:
-            try:
-                stream, length = packed.unpacked(raw), 0
-                while chunk := stream.read(size or BLOCK):
-                    length += len(chunk)
-                    limits.check_expansion(os.fstat(raw.fileno()).st_size, length)
-                    yield chunk
-            except InputError as error:
-                raise InputError(f"{self.name}: {error}") from error
-            except packed.DAMAGE as error:
-                raise InputError(f"{self.name}: damaged or cut short ({error})") from error
+        with decompressed(self.path, self.name) as stream:
+            size_on_disk, length = self.path.stat().st_size, 0
+            while chunk := stream.read(size or BLOCK):
+                length += len(chunk)
+                limits.check_expansion(size_on_disk, length)
+                yield chunk
 
     def seekable(self) -> BinaryIO:
-        """The file for a reader that jumps about in it: in memory, if it is compressed."""
-        is_packed = self.path.suffix.lower() in packed.SUFFIXES
-        return io.BytesIO(b"".join(self.chunks())) if is_packed else self.path.open("rb")
+        """Open the file for a reader that seeks in it. A compressed one is held in memory."""
+        is_compressed = self.path.suffix.lower() in COMPRESSED
+        return io.BytesIO(b"".join(self.chunks())) if is_compressed else self.path.open("rb")
 
     @cached_property
-    def codec(self) -> str:
-        """Unicode where the file says or shows so, or else its `encoding`, or Windows-1252."""
-        chunks = self.chunks(_SAMPLE)
-        start = next(chunks, b"")
-        if (marked := json.detect_encoding(start)) != "utf-8":
-            return marked
-        sample = next((own for own in chain([start], chunks) if not own.isascii()), b"")
-        runs = re.findall(rb"[\x80-\xff]+", sample)[:10_000]
-        unicode = sum(own.decode(errors="ignore").encode() == own for own in runs)
-        if self.encoding:
-            return "utf-8" if unicode > 0.9 * len(runs) else self.encoding
-        # Western text has its odd bytes singly, where Greek or Cyrillic has them in runs.
-        is_western = unicode <= len(runs) / 10 and 0 < sum(map(len, runs)) <= 2 * len(runs)
-        return WESTERN if is_western else "utf-8"
+    def _codec(self) -> str:
+        """UTF-8, or the UTF-16 or UTF-32 that the first bytes show. No other is ever guessed.
+
+        The user's `encoding` is only for files that are not Unicode, since a folder may hold both.
+        """
+        unicode = json.detect_encoding(next(self.chunks(4), b""))
+        if self.encoding and unicode == "utf-8":
+            try:
+                for _ in codecs.iterdecode(self.chunks(), unicode):
+                    pass
+            except UnicodeError:
+                return self.encoding
+        return unicode
 
     def texts(self, size: int | None = None) -> Iterator[str]:
         """The text, in pieces that may end anywhere. Every line end is a line feed."""
-        decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(self.codec)(), True)
+        decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(self._codec)(), True)
         line = 1
         for chunk in chain(self.chunks(size), [b""]):
             try:
                 text = decoder.decode(chunk.replace(b"\r\r\n", b"\r\n"), final=not chunk)
             except UnicodeError as error:
                 line += chunk[: getattr(error, "start", 0)].count(b"\n")
-                name = self.codec.upper().removesuffix("-SIG")
-                raise InputError(
-                    f"{self.at(line)}: not {name} text throughout. {_ADVICE}"
-                ) from error
+                codec = self._codec.upper().removesuffix("-SIG")
+                raise InputError(f"{self.at(line)}: not {codec} text. {_ADVICE}") from error
             if "\0" in text:
                 line += text.count("\n", 0, text.index("\0"))
                 raise InputError(f"{self.at(line)}: binary data where text was expected")

@@ -13,10 +13,9 @@ from typing import TypeVar
 
 import numpy as np
 
-from dwsi_ppl import packed
 from dwsi_ppl.errors import DwsiWarning, InputError
 from dwsi_ppl.features import fasttext
-from dwsi_ppl.files import replacing
+from dwsi_ppl.files import decompressed, replacing
 
 __all__ = ["read_vectors", "write_vectors"]
 
@@ -39,14 +38,8 @@ def read_vectors(path: str | Path, words: Collection[str]) -> dict[str, np.ndarr
     A word that is missing takes the first entry that differs from it only in case. Failing that,
     a fastText .bin builds its vector from subwords, and other formats leave it out.
     """
-    path = Path(path)
-    try:
-        with path.open("rb") as plain:
-            vectors = _read(packed.unpacked(plain), words)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from error
-    except packed.DAMAGE as error:
-        raise InputError(f"{path}: {getattr(error, 'strerror', None) or error}") from error
+    with decompressed(Path(path), str(path)) as file:
+        vectors = _read(file, words)
     for word, vector in vectors.items():
         if not np.isfinite(vector).all():
             raise InputError(f"{path}: the vector of {word!r} holds a number that is not finite")

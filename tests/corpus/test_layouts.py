@@ -2,6 +2,7 @@
 
 import html
 import json
+import sys
 
 import openpyxl
 import pytest
@@ -11,8 +12,12 @@ from hypothesis import strategies as st
 from dwsi_ppl import DwsiWarning, InputError, read_uses
 from dwsi_ppl.corpus import streams
 from dwsi_ppl.corpus.options import ReadOptions
-from dwsi_ppl.packed import zstd
 from tests.corpus.files import cells, read, save
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
 
 
 def test_outer_json_fields_beat_nested_ones(tmp_path):
@@ -139,30 +144,25 @@ def test_zstd_with_a_long_window(tmp_path):
     assert read(tmp_path, {}, "year") == [(2015,)]
 
 
-def test_an_encoding_is_named_and_can_be_set(tmp_path, dwsi):
+def test_an_encoding_is_never_guessed_and_can_be_set(tmp_path, dwsi):
     (path := tmp_path / "a.csv").write_bytes("year,text\n1900,zámek a řeka\n".encode("cp1250"))
-    done = dwsi("extract", path, "--targets", "zámek", "--out", tmp_path / "out.tsv")
-    assert done.err.splitlines() == [
+    command = "extract", path, "--targets", "zámek", "--out", tmp_path / "out.tsv"
+    assert "a.csv, line 2: not UTF-8 text" in dwsi(*command).err
+    assert dwsi(*command, "--encoding", "cp1250").err.splitlines() == [
         "Read 1 csv file: 1 document, 1 use of 1 target.",
         "Columns: year, text.",
         "Dates: 1900, from the column 'year'.",
-        "a.csv is read as Windows-1252. --encoding names another.",
     ]
     assert cells(read_uses(path, targets="zámek", encoding="cp1250"), "right") == [("a řeka",)]
     with pytest.raises(InputError, match="--encoding takes"):
         read_uses(path, targets="zámek", encoding="zip")
 
 
-def test_windows_text_is_known_by_a_letter_far_into_the_file(tmp_path):
+def test_the_encoding_is_only_for_the_files_that_are_not_unicode(tmp_path):
     (tmp_path / "1900.txt").write_bytes(b" " * 2_000_000 + "für die bank".encode("cp1252"))
-    assert read(tmp_path, {}, "left") == [("für die",)]
-
-
-def test_the_flag_settles_windows_text_that_is_partly_like_unicode(tmp_path):
-    (tmp_path / "1900.txt").write_bytes("„Gruß“ bank".encode("cp1252"))
-    with pytest.raises(InputError, match="--encoding"):
-        read(tmp_path, {}, "left")
-    assert read(tmp_path, {}, "left", encoding="cp1252") == [("„Gruß“",)]
+    (tmp_path / "1901.txt").write_bytes("für die bank".encode())
+    (tmp_path / "1902.txt").write_bytes("für die bank".encode("utf-16"))
+    assert read(tmp_path, {}, "left", encoding="cp1252") == [("für die",)] * 3
 
 
 def test_control_characters_never_reach_the_terminal(tmp_path, dwsi):

@@ -34,10 +34,11 @@ def delimited(rows, separator="\t", **dialect):
     return text.getvalue()
 
 
-def zipped(content):
+def zipped(*contents):
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr("uses.tsv", content)
+        for number, content in enumerate(contents):
+            archive.writestr(f"uses{number}.tsv", content)
     return packed.getvalue()
 
 
@@ -72,7 +73,7 @@ VARIATIONS = {
     "bom.tsv": TSV.encode("utf-8-sig"),
     "utf-16.tsv": TSV.encode("utf-16"),
     "utf-16-unmarked.tsv": TSV.encode("utf-16-be"),
-    "windows.tsv": TSV.replace("\n", "\r\n").encode("cp1252"),
+    "windows.tsv": TSV.replace("\n", "\r\n"),
     "old-mac.tsv": TSV.replace("\n", "\r"),
     "decomposed.tsv": unicodedata.normalize("NFD", TSV),
     "titled.tsv": delimited([["Text"], [], [f" {n.upper()} " for n in HEADER], *ROWS]),
@@ -161,6 +162,8 @@ REFUSED = {
     "binary.txt": ("a bank\n\0", "binary.txt, line 2: binary data"),
     "twice.csv": ("year,text,Year\n1,a,2\n", "two columns are called 'year'"),
     "russian.csv": ("text\nx\nречной банк\n".encode("cp1251"), "line 3: not UTF-8"),
+    "western.csv": ("text\ncafé bank\n".encode("cp1252"), "line 2: not UTF-8.*--encoding: cp1252"),
+    "two.zip": (zipped(TSV, TSV), "two.zip: an archive of 2 files"),
     "mixed.csv": ("text\ncafé\n".encode() + b"caf\xe9\n", "line 3: not UTF-8"),
     "cut.tsv.gz": (gzip.compress(TSV.encode())[:-20], "damaged or cut short"),
     "cut.json": ('[{"text": "bank"},\n', "line 2: the JSON list is cut short"),

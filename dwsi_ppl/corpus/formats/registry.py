@@ -15,7 +15,7 @@ from dwsi_ppl.corpus.formats.xml_events import root_of
 from dwsi_ppl.corpus.mesh import read_descriptors
 from dwsi_ppl.corpus.metadata import Metadata
 from dwsi_ppl.corpus.options import ReadOptions
-from dwsi_ppl.corpus.streams import WESTERN, File
+from dwsi_ppl.corpus.streams import File
 from dwsi_ppl.errors import InputError
 
 SUFFIXES = tables.SUFFIXES | {
@@ -67,9 +67,6 @@ def read_files(
         else:
             reader = wug.read_wug if name == "wug" else tables.READERS[name]
             yield from chain.from_iterable(reader(file, columns) for file in alike)
-    if western := [file.name for file in files if vars(file).get("codec") == WESTERN]:
-        which = f"and {len(western) - 1:,} more are" if western[1:] else "is"
-        account.remarks[f"{western[0]} {which} read as {WESTERN}. --encoding names another."] = None
 
 
 def _datable(
