@@ -1,4 +1,4 @@
-"""Faults that show only once the whole input is known."""
+"""Faults that show only once all input is read: stray years, missing years and repeated ids."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -7,18 +7,18 @@ import numpy as np
 import polars as pl
 
 from dwsi_ppl.corpus.bad_rows import bad_rows
-from dwsi_ppl.corpus.dates import stray_years
+from dwsi_ppl.corpus.dates.years import stray_years
 from dwsi_ppl.corpus.schema import BAD_ROWS
 
 _KEY = pl.struct("target", "id")
 _YEAR = pl.col("year")
-_FAR = pl.format(
+_STRAY_CAUSE = pl.format(
     "the year {} is centuries from the others. If it is right, write AD after it", _YEAR
 )
 
 
 class Audit:
-    """Keeps just enough to tell whether the uses need a second look."""
+    """Keeps counts and hashes, so that the uses are read again only if some are faulty."""
 
     def __init__(self) -> None:
         self._rows_by_year: Counter[int] = Counter()
@@ -28,7 +28,7 @@ class Audit:
         self._undated: set[str] = set()
 
     def note_years(self, rows: pl.DataFrame) -> None:
-        """A year whose `era` is named, or that has a minus, is taken to be meant."""
+        """Count the rows of each year. A year whose `era` is named (199 AD, -400) is never stray."""
         years = rows.select("year", "era", "file", "line").drop_nulls().group_by("year", "era")
         for year, era, count, file, line in years.agg(pl.len(), pl.first("file", "line")).rows():
             self._rows_by_year[year] += count
@@ -44,9 +44,11 @@ class Audit:
         return [year for year in stray_years(self._rows_by_year) if year in self._first_rows]
 
     def strays(self) -> pl.DataFrame:
-        """The first row of each stray year, which may hold no use."""
+        """The first row of each stray year, as a bad row. It may be a document without a use."""
         firsts = [(year, *self._first_rows[year], "") for year in self.stray_years()]
-        return bad_rows(pl.DataFrame(firsts, ["year", "file", "line", "text"], orient="row"), _FAR)
+        return bad_rows(
+            pl.DataFrame(firsts, ["year", "file", "line", "text"], orient="row"), _STRAY_CAUSE
+        )
 
     def faults(self, parts: Iterable[pl.DataFrame]) -> tuple[pl.DataFrame, pl.DataFrame]:
         """The bad rows, and the `target` and `row` of the uses that go with them."""
@@ -63,7 +65,7 @@ class Audit:
         first = pl.format("{}, line {}", "file", "line").first().over(_KEY)
         cause = (
             pl.when(_YEAR.is_in(stray))
-            .then(_FAR)
+            .then(_STRAY_CAUSE)
             .when(is_undated)
             .then(pl.format("no year, though other uses of '{}' have one", "target"))
             .when(~_KEY.is_first_distinct())

@@ -1,4 +1,4 @@
-"""A user's other columns. Each travels with its uses, under its name after `CARRIED`."""
+"""A user's other columns. They travel with the uses, under names that start with `CARRIED`."""
 
 import polars as pl
 
@@ -14,6 +14,7 @@ def names(table: pl.DataFrame) -> list[str]:
 
 
 def clipped(documents: pl.DataFrame) -> list[pl.Expr]:
+    """The carried columns, with long cells cut short."""
     return [
         pl.when(cell.str.len_chars() > LONGEST).then(cell.str.head(LONGEST) + "…").otherwise(cell)
         for cell in map(pl.col, names(documents))
@@ -33,10 +34,10 @@ def group(uses: pl.DataFrame, wanted: str) -> pl.Expr:
 
 
 def as_named(uses: pl.DataFrame) -> pl.DataFrame:
-    """With the user's own names. One that is taken gets an underscore."""
+    """Give the carried columns the user's names back. A name that is taken gets an underscore."""
     for name in names(uses):
-        own = name.removeprefix(CARRIED)
-        while own in uses.columns:
-            own += "_"
-        uses = uses.rename({name: own})
+        shown = name.removeprefix(CARRIED)
+        while shown in uses.columns:
+            shown += "_"
+        uses = uses.rename({name: shown})
     return uses

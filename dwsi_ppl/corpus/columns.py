@@ -1,12 +1,10 @@
-"""Which column of a user's table plays which part."""
+"""Which column of a user's table plays which role. The roles are the keys of `NAMES`."""
 
 import re
 import unicodedata
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-
-import polars as pl
 
 from dwsi_ppl.corpus.account import Account
 from dwsi_ppl.errors import DwsiWarning, InputError
@@ -34,11 +32,19 @@ HEADER_SEARCH = 50  # rows that may stand above a header
 CARRIED = "+"  # stands before the name of any other column
 MOST_CARRIED = 100
 NONE = "none"  # for --columns, where a column is not what its name suggests
-_VAGUE = ("keyword", "term", "match", "hit", "token", "form")
-Layout = dict[str, int]  # our name for a column, and its position
+_VAGUE = (
+    "keyword",
+    "term",
+    "match",
+    "hit",
+    "token",
+    "form",
+)  # A table of documents may have these.
+Layout = dict[str, int]  # the position of the column that plays each role
 
 
 def plain(name: str) -> str:
+    """The name without case, spaces or punctuation."""
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFC", name).casefold())
 
 
@@ -46,13 +52,14 @@ def plain(name: str) -> str:
 class Columns:
     """Finds the columns of a table of uses or documents, or says which one is missing."""
 
-    mapping: Mapping[str, str]  # the user's names
+    mapping: Mapping[str, str]  # the user's --columns
     usual: Mapping[str, str] = field(default_factory=lambda: NAMES)
     carries: bool = True  # whether the other columns are read too
-    account: Account | None = None  # is told which were taken
+    account: Account = field(default_factory=Account)
     searching: bool = False  # whether there are targets to look for
 
     def recognise(self, header: Sequence[str]) -> Layout:
+        """Match the header's names to roles, without any check."""
         names = [plain(name) for name in header]
         mapped = {role: plain(name) for role, name in self.mapping.items()}
         layout = {}
@@ -72,11 +79,13 @@ class Columns:
         return scores.index(max(scores))
 
     def missing(self, layout: Layout) -> str | None:
+        """A role that is needed and has no column, if there is one."""
         if "text" in layout or {"left", "right"} <= layout.keys():
             return None
         return "right" if "left" in layout else "left" if "right" in layout else "text"
 
     def layout(self, header: Sequence[str], place: str) -> Layout:
+        """The checked roles of a header, and then its carried columns. Errors name `place`."""
         layout, names = self.recognise(header), [plain(name) for name in header]
         found = ", ".join(repr(name[:30]) for name in header[:20])
         for role, name in self.mapping.items():
@@ -86,32 +95,32 @@ class Columns:
             if names.count(names[position]) > 1 and role != "date":
                 raise InputError(f"{place}: two columns are called {header[position]!r}")
         if missing := self.missing(layout):
-            hint = f". If it has another name, add --columns {missing}=NAME"
-            hint *= bool(missing in NAMES and self.account)
-            raise InputError(f"{place}: no {missing!r} column among {found}{hint}")
+            message = f"{place}: no {missing!r} column among {found}"
+            if self.usual is NAMES:
+                message += f". If it has another name, add --columns {missing}=NAME"
+            raise InputError(message)
         unused = {n.strip(): i for i, n in enumerate(header) if i not in layout.values()}
         unused = dict([pair for pair in unused.items() if pair[0]][:MOST_CARRIED])
         if unused and "year" in self.usual and not ("year" in layout or "year" in self.mapping):
-            so = ", so it is read as undated" * ("text" in self.usual)
+            outcome = ", so it is read as undated" if "text" in self.usual else ""
             warnings.warn(
-                f"{place}: no year column{so}. If one of "
+                f"{place}: no year column{outcome}. If one of "
                 f"{', '.join(list(unused)[:20])} holds dates, add --columns year=NAME",
                 DwsiWarning,
                 stacklevel=2,
             )
-        self._tell({role: header[at].strip() for role, at in layout.items()}, place)
+        self._report({role: header[at].strip() for role, at in layout.items()}, place)
         return layout | {CARRIED + name: at for name, at in unused.items() if self.carries}
 
-    def _tell(self, taken: dict[str, str], place: str) -> None:
-        if self.account is None:
-            return
+    def _report(self, taken: dict[str, str], place: str) -> None:
+        """Record which column was taken for each role, and warn of a doubtful one."""
         for role, name in taken.items():
             if role != "date" or name != taken.get("year"):
-                self.account.columns[role if plain(name) == role else f"{role} from '{name}'"] = (
-                    None
+                self.account.columns.append(
+                    role if plain(name) == role else f"{role} from '{name}'"
                 )
         if "year" in taken:
-            self.account.dates[f"the column '{taken['year']}'"] = None
+            self.account.date_sources.append(f"the column '{taken['year']}'")
         roles = [role for role in ("target", "word") if role in taken]
         is_guess = self.searching and "left" not in taken and not {*roles} & {*self.mapping}
         if is_guess and roles and all(plain(taken[role]) in _VAGUE for role in roles):
@@ -124,22 +133,10 @@ class Columns:
 
 @dataclass(frozen=True)
 class SideColumns(Columns):
-    """The columns of a table that tells about the input, such as its dates."""
+    """The columns of a table beside the corpus, such as its metadata, gold labels or seeds."""
 
     carries: bool = False
     optional: tuple[str, ...] = ()
 
     def missing(self, layout: Layout) -> str | None:
         return next((role for role in self.usual if role not in (*layout, *self.optional)), None)
-
-
-def as_text(column: pl.Series, place: str) -> pl.Series:
-    """A typed column as it would be typed: 7.0 is "7", and a list of words is a sentence."""
-    if column.dtype.is_float():
-        return column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
-    try:
-        if column.dtype == pl.List:
-            return column.cast(pl.List(pl.String)).list.join(" ")
-        return column.cast(pl.String)
-    except pl.exceptions.PolarsError as error:
-        raise InputError(f"{place}: {column.name!r} holds {column.dtype}, not text") from error

@@ -1,4 +1,4 @@
-"""Reading whole dated documents, with no target in mind."""
+"""Reading whole dated documents, for `discover`, which has no targets."""
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -6,17 +6,17 @@ from typing import NamedTuple
 
 import polars as pl
 
+from dwsi_ppl.corpus.dates.span import TimeSpan
 from dwsi_ppl.corpus.gather import Inputs, check_bad_rows, open_inputs
 from dwsi_ppl.corpus.intake import Intake
 from dwsi_ppl.corpus.options import ReadOptions
 from dwsi_ppl.corpus.schema import FRAME
-from dwsi_ppl.corpus.span import Span
 from dwsi_ppl.errors import InputError
 from dwsi_ppl.threads import ahead
 
 
-class Read(NamedTuple):
-    span: Span
+class DocumentSummary(NamedTuple):
+    span: TimeSpan
     stray_years: list[int]  # whose documents proved bad after they were handed on
     bad_rows: pl.DataFrame
     account: list[str]
@@ -24,8 +24,8 @@ class Read(NamedTuple):
 
 def read_documents(
     inputs: Inputs, options: ReadOptions, take: Callable[[pl.DataFrame], None]
-) -> Read:
-    """Hands each batch of sound documents to `take`."""
+) -> DocumentSummary:
+    """Pass each batch of dated documents to `take`."""
     intake, dated = Intake(options), False
     files, batches = open_inputs(inputs, options, intake.account)
     with ThreadPoolExecutor(1) as reading:
@@ -40,6 +40,6 @@ def read_documents(
             "put the year in each file's name, or give --metadata"
         )
     check_bad_rows(bad, options)
-    return Read(
+    return DocumentSummary(
         intake.span, intake.audit.stray_years(), bad, intake.account.lines(intake.span.described)
     )

@@ -13,27 +13,27 @@ import polars as pl
 
 from dwsi_ppl.corpus import carried
 from dwsi_ppl.corpus.account import Account
-from dwsi_ppl.corpus.bad_rows import describe
+from dwsi_ppl.corpus.bad_rows import describe, refusal
 from dwsi_ppl.corpus.columns import Columns
+from dwsi_ppl.corpus.dates.span import TimeSpan
+from dwsi_ppl.corpus.formats.mesh import with_mesh_targets
 from dwsi_ppl.corpus.formats.registry import read_files
 from dwsi_ppl.corpus.formats.typed import read_frame
 from dwsi_ppl.corpus.inputs import list_files, side_files
 from dwsi_ppl.corpus.intake import Intake
-from dwsi_ppl.corpus.mesh import with_mesh_targets
 from dwsi_ppl.corpus.options import FilePath, ReadOptions
 from dwsi_ppl.corpus.schema import FRAME
-from dwsi_ppl.corpus.span import Span
-from dwsi_ppl.corpus.store import Store
 from dwsi_ppl.corpus.streams import File
 from dwsi_ppl.corpus.targets import TargetList
 from dwsi_ppl.corpus.text_sample import TextSample
+from dwsi_ppl.corpus.use_store import UseStore
 from dwsi_ppl.errors import DwsiWarning, InputError
 from dwsi_ppl.threads import ahead
 
 Inputs = FilePath | Sequence[FilePath] | pd.DataFrame
 Midway = Callable[[pl.DataFrame, bool], None]
-_LONG = 2.0  # seconds
-_ENOUGH_BAD_ROWS = 1000  # to stop reading, when they are not to be skipped
+_LONG = 2.0  # seconds of reading, after which `midway` is called
+_ENOUGH_BAD_ROWS = 1000  # Reading stops there, unless bad rows are to be skipped.
 
 
 @dataclass(frozen=True)
@@ -45,29 +45,29 @@ class Corpus:
     corpus_size: pl.DataFrame | None  # time, words
     bad_rows: pl.DataFrame  # file, line, cause, text
     digests: dict[str, str]  # SHA-256 by input file
-    span: Span
+    span: TimeSpan
     account: list[str]  # lines that say what was read
     _schema: pl.Schema
-    _store: Store
+    _store: UseStore
     _dropped: pl.Series  # rows that proved bad after they were stored
 
     def uses(self, target: str) -> pl.DataFrame:
-        """One target's uses in input order, with the columns of `USES` first. Safe in threads."""
-        return self._aligned(*map(self._sound, self._store.of_target(target)))
+        """One target's uses in input order, with `USES`' columns first. Threads may call it."""
+        return self._with_all_columns(*map(self._without_bad_rows, self._store.of_target(target)))
 
     def batches(self, *columns: str) -> Iterator[pl.DataFrame]:
         """All uses in input order, a stretch at a time. Naming `columns` spares reading others."""
-        parts = map(self._sound, self._store.in_order(*columns))
-        return parts if columns else map(self._aligned, parts)
+        parts = map(self._without_bad_rows, self._store.in_order(*columns))
+        return parts if columns else map(self._with_all_columns, parts)
 
     def shown(self) -> Iterator[pl.DataFrame]:
-        """The `batches` as a user gets them."""
+        """The `batches` with the columns and names that a user sees."""
         return (carried.as_named(uses.drop("row")) for uses in self.batches())
 
-    def _aligned(self, *parts: pl.DataFrame) -> pl.DataFrame:
+    def _with_all_columns(self, *parts: pl.DataFrame) -> pl.DataFrame:
         return pl.concat([self._schema.to_frame(), *parts], how="diagonal")
 
-    def _sound(self, uses: pl.DataFrame) -> pl.DataFrame:
+    def _without_bad_rows(self, uses: pl.DataFrame) -> pl.DataFrame:
         if len(self._dropped):
             uses = uses.remove(pl.col("row").is_in(self._dropped.implode()))
         return uses.drop("file", "line", strict=False)
@@ -95,10 +95,11 @@ def gather(
     once, with some uses and whether they were cut from documents.
     """
     options = with_mesh_targets(options)
-    intake, store = Intake(options, sample), Store()
+    intake, store = Intake(options, sample), UseStore()
     files, batches = open_inputs(inputs, options, intake.account)
     try:
-        return _fill(store, batches, files, intake, midway)
+        _fill(store, batches, intake, midway)
+        return _checked_corpus(store, files, intake)
     except BaseException:
         store.close()
         raise
@@ -107,28 +108,30 @@ def gather(
 def open_inputs(
     inputs: Inputs, options: ReadOptions, account: Account
 ) -> tuple[list[File], Iterator[pl.DataFrame]]:
+    """The files, and their batches, which are read only when they are asked for."""
     columns = Columns(options.mapping, account=account, searching=bool(options.forms))
     if isinstance(inputs, pd.DataFrame):
         return [], read_frame(inputs, columns)
     files = list_files(inputs, options)
-    return files, read_files(files, options, columns, account)
+    return files, read_files(files, options, columns)
 
 
 def _fill(
-    store: Store,
-    batches: Iterator[pl.DataFrame],
-    files: list[File],
-    intake: Intake,
-    midway: Midway | None,
-) -> Corpus:
-    options, began = intake.options, time.monotonic()
+    store: UseStore, batches: Iterator[pl.DataFrame], intake: Intake, midway: Midway | None
+) -> None:
+    """Parsing, finding the uses and storing them each have a thread."""
+    began = time.monotonic()
     with ThreadPoolExecutor(1) as reading, ThreadPoolExecutor(1) as taking:
-        for uses in ahead(_taken(ahead(batches, reading), intake), taking):
+        for uses in ahead(_uses_in(ahead(batches, reading), intake), taking):
             store.add(uses)
             if midway and time.monotonic() - began > _LONG:
                 midway(uses, intake.account.documents > 0)
                 midway = None
     store.seal()
+
+
+def _checked_corpus(store: UseStore, files: list[File], intake: Intake) -> Corpus:
+    options = intake.options
     faults, dropped = intake.audit.faults(store.in_order())
     bad = pl.concat([*intake.bad, faults]).sort("file", "line")
     check_bad_rows(bad, options)
@@ -138,48 +141,36 @@ def _fill(
         names = ", ".join(file.name for file in files[:3]) + (", ..." if files[3:] else "")
         wanted = f" of {', '.join(list(options.forms)[:20])}" if options.forms else ""
         reason = f". Bad rows:{describe(bad)}" if len(bad) else ""
-        reason += "".join(f"\n  {line}" for line in intake.account.remarks)
+        reason += "".join(f"\n  {line}" for line in dict.fromkeys(intake.account.remarks))
         raise InputError(f"{names or FRAME}: no uses{wanted}{reason}")
     sizes = {target: intake.sizes[target] for target in [*intake.sizes, *options.forms]}
     strays = intake.audit.stray_years()
-    counts, words = intake.word_counts.tables(options.tokeniser, options.unit, strays)
-    digests = {file.name: _digest(file) for file in [*files, *side_files(files, options)]}
-    account = intake.account.lines(intake.span.described, sizes.values())
+    word_counts, corpus_size = intake.word_counts.tables(options.tokeniser, options.unit, strays)
     return Corpus(
-        sizes,
-        counts,
-        words,
-        bad,
-        digests,
-        intake.span,
-        account,
-        intake.schema,
-        store,
-        dropped["row"],
+        sizes=sizes,
+        word_counts=word_counts,
+        corpus_size=corpus_size,
+        bad_rows=bad,
+        digests={file.name: _digest(file) for file in [*files, *side_files(files, options)]},
+        span=intake.span,
+        account=intake.account.lines(intake.span.described, sizes.values()),
+        _schema=intake.schema,
+        _store=store,
+        _dropped=dropped["row"],
     )
 
 
-def _taken(batches: Iterator[pl.DataFrame], intake: Intake) -> Iterator[pl.DataFrame]:
+def _uses_in(batches: Iterator[pl.DataFrame], intake: Intake) -> Iterator[pl.DataFrame]:
     for batch in batches:
         if (uses := intake.take(batch)) is not None:
             yield uses
         if not intake.options.skip_bad_rows and sum(map(len, intake.bad)) > _ENOUGH_BAD_ROWS:
-            raise _refusal(pl.concat(intake.bad), "at least ")
+            raise refusal(pl.concat(intake.bad), "at least ")
 
 
 def check_bad_rows(bad: pl.DataFrame, options: ReadOptions) -> None:
     if len(bad) and not options.skip_bad_rows:
-        raise _refusal(bad)
-
-
-def _refusal(bad: pl.DataFrame, about: str = "") -> InputError:
-    count = f"{about}{len(bad):,} bad rows" if len(bad) > 1 else "1 bad row"
-    hint = ". If the dates are periods with names, list them in order, as in --dates old,new"
-    hint *= bad["cause"].str.contains(r"^cannot tell the year of '\D*'$").any()
-    return InputError(
-        f"{count}:{describe(bad.sort('file', 'line'))}\n"
-        f"Mend the input, or add --skip-bad-rows to leave bad rows out and list them{hint}"
-    )
+        raise refusal(bad)
 
 
 def _digest(file: File) -> str:

@@ -28,14 +28,14 @@ def list_files(inputs: FilePath | Sequence[FilePath], options: ReadOptions) -> l
         if path.is_dir():
             files += _in_folder(path, options)
         elif path.is_file():
-            files.append(File.named(path))
+            files.append(File.named(path, options.encoding))
         else:
             cause = "not a regular file" if path.exists() else "no such file or folder"
             raise InputError(f"{path}: {cause}")
     for path, count in Counter(file.path.resolve() for file in files).items():
         if count > 1:
             raise InputError(f"{path.name} is given twice")
-    return [replace(file, encoding=options.encoding) for file in _told_apart(files)]
+    return _told_apart(files)
 
 
 def side_files(files: Sequence[File], options: ReadOptions) -> list[File]:
@@ -54,31 +54,31 @@ def _in_folder(folder: Path, options: ReadOptions) -> list[File]:
     files = []
     for path in sorted(folder.rglob("*")):
         name = path.relative_to(folder)
-        is_hidden = any(part.startswith((".", "__MACOSX")) for part in name.parts) or is_litter(
-            path
-        )
-        if path.is_file() and not is_hidden and path.resolve() not in aside:
+        is_hidden = any(part.startswith((".", "__MACOSX")) for part in name.parts)
+        if path.is_file() and not (is_hidden or is_litter(path) or path.resolve() in aside):
             files.append(File(path, name.as_posix(), options.encoding))
     if graphs := [file for file in files if is_wug(file)]:
         return graphs
     if places := {file: place for file in files if (place := semeval_place(file))}:
-        kind = min(place["kind"] for place in places.values())  # its targets are lemmas
+        kind = min(place["kind"] for place in places.values())  # "lemma" is preferred to "token".
         return [file for file, place in places.items() if place["kind"] == kind]
     for file in files:
         if file.name.lower().startswith("metadata.") and not options.metadata:
             raise InputError(f"to date the files of {folder}, add --metadata {file.path}")
-    is_read = [
-        bool(options.format or file.suffix in _READ_IN_FOLDERS)
-        and Path(file.name).stem.lower() not in ("readme", "license", "licence", "targets")
-        for file in files
-    ]
-    if not any(is_read):
+    kept = [file for file in files if _is_corpus_file(file, options)]
+    if not kept:
         raise InputError(f"{folder} holds no file of a known format")
-    if left := [file.name for file, read in zip(files, is_read, strict=True) if not read]:
+    if left := [file.name for file in files if not _is_corpus_file(file, options)]:
         more = f" and {len(left) - 5:,} more" if left[5:] else ""
         message = f"{folder}: left out {', '.join(left[:5])}{more}, as not part of a corpus"
         warnings.warn(message, DwsiWarning, stacklevel=2)
-    return [file for file, read in zip(files, is_read, strict=True) if read]
+    return kept
+
+
+def _is_corpus_file(file: File, options: ReadOptions) -> bool:
+    if Path(file.name).stem.lower() in ("readme", "license", "licence", "targets"):
+        return False
+    return bool(options.format) or file.suffix in _READ_IN_FOLDERS
 
 
 def _told_apart(files: list[File]) -> list[File]:
@@ -86,8 +86,8 @@ def _told_apart(files: list[File]) -> list[File]:
     while len(counts := Counter(file.name for file in files)) < len(files):
         files = [_with_folder(file) if counts[file.name] > 1 else file for file in files]
     # A name that is not valid Unicode could not be stored.
-    return [File(file.path, file.name.encode(errors="replace").decode()) for file in files]
+    return [replace(file, name=file.name.encode(errors="replace").decode()) for file in files]
 
 
 def _with_folder(file: File) -> File:
-    return File(file.path, "/".join(file.path.absolute().parts[-file.name.count("/") - 2 :]))
+    return replace(file, name="/".join(file.path.absolute().parts[-file.name.count("/") - 2 :]))

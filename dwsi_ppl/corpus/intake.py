@@ -6,17 +6,19 @@ from typing import Any
 
 import polars as pl
 
-from dwsi_ppl.corpus import carried, gutenberg, locate, selection
+from dwsi_ppl.corpus import carried
 from dwsi_ppl.corpus.account import Account
 from dwsi_ppl.corpus.audit import Audit
 from dwsi_ppl.corpus.bad_rows import bad_rows
 from dwsi_ppl.corpus.columns import NAMES
-from dwsi_ppl.corpus.dating import Dating
-from dwsi_ppl.corpus.days import too_coarse
+from dwsi_ppl.corpus.dates.column import DateReader
+from dwsi_ppl.corpus.dates.days import too_coarse
+from dwsi_ppl.corpus.dates.span import TimeSpan
+from dwsi_ppl.corpus.formats import gutenberg
+from dwsi_ppl.corpus.matching import offsets, selection
+from dwsi_ppl.corpus.matching.search import TextIndex
 from dwsi_ppl.corpus.options import ReadOptions
 from dwsi_ppl.corpus.schema import BAD_ROWS, FRAME, USES
-from dwsi_ppl.corpus.search import Tokens
-from dwsi_ppl.corpus.span import Span
 from dwsi_ppl.corpus.targets import form_table
 from dwsi_ppl.corpus.text_sample import TextSample
 from dwsi_ppl.corpus.word_counts import WordCounts
@@ -38,32 +40,32 @@ class Intake:
         self.bad = [BAD_ROWS.to_frame()]
         self.sizes: Counter[str] = Counter()
         self.word_counts = WordCounts()
-        self.audit, self.span, self.account = Audit(), Span(), Account()
+        self.audit, self.span, self.account = Audit(), TimeSpan(), Account()
         self._forms = form_table(
             options.forms or options.default_forms or {}, options.case_sensitive
         )
         self.schema = USES.copy()  # with any further columns that were met
-        self._dating: dict[str, Dating] = {}  # by file
+        self._date_readers: dict[str, DateReader] = {}  # by file
         self._last_document: Any = None
-        self._documents = self._rows = 0
+        self._documents_searched = self._uses_found = 0
 
     def take(self, batch: pl.DataFrame) -> pl.DataFrame | None:
         """The batch's uses, with the `file` and `line` that each came from."""
-        if (batch := self._sound(batch)).is_empty():
+        if (batch := self._readable(batch)).is_empty():
             return None
-        is_split, named = "left" in batch and "right" in batch, "target" in batch
-        if not holds_uses(batch):
-            uses = self._search(self._whole_documents(batch))
-        else:
+        if holds_uses(batch):
             uses = _complete(batch)
-            uses = uses if named else selection.with_target(uses, self._forms, self.options)
+            if "target" not in batch:
+                uses = selection.with_target(uses, self._forms, self.options)
             uses = self._dated(self._selected(uses))
-            uses = uses.drop("text") if is_split else self._split(uses)
+            uses = uses.drop("text") if _is_split(batch) else self._split(uses)
+        else:
+            uses = self._search(self._whole_documents(batch))
         return None if uses.is_empty() else self._finish(uses)
 
     def documents(self, batch: pl.DataFrame) -> pl.DataFrame:
         """The batch's dated documents, whole."""
-        if (batch := self._sound(batch)).is_empty():
+        if (batch := self._readable(batch)).is_empty():
             return batch
         if holds_uses(batch):
             raise InputError(
@@ -75,12 +77,14 @@ class Intake:
 
     def texts(self, batch: pl.DataFrame) -> pl.DataFrame:
         """The batch's documents, dated or not, or else its uses with their whole `text`."""
-        if "left" in batch and "right" in batch:
+        if _is_split(batch):
             parts = [name for name in ("left", "word", "right") if name in batch]
             batch = batch.with_columns(text=pl.concat_str(parts, separator=" ", ignore_nulls=True))
-        return batch if (batch := self._sound(batch)).is_empty() else self._whole_documents(batch)
+        return (
+            batch if (batch := self._readable(batch)).is_empty() else self._whole_documents(batch)
+        )
 
-    def _sound(self, batch: pl.DataFrame) -> pl.DataFrame:
+    def _readable(self, batch: pl.DataFrame) -> pl.DataFrame:
         return self._reject(batch, pl.col("cause")) if "cause" in batch else batch
 
     def _reject(self, batch: pl.DataFrame, cause: pl.Expr) -> pl.DataFrame:
@@ -99,12 +103,13 @@ class Intake:
         return wanted
 
     def _dated(self, batch: pl.DataFrame) -> pl.DataFrame:
-        file, unit, rule = str(batch["file"].first()), self.options.unit, self.options.rule
+        """Parse the `year` and `date`, and set aside the rows where that fails."""
+        file, unit, rule = str(batch["file"].first()), self.options.unit, self.options.date_rule
         if rule.undated:
             batch = batch.with_columns(pl.lit(None, pl.String).alias(n) for n in ("year", "date"))
-        if file not in self._dating:
-            self._dating[file] = Dating(batch, rule, self.account)
-        parsed = self._dating[file].of(batch)
+        if file not in self._date_readers:
+            self._date_readers[file] = DateReader(batch, rule, self.account)
+        parsed = self._date_readers[file].of(batch)
         is_coarse = parsed["year"].is_not_null() & unit.of(parsed).is_null()
         cause = pl.coalesce(pl.lit(parsed["cause"]), pl.when(is_coarse).then(too_coarse(unit)))
         batch = batch.with_columns(*parsed.drop("cause"), cause=cause)
@@ -114,6 +119,7 @@ class Intake:
         return batch
 
     def _whole_documents(self, batch: pl.DataFrame) -> pl.DataFrame:
+        """Date and count the documents. Consecutive rows may belong to one."""
         documents = self._dated(_complete(batch))
         name = pl.col("document")
         begins = (name != name.shift(fill_value=self._last_document)).fill_null(True)
@@ -124,17 +130,13 @@ class Intake:
         return documents.with_columns(gutenberg.without_licence(documents["text"]))
 
     def _split(self, uses: pl.DataFrame) -> pl.DataFrame:
-        """Uses that came as one text, perhaps with offsets, which may share a cell: `12:16`."""
-        given, start, end = pl.col("start").str.strip_chars(), pl.col("from"), pl.col("to")
-        word_end = start + pl.coalesce("word", "target").str.len_chars()
-        uses = uses.with_columns(
-            _whole(given.str.extract(r"^[\[(]?(\d+)")).alias("from")
-        ).with_columns(
-            to=pl.coalesce(
-                _whole(given.str.extract(r"^[\[(]?\d+ ?(?::|-|, ) ?(\d+)")),
-                _whole(pl.col("end")),
-                word_end,
-            )
+        """Split each `text` around its word. Given offsets may share one cell, as in `12:16`."""
+        given = pl.col("start").str.strip_chars()
+        start = _integer(given.str.extract(r"^[\[(]?(\d+)"))
+        end = pl.coalesce(
+            _integer(given.str.extract(r"^[\[(]?\d+ ?(?::|-|, ) ?(\d+)")),
+            _integer(pl.col("end")),
+            start + pl.coalesce("word", "target").str.len_chars(),
         )
         fits = (start < end) & (start < pl.col("text").str.len_chars())
         cause = (
@@ -144,7 +146,7 @@ class Intake:
             .then(pl.format("the offset '{}' does not mark a word in the text", given))
         )
         uses = self._reject(uses, cause).with_columns(start=start, end=end)
-        uses = locate.with_offsets(uses, self.options)
+        uses = offsets.fill_missing(uses, self.options)
         if len(lost := uses.filter(pl.col("start").is_null())):
             file, line, target = lost.select("file", "line", "target").row(0)
             warnings.warn(
@@ -153,9 +155,10 @@ class Intake:
                 DwsiWarning,
                 stacklevel=2,
             )
-        return locate.split(uses)
+        return offsets.split(uses)
 
     def _search(self, documents: pl.DataFrame) -> pl.DataFrame:
+        """The uses of the targets in these documents. Their words are counted on the way."""
         if documents.is_empty():
             return documents
         if not (self.options.forms or self.options.default_forms):
@@ -163,13 +166,13 @@ class Intake:
                 f"{documents['file'][0]} holds documents, as it has no 'target' column. "
                 "Say which words to look for with --targets"
             )
-        number = pl.int_range(1, pl.len() + 1) + self._documents
-        self._documents += len(documents)
-        tokens = Tokens(documents, self.options.tokenised)
-        self.word_counts.add(tokens.count_words(self.options.unit.of(documents)))
+        number = pl.int_range(1, pl.len() + 1) + self._documents_searched
+        self._documents_searched += len(documents)
+        index = TextIndex(documents, self.options.tokenised)
+        self.word_counts.add(index.count_words(self.options.unit.of(documents)))
         if self.sample:
             self.sample.add(documents["text"])
-        hits = tokens.cut(tokens.find(self._forms), self.options.reach)
+        hits = index.cut(index.find(self._forms), self.options.reach)
         if "senses" in documents:
             senses = documents.select("senses", text=pl.int_range(pl.len()))
             senses = senses.explode("senses", empty_as_null=False).unnest("senses")
@@ -192,6 +195,7 @@ class Intake:
         )
 
     def _finish(self, uses: pl.DataFrame) -> pl.DataFrame:
+        """Give the uses their ids, row numbers and final columns, and count them."""
         target = pl.col("target")
         if uses["id"].has_nulls():
             before = target.replace_strict(self.sizes, default=0, return_dtype=pl.Int64)
@@ -200,42 +204,46 @@ class Intake:
         uses = uses.with_columns(
             on_one_line(pl.col("left", "right").fill_null("")),
             on_one_line(pl.col("word")).fill_null(target),
-            _whole(pl.col("start", "end")),
+            _integer(pl.col("start", "end")),
             pl.col("source").replace("", None).fill_null(pl.col("file").replace(FRAME, None)),
             pl.col("line").cast(pl.Int64),
-            row=pl.int_range(pl.len()) + self._rows,
+            row=pl.int_range(pl.len()) + self._uses_found,
         )
+        further = ["date"] if uses["date"].count() else []
         if self.options.group is not None:
             uses = uses.with_columns(group=carried.group(uses, self.options.group))
-        further = ["date"] * bool(uses["date"].count()) + ["group"] * ("group" in uses)
+            further.append("group")
         further += carried.names(uses)
         self.schema.update(dict.fromkeys(further, pl.String()))
         uses = uses.select(*USES, on_one_line(pl.col(further)).replace("", None), "file", "line")
-        self._rows += len(uses)
+        self._uses_found += len(uses)
         self.sizes.update(dict(uses.group_by(target, maintain_order=True).len().rows()))
         self.audit.note_uses(uses)
         return uses
 
 
 def holds_uses(batch: pl.DataFrame) -> bool:
-    return ("left" in batch and "right" in batch) or "target" in batch or "word" in batch
+    return _is_split(batch) or "target" in batch or "word" in batch
+
+
+def _is_split(batch: pl.DataFrame) -> bool:
+    return "left" in batch and "right" in batch
 
 
 def _complete(batch: pl.DataFrame) -> pl.DataFrame:
-    """With all our columns, and tidy labels."""
-    is_split = "left" in batch and "right" in batch
-    _check_segmented(batch, pl.col("left") + " " + pl.col("right") if is_split else "text")
+    """Add the missing columns of `NAMES` as empty ones, and trim the labels."""
+    _check_segmented(batch, pl.col("left") + " " + pl.col("right") if _is_split(batch) else "text")
     return batch.with_columns(
         pl.lit(None, pl.String).alias(name) for name in NAMES if name not in batch
     ).with_columns(on_one_line(pl.col(_LABELS)).replace("", None), pl.col("text").fill_null(""))
 
 
-def _whole(number: pl.Expr) -> pl.Expr:
+def _integer(number: pl.Expr) -> pl.Expr:
     return number.cast(pl.Float64, strict=False).cast(pl.Int64, strict=False)
 
 
 def _check_segmented(batch: pl.DataFrame, text: pl.Expr | str) -> None:
-    """Chinese and Japanese words average two characters; a clause is much longer."""
+    """Refuse Chinese or Japanese without spaces: its runs are far longer than a word's two signs."""
     sample = batch.head(200).select(text).to_series().str.head(2000)
     letters, characters, runs = (
         sample.str.count_matches(pattern).sum() for pattern in (LETTER, _UNSPACED, f"{_UNSPACED}+")

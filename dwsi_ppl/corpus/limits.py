@@ -4,8 +4,8 @@ from dwsi_ppl.errors import InputError
 
 LINE_LENGTH = 64_000_000  # characters in a line, a record or a text file
 NESTING = 100  # levels of JSON or XML
-EXPANSION = 200  # times its own size that a compressed file may grow to,
-FREE_EXPANSION = 200_000_000  # once it is past this many bytes
+EXPANSION = 200  # A compressed file may grow to so many times its size.
+FREE_EXPANSION = 200_000_000  # Any file may grow to so many bytes.
 
 
 def check_length(length: int, place: str) -> None:
@@ -18,8 +18,8 @@ def check_nesting(depth: int, place: str) -> None:
         raise InputError(f"{place}: nested deeper than the limit of {NESTING} levels")
 
 
-def check_expansion(packed: int, unpacked: int, place: str = "") -> None:
-    if unpacked > max(FREE_EXPANSION, EXPANSION * packed):
+def check_expansion(size_on_disk: int, size: int, place: str = "") -> None:
+    if size > max(FREE_EXPANSION, EXPANSION * size_on_disk):
         raise InputError(
             f"{place}{': ' * bool(place)}decompresses to more than the limit of {EXPANSION} times "
             "its size. If it is sound, decompress it first"

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from dwsi_ppl.corpus.columns import NAMES, NONE
-from dwsi_ppl.corpus.dating import Rule
+from dwsi_ppl.corpus.dates.column import DateRule
 from dwsi_ppl.corpus.streams import File, is_encoding
 from dwsi_ppl.corpus.targets import TargetList, Targets, as_file, parse_targets
 from dwsi_ppl.errors import InputError
@@ -20,7 +20,7 @@ FilePath = str | os.PathLike[str]
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """The values as a user types them. `read_uses` explains each."""
+    """The values as a user types them. `read_uses` explains them."""
 
     targets: TargetList | None = None
     format: str | None = None
@@ -43,11 +43,11 @@ class ReadOptions:
             raise InputError(f"reach must be a whole number of words above 0, not {self.reach!r}")
         if self.encoding is not None and not is_encoding(str(self.encoding)):
             raise InputError(f"--encoding takes a name such as cp1250, not {self.encoding!r}")
-        _ = self.forms, self.mapping, self.tokeniser, self.rule  # so that a bad one fails at once
+        _ = self.forms, self.mapping, self.tokeniser, self.date_rule  # A bad one fails at once.
 
     @cached_property
-    def rule(self) -> Rule:
-        return Rule.of(self.dates)
+    def date_rule(self) -> DateRule:
+        return DateRule.of(self.dates)
 
     @cached_property
     def forms(self) -> Targets:
@@ -56,7 +56,7 @@ class ReadOptions:
 
     @cached_property
     def mapping(self) -> dict[str, str]:
-        """Our name for a column, and the user's."""
+        """The user's name for the column of each role."""
         if isinstance(self.columns, str):
             pairs = [pair.partition("=")[::2] for pair in self.columns.split(",")]
         else:
@@ -68,9 +68,10 @@ class ReadOptions:
                     f"--columns takes pairs such as text=body, not '{role}={name}'. "
                     f"The first of a pair is one of {', '.join(NAMES)}"
                 )
-        if "lemma" in mapping and not mapping["lemma"].isdecimal():  # a table's, and not a vertical
+        # Only vertical text, whose columns have numbers, has a role called lemma.
+        if "lemma" in mapping and not mapping["lemma"].isdecimal():
             mapping.setdefault("target", mapping.pop("lemma"))
-        return mapping | ({"year": NONE, "date": NONE} if self.rule.undated else {})
+        return mapping | ({"year": NONE, "date": NONE} if self.date_rule.undated else {})
 
     @cached_property
     def tokeniser(self) -> Tokeniser:

@@ -16,8 +16,8 @@ TargetList = str | os.PathLike[str] | Iterable[str] | Mapping[str, Iterable[str]
 Targets = dict[str, list[str]]  # each target's forms, its own name first
 
 _HEADERS = ("target", "targets", "lemma", "word", "term", "headword")
-_OF_FORMS = re.compile(r"(?i)form|variant|plural|inflect|spelling|synonym|alt|alias|^$")
-_NO_FORM = re.compile(
+_FORMS_HEADER = re.compile(r"(?i)form|variant|plural|inflect|spelling|synonym|alt|alias|^$")
+_TAG_OR_NUMBER = re.compile(
     r"(?i:noun|verb|adj(?:ective)?|adv(?:erb)?|propn)|[NVAJR]|NN\w?|VB\w?|JJ|RB|nn|vb|[-+]?[\d.]+|"
 )
 
@@ -64,10 +64,10 @@ def _read_entries(file: File) -> list[list[str]]:
     header, rows = (first, rows[1:]) if has_header else ([], rows)
 
     def holds_forms(at: int) -> bool:
-        """Parts of speech and scores often stand beside a word."""
+        """Whether this column lists forms, and not parts of speech or scores."""
         if at < len(header):
-            return bool(_OF_FORMS.search(header[at]))
-        return not all(_NO_FORM.fullmatch(row[at]) for row in rows if row[at:])
+            return bool(_FORMS_HEADER.search(header[at]))
+        return not all(_TAG_OR_NUMBER.fullmatch(row[at]) for row in rows if row[at:])
 
     kept = [0, *filter(holds_forms, range(1, max(map(len, rows), default=0)))]
     return [[form for at in kept if row[at:] for form in row[at].split("|")] for row in rows]

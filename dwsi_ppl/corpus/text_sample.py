@@ -1,4 +1,4 @@
-"""As much of the documents' text as it takes to learn their language."""
+"""A bounded sample of the documents, from which the corpus model is learnt."""
 
 import polars as pl
 
@@ -6,7 +6,7 @@ MOST_CHARACTERS = 64_000_000
 
 
 class TextSample:
-    """Documents are chosen by their content, so the order of the input plays no part."""
+    """Keeps the documents with the smallest hashes, so the order of the input plays no part."""
 
     def __init__(self, most: int = MOST_CHARACTERS) -> None:
         self._most, self._held = most, 0
@@ -19,10 +19,10 @@ class TextSample:
             self._parts, self._held = [self.take()], self._most
 
     def take(self) -> pl.Series:
-        """The chosen documents, which leaves the sample empty."""
+        """Return the chosen documents, and empty the sample."""
         texts = pl.concat(self._parts).unique()
         self._parts, self._held = [texts.clear()], 0
         texts = texts[texts.hash().arg_sort()]
         before = texts.str.len_chars().cast(pl.Int64).cum_sum().shift(fill_value=0)
-        # Joined to nothing, so that they are copies and let go of their batches.
+        # Adding "" copies the texts, so that the batches that they came from can be freed.
         return texts.filter(before < self._most) + ""

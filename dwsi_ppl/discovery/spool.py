@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 import numpy as np
 import polars as pl
 
-from dwsi_ppl.corpus.search import Tokens
+from dwsi_ppl.corpus.matching.search import TextIndex
 from dwsi_ppl.features.time_units import Unit
 
 GAP, REACH = 0, 8  # so many gaps stand around each text, so that no context leaves it
@@ -48,7 +48,7 @@ class Spool:
 
     def add(self, texts: pl.DataFrame) -> None:
         """Rows with a `text`, its `year` and `date`, and perhaps a `document` that they share."""
-        kinds, codes, text = Tokens(texts, self._tokenised).running()
+        kinds, codes, text = TextIndex(texts, self._tokenised).running()
         kinds = kinds.str.replace(r"^\d.*", NUMBER)
         known = [self._ids.setdefault(kind, len(self._ids)) for kind in kinds.to_list()]
         ids, sizes = np.array(known, np.int32)[codes], np.bincount(text, minlength=len(texts))

@@ -1,7 +1,7 @@
 import polars as pl
 import pytest
 
-from dwsi_ppl.corpus.dates import parse_years, stray_years
+from dwsi_ppl.corpus.dates.years import parse_years, stray_years
 
 YEARS = {
     1999: "1999|1999.0| 1999 |1999,0|1,999|1999-03-01|03/01/1999|1.3.1999|19990301|1999-2000"

@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
-from dwsi_ppl.corpus import store, streams
+from dwsi_ppl.corpus import streams, use_store
 from dwsi_ppl.corpus.gather import gather, read_uses
 from dwsi_ppl.corpus.options import ReadOptions
 from dwsi_ppl.corpus.schema import USES
@@ -72,7 +72,7 @@ def test_spilled_uses_equal_those_in_memory_and_leave_nothing_behind(tmp_path, m
     scratch.mkdir()
     monkeypatch.setattr(tempfile, "tempdir", str(scratch))
     monkeypatch.setattr(streams, "BLOCK", 300)
-    monkeypatch.setattr(store, "SPILL_AT", 8000)
+    monkeypatch.setattr(use_store, "SPILL_AT", 8000)
     with gather(path, ReadOptions()) as corpus, ThreadPoolExecutor(3) as threads:
         assert len(list(scratch.glob("*/*"))) > 1
         _, spilled, _ = threads.map(corpus.uses, "abc")

@@ -1,5 +1,10 @@
-"""A reader per format. Each yields batches: polars frames of text, a row per use or document.
+"""A reader for each file format. `registry` guesses a file's format and calls its reader.
 
-A batch has `file`, `line` and whichever columns of `columns.NAMES` its format knows. A row with
-a `cause` is a bad row. Documents may also list `lemmas` and `tags` by word, and `senses` by target.
+A reader is a function `(file, columns)` that yields batches. A batch is a polars frame of text,
+with a row for each use or document. It has `file`, `line`, and whichever columns of
+`columns.NAMES` the format knows. A row with a `cause` is a bad row. Documents may also list
+`lemmas` and `tags` by word, and `senses` by target.
+
+To add a format, write its reader (`lines.read_scan` is the shortest), enter it in
+`registry.READERS`, and enter its file ending in `registry.SUFFIXES`.
 """

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
+from dwsi_ppl.corpus.columns import Columns
 from dwsi_ppl.corpus.formats.records import Row, batches
 from dwsi_ppl.corpus.streams import File
 from dwsi_ppl.errors import InputError
@@ -14,7 +15,7 @@ _ROW = re.compile(r"""\s*([^\s,]+)\s*,\s*(["'])(.*)\2\s*,\s*([^\s,]+)\s*""")
 _NAMES = ["id", "document", "target", "year", "sense", "left", "word", "right", "text", "cause"]
 
 
-def read_arff(file: File) -> Iterator[pl.DataFrame]:
+def read_arff(file: File, _: Columns) -> Iterator[pl.DataFrame]:
     return batches(_rows(file), _NAMES)
 
 

@@ -1,4 +1,8 @@
-"""CSV and TSV, split by patterns over whole blocks, which keeps line numbers and stray quotes."""
+"""CSV and TSV.
+
+Whole blocks are split by regular expressions, because the libraries that stream CSV either lose
+line numbers or stop at a stray quote, which is common in text.
+"""
 
 import warnings
 from collections.abc import Iterator
@@ -32,7 +36,7 @@ def read_delimited(file: File, columns: Columns) -> Iterator[pl.DataFrame]:
     blocks = chain([(line + number + 1, body)], blocks)
     for records in _records(blocks, separator, len(header)):
         if "year" in layout:
-            records = _with_own_years(records, separator, layout["year"], file)
+            records = _split_dated_rows(records, separator, layout["year"], file)
         cells = pl.col("cells")
         rows = records.filter(_TEXT.str.contains(rf'[^\s"{separator}]'))
         rows = rows.with_columns(cells=_cells(rows["text"], separator, len(header)))
@@ -52,9 +56,8 @@ def read_delimited(file: File, columns: Columns) -> Iterator[pl.DataFrame]:
 
 def find_header(text: str, columns: Columns) -> tuple[int, str, list[str]]:
     """The header's line, counted from 0, its separator and its names."""
-    lines = pl.Series(text.removesuffix("\n").split("\n", HEADER_SEARCH)[:HEADER_SEARCH]).str.head(
-        100_000
-    )
+    top = text.removesuffix("\n").split("\n", HEADER_SEARCH)[:HEADER_SEARCH]
+    lines = pl.Series(top).str.head(100_000)
     splits = {separator: _cells(lines, separator, 0) for separator in SEPARATORS}
     choices = [
         (number, separator, [cell.strip('" ') for cell in cells[number]])
@@ -104,8 +107,8 @@ def _without_strays(texts: pl.Series, separator: str, width: int) -> pl.Series:
     return texts.to_frame().select(records).to_series()
 
 
-def _with_own_years(records: pl.DataFrame, separator: str, year: int, file: File) -> pl.DataFrame:
-    """Two stray quotes can join sound rows. Each of those still has a year in its place."""
+def _split_dated_rows(records: pl.DataFrame, separator: str, year: int, file: File) -> pl.DataFrame:
+    """Split a record whose every line has a year in its place: stray quotes joined those rows."""
     if not (is_long := records["text"].str.contains("\n", literal=True)).any():
         return records
     dated = rf"^(?:[^{separator}]*[{separator}]){{{year}}}\d{{4}}[-/\d]*"
@@ -125,6 +128,7 @@ def _with_own_years(records: pl.DataFrame, separator: str, year: int, file: File
 
 
 def _numbered(records: pl.Series, first: int) -> pl.DataFrame:
+    """Flatten lists of records into `line` and `text`, counting from the line `first`."""
     texts = records.explode(empty_as_null=False)
     lines = texts.str.count_matches("\n", literal=True).cast(pl.Int64) + 1
     return pl.DataFrame({"line": lines.cum_sum() - lines + first, "text": texts})

@@ -124,14 +124,12 @@ def _table(file: File, records: Records, columns: Columns) -> Iterator[pl.DataFr
     keys: dict[str, None] = {}
     for chunk in chunked(rows()):
         keys |= {key: None for row in chunk for key in row if key != _LINE}
-        header = list(keys)
-        layout = {
-            role: header[at]
-            for role, at in _preferring(columns, list(outermost), header, file.name)
+        layout = _outer_fields_first(columns, list(outermost), list(keys), file.name)
+        cells = {
+            role: [cell_text(row.get(key)) for row in chunk]
+            for role, key in layout.items()
+            if role in columns.usual or not _is_alias(key, chunk)
         }
-        twins = [key for key in layout.values() if _is_twin(key, chunk)]
-        layout = {r: key for r, key in layout.items() if r in columns.usual or key not in twins}
-        cells = {role: [cell_text(row.get(key)) for row in chunk] for role, key in layout.items()}
         lines = pl.Series([row[_LINE] for row in chunk], dtype=pl.Int64)
         table = pl.DataFrame(cells, dict.fromkeys(cells, pl.String))
         yield table.with_columns(file=pl.lit(file.name), line=lines)
@@ -139,14 +137,14 @@ def _table(file: File, records: Records, columns: Columns) -> Iterator[pl.DataFr
         yield pl.concat(bad)
 
 
-def _preferring(
+def _outer_fields_first(
     columns: Columns, outermost: list[str], header: list[str], place: str
-) -> Iterable[tuple[str, int]]:
-    """A nested field serves only where no outermost one does."""
+) -> dict[str, str]:
+    """The field that plays each role. A nested field serves only where no outermost one does."""
     if len(outermost) < len(header):
         first = {role: outermost[at] for role, at in columns.recognise(outermost).items()}
         columns = replace(columns, mapping={**first, **columns.mapping})
-    return columns.layout(header, place).items()
+    return {role: header[at] for role, at in columns.layout(header, place).items()}
 
 
 def _of_sciad(record: dict[str, Any]) -> dict[str, Any]:
@@ -156,13 +154,13 @@ def _of_sciad(record: dict[str, Any]) -> dict[str, Any]:
         return record
     if (at := int(place)) >= len(tokens):
         return {"target": None, "left": tokens, "right": None}  # a bad row
-    others = {key: own for key, own in record.items() if key not in ("acronym", "tokens")}
+    others = {key: value for key, value in record.items() if key not in ("acronym", "tokens")}
     use = {"target": tokens[at], "left": tokens[:at], "word": tokens[at], "right": tokens[at + 1 :]}
-    return use | {"sense" if key == "expansion" else key: own for key, own in others.items()}
+    return use | {"sense" if key == "expansion" else key: value for key, value in others.items()}
 
 
-def _is_twin(key: str, rows: list[Row]) -> bool:
-    """Whether `outer.inner` is also known as `inner`."""
+def _is_alias(key: str, rows: list[Row]) -> bool:
+    """Whether the field `outer.inner` only repeats the field `inner`."""
     inner = key.rpartition(".")[2]
     return inner != key and all(row.get(key) is row.get(inner) for row in rows)
 

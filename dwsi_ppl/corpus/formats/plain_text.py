@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 
 import polars as pl
 
-from dwsi_ppl.corpus import gutenberg, limits
+from dwsi_ppl.corpus import limits
+from dwsi_ppl.corpus.formats import gutenberg
+from dwsi_ppl.corpus.formats.metadata import Metadata
 from dwsi_ppl.corpus.formats.records import Row, batches
-from dwsi_ppl.corpus.metadata import Metadata
 from dwsi_ppl.corpus.streams import File
 from dwsi_ppl.errors import InputError
 

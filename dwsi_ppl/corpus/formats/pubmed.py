@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from dwsi_ppl.corpus import limits
+from dwsi_ppl.corpus.formats.mesh import Descriptors, labels
 from dwsi_ppl.corpus.formats.records import Row, batches
-from dwsi_ppl.corpus.formats.xml_events import Parser
-from dwsi_ppl.corpus.mesh import Descriptors, labels
+from dwsi_ppl.corpus.formats.xml_events import XmlParser
 from dwsi_ppl.corpus.streams import File
 from dwsi_ppl.errors import InputError
 
@@ -54,9 +54,8 @@ def read_pubmed(files: Sequence[File], descriptors: Descriptors) -> Iterator[pl.
         return not was_settled
 
     for file in reversed(files):
-        latest = [
-            c for c in reversed(_Reader(file).parse()) if c.number is None or is_new(c.number)
-        ]
+        citations = _PubmedParser(file).parse()
+        latest = [c for c in reversed(citations) if c.number is None or is_new(c.number)]
         rows = (_document(c, file, descriptors) for c in reversed(latest) if not c.deleted)
         yield from batches(rows, ["id", "year", "text", "cause"], senses=_SENSES)
 
@@ -73,11 +72,11 @@ def _document(citation: _Citation, file: File, descriptors: Descriptors) -> Row:
     }
 
 
-class _Reader(Parser):
+class _PubmedParser(XmlParser):
     def __init__(self, file: File) -> None:
         super().__init__(file)
         self._citations: list[_Citation] = []
-        self._reading = 0  # the depth of the wanted element that is open, if one is
+        self._wanted_depth = 0  # the depth of the wanted element that is open, if one is
         self._code, self._text = "", ""
 
     def parse(self) -> list[_Citation]:
@@ -90,8 +89,8 @@ class _Reader(Parser):
             raise InputError(f"{self.place}: not PubMed XML, as it starts with <{name}>")
         if depth == 2 and name in _RECORDS:
             self._citations.append(_Citation(self.line))
-        elif name in _WANTED and self.open[-2] in _WANTED[name] and not self._reading:
-            self._reading, self._code, self._text = depth, attributes.get("UI", ""), ""
+        elif name in _WANTED and self.open[-2] in _WANTED[name] and not self._wanted_depth:
+            self._wanted_depth, self._code, self._text = depth, attributes.get("UI", ""), ""
             self.listen(True)
 
     def characters(self, text: str) -> None:
@@ -100,8 +99,8 @@ class _Reader(Parser):
             limits.check_length(len(self._text), self.place)
 
     def end(self, name: str) -> None:
-        if len(self.open) == self._reading:
-            self._reading = 0
+        if len(self.open) == self._wanted_depth:
+            self._wanted_depth = 0
             self.listen(False)
             self._keep(name, " ".join(self._text.split()))
 

@@ -1,23 +1,32 @@
 """Telling a file's format, and calling its reader."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
-from itertools import chain, groupby
+from collections.abc import Iterator, Sequence
+from itertools import groupby
 
 import polars as pl
 
-from dwsi_ppl.corpus.account import Account
 from dwsi_ppl.corpus.columns import Columns
-from dwsi_ppl.corpus.formats import arff, conllu, lines, plain_text, pubmed, scan, tables, tei, wug
+from dwsi_ppl.corpus.formats import arff, conllu, lines, plain_text, pubmed, tables, tei, wug
 from dwsi_ppl.corpus.formats.delimited import find_header
+from dwsi_ppl.corpus.formats.mesh import read_descriptors
+from dwsi_ppl.corpus.formats.metadata import Metadata
 from dwsi_ppl.corpus.formats.vertical import read_vertical
 from dwsi_ppl.corpus.formats.xml_events import root_of
-from dwsi_ppl.corpus.mesh import read_descriptors
-from dwsi_ppl.corpus.metadata import Metadata
 from dwsi_ppl.corpus.options import ReadOptions
 from dwsi_ppl.corpus.streams import File
 from dwsi_ppl.errors import InputError
 
+# The reader of each format whose files can be read one by one.
+READERS: dict[str, tables.FileReader] = tables.READERS | {
+    "scan": lines.read_scan,
+    "wug": wug.read_wug,
+    "arff": arff.read_arff,
+    "lines": lines.read_lines,
+    "conllu": conllu.read_conllu,
+    "vertical": read_vertical,
+}
+FORMATS = [*READERS, "text", "tei", "pubmed"]  # The files of the last three are read together.
 SUFFIXES = tables.SUFFIXES | {
     ".arff": "arff",
     ".conllu": "conllu",
@@ -28,7 +37,7 @@ SUFFIXES = tables.SUFFIXES | {
     ".tei": "xml",
 }
 # The formats that a metadata table or a file's name may date, and where else they have dates.
-_OWN_DATES = {
+_DATE_SOURCES = {
     "text": "",
     "arff": "",
     "lines": "the folders of the corpora",
@@ -36,51 +45,36 @@ _OWN_DATES = {
     "vertical": "the attributes",
     "tei": "the TEI headers",
 }
-FORMATS = [*tables.READERS, "scan", "wug", *_OWN_DATES, "pubmed"]
 
 
 def read_files(
-    files: Sequence[File], options: ReadOptions, columns: Columns, account: Account
+    files: Sequence[File], options: ReadOptions, columns: Columns
 ) -> Iterator[pl.DataFrame]:
     if options.format not in (None, *FORMATS):
         raise InputError(f"--format is one of {', '.join(FORMATS)}, not {options.format!r}")
     formats = [options.format or guess_format(file, columns) for file in files]
-    if options.metadata and not _OWN_DATES.keys() & formats:
+    if options.metadata and not _DATE_SOURCES.keys() & formats:
         raise InputError(f"--metadata dates text files, and {files[0].name} is {formats[0]}")
     if options.mesh and "pubmed" not in formats:
         raise InputError(f"--mesh labels PubMed XML, and {files[0].name} is {formats[0]}")
-    account.formats.update(formats)
-    metadata = Metadata(files, options, account)
+    columns.account.formats.update(formats)
+    metadata = Metadata(files, options, columns.account)
     for name, pairs in groupby(zip(files, formats, strict=True), lambda pair: pair[1]):
         alike = [file for file, _ in pairs]
         if name == "text":
             yield from plain_text.read_texts(alike, metadata)
-        elif name in _OWN_DATES:
-            for file, batch in _datable(name, alike, options, account):
-                yield metadata.fill(batch, file, _OWN_DATES[name], yields=name in ("tei", "lines"))
+        elif name == "tei":
+            for file, batch in tei.read_tei(alike):
+                yield metadata.fill(batch, file, _DATE_SOURCES[name], overrule=True)
         elif name == "pubmed":
-            account.dates["the dates of publication"] = None
+            columns.account.date_sources.append("the dates of publication")
             yield from pubmed.read_pubmed(alike, read_descriptors(options.mesh))
-        elif name == "scan":
-            account.dates["the first cell of each line"] = None
-            yield from chain(*map(scan.read_scan, alike))
         else:
-            reader = wug.read_wug if name == "wug" else tables.READERS[name]
-            yield from chain.from_iterable(reader(file, columns) for file in alike)
-
-
-def _datable(
-    name: str, files: Sequence[File], options: ReadOptions, account: Account
-) -> Iterator[tuple[File, pl.DataFrame]]:
-    if name == "tei":
-        return tei.read_tei(files)
-    readers: dict[str, Callable[[File], Iterator[pl.DataFrame]]] = {
-        "arff": arff.read_arff,
-        "conllu": conllu.read_conllu,
-        "lines": lines.read_lines,
-        "vertical": lambda file: read_vertical(file, options.mapping, account),
-    }
-    return ((file, batch) for file in files for batch in readers[name](file))
+            for file in alike:
+                for batch in READERS[name](file, columns):
+                    if name in _DATE_SOURCES:
+                        batch = metadata.fill(batch, file, _DATE_SOURCES[name], name == "lines")
+                    yield batch
 
 
 def guess_format(file: File, columns: Columns) -> str:
@@ -97,7 +91,7 @@ def guess_format(file: File, columns: Columns) -> str:
     try:
         head = file.head()
     except InputError:
-        return named or "text"  # whose reader reports the fault
+        return named or "text"  # Its reader will report the fault.
     if re.match(r"\s*<", head) and root_of(file) in (*tei.ROOTS, pubmed.ROOT):
         return _of_xml(file)
     return "wug" if wug.is_wug(file) else _by_content(head, columns, named)
@@ -127,14 +121,14 @@ def _by_content(head: str, columns: Columns, named: str | None) -> str:
         return "lines" if lines.are_numbered(first) else "scan"
     if re.search(r"(?m)^<\w+[ >]", head) and mostly(r"<.*>$|\S+\t\S"):
         return "vertical"
-    if named is None and mostly(r"(\d+\t){0,2}[^\s\d]\S*(\t\S*){1,8}$"):  # as COHA's have no tags
+    if named is None and mostly(r"(\d+\t){0,2}[^\s\d]\S*(\t\S*){1,8}$"):  # COHA has no markup.
         return "vertical"
     # Rows with a year in a cell are no prose: the table's reader will say what the header lacks.
     return named or ("tsv" if mostly(r'"?\d{4}"?[\t,;]\S|.*\t"?\d{4}"?(\t|$)') else "text")
 
 
 def _has_header(head: str, columns: Columns) -> bool:
-    """Whether a line names a table's columns. A quick look spares most prose the full search."""
+    """Whether a line names a table's columns. A quick test spares most prose the full search."""
     start = "\n".join(head.split("\n", 50)[:50])
     names = [*columns.mapping.values()]
     names += [name for role in ("left", "text") for name in columns.usual[role].split()]

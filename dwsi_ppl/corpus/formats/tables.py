@@ -14,7 +14,8 @@ from dwsi_ppl.corpus.streams import File
 from dwsi_ppl.errors import InputError
 from dwsi_ppl.features.normal_form import composed
 
-READERS: dict[str, Callable[[File, Columns], Iterator[pl.DataFrame]]] = {
+FileReader = Callable[[File, Columns], Iterator[pl.DataFrame]]
+READERS: dict[str, FileReader] = {
     "csv": read_delimited,
     "tsv": read_delimited,
     "json": read_json,
@@ -26,7 +27,7 @@ SUFFIXES = {f".{name}": name for name in READERS} | {".ndjson": "jsonl", ".xlsm"
 
 
 def read_side_table(file: File, columns: SideColumns) -> pl.DataFrame:
-    """A small table that tells about the input, whole and trimmed. It may have no bad row."""
+    """Read a small table, such as metadata or seeds, whole and trimmed. A bad row is an error."""
     cells = composed(pl.exclude("file", "line").fill_null("").str.strip_chars())
     parts = []
     for batch in READERS[SUFFIXES.get(file.suffix, "tsv")](file, columns):

@@ -7,12 +7,12 @@ from xml.etree.ElementTree import Element, TreeBuilder
 
 import polars as pl
 
-from dwsi_ppl.corpus import limits
+from dwsi_ppl.corpus import carried, limits
 from dwsi_ppl.corpus.columns import CARRIED
 from dwsi_ppl.corpus.formats import tei_header
 from dwsi_ppl.corpus.formats.records import Row, batches
 from dwsi_ppl.corpus.formats.tei_header import Person
-from dwsi_ppl.corpus.formats.xml_events import Parser, root_of
+from dwsi_ppl.corpus.formats.xml_events import XmlParser, root_of
 from dwsi_ppl.corpus.streams import File
 from dwsi_ppl.errors import InputError
 from dwsi_ppl.features.normal_form import SOFT_HYPHEN
@@ -25,12 +25,13 @@ _HEADERS = {"teiHeader", "standOff", "front", "listPerson"}  # read for their fa
 _LEFT_OUT = {"back", "facsimile", "sourceDoc", "listOrg", "taxonomy", "castList", "linkGrp"}
 _LEFT_OUT |= {"note", "fw", "del", "rdg", "desc", "figDesc", "stage", "gap", "formula"}
 _LEFT_OUT |= {"incident", "kinesic", "vocal"}
-_CHOSEN_AGAINST = {"sic", "abbr", "orig"}
+_UNCORRECTED = {"sic", "abbr", "orig"}  # left out within a <choice>
 _SPEECHES = {"u", "sp"}
 _BLOCKS = {"p", "l", "lg", "ab", "head", "item", "cell", "div", "s", "opener", "closer", "label"}
 _BLOCKS |= {"salute", "signed", "dateline", "trailer", "byline", "epigraph", "body"}
 _LINE_ENDS = {"lb", "pb", "cb"}
-_CARRIED = ("title", "author", "speaker", "speaker_name", "speaker_sex", "speaker_party")
+_SPEAKER = ("speaker", "speaker_name", "speaker_sex", "speaker_party")
+_CARRIED = ("title", "author", *_SPEAKER)
 _WORDS = pl.List(pl.String)
 
 
@@ -45,20 +46,20 @@ def read_tei(files: Sequence[File]) -> Iterator[tuple[File, pl.DataFrame]]:
     people: dict[str, Person] = {}
     names = ["document", "year", "text", "cause", *(CARRIED + name for name in _CARRIED)]
     for file in sorted(files, key=lambda file: root_of(file) not in _LISTS):
-        for is_tagged, rows in groupby(_Reader(file, people).rows(), lambda row: "tags" in row):
+        for is_tagged, rows in groupby(_TeiParser(file, people).rows(), lambda row: "tags" in row):
             lists = {"lemmas": _WORDS, "tags": _WORDS} if is_tagged else {}
             for batch in batches(rows, names, **lists):
-                empty = [own.name for own in batch if own.name[0] == CARRIED and not own.count()]
+                empty = [name for name in carried.names(batch) if not batch[name].count()]
                 yield file, batch.drop(empty)
 
 
-class _Reader(Parser):
+class _TeiParser(XmlParser):
     def __init__(self, file: File, people: dict[str, Person]) -> None:
         super().__init__(file)
         self._people, self._rows, self._texts = people, list[Row](), 0
         self._header = Element("header")
         self._builder: TreeBuilder | None = None
-        self._depth = 0  # of the open element that is a header, or is left out
+        self._aside_depth = 0  # of the open element that is a header or is left out, or else 0
         self._pieces: list[_Piece] = []
         self._word: dict[str, str] | None = None  # the attributes of the open <w> or <pc>
         self._letters = self._speaker = ""
@@ -74,21 +75,24 @@ class _Reader(Parser):
     def start(self, name: str, attributes: dict[str, str]) -> None:
         if len(self.open) == 1 and name not in ROOTS:
             raise InputError(f"{self.place}: not TEI XML, as it starts with <{name}>")
-        if not self._depth and (name in _HEADERS or self._is_left_out(name)):
-            self._depth, self._builder = len(self.open), TreeBuilder() if name in _HEADERS else None
+        if not self._aside_depth and (name in _HEADERS or self._is_left_out(name)):
+            self._aside_depth, self._builder = (
+                len(self.open),
+                TreeBuilder() if name in _HEADERS else None,
+            )
         if self._builder:
             self._builder.start(name, attributes)
-        elif not self._depth:
+        elif not self._aside_depth:
             self._start_in_text(name, attributes)
 
     def _is_left_out(self, name: str) -> bool:
-        return name in _LEFT_OUT or (name in _CHOSEN_AGAINST and self.open[-2] == "choice")
+        return name in _LEFT_OUT or (name in _UNCORRECTED and self.open[-2] == "choice")
 
     def _start_in_text(self, name: str, attributes: dict[str, str]) -> None:
         if name in _TEXTS:
             self._texts, self._header = self._texts + 1, Element("header")
-            own = f"{self.file.name}:{self._texts}" if self.open[1:] else self.file.name
-            self._document = {"document": own}
+            document = f"{self.file.name}:{self._texts}" if self.open[1:] else self.file.name
+            self._document = {"document": document}
         elif name in _SPEECHES:
             self._end_row()
             self._speaker = attributes.get("who", "").replace("#", "")
@@ -102,8 +106,8 @@ class _Reader(Parser):
     def end(self, name: str) -> None:
         if self._builder:
             self._builder.end(name)
-        if self._depth:
-            if self._depth == len(self.open):
+        if self._aside_depth:
+            if self._aside_depth == len(self.open):
                 self._end_aside()
         elif name in _SPEECHES or name in _TEXTS:
             self._end_row()
@@ -117,9 +121,9 @@ class _Reader(Parser):
         if self._builder:
             self._header.append(part := self._builder.close())
             self._people |= tei_header.people(part)
-            about = {CARRIED + n: own or None for n, own in tei_header.about(self._header).items()}
-            self._document |= {"year": tei_header.date_of(self._header), **about}
-        self._depth, self._builder, self._length = 0, None, 0
+            self._document["year"] = tei_header.date_of(self._header)
+            self._document |= _as_carried(tei_header.title_and_author(self._header))
+        self._aside_depth, self._builder, self._length = 0, None, 0
 
     def characters(self, text: str) -> None:
         self._length += len(text)
@@ -127,9 +131,9 @@ class _Reader(Parser):
             limits.check_length(self._length, self.place)
         if self._builder:
             self._builder.data(text)
-        elif not self._depth and "speaker" in self.open:
+        elif not self._aside_depth and "speaker" in self.open:
             self._speaker = self._speaker or text.strip(" \n.:")
-        elif not self._depth and "text" in self.open:
+        elif not self._aside_depth and "text" in self.open:
             self._add(text)
 
     def _add(self, text: str) -> None:
@@ -153,8 +157,8 @@ class _Reader(Parser):
         self._is_joining = True
 
     def _end_word(self, attributes: dict[str, str], name: str) -> None:
-        """Words need no white space between them."""
-        tags = [attributes.get(own, "") for own in ("pos", "type", "ana")]
+        """A space goes before each <w>, since the markup need not have one."""
+        tags = [attributes.get(key, "") for key in ("pos", "type", "ana")]
         tags.append(attributes.get("msd", "").partition("|")[0].removeprefix("UPosTag="))
         word = _Piece(self._letters.strip(), attributes.get("lemma", ""), " ".join(tags))
         self._pieces += [_Piece(" " * (name == "w")), word]
@@ -168,8 +172,12 @@ class _Reader(Parser):
         row = {"file": self.file.name, "line": line, "text": text, **self._document}
         person, date = self._people.get(self._speaker, Person()), row.get("year") or ""
         speaker = self._speaker, person.name, person.sex, person.party_on(date)
-        row |= {CARRIED + n: own or None for n, own in zip(_CARRIED[2:], speaker, strict=True)}
-        self._rows.append(row | _tagged(pieces) if any(own.lemma for own in pieces) else row)
+        row |= _as_carried(dict(zip(_SPEAKER, speaker, strict=True)))
+        self._rows.append(row | _tagged(pieces) if any(piece.lemma for piece in pieces) else row)
+
+
+def _as_carried(facts: dict[str, str]) -> dict[str, str | None]:
+    return {CARRIED + name: value or None for name, value in facts.items()}
 
 
 def _tagged(pieces: list[_Piece]) -> dict[str, Any]:

@@ -21,6 +21,7 @@ _DATES = (
     ".//docImprint//date",
 )
 _OF_PEOPLE = ("author", "editor", "persName")  # whose dates are those of a life
+_YEAR = re.compile(r"^-?\d+$|^-\d+|\d{4}")
 
 
 class Person(NamedTuple):
@@ -29,23 +30,18 @@ class Person(NamedTuple):
     parties: tuple[tuple[str, str, str], ...] = ()  # each with its first and last date
 
     def party_on(self, date: str) -> str:
-        own = (
-            name for name, first, last in self.parties if first[: len(date)] <= date <= f"{last}~"
-        )
-        return next(own, "")
+        for name, first, last in self.parties:
+            if first[: len(date)] <= date <= f"{last}~":  # "~" sorts after any date.
+                return name
+        return ""
 
 
 def date_of(header: Element) -> str | None:
-    """The earliest of the likeliest kind."""
-    lives = {date for tag in _OF_PEOPLE for own in header.iter(tag) for date in own.iter("date")}
+    """The earliest date under the first of `_DATES` that has any."""
+    lives = {date for tag in _OF_PEOPLE for date in header.iterfind(f".//{tag}//date")}
     for path in _DATES:
-        written = (_date(own) for own in header.iterfind(path) if own not in lives)
-        dated = [
-            (int(year[0]), own)
-            for own in written
-            if (year := re.search(r"^-?\d+$|^-\d+|\d{4}", own))
-        ]
-        if dated:
+        written = (_date(element) for element in header.iterfind(path) if element not in lives)
+        if dated := [(int(year[0]), date) for date in written if (year := _YEAR.search(date))]:
             return min(dated)[1]
     return None
 
@@ -55,30 +51,23 @@ def _date(element: Element) -> str:
     return next(filter(None, map(element.get, names)), "") or text_of(element)
 
 
-def about(header: Element) -> dict[str, str]:
+def title_and_author(header: Element) -> dict[str, str]:
     return {name: text_of(header.find(f".//titleStmt/{name}")) for name in ("title", "author")}
 
 
 def people(header: Element) -> Iterator[tuple[str, Person]]:
+    """Each person with the id by which speeches refer to them."""
     for person in header.iter("person"):
-        sex = person.find("sex")
-        parties = (
-            (
-                re.sub(r"^#(?:\w+\.)?", "", own.get("ref", "")),
-                own.get("from", ""),
-                own.get("to", ""),
-            )
-            for own in person.iter("affiliation")
-            if re.search(r"(?i)party|group", own.get("ref", ""))
-        )
-        yield (
-            person.get("xml:id", ""),
-            Person(
-                text_of(person.find("persName")),
-                person.get("sex", "") if sex is None else sex.get("value") or text_of(sex),
-                tuple(parties),
-            ),
-        )
+        name, stated = text_of(person.find("persName")), person.find("sex")
+        sex = person.get("sex", "") if stated is None else stated.get("value") or text_of(stated)
+        yield person.get("xml:id", ""), Person(name, sex, tuple(_parties(person)))
+
+
+def _parties(person: Element) -> Iterator[tuple[str, str, str]]:
+    for affiliation in person.iter("affiliation"):
+        if re.search(r"(?i)party|group", reference := affiliation.get("ref", "")):
+            name = re.sub(r"^#(?:\w+\.)?", "", reference)
+            yield name, affiliation.get("from", ""), affiliation.get("to", "")
 
 
 def text_of(element: Element | None) -> str:

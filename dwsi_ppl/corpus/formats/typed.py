@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet
 
 from dwsi_ppl.corpus import limits, streams
-from dwsi_ppl.corpus.columns import CARRIED, Columns, as_text
+from dwsi_ppl.corpus.columns import CARRIED, Columns
 from dwsi_ppl.corpus.schema import FRAME
 from dwsi_ppl.corpus.streams import File
 from dwsi_ppl.errors import InputError
@@ -35,7 +35,7 @@ def _from_pandas(column: pd.Series) -> pl.Series:
 
 
 def cell_text(cell: object) -> str | None:
-    """A Python value as it would be typed: 7.0 is "7", and a list of words is a sentence."""
+    """A Python value as a person would write it: 7.0 is "7", and a list of words is a sentence."""
     if cell is None or (type(cell) is str and cell.isascii()):
         return cell
     if isinstance(cell, float):
@@ -55,7 +55,7 @@ def read_parquet(file: File, columns: Columns) -> Iterator[pl.DataFrame]:
             layout = {
                 name: at
                 for name, at in layout.items()
-                if not name.startswith(CARRIED) or _is_plain(table.schema_arrow[at].type)
+                if not name.startswith(CARRIED) or _is_scalar(table.schema_arrow[at].type)
             }
             wanted, first = list({names[at] for at in layout.values()}), 0
             unpacked = sum(size.row_group(n).total_byte_size for n in range(size.num_row_groups))
@@ -70,18 +70,32 @@ def read_parquet(file: File, columns: Columns) -> Iterator[pl.DataFrame]:
         raise InputError(f"{file.name}: not a sound Parquet file ({error})") from error
 
 
-def _is_plain(kind: pa.DataType) -> bool:
+def _is_scalar(kind: pa.DataType) -> bool:
     """Whether a cell can be written as text. Vectors and pictures are not carried."""
     is_a = pa.types
     if is_a.is_dictionary(kind):
-        return _is_plain(kind.value_type)
+        return _is_scalar(kind.value_type)
     texts = is_a.is_string(kind) or is_a.is_large_string(kind) or is_a.is_string_view(kind)
     return texts or (is_a.is_primitive(kind) and not is_a.is_duration(kind))
 
 
 def _batch(values: dict[str, pl.Series], file: str, first: int) -> pl.DataFrame:
-    texts = pl.DataFrame([as_text(column.alias(name), file) for name, column in values.items()])
+    texts = pl.DataFrame(
+        [_column_text(column.alias(name), file) for name, column in values.items()]
+    )
     ours = [name for name in values if not name.startswith(CARRIED)]
     is_empty = pl.all_horizontal(pl.col(ours).fill_null("") == "")
     rows = texts.with_row_index("line", first + 1).with_columns(file=pl.lit(file))
     return rows.remove(is_empty)
+
+
+def _column_text(column: pl.Series, place: str) -> pl.Series:
+    """What `cell_text` does, for a whole column at once."""
+    if column.dtype.is_float():
+        return column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+    try:
+        if column.dtype == pl.List:
+            return column.cast(pl.List(pl.String)).list.join(" ")
+        return column.cast(pl.String)
+    except pl.exceptions.PolarsError as error:
+        raise InputError(f"{place}: {column.name!r} holds {column.dtype}, not text") from error

@@ -12,20 +12,21 @@ from dwsi_ppl.errors import InputError
 
 
 def root_of(file: File) -> str:
-    """The name of its first element, or "" if its start shows none."""
+    """The name of the file's first element, or "" if its start shows none."""
     start = re.sub(r"(?s)<!--.*?(?:-->|$)", "", _as_declared(file).head())
     found = re.search(r"<(?:[\w.-]+:)?([^\W\d][\w.-]*)", start)
     return found[1] if found else ""
 
 
 def _as_declared(file: File) -> File:
+    """The file with the encoding that its XML declaration names, unless the user named one."""
     declared = re.match(rb"""<\?xml[^>]*encoding=["']([\w-]+)""", next(file.chunks(1024), b""))
     name = declared[1].decode() if declared else "utf-8"
     is_other = is_encoding(name) and not re.match(r"(?i)utf|(?:us-)?ascii", name)
     return replace(file, encoding=name) if is_other and not file.encoding else file
 
 
-class Parser:
+class XmlParser:
     """A reader overrides `start`, `end` and `characters`. Names come without their prefix."""
 
     def __init__(self, file: File) -> None:
@@ -64,13 +65,13 @@ class Parser:
         self._expat.CharacterDataHandler = self.characters if on else None
 
     def start(self, name: str, attributes: dict[str, str]) -> None:
-        """The element is in `open` already."""
+        """Called when an element starts. It is already the last of `open`."""
 
     def end(self, name: str) -> None:
-        """It is in `open` still."""
+        """Called when an element ends. It is still the last of `open`."""
 
     def characters(self, text: str) -> None:
-        """A piece of text."""
+        """Called with each piece of text, after `listen(True)`."""
 
     def _start(self, name: str, attributes: dict[str, str]) -> None:
         self.open.append(name := name.rpartition(":")[2])

@@ -3,7 +3,7 @@
 import polars as pl
 
 from dwsi_ppl.corpus.columns import CARRIED, plain
-from dwsi_ppl.corpus.dates import CLOCK, DAY_ZERO
+from dwsi_ppl.corpus.dates.years import CLOCK, DAY_ZERO
 from dwsi_ppl.features.time_units import MONTHS, Unit, first_days
 
 _MONTHS = [name.lower() for name in MONTHS]
@@ -19,7 +19,7 @@ _NUMERIC = (
 _WRITTEN = pl.col("written")
 
 
-class Days:
+class DayReader:
     """Reads the dates of one file, and remembers whether its days come before its months."""
 
     def __init__(self, day_numbers: bool) -> None:
@@ -27,7 +27,7 @@ class Days:
         self._orders: set[str] = set()
 
     def of(self, batch: pl.DataFrame, years: pl.Series) -> pl.Series:
-        """From the column of the year, that of the date, or those of the month and the day."""
+        """Each row's date, from its `year`, its `date`, or else its month and day columns."""
         found = pl.Series("date", [None] * len(batch), pl.String)
         for written in (batch["year"], batch["date"], *_from_parts(batch, years)):
             if written.str.len_bytes().gt(4).any():
@@ -49,9 +49,9 @@ class Days:
         days = _WRITTEN.str.extract(r"^(\d{5})(?:[.,]\d+)?$").cast(pl.Int32, strict=False)
         date = pl.coalesce(
             pl.when(self._day_numbers).then(pl.lit(DAY_ZERO) + pl.duration(days=days)).cast(str),
-            *(_joined(parts["y"], parts["m"], parts["d"]) for parts in numeric),
-            pl.when(is_settled).then(_joined(pairs["y"], pairs[month], pairs[day])),
-            _joined(year, _month(_WRITTEN), _WRITTEN.str.extract(r"\b(\d\d?)(?:[a-z]{2})?\b")),
+            *(_iso_date(parts["y"], parts["m"], parts["d"]) for parts in numeric),
+            pl.when(is_settled).then(_iso_date(pairs["y"], pairs[month], pairs[day])),
+            _iso_date(year, _month(_WRITTEN), _WRITTEN.str.extract(r"\b(\d\d?)(?:[a-z]{2})?\b")),
             year + "-Q" + _WRITTEN.str.extract(r"(?:^|[^a-z])q([1-4])\b"),
         )
         dates = distinct.select(date).to_series()
@@ -60,7 +60,7 @@ class Days:
 
 
 def too_coarse(unit: Unit) -> pl.Expr:
-    """Why the row's `year`, as it is written, has no place in periods of this `unit`."""
+    """The cause to give for a row whose date is too coarse for periods of this `unit`."""
     written = pl.col("year")
     part = "day" if unit is Unit.WEEK else "month"
     either_way = "'{}' could have its day or its month first: write dates as 2020-07-15"
@@ -73,7 +73,7 @@ def too_coarse(unit: Unit) -> pl.Expr:
     )
 
 
-def _joined(year: pl.Expr, month: pl.Expr, day: pl.Expr) -> pl.Expr:
+def _iso_date(year: pl.Expr, month: pl.Expr, day: pl.Expr) -> pl.Expr:
     return (
         year + "-" + month.str.zfill(2) + ("-" + day.replace("", None).str.zfill(2)).fill_null("")
     )
@@ -90,6 +90,5 @@ def _from_parts(batch: pl.DataFrame, years: pl.Series) -> list[pl.Series]:
         return []
     month = columns["month"].str.strip_chars().str.to_lowercase()
     day = columns.get("day", pl.lit("")).str.strip_chars()
-    return [
-        batch.select(_joined(pl.lit(years).cast(str), _month(month).fill_null(month), day))[:, 0]
-    ]
+    date = _iso_date(pl.lit(years).cast(str), _month(month).fill_null(month), day)
+    return batch.select(date).get_columns()

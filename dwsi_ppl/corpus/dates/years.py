@@ -11,7 +11,7 @@ CLOCK = r"[T ]\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[+-]\d\d:?\d\d)?"
 _FOUR_DIGITS = r"(?:^|\D)(\d{4})(?:\D|$)"
 DAY_ZERO = date(1899, 12, 30)  # from which spreadsheets count days
 _DAY_NUMBER = r"^([1-7]\d{4})(?:[.,]\d+)?$"
-# Seconds, or their thousandths and less, until 2030. Later ones would be like 2015010112.
+# Seconds, or finer units, up to 2030. Later times cannot be told from dates such as 2015010112.
 UNIX_TIME = r"^(\d{9}|1[0-8]\d{8})(?:\d{3}){0,3}(?:\.\d+)?$"
 _OTHER_NUMBER = r"(?i)(?:#|\b(?:pp?|no|nr|id|page|line|doc|vol)\b\.? ?)\d+(?:-\d+)?"
 _YEAR = r"(?:1\d{3}|20\d\d)"
@@ -20,7 +20,7 @@ _RANGE = r"(?i)[-–—/]|\b(?:to|or|and|until|bis)\b"
 
 
 def from_unix_time(dates: pl.Series) -> pl.Series:
-    """With a day in place of each such number."""
+    """Replace each Unix time by its day, and leave other dates as they are."""
     if not dates.str.len_bytes().gt(8).any():
         return dates
     text = pl.lit(dates).str.strip_chars()
@@ -31,7 +31,7 @@ def from_unix_time(dates: pl.Series) -> pl.Series:
 
 
 def parse_years(dates: pl.Series, day_numbers: bool = False) -> pl.DataFrame:
-    """Per date: its `year`, the `cause` if it cannot be read, and whether it names its `era`."""
+    """For each date: its `year`, the `cause` if it is unreadable, and whether it names an `era`."""
     written = pl.col("date").str.normalize("NFKC").str.strip_chars().str.strip_prefix("'")
     written = written.str.replace("^[−–]", "-").str.replace_all("−", "-")
     bare = _without_other_numbers(written)
@@ -56,9 +56,9 @@ def parse_years(dates: pl.Series, day_numbers: bool = False) -> pl.DataFrame:
 
 
 def _without_other_numbers(written: pl.Expr) -> pl.Expr:
-    """Nor does a range keep its end, where that might mislead."""
+    """Remove page numbers, times of day and the ends of ranges, which might pass for years."""
     text = written.str.replace_all(_OTHER_NUMBER, " ").str.replace(CLOCK, " ")
-    text = text.str.replace(rf"(?i)^(?:fic|mag|news|nf|acad)_({_YEAR})_\d+.*", "${1}")  # COHA's
+    text = text.str.replace(rf"(?i)^(?:fic|mag|news|nf|acad)_({_YEAR})_\d+.*", "${1}")  # COHA
     text = text.str.replace(r"^[\[(] ?(-?\d{1,4}) ?[,;:] ?-?\d{1,4} ?[\])]$", "${1}")
     text = text.str.replace(r"^(-\d{1,4}) ?(?:[-–,:/]|to) ?-?\d{1,4}$", "${1}")
     text = text.str.replace(r"(?i)^(\d{1,4})( ?BCE?)? ?(?:[-–]|to) ?\d{1,4} ?BCE?$", "${1} BC")
@@ -66,19 +66,21 @@ def _without_other_numbers(written: pl.Expr) -> pl.Expr:
 
 
 def _year(written: pl.Expr) -> pl.Expr:
+    """The year by the first pattern that fits."""
+
     def number(pattern: str, text: pl.Expr = written) -> pl.Expr:
         return text.str.extract(pattern).cast(pl.Int32, strict=False)
 
     ungrouped = written.str.replace(r"^([12])[,' ’](\d{3}(?:[.,]0+)?)$", "${1}${2}")
     return pl.coalesce(
-        number(r"^([+-]?\d{1,4})(?:[.,]0{1,2}|'?s)?$", ungrouped),
-        number(r"^(\d{4})[.,]\d+$"),
+        number(r"^([+-]?\d{1,4})(?:[.,]0{1,2}|'?s)?$", ungrouped),  # 1999, 1999.0, 1990s
+        number(r"^(\d{4})[.,]\d+$"),  # 1999.25
         written.str.extract(r"(?i)^(\d\.\d{3,}E\+?0?3)$").cast(pl.Float64, strict=False).floor(),
-        -number(r"(?i)^(\d{1,4}) ?B\.?C\.?(?:E\.?)?$"),
-        pl.when(written.str.contains(_ERA)).then(number(r"^\D*(\d{1,4})(?:\D|$)")),
+        -number(r"(?i)^(\d{1,4}) ?B\.?C\.?(?:E\.?)?$"),  # 400 BC
+        pl.when(written.str.contains(_ERA)).then(number(r"^\D*(\d{1,4})(?:\D|$)")),  # AD 79
         100 * number(r"(?i)^([12]?\d)(?:st|nd|rd|th)[ -]c(?:ent(?:ury)?)?\.?$") - 100,
-        number(r"^(-\d{3,4})-\d\d-\d\d"),
-        number(r"^([12]\d{3})(?:0[1-9]|1[0-2])(?:[0-3]\d(?:T?\d{6}Z?)?)?$"),
+        number(r"^(-\d{3,4})-\d\d-\d\d"),  # -0400-01-01
+        number(r"^([12]\d{3})(?:0[1-9]|1[0-2])(?:[0-3]\d(?:T?\d{6}Z?)?)?$"),  # 19990301
         # Any other date gives its first year, wherever the day and the month stand.
         pl.when(~written.str.contains(r"(?i)\bB\.?C|^-|^\d[.,]\d+(?:E.*)?$")).then(
             number(_FOUR_DIGITS, written)
@@ -102,7 +104,7 @@ def are_day_numbers(dates: pl.Series) -> bool:
 
 
 def stray_years(rows: dict[int, int]) -> list[int]:
-    """Of years and their numbers of rows, the rare ones that lie many centuries from the rest."""
+    """The rare years that lie many centuries from the rest, given each year's number of rows."""
     years = pl.Series(sorted(rows), dtype=pl.Int64)
     running = pl.Series([rows[year] for year in years], dtype=pl.Int64).cum_sum()
     total = sum(rows.values())

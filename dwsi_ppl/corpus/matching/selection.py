@@ -12,7 +12,7 @@ _STEM = 3  # letters
 
 
 def with_target(uses: pl.DataFrame, forms: pl.DataFrame, options: ReadOptions) -> pl.DataFrame:
-    """A concordance names no target: it is the one that the word is a form of."""
+    """For a table that names no targets: give each row the target that its `word` is a form of."""
     word = normal(pl.col("word"))
     if not options.forms:
         if not uses["word"].count():
@@ -34,6 +34,7 @@ def with_target(uses: pl.DataFrame, forms: pl.DataFrame, options: ReadOptions) -
 
 
 def selected(uses: pl.DataFrame, options: ReadOptions) -> pl.DataFrame:
+    """The rows of the requested targets, or all rows if none was requested."""
     if not (wanted := list(options.forms)):
         return uses
     keys, others = {*fold(*wanted)}, sorted({*uses["target"].unique()} - {*wanted})
@@ -44,6 +45,7 @@ def selected(uses: pl.DataFrame, options: ReadOptions) -> pl.DataFrame:
 
 
 def _warn_of_forms(uses: pl.DataFrame, options: ReadOptions) -> None:
+    """Warn of rows that are left out although their word resembles a target."""
     others = sorted({*uses["target"].drop_nulls().unique()} - {*options.forms})
     for target in options.forms:
         stem = target.lower()[: max(len(target) - 2, _STEM)]

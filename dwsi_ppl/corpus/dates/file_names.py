@@ -1,4 +1,4 @@
-"""The date in the name of a file or its folder. A book's, page's or document's number is none."""
+"""The date in the name of a file or its folder, told apart from a book's or a page's number."""
 
 import re
 import warnings
@@ -19,15 +19,16 @@ _LABELLED = re.compile(
 _DIGITS = re.compile(r"\d+")
 
 
-class NameDates:
+class FileNameDates:
     def __init__(self, files: Sequence[File]) -> None:
-        # By the shape of a name, the places in which some such name has a number that is no year.
+        # Names that differ only in their numbers share a pattern. If one of them has a number that
+        # cannot be a year, then that position holds a counter in all of them.
         self._counters: dict[str, set[int]] = defaultdict(set)
         self._warned = False
         for file in files:
             if not re.search(r"(?i)\d ?BC", name := file.path.name):
                 numbers = enumerate(_DIGITS.findall(name))
-                others = {at for at, own in numbers if len(own) < 6 and not _years(own)}
+                others = {at for at, number in numbers if len(number) < 6 and not _years(number)}
                 self._counters[_DIGITS.sub("0", name)] |= others
 
     def of(self, file: File, book_number: str | None = None) -> str | None:
@@ -35,11 +36,11 @@ class NameDates:
         *folders, name = file.path.absolute().parts[-max(2, file.name.count("/") + 1) :]
         plain = self._without_numbers(name, book_number)
         names = [*(_LABELLED.sub("", folder) for folder in folders), plain]
-        if not (found := [years for own in reversed(names) if (years := _years(own))]):
+        if not (found := [years for part in reversed(names) if (years := _years(part))]):
             self._warn_of(file, _years(name))
             return None
         years, folder = found[0], re.fullmatch(rf"({_YEAR})'?s?", folders[-1])
-        if folder:  # the name may refine a decade or a century, but not contradict it
+        if folder:  # The name may refine its folder's decade or century, but not contradict it.
             length = 100 if folder[0].endswith("00s") else 10
             agreeing = [year for year in years if 0 <= year - int(folder[1]) < length]
             years = agreeing or [*years, int(folder[1])]

@@ -18,7 +18,7 @@ class _Part(NamedTuple):
     places: dict[str, tuple[int, int, int]]  # a target's number, offset and length
 
 
-class Store:
+class UseStore:
     """Call `add` for each batch and then `seal`. From then on, any thread may read."""
 
     def __init__(self) -> None:
@@ -28,7 +28,7 @@ class Store:
         self._parts: list[_Part] = []
 
     def add(self, uses: pl.DataFrame) -> None:
-        # A trip through Arrow's plain strings frees the texts that the uses were cut from.
+        # Converting to Arrow and back copies the strings, which frees the documents behind them.
         self._waiting.append(pl.DataFrame(_to_arrow(uses)))
         self._bytes += uses.estimated_size() + 16 * uses.width * uses.height
         if self._bytes > SPILL_AT:
@@ -74,7 +74,7 @@ class Store:
                 yield uses.slice(offset, length)
 
     def in_order(self, *columns: str) -> Iterator[pl.DataFrame]:
-        """With `row` and these columns, or by default all."""
+        """All uses in input order, with `row` and these columns, or by default all columns."""
         wanted = pl.col("row", *columns) if columns else pl.all()
         for uses, _ in self._parts:
             part = pl.scan_ipc(uses, glob=False) if isinstance(uses, Path) else uses.lazy()

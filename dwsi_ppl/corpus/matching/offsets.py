@@ -2,8 +2,8 @@
 
 import polars as pl
 
+from dwsi_ppl.corpus.matching.search import TextIndex
 from dwsi_ppl.corpus.options import ReadOptions
-from dwsi_ppl.corpus.search import Tokens
 from dwsi_ppl.corpus.targets import form_table
 from dwsi_ppl.features.normal_form import folded
 
@@ -11,7 +11,7 @@ _TEXT, _START, _END = pl.col("text"), pl.col("start"), pl.col("end")
 _STEM = 3  # letters that a target needs before a longer word may pass for its inflection
 
 
-def with_offsets(uses: pl.DataFrame, options: ReadOptions) -> pl.DataFrame:
+def fill_missing(uses: pl.DataFrame, options: ReadOptions) -> pl.DataFrame:
     """Fill `start` and `end` where they are missing and the text holds the word or the target.
 
     Of several occurrences it takes the one nearest the middle, around which a snippet is cut.
@@ -20,13 +20,13 @@ def with_offsets(uses: pl.DataFrame, options: ReadOptions) -> pl.DataFrame:
     unplaced = uses.filter(_START.is_null())
     if unplaced.is_empty():
         return uses.drop("use")
-    tokens = Tokens(unplaced, options.tokenised)
+    index = TextIndex(unplaced, options.tokenised)
     names = {name: options.forms.get(name, [name]) for name in unplaced["target"].unique()}
     words = {word: [word] for word in unplaced["word"].drop_nulls().unique()}
-    choices = [_named(tokens, words, unplaced["word"])] if words else []
-    choices += [_named(tokens, names, unplaced["target"]), _inflected(tokens, unplaced["target"])]
+    choices = [_named(index, words, unplaced["word"])] if words else []
+    choices += [_named(index, names, unplaced["target"]), _inflected(index, unplaced["target"])]
     hits = pl.concat(hits.with_columns(choice=rank) for rank, hits in enumerate(choices))
-    found = tokens.cut(hits, 1).with_columns(
+    found = index.cut(hits, 1).with_columns(
         hits["choice"],
         use=unplaced["use"][hits["text"]],
         length=unplaced["text"].str.len_chars()[hits["text"]],
@@ -36,17 +36,17 @@ def with_offsets(uses: pl.DataFrame, options: ReadOptions) -> pl.DataFrame:
     return uses.update(best, on="use").sort("use").drop("use")
 
 
-def _named(tokens: Tokens, forms: dict[str, list[str]], wanted: pl.Series) -> pl.DataFrame:
-    hits = tokens.find(form_table(forms, case_sensitive=False))
+def _named(index: TextIndex, forms: dict[str, list[str]], wanted: pl.Series) -> pl.DataFrame:
+    """The hits of the word that is `wanted` in each text."""
+    hits = index.find(form_table(forms, case_sensitive=False))
     return hits.filter(hits["target"] == wanted[hits["text"]])
 
 
-def _inflected(tokens: Tokens, targets: pl.Series) -> pl.DataFrame:
-    """Words that start with the target, whose own tag (`plane_nn`) is left aside."""
+def _inflected(index: TextIndex, targets: pl.Series) -> pl.DataFrame:
+    """The words that start with the target. A tag, as in `plane_nn`, is no part of the target."""
     stem = folded(pl.lit(targets)).str.replace(r"[_.][a-z]{1,4}$", "")
-    return tokens.find_stems(
-        pl.select(pl.when(stem.str.len_chars() >= _STEM).then(stem)).to_series()
-    )
+    stems = pl.select(pl.when(stem.str.len_chars() >= _STEM).then(stem)).to_series()
+    return index.find_stems(stems)
 
 
 def split(uses: pl.DataFrame) -> pl.DataFrame:

@@ -7,26 +7,26 @@ from dwsi_ppl.features.normal_form import folded, normal, unbroken
 from dwsi_ppl.features.tokens import LETTER, TYPED_WORD
 
 
-class _Strings:
-    """Many strings that repeat. Work on them is done once for each of their `kinds`."""
+class _CodedStrings:
+    """Running tokens as `codes` into a table of their `types`, so that each is handled once."""
 
     def __init__(self, lists: pl.Series) -> None:
         flat = lists.explode(empty_as_null=False, keep_nulls=False)
         coded = flat.to_arrow(compat_level=pl.CompatLevel.oldest()).dictionary_encode()
         self.codes: np.ndarray = coded.indices.to_numpy()
         bare = pl.col("written").str.strip_chars_start()
-        self.kinds = pl.DataFrame({"written": pl.Series(coded.dictionary)}).with_columns(
+        self.types = pl.DataFrame({"written": pl.Series(coded.dictionary)}).with_columns(
             bare=bare, key=folded(bare), is_word=bare.str.contains(LETTER)
         )
 
     def at(self, positions: np.ndarray, column: str) -> pl.Series:
-        return self.kinds[column][self.codes[positions]]
+        return self.types[column][self.codes[positions]]
 
     def each(self, value: pl.Expr) -> np.ndarray:
-        return self.kinds.select(value).to_series().to_numpy()[self.codes]
+        return self.types.select(value).to_series().to_numpy()[self.codes]
 
 
-class Tokens:
+class TextIndex:
     """The words and punctuation marks of a batch of texts, each with the space before it.
 
     They are matched as they stand, unless the batch lists `lemmas` and `tags` for its words.
@@ -38,23 +38,26 @@ class Tokens:
         self._texts = batch["text"]
         tokens = self._texts.str.extract_all(self._pattern)
         counts = tokens.list.len().to_numpy().astype(np.int64)
-        self._text = np.repeat(np.arange(len(batch), dtype=np.uint32), counts)  # of each token
-        self._first, self._last = counts.cumsum() - counts, counts.cumsum() - 1  # of each text
-        self._tokens = _Strings(tokens)
-        self._lemmas = _Strings(batch["lemmas"]) if is_tagged else self._tokens
-        self._tags = _Strings(batch["tags"]) if is_tagged else None
+        self._text_of_token = np.repeat(np.arange(len(batch), dtype=np.uint32), counts)
+        self._first, self._last = (
+            counts.cumsum() - counts,
+            counts.cumsum() - 1,
+        )  # each text's tokens
+        self._tokens = _CodedStrings(tokens)
+        self._lemmas = _CodedStrings(batch["lemmas"]) if is_tagged else self._tokens
+        self._tags = _CodedStrings(batch["tags"]) if is_tagged else None
 
     def count_words(self, times: pl.Series) -> pl.DataFrame:
         """`time`, `word` and `count`, given each text's time. A word may have several rows."""
-        tokens = pl.DataFrame({"time": times[self._text], "code": self._tokens.codes})
+        tokens = pl.DataFrame({"time": times[self._text_of_token], "code": self._tokens.codes})
         counts = tokens.group_by("time", "code").agg(count=pl.len().cast(pl.Int64))
-        words = counts.hstack(self._tokens.kinds["key", "is_word"][counts["code"]])
+        words = counts.hstack(self._tokens.types["key", "is_word"][counts["code"]])
         return words.filter("is_word").select("time", word="key", count="count")
 
     def running(self) -> tuple[pl.Series, np.ndarray, np.ndarray]:
-        """The kinds of token, and each token's kind and text. A hyphen in a word is left out."""
+        """The types, and each token's type and text. A hyphen within a word is left out."""
         kept = self._tokens.each(~pl.col("written").is_in(["-", "\u2010"]))
-        return self._lemmas.kinds["key"], self._lemmas.codes[kept], self._text[kept]
+        return self._lemmas.types["key"], self._lemmas.codes[kept], self._text_of_token[kept]
 
     def find(self, forms: pl.DataFrame) -> pl.DataFrame:
         """Each hit's `target`, `text` and `first` and `last` token, in the order of the text."""
@@ -80,21 +83,25 @@ class Tokens:
 
     def find_stems(self, stems: pl.Series) -> pl.DataFrame:
         """As `find`, for the tokens that start with their own text's stem."""
-        every = np.arange(len(self._text))
-        tokens = pl.DataFrame({"target": stems[self._text], "text": self._text, "first": every})
+        every = np.arange(len(self._text_of_token))
+        tokens = pl.DataFrame(
+            {"target": stems[self._text_of_token], "text": self._text_of_token, "first": every}
+        )
         has_stem = pl.lit(self._tokens.at(every, "key")).str.starts_with(pl.col("target"))
         return tokens.filter(has_stem).with_columns(last="first")
 
     def _phrases(self, openings: pl.Series, size: int) -> pl.DataFrame:
         """The runs of `size` tokens that start with an opening, any white space as one space."""
         first = np.flatnonzero(self._lemmas.each(pl.col("key").is_in(openings.implode())))
-        first = first[first + size - 1 <= self._last[self._text[first]]]
+        first = first[first + size - 1 <= self._last[self._text_of_token[first]]]
         phrase = pl.lit(self._lemmas.at(first, "bare"))
         for step in range(1, size):
             space = self._tokens.at(first + step, "written").str.contains(r"^\s")
             phrase += pl.when(space).then(pl.lit(" ")).otherwise(pl.lit(""))
             phrase += pl.lit(self._lemmas.at(first + step, "bare"))
-        runs = pl.DataFrame({"text": self._text[first], "first": first, "last": first + size - 1})
+        runs = pl.DataFrame(
+            {"text": self._text_of_token[first], "first": first, "last": first + size - 1}
+        )
         return runs.with_columns(phrase=phrase).with_columns(key=folded(pl.col("phrase")))
 
     def cut(self, hits: pl.DataFrame, reach: int) -> pl.DataFrame:
@@ -128,14 +135,18 @@ class Tokens:
 
 
 def _with_lookalikes(forms: pl.DataFrame) -> pl.DataFrame:
-    """A form is also `spelt` as it would be if a line ended at its hyphen, or with a capital ı."""
+    """Add the ways in which a form may be `spelt` once folded: without its hyphen, or with i for ı.
+
+    The first happens where a line ends at the hyphen, and the second in capitals.
+    """
     form = pl.col("form")
     spellings = (
         form,
         form.str.replace_all(r"(\p{L})-(\p{L})", "${1}${2}"),
         form.str.replace_all("ı", "i"),
     )
-    return pl.concat(forms.with_columns(spelt=own) for own in spellings).unique(maintain_order=True)
+    variants = pl.concat(forms.with_columns(spelt=spelling) for spelling in spellings)
+    return variants.unique(maintain_order=True)
 
 
 def _true_hits(found: pl.DataFrame) -> pl.DataFrame:
@@ -143,11 +154,9 @@ def _true_hits(found: pl.DataFrame) -> pl.DataFrame:
     form, is_plain = pl.col("form"), (found["form"] == found["spelt"]) & ~found["exact"]
     doubtful = found.remove(is_plain)
     phrase = doubtful["phrase"]
-    readings = [
-        pl.lit(own) for own in (phrase, unbroken(phrase, "-"), phrase.str.replace_all("I", "ı"))
-    ]
-    is_exact = pl.any_horizontal(normal(own) == normal(form) for own in readings[:2])
-    is_alike = pl.any_horizontal(folded(own) == folded(form) for own in readings)
+    readings = [phrase, unbroken(phrase, "-"), phrase.str.replace_all("I", "ı")]
+    is_exact = pl.any_horizontal(normal(pl.lit(text)) == normal(form) for text in readings[:2])
+    is_alike = pl.any_horizontal(folded(pl.lit(text)) == folded(form) for text in readings)
     is_true = doubtful.select(is_exact | (is_alike & ~pl.col("exact"))).to_series()
     return pl.concat([found.filter(is_plain), doubtful.filter(is_true)])
 

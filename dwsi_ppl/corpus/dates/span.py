@@ -7,7 +7,7 @@ from dwsi_ppl.features.time_units import Unit
 _ENOUGH_PERIODS = 8
 
 
-class Span:
+class TimeSpan:
     def __init__(self) -> None:
         self._dates = pl.DataFrame(schema={"year": pl.Int32, "date": pl.String})
 

@@ -8,9 +8,9 @@ import polars as pl
 
 from dwsi_ppl.corpus.account import Account
 from dwsi_ppl.corpus.columns import CARRIED, NAMES, SideColumns
+from dwsi_ppl.corpus.dates.file_names import FileNameDates
 from dwsi_ppl.corpus.formats.records import Row
 from dwsi_ppl.corpus.formats.tables import read_side_table
-from dwsi_ppl.corpus.name_dates import NameDates
 from dwsi_ppl.corpus.options import ReadOptions
 from dwsi_ppl.corpus.streams import File
 from dwsi_ppl.errors import InputError
@@ -24,20 +24,19 @@ _COLUMNS = {
 
 class Metadata:
     def __init__(self, files: Sequence[File], options: ReadOptions, account: Account) -> None:
-        self._names, self._account = NameDates(files), account
-        self._undated = options.rule.undated
+        self._names, self._account = FileNameDates(files), account
+        self._undated = options.date_rule.undated
         self._listed: dict[str, Row] = {}
         self.columns, self._has_dates = ["year"], False
         if options.metadata is None:
             return
         file, optional = File.named(options.metadata, options.encoding), ("year", "date")
-        rows = read_side_table(
-            file, SideColumns(options.mapping, _COLUMNS, True, optional=optional)
-        )
+        columns = SideColumns(options.mapping, _COLUMNS, carries=True, optional=optional)
+        rows = read_side_table(file, columns)
         self.columns = list(dict.fromkeys(["year", *rows.drop("document", "line").columns]))
         self._has_dates = "year" in rows
         if self._has_dates:
-            account.dates["--metadata"] = None
+            account.date_sources.append("--metadata")
         for row in rows.iter_rows(named=True):
             name, line = row.pop("document"), row.pop("line")
             first = self._listed.setdefault(name.replace("\\", "/").removeprefix("./"), row)
@@ -51,44 +50,45 @@ class Metadata:
         if "year" in row or self._undated:
             return row
         if year := self._names.of(file, book_number):
-            self._account.dates["the names of files and folders"] = None
+            self._account.date_sources.append("the names of files and folders")
         return {**row, "year": year}
 
     def _row(self, file: File) -> Row:
+        """The table may name a file by any tail of its path, with or without its endings."""
         parts = unicodedata.normalize("NFC", file.path.absolute().as_posix()).split("/")
         for first in range(len(parts)):
             path = PurePosixPath("/".join(parts[first:]))
-            for name in map(
-                str, (path, path.with_suffix(""), path.with_suffix("").with_suffix(""))
-            ):
+            stem = path.with_suffix("")
+            for name in map(str, (path, stem, stem.with_suffix(""))):
                 if name in self._listed:
                     return self._listed[name]
         raise InputError(f"{file.name}: not listed in the metadata table")
 
-    def fill(self, batch: pl.DataFrame, file: File, source: str, yields: bool) -> pl.DataFrame:
+    def fill(self, batch: pl.DataFrame, file: File, source: str, overrule: bool) -> pl.DataFrame:
         """Give the rows what they lack: by their `document`, or else by their file.
 
-        Their own dates come from the `source`. If that `yields`, those of the table come first.
+        `source` says where the batch's dates came from. With `overrule`, the table's replace them.
         """
-        own = pl.col("year")
-        if yields and self._has_dates:
+        if overrule and self._has_dates:
             batch = batch.with_columns(year=pl.lit(None, pl.String))
         if batch["year"].count():
-            self._account.dates[source] = None
-        whole: Row = {}
+            self._account.date_sources.append(source)
+        of_file: Row = {}
         cause = None
         try:
-            whole = self.of(file) if self._listed or batch["year"].has_nulls() else {}
+            of_file = self.of(file) if self._listed or batch["year"].has_nulls() else {}
         except InputError as error:
             cause = f"no date: {error}"
         documents = batch["document"].unique()
 
         def filled(name: str) -> pl.Expr:
-            listed = [self._listed.get(own, whole).get(name, whole.get(name)) for own in documents]
+            rows = (self._listed.get(document, of_file) for document in documents)
+            listed = [row.get(name, of_file.get(name)) for row in rows]
             cells = batch["document"].replace_strict(documents, pl.Series(listed, dtype=pl.String))
             return pl.coalesce(*[name] * (name in batch), pl.lit(cells)).alias(name)
 
-        lacking = pl.when(own.is_null() & (not self._undated)).then(pl.lit(cause, pl.String))
+        lacks_date = pl.col("year").is_null() & (not self._undated)
+        lacking = pl.when(lacks_date).then(pl.lit(cause, pl.String))
         return batch.with_columns(map(filled, self.columns)).with_columns(
             cause=pl.coalesce("cause", lacking)
         )

@@ -1,4 +1,4 @@
-"""Project Gutenberg's header and licence are no part of a book."""
+"""Removing the header and licence that Project Gutenberg puts around a book."""
 
 import re
 
@@ -16,7 +16,7 @@ def book_number(text: str) -> str | None:
 
 
 def without_licence(texts: pl.Series) -> pl.Series:
-    """Spaces take the header's place, so that offsets hold."""
+    """Spaces replace the header, so that offsets still count from the start of the file."""
     rows = texts.str.contains("Project Gutenberg|PROJECT GUTENBERG").arg_true()
     return texts.clone().scatter(rows, list(map(_book, texts[rows]))) if len(rows) else texts
 

@@ -1,0 +1,1 @@
+"""Dates as people write them. `column` reads a file's dates, with `years` and `days` to parse."""

@@ -1,0 +1,1 @@
+"""Finding the targets: in documents (`search`), and in tables of uses (`selection`, `offsets`)."""
