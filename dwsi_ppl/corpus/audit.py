@@ -28,7 +28,7 @@ class Audit:
         self._undated: set[str] = set()
 
     def note_years(self, rows: pl.DataFrame) -> None:
-        """Count the rows of each year. A year whose `era` is named (199 AD, -400) is never stray."""
+        """Count each year's rows. A year whose `era` is named (199 AD, -400) is never stray."""
         years = rows.select("year", "era", "file", "line").drop_nulls().group_by("year", "era")
         for year, era, count, file, line in years.agg(pl.len(), pl.first("file", "line")).rows():
             self._rows_by_year[year] += count

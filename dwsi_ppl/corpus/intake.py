@@ -243,7 +243,7 @@ def _integer(number: pl.Expr) -> pl.Expr:
 
 
 def _check_segmented(batch: pl.DataFrame, text: pl.Expr | str) -> None:
-    """Refuse Chinese or Japanese without spaces: its runs are far longer than a word's two signs."""
+    """Refuse unsegmented Chinese or Japanese. A word averages two characters, a clause far more."""
     sample = batch.head(200).select(text).to_series().str.head(2000)
     letters, characters, runs = (
         sample.str.count_matches(pattern).sum() for pattern in (LETTER, _UNSPACED, f"{_UNSPACED}+")

@@ -1,8 +1,12 @@
-"""A small language model, learnt from the company that words keep in the user's own documents.
+"""The corpus model: word vectors learnt from the user's documents, in place of a pretrained model.
 
-It stands in for a pretrained one. Words and their neighbours share a space, which is the SVD of
-their positive pointwise mutual information. A slot is the sum of its neighbours' vectors, and its
-substitutes are the words nearest to that.
+The method is the SVD of positive pointwise mutual information (Levy, Goldberg & Dagan 2015):
+
+    PPMI[w, c] = max(0, log((n(w, c) + a) / (n(w) p(c) + a))),    p(c) ∝ n(c) ** 0.75
+
+Here w is a word, c is a neighbour at a certain position, and a is PRIOR_PAIRS. The SVD puts words
+and neighbours in one space. A slot, the place where a target stood, is the weighted sum of its
+neighbours' vectors, and its substitutes are the words nearest to that sum.
 """
 
 import hashlib
@@ -21,10 +25,10 @@ FEWEST_TOKENS = 500_000
 WORDS, SUBSTITUTES, DIMENSIONS = 8000, 3000, 192
 # A neighbour has a vector for each of these places, and one for standing anywhere near.
 PLACES = {-2: 0.5, -1: 1.0, 1: 1.0, 2: 0.5}  # with their weights in a slot
-NEAR = 5  # tokens a side, in learning
-REACH, FADING = 15, 6.0  # in a slot, where a word's weight falls by e per FADING tokens
-FUNCTION_WEIGHT = 0.75  # of a function word in its place; merely near, it has none
-FUNCTION_RATE = 0.005  # a word this frequent is a function word, listed or not
+NEAR = 5  # tokens on each side that count as near, in learning
+REACH, FADING = 15, 6.0  # A slot sums REACH tokens a side, weighted by exp(-distance / FADING).
+FUNCTION_WEIGHT = 0.75  # of a function word at one of the PLACES. Elsewhere it has no weight.
+FUNCTION_RATE = 0.005  # A word this frequent is a function word, whether it is listed or not.
 PRIOR_PAIRS = 2  # added to the seen and the expected, so that rare pairs say little
 SHARPNESS = 8.0  # log odds of a substitute, per unit of cosine
 _TEXTS_AT_ONCE = 4_000_000  # characters
@@ -33,7 +37,8 @@ _TEXTS_AT_ONCE = 4_000_000  # characters
 class CorpusModel:
     """`table` has each `word`, the commonest first, its `vectors`, and whether it `is_content`.
 
-    The vectors are of unit length in 8 bits: one for each place, one for near, and its own.
+    A word has a unit vector as a neighbour at each of the PLACES, one as a neighbour anywhere near,
+    and one as a substitute. They are stored in 8 bits.
     """
 
     def __init__(self, table: pl.DataFrame, tokeniser: Tokeniser) -> None:
@@ -43,7 +48,7 @@ class CorpusModel:
         vectors, content = vectors / np.float32(127), table["is_content"].to_numpy()
         self._neighbours = as_neighbours(vectors, content)
         rows = np.flatnonzero(content)[:SUBSTITUTES]
-        self.words, self._own = table["word"][rows].to_list(), vectors[rows, -1]
+        self.words, self._substitutes = table["word"][rows].to_list(), vectors[rows, -1]
 
     def slots(
         self,
@@ -56,7 +61,7 @@ class CorpusModel:
             self._tokeniser.running(pl.col("left")).list.reverse(),
             self._tokeniser.running(pl.col("right")),
         )
-        vectors = np.zeros((len(sides), self._own.shape[1]), np.float32)
+        vectors = np.zeros((len(sides), self._substitutes.shape[1]), np.float32)
         for offset in (*range(-REACH, 0), *range(1, REACH + 1)):
             tokens = sides["left" if offset < 0 else "right"]
             ids = _ids(tokens.list.get(abs(offset) - 1, null_on_oob=True), self.table["word"])
@@ -64,7 +69,7 @@ class CorpusModel:
             if offset in PLACES:
                 vectors += PLACES[offset] * self._neighbours[ids, list(PLACES).index(offset)]
         vectors = unit(vectors)
-        cosines = vectors @ self._own.T
+        cosines = vectors @ self._substitutes.T
         guesses = np.argpartition(-cosines, GUESSES, axis=1)[:, :GUESSES]
         probabilities = softmax(SHARPNESS * np.take_along_axis(cosines, guesses, 1), axis=1)
         probabilities *= vectors.any(1, keepdims=True)
@@ -74,24 +79,25 @@ class CorpusModel:
 
 
 def may_suffice(texts: pl.Series) -> bool:
+    """A quick test: with fewer bytes than FEWEST_TOKENS, `learn` would return None."""
     return texts.str.len_bytes().sum() >= FEWEST_TOKENS
 
 
 def learn(texts: pl.Series, tokeniser: Tokeniser) -> CorpusModel | None:
-    """None if there is too little text, or it has too few words."""
-    part = texts.str.len_chars().cum_sum() // _TEXTS_AT_ONCE
+    """Learn the model, or return None if there is too little text or it has too few words."""
+    part_number = texts.str.len_chars().cum_sum() // _TEXTS_AT_ONCE
     tokens = [
-        own.select(tokeniser.running(pl.col("text")).list.concat(pl.lit([""] * NEAR)))["text"]
+        part.select(tokeniser.running(pl.col("text")).list.concat(pl.lit([""] * NEAR)))["text"]
         .explode()
         .cast(pl.Categorical(pl.Categories.random()))
-        for _, own in texts.rename("text").to_frame().group_by(part, maintain_order=True)
+        for _, part in texts.rename("text").to_frame().group_by(part_number, maintain_order=True)
     ]
     if sum(map(len, tokens)) - NEAR * len(texts) < FEWEST_TOKENS:
         return None
     table = _commonest(tokens, tokeniser)
     if table["is_content"].sum() < SUBSTITUTES // 3:
         return None
-    ids = [_ids(own.cast(pl.String), table["word"]) for own in tokens]
+    ids = [_ids(part.cast(pl.String), table["word"]) for part in tokens]
     vectors = word_vectors(ids, table["is_content"].to_numpy(), DIMENSIONS)
     packed = np.round(127 * vectors).astype(np.int8).reshape(len(table), -1)
     return CorpusModel(table.with_columns(vectors=pl.Series(packed)), tokeniser)
@@ -100,7 +106,7 @@ def learn(texts: pl.Series, tokeniser: Tokeniser) -> CorpusModel | None:
 def _commonest(tokens: list[pl.Series], tokeniser: Tokeniser) -> pl.DataFrame:
     word, count = pl.col("word"), pl.col("count")
     counts = pl.concat(
-        own.rename("word").value_counts().cast({"word": pl.String}) for own in tokens
+        part.rename("word").value_counts().cast({"word": pl.String}) for part in tokens
     )
     counts = counts.remove(word == "").group_by("word").sum()
     is_function = tokeniser.is_stop_word(word) | (count > FUNCTION_RATE * count.sum())
@@ -109,7 +115,7 @@ def _commonest(tokens: list[pl.Series], tokeniser: Tokeniser) -> pl.DataFrame:
 
 
 def _ids(tokens: pl.Series, words: pl.Series) -> np.ndarray:
-    """Any other token gets the number after the last word's."""
+    """Each token's position among the `words`. An unknown token gets `len(words)`."""
     codes = tokens.cast(pl.Enum(words), strict=False).to_physical()
     return codes.cast(pl.Int32).fill_null(len(words)).to_numpy()
 
@@ -127,15 +133,13 @@ def _associations(ids: list[np.ndarray], content: np.ndarray) -> sparse.csr_arra
 def _pairs(ids: list[np.ndarray], offset: int, words: int) -> sparse.csr_array:
     """[words, words]: how often the column's word stands so far after the row's."""
     size = words + 1
-    cells = np.concatenate([own[:-offset] * size + own[offset:] for own in ids])
+    cells = np.concatenate([part[:-offset] * size + part[offset:] for part in ids])
     cells, counts = np.unique(cells, return_counts=True)
-    return sparse.csr_array((counts.astype(np.float32), divmod(cells, size)), (size, size))[
-        :-1, :-1
-    ]
+    table = sparse.csr_array((counts.astype(np.float32), divmod(cells, size)), (size, size))
+    return table[:-1, :-1]
 
 
 def _ppmi(counts: sparse.csr_array) -> sparse.coo_array:
-    """With the neighbours' frequencies smoothed, as by Levy, Goldberg & Dagan (2015)."""
     pairs, neighbours = counts.tocoo(), counts.sum(0) ** 0.75
     expected = counts.sum(1)[pairs.row] * (neighbours / neighbours.sum())[pairs.col]
     values = np.log((pairs.data + PRIOR_PAIRS) / (expected + PRIOR_PAIRS)).clip(0)
@@ -143,14 +147,14 @@ def _ppmi(counts: sparse.csr_array) -> sparse.coo_array:
 
 
 def word_vectors(ids: list[np.ndarray], content: np.ndarray, dimensions: int) -> np.ndarray:
-    """[words, kinds of neighbour + 1, dimensions]. The first axis tells only of frequency."""
+    """[words, kinds of neighbour + 1, dimensions]. Drops the SVD's first axis, of frequency."""
     from sklearn.utils.extmath import randomized_svd  # slow to import
 
     with threadpool_limits(1):  # rounding would depend on the number of cores
-        own, scales, neighbours = randomized_svd(
+        words, scales, neighbours = randomized_svd(
             _associations(ids, content).tocsc(), dimensions + 1, n_iter=2, random_state=0
         )
-    kinds = np.vstack([neighbours.T, own]).reshape(-1, len(own), len(scales))
+    kinds = np.vstack([neighbours.T, words]).reshape(-1, len(words), len(scales))
     return unit((kinds.swapaxes(0, 1) * np.sqrt(scales))[..., 1:])
 
 
@@ -162,6 +166,6 @@ def as_neighbours(vectors: np.ndarray, content: np.ndarray) -> np.ndarray:
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:
-    """Those of no length, but for rounding, stay so."""
+    """Scale vectors to length 1. One that is zero up to rounding becomes zero."""
     lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
     return vectors / np.where(lengths > 1e-5, lengths, np.inf)

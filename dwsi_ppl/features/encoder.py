@@ -11,13 +11,11 @@ import numpy as np
 from dwsi_ppl.errors import InputError
 from dwsi_ppl.features.encoder_cache import VectorCache
 from dwsi_ppl.features.pretrained import hub, pooling
-from dwsi_ppl.features.pretrained.exported import Exported
+from dwsi_ppl.features.pretrained.exported import OnnxNetwork
 from dwsi_ppl.features.pretrained.pooling import Pooling
 
 if TYPE_CHECKING:
     from dwsi_ppl.features.pretrained.transformer import Transformer
-
-__all__ = ["DEFAULT_ENCODER", "Encoder"]
 
 DEFAULT_ENCODER = "Xenova/all-MiniLM-L6-v2"
 
@@ -89,6 +87,7 @@ class Encoder:
             self._cache.write(done)
 
     def _batches(self, ids: dict[str, list[int]]) -> Iterator[list[str]]:
+        """Group the texts that the network pads to the same length."""
         alike = defaultdict(list)
         for text, tokens in ids.items():
             alike[self._network.shape(len(tokens)), bool(tokens)].append(text)
@@ -98,14 +97,13 @@ class Encoder:
     def _run(self, batch: list[list[int]]) -> list[np.ndarray]:
         if not batch[0]:
             return [np.zeros(self.dimensions, np.float32)] * len(batch)
-        return [
-            self._pooling.vector(own, self._prefix_tokens) for own in self._network.states(batch)
-        ]
+        outputs = self._network.states(batch)
+        return [self._pooling.vector(states, self._prefix_tokens) for states in outputs]
 
 
-def _network(path: Path) -> "Exported | Transformer":
+def _network(path: Path) -> "OnnxNetwork | Transformer":
     if path.suffix == ".onnx":
-        return Exported(path)
+        return OnnxNetwork(path)
     from dwsi_ppl.features.pretrained.transformer import Transformer  # JAX is slow to import
 
     return Transformer(path)

@@ -1,4 +1,4 @@
-"""Encoded texts on disk. Whatever goes wrong here costs time, and never a result."""
+"""A cache of encoded texts on disk. If it fails, the texts are simply encoded again."""
 
 import hashlib
 import sqlite3
@@ -22,7 +22,7 @@ class VectorCache:
 
     def read(self, texts: Iterable[str]) -> dict[str, np.ndarray]:
         found = {}
-        with self._surviving(), closing(self._connect()) as database:
+        with self._ignoring_failure(), closing(self._connect()) as database:
             for text in texts:
                 key = _key(text)
                 query = "SELECT vector, checksum FROM vectors WHERE key = ?"
@@ -34,7 +34,7 @@ class VectorCache:
     def write(self, vectors: Mapping[str, np.ndarray]) -> None:
         pairs = ((_key(text), vector.astype("<f4").tobytes()) for text, vector in vectors.items())
         rows = [(key, vector, zlib.crc32(key + vector)) for key, vector in pairs]
-        with self._surviving(), closing(self._connect()) as database, database:
+        with self._ignoring_failure(), closing(self._connect()) as database, database:
             database.executemany("REPLACE INTO vectors VALUES (?, ?, ?)", rows)
 
     def _connect(self) -> sqlite3.Connection:
@@ -48,7 +48,7 @@ class VectorCache:
         return database
 
     @contextmanager
-    def _surviving(self) -> Iterator[None]:
+    def _ignoring_failure(self) -> Iterator[None]:
         try:
             yield
         except sqlite3.OperationalError:  # locked, read-only or full

@@ -15,17 +15,17 @@ _SUPERVISED = 3
 _AFTER_WORD = 10  # a closing zero, a count and a type
 
 
-class Model:
+class FastTextFile:
     """A file read from front to back, as gzip needs: first `vocabulary`, then `vectors`."""
 
     def __init__(self, file: io.BufferedIOBase) -> None:
         self._file = file
-        version, self._size, kind, self._buckets, shortest, longest = self._take("<4xii24x4i12x")
+        version, self._size, kind, self._buckets, shortest, longest = self._unpack("<4xii24x4i12x")
         if version not in (11, 12):
             raise InputError(f"fastText's format {version} is not known: use the .vec file")
         has_subwords = self._buckets > 0 and (version, kind) != (11, _SUPERVISED)
         self._lengths = range(shortest, longest + 1 if has_subwords else 0)
-        self._entries, self._words, self._pruned = self._take("<ii12xq")
+        self._entries, self._words, self._pruned = self._unpack("<ii12xq")
 
     def vocabulary(self) -> Iterator[tuple[bytes, int]]:
         """Each word with its row. A classifier's labels come last, and are passed over."""
@@ -39,14 +39,14 @@ class Model:
 
     def vectors(self, entries: Mapping[str, tuple[bytes, int | None]]) -> dict[str, np.ndarray]:
         """Per word, the mean of its own row, if it has one, and the rows of its subwords."""
-        if self._pruned >= 0 or self._take("?")[0]:
+        if self._pruned >= 0 or self._unpack("?")[0]:
             raise InputError("a quantised fastText model (.ftz) cannot be read: use the .bin")
-        height, width = self._take("<qq")
+        height, width = self._unpack("<qq")
         if (height, width) != (self._words + self._buckets, self._size) or width < 1:
             raise InputError("the fastText model is damaged: its header and its table disagree")
         users, counts = defaultdict(list), {}
-        for word, (spelling, own) in entries.items():
-            rows = [*([] if own is None else [own]), *self._subword_rows(spelling)]
+        for word, (spelling, word_row) in entries.items():
+            rows = [*([] if word_row is None else [word_row]), *self._subword_rows(spelling)]
             counts[word] = len(rows)
             for row in rows:
                 users[row].append(word)
@@ -72,7 +72,7 @@ class Model:
                 if length in self._lengths and not lone_bracket:
                     yield self._words + digest % self._buckets
 
-    def _take(self, layout: str) -> tuple[int, ...]:
+    def _unpack(self, layout: str) -> tuple[int, ...]:
         return struct.unpack(layout, self._read(struct.calcsize(layout)))
 
     def _read(self, size: int) -> bytes:

@@ -1,4 +1,4 @@
-"""What a masked language model makes of the place where a word stood."""
+"""Slots from a masked language model: its last layer and likeliest words where a target stood."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -14,8 +14,8 @@ from dwsi_ppl.features.substitutes import GUESSES, Slots
 
 DEFAULT_LM = "distilbert/distilbert-base-uncased"
 
-LEFT, RIGHT = 11, 10  # tokens; with the mask and the frame they make 24
-_CHARACTERS = 120  # a side, which hold that many tokens
+LEFT, RIGHT = 11, 10  # tokens on each side. The mask and two special tokens make it 24.
+_CHARACTERS = 120  # on each side, which is enough for so many tokens
 _LENGTH = LEFT + RIGHT + 3
 _CHUNK = 512  # uses, at least, between two writes to the cache
 Text = tuple[list[int], list[int]]  # the tokens on each side of the slot
@@ -54,11 +54,12 @@ class MaskedModel:
         self._cache = VectorCache(self.fingerprint + "-bfloat16" * half)
 
     def _whole_words(self) -> np.ndarray:
-        """Written twice, a token that begins a word comes apart, and a word's tail does not."""
+        """Written twice, a token that begins a word decodes as two words. A suffix does not."""
         doubled = (self._tokeniser.decode([n, n]).split() for n in range(self._network.vocabulary))
-        return np.array(
-            [own[0].lower() if len(own) == 2 and own[0].isalpha() else "" for own in doubled]
-        )
+        words = [
+            pair[0].lower() if len(pair) == 2 and pair[0].isalpha() else "" for pair in doubled
+        ]
+        return np.array(words)
 
     def slots(
         self,

@@ -1,6 +1,7 @@
 """One spelling for text that is written in several ways. Accents and other real distinctions stay.
 
-`legible` mends what print and markup did to the words, and `folded` also ignores case.
+Each step includes the one before. `legible` mends what print and markup did to the words, `normal`
+also has a single apostrophe and a single hyphen, and `folded` also ignores case.
 """
 
 from collections.abc import Callable
@@ -23,20 +24,19 @@ _NEEDS_WORK = r"[^\x00-\x7fà-öø-ÿÀ-ÖØ-Þ–—“”‘’«»£]|_|-[^\S
 
 def on_one_line(text: pl.Expr) -> pl.Expr:
     """Trimmed, with single spaces and composed accents. A word that a line end parted is joined."""
-    return _where(r"[^ -~]|  |^ | $", lambda own: pl.select(_on_one_line(pl.lit(own)))[:, 0], text)
+    return _where(r"[^ -~]|  |^ | $", _on_one_line, text)
 
 
-def _on_one_line(text: pl.Expr) -> pl.Expr:
-    broken = rf"(\w{_HYPHEN}){_LINE_END}({_GOES_ON})"
-    text = _where(
-        r"\n", lambda own: own.str.replace_all(broken, f"${{1}}{SOFT_HYPHEN}${{2}}"), text
-    )
-    return composed(text.str.replace_all(r"\s{2,}|[^\S ]", " ").str.strip_chars())
+def _on_one_line(texts: pl.Series) -> pl.Series:
+    broken, joined = rf"(\w{_HYPHEN}){_LINE_END}({_GOES_ON})", f"${{1}}{SOFT_HYPHEN}${{2}}"
+    text = _where(r"\n", lambda rows: rows.str.replace_all(broken, joined), pl.lit(texts))
+    spaced = text.str.replace_all(r"\s{2,}|[^\S ]", " ").str.strip_chars()
+    return pl.select(composed(spaced)).to_series()
 
 
 def composed(text: pl.Expr) -> pl.Expr:
     """With its accents composed (NFC), which changes no Latin letter, dash or quotation mark."""
-    return _where(r"[^\x00-\u02ff\u2010-\u2125]", lambda own: own.str.normalize("NFC"), text)
+    return _where(r"[^\x00-\u02ff\u2010-\u2125]", lambda rows: rows.str.normalize("NFC"), text)
 
 
 def legible(text: pl.Expr) -> pl.Expr:
@@ -44,8 +44,8 @@ def legible(text: pl.Expr) -> pl.Expr:
 
 
 def normal(text: pl.Expr) -> pl.Expr:
-    """Legible, and with one apostrophe and one hyphen."""
-    return legible(_where(f"[{''.join(_MARKS)}]", lambda own: own.str.replace_many(_MARKS), text))
+    any_mark = f"[{''.join(_MARKS)}]"
+    return legible(_where(any_mark, lambda rows: rows.str.replace_many(_MARKS), text))
 
 
 def folded(text: pl.Expr) -> pl.Expr:
@@ -57,7 +57,7 @@ def folded(text: pl.Expr) -> pl.Expr:
 
 
 def unbroken(text: pl.Series, by: str = "") -> pl.Series:
-    """With this in place of each break within a word."""
+    """Put `by` in place of each soft hyphen or hyphenated line end within a word."""
     breaks = rf"{_HYPHEN}?\xad\s*|{_HYPHEN}{_LINE_END}({_GOES_ON})"
     return text.str.replace_all(breaks, f"{by}${{1}}")
 
@@ -81,11 +81,11 @@ def _case_folded(text: pl.Series) -> pl.Series:
 @cache
 def _foldings() -> dict[str, str]:
     letters = map(chr, [*range(0x1F80), *range(0x2000, 0x10000)])  # an iota subscript stays one
-    return {own: own.casefold() for own in letters if own == own.lower() != own.casefold()}
+    return {char: char.casefold() for char in letters if char == char.lower() != char.casefold()}
 
 
 def _where(pattern: str, change: Callable[[pl.Series], pl.Series], text: pl.Expr) -> pl.Expr:
-    """The changes are slow, and most texts need none."""
+    """Apply a slow `change` only to the texts that match `pattern`, which are few."""
 
     def changed(texts: pl.Series) -> pl.Series:
         rows = texts.str.contains(pattern).arg_true()

@@ -9,11 +9,11 @@ from dwsi_ppl.errors import InputError
 from dwsi_ppl.features.time_units import Unit
 
 MOST_PERIODS = 2000
-FEWEST_USES = 8  # on average, in a default period that has any
+FEWEST_USES = 8  # that default periods must hold on average, leaving aside the empty ones
 
 
 class Periods(NamedTuple):
-    """Equal stretches of time, each named by its start. Undated uses share one, named None."""
+    """`size` periods of `width` units each, from `first`. Undated uses have one, from None."""
 
     first: int | None
     width: int
@@ -50,9 +50,9 @@ def choose_periods(
             )
         return periods
     distinct = np.unique(times)
-    for width in (step * 10**power for power in count() for step in (1, 2, 5)):
-        periods = Periods.covering(times, width, unit)
+    round_widths = (step * 10**power for power in count() for step in (1, 2, 5))
+    while True:
+        periods = Periods.covering(times, next(round_widths), unit)
         occupied = len(np.unique(periods.of(distinct)))
         if periods.size <= most and (len(times) >= FEWEST_USES * occupied or occupied <= 2):
             return periods
-    raise AssertionError

@@ -7,12 +7,12 @@ from dwsi_ppl.arrays import lengths
 from dwsi_ppl.features.vocabulary import Tokens
 
 NEAR = 5  # words a side that are compared
-_LONG = 7  # words, which are not the same by chance
-_SHORT, _OFTEN = 4, 5  # nor are so many words, so many times
+_LONG = 7  # Two uses do not share so many words by chance.
+_SHORT, _OFTEN = 4, 5  # Nor do _OFTEN uses share _SHORT words.
 
 
 def originals(tokens: Tokens, times: np.ndarray) -> np.ndarray:
-    """For each use, the earliest that has its words."""
+    """For each use, the index of the earliest use that it copies, or else its own index."""
     near, found = tokens.within(NEAR).codes, np.arange(len(times))
     keys = pl.DataFrame(near, orient="row").hash_rows()
     repeated = np.flatnonzero(keys.is_duplicated())

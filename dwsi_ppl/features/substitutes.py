@@ -14,7 +14,7 @@ _KEPT_AXES = 64
 
 
 class Slots(NamedTuple):
-    """The masked slots of some uses."""
+    """For each use, what a language model says of its slot: the place where the target stood."""
 
     vectors: np.ndarray  # [uses, width], of unit length
     guesses: np.ndarray  # [uses, guesses]: indices into `words`
@@ -23,7 +23,7 @@ class Slots(NamedTuple):
     pretrained: bool = True  # or else the model was learnt from the corpus
 
     def without(self, forms: Collection[str]) -> "Slots":
-        """The word itself is no substitute for itself."""
+        """Give the target's own `forms` a probability of zero."""
         itself = np.isin(self.words, list(forms))[self.guesses]
         return self._replace(probabilities=np.where(itself, 0, self.probabilities))
 
@@ -32,11 +32,11 @@ class Slots(NamedTuple):
         return Slots(*per_use, self.words, self.pretrained)
 
     def guessing(self, forms: Collection[str]) -> float:
-        """The part of the uses in which the model thinks of the word itself."""
+        """The share of the uses in which one of the target's `forms` is among the guesses."""
         return float(np.isin(self.words, list(forms))[self.guesses].any(1).mean())
 
     def compact(self) -> "Slots":
-        """A tenth of the size, with nearly the same products of vectors."""
+        """Project the vectors on their main axes: a tenth of the size, with similar products."""
         axes = np.linalg.eigh(self.vectors.T @ self.vectors).eigenvectors[:, -_KEPT_AXES:]
         words, guesses = np.unique(np.array(self.words)[self.guesses], return_inverse=True)
         return Slots(
@@ -55,6 +55,7 @@ class Slots(NamedTuple):
         return csr_array((parts.ravel(), (uses.ravel(), self.guesses.ravel())), size).sqrt()
 
     def profiles_over(self, words: list[str]) -> np.ndarray:
+        """The `profiles` as a dense array, with these `words` as its columns."""
         places = {word: place for place, word in enumerate(words)}
         rows = [row for row, word in enumerate(self.words) if word in places]
         columns = [places[self.words[row]] for row in rows]
@@ -74,6 +75,6 @@ class Slots(NamedTuple):
 
 
 def forms_of(uses: pl.DataFrame) -> list[str]:
-    return uses.select(legible(pl.col("word").unique()).str.to_lowercase().unique())[
-        "word"
-    ].to_list()
+    """The lower-cased forms in which the target occurs."""
+    forms = legible(pl.col("word").unique()).str.to_lowercase().unique()
+    return uses.select(forms).to_series().to_list()

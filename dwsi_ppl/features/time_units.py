@@ -15,7 +15,7 @@ Times = np.ndarray | Sequence[int] | int
 
 
 class Unit(StrEnum):
-    """A table has a `year`, and perhaps a `date`: 2020-07-15, 2020-07 or 2020-Q3."""
+    """What a time counts: years, quarters or months from the year 0, or weeks from 1970."""
 
     YEAR = "year"
     QUARTER = "quarter"
@@ -27,14 +27,14 @@ class Unit(StrEnum):
         return cls(period) if isinstance(period, str) else cls.YEAR
 
     def of(self, table: pl.DataFrame) -> pl.Series:
-        """Each row's time. It is null if the row is undated, or its date too coarse."""
+        """Each row's time, from its `year` or its `date` (2020-07-15, 2020-07 or 2020-Q3).
+
+        It is null if the row is undated, or if its date is too coarse.
+        """
         if self is Unit.YEAR:
             return table["year"].alias("time")
-        written = (
-            table["date"]
-            if "date" in table
-            else pl.repeat(None, len(table), dtype=pl.String, eager=True)
-        )
+        undated = pl.repeat(None, len(table), dtype=pl.String, eager=True)
+        written = table.get_column("date", default=undated)
         pattern = {Unit.QUARTER: "", Unit.MONTH: r"-\d", Unit.WEEK: r"-\d\d-"}[self]
         return self.of_days(first_days(written).set(~written.str.contains(pattern), None))
 
@@ -56,7 +56,7 @@ class Unit(StrEnum):
         return first, last
 
     def days(self, times: Times) -> np.ndarray:
-        """The first day of each."""
+        """The first day of each time."""
         numbers = np.asarray(times, np.int64)
         if self is Unit.WEEK:
             return _MONDAY + 7 * numbers
@@ -66,13 +66,12 @@ class Unit(StrEnum):
         return self.days(times).astype("datetime64[Y]").astype(np.int64) + 1970
 
     def in_years(self, times: np.ndarray) -> np.ndarray:
-        """With fractions, unless they are years already: 2020.5 is July."""
+        """Times as years with fractions: July 2020 is about 2020.5."""
         if self is Unit.YEAR:
             return times
         days = self.days(times)
-        return (self.years(times) + (days - days.astype("datetime64[Y]")).astype(int) / 366).round(
-            3
-        )
+        day_of_year = (days - days.astype("datetime64[Y]")).astype(int)
+        return (self.years(times) + day_of_year / 366).round(3)
 
     def label(self, time: int) -> str:
         if self is Unit.YEAR:

@@ -57,7 +57,7 @@ class Tokeniser:
         return Tokens.joined([self._contexts(uses.slice(n, _AT_ONCE), window) for n in firsts])
 
     def _contexts(self, uses: pl.DataFrame, window: int) -> Tokens:
-        """What stands between two spaces mostly recurs, and is searched for words only once."""
+        """Split at spaces first: most pieces recur, and each is searched for words only once."""
         sides = pl.concat([uses["left"], uses["right"]]).to_frame("text")
         split = sides.select(self._folded(pl.col("text").fill_null("")).str.split(" ")).to_series()
         pieces, piece = distinct(split.explode(empty_as_null=False))
@@ -73,7 +73,7 @@ class Tokeniser:
         return self.choices() | {"normal_form": self.normal_form}
 
     def choices(self) -> dict[str, Any]:
-        """The user's."""
+        """The fields that the user sets."""
         return {"stop_words": sorted(self.stop_words), "tokenised": self.tokenised}
 
     @classmethod
@@ -82,7 +82,7 @@ class Tokeniser:
 
 
 def _nearest(codes: np.ndarray, edges: np.ndarray, window: int) -> np.ndarray:
-    """[uses, slots]. `edges` part the `codes` into all left sides and then all right ones."""
+    """The nearest words [uses, slots]. `edges` cut `codes` into all left sides, then all right."""
     (left, right), (before, after) = np.split(edges[:-1], 2), np.split(edges[1:], 2)
     slots = np.empty((len(left), 2 * window), np.int32)
     for n in range(window):

@@ -17,8 +17,6 @@ from dwsi_ppl.errors import DwsiWarning, InputError
 from dwsi_ppl.features import fasttext
 from dwsi_ppl.files import decompressed, replacing
 
-__all__ = ["read_vectors", "write_vectors"]
-
 Entry = TypeVar("Entry")
 Stream = io.BufferedReader
 Records = Iterator[tuple[bytes, tuple[int, bytes]]]  # a word, then its place and unparsed record
@@ -61,7 +59,7 @@ def write_vectors(path: str | Path, vectors: Mapping[str, np.ndarray]) -> None:
 
 def _read(file: Stream, words: Collection[str]) -> dict[str, np.ndarray]:
     if file.peek(4)[:4] == fasttext.MAGIC:
-        model = fasttext.Model(file)
+        model = fasttext.FastTextFile(file)
         known = _choose(model.vocabulary(), words)
         return model.vectors({word: known.get(word, (word.encode(), None)) for word in words})
     records, parse = _records(file)
@@ -72,14 +70,14 @@ def _choose(
     entries: Iterable[tuple[bytes, Entry]], words: Collection[str]
 ) -> dict[str, tuple[bytes, Entry]]:
     """Each word's own entry, or else its first in another case: files put frequent words first."""
-    askers = defaultdict(list)
+    wanted = defaultdict(list)
     for word in words:
-        askers[_folded(word)].append(word)
+        wanted[_folded(word)].append(word)
     exact: dict[str, tuple[bytes, Entry]] = {}
     alike: dict[str, tuple[bytes, Entry]] = {}
     for entry in entries:
         spelling = entry[0].decode(errors="replace")
-        for word in askers.get(_folded(spelling), ()):
+        for word in wanted.get(_folded(spelling), ()):
             (exact if word == spelling else alike).setdefault(word, entry)
     return alike | exact
 

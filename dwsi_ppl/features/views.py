@@ -9,7 +9,7 @@ import polars as pl
 
 from dwsi_ppl.features.normal_form import legible
 
-VECTOR_LENGTH = 3.0  # at which unit normal sense vectors give words a realistic spread
+VECTOR_LENGTH = 3.0  # With it, standard normal sense vectors give words a realistic spread.
 ENCODED_WORDS = 15  # a side
 
 
@@ -18,17 +18,17 @@ def word_vectors(found: Mapping[str, np.ndarray], words: Sequence[str]) -> np.nd
     dimensions = len(next(iter(found.values())))
 
     def vector(word: str) -> np.ndarray:
-        return (
-            found[word]
-            if word in found
-            else np.random.default_rng(_hash(word)).normal(size=dimensions)
-        )
+        if word in found:
+            return found[word]
+        return np.random.default_rng(_hash(word)).normal(size=dimensions)
 
     vectors = np.array([vector(word) for word in words], np.float32).reshape(-1, dimensions)
     return VECTOR_LENGTH * vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-12)
 
 
 def passages(uses: pl.DataFrame) -> pl.Series:
+    """The text that an encoder sees of each use."""
+
     def words(side: str) -> pl.Expr:
         return pl.col(side).str.extract_all(r"\S+")
 
@@ -37,7 +37,7 @@ def passages(uses: pl.DataFrame) -> pl.Series:
 
 
 def sample(uses: pl.DataFrame, times: np.ndarray, most: int) -> np.ndarray:
-    """Rows chosen by their text, from each time in turn, so that thin times keep all theirs."""
+    """Up to `most` rows, drawn by a hash from each time in turn, so that rare times lose none."""
     hashes = np.array([_hash(text) for text in passages(uses)])
     turn = pl.DataFrame({"turn": hashes, "time": times}).select(
         pl.col("turn").rank("ordinal").over("time")

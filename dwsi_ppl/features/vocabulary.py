@@ -10,7 +10,7 @@ from dwsi_ppl.arrays import EMPTY, word_counts
 
 
 class Tokens(NamedTuple):
-    """Each word is spelled once, so that all further work is on numbers."""
+    """The words around some uses, as `codes` into a list of distinct `words`."""
 
     words: pl.Series
     codes: np.ndarray  # [uses, slots]: the left words then the right, nearest first, or EMPTY
@@ -25,12 +25,12 @@ class Tokens(NamedTuple):
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
-        """The uses of one after another."""
+        """Concatenate the uses of several parts."""
         if len(parts) == 1:
             return parts[0]
         words, places = distinct(pl.concat([part.words for part in parts]))
         each = np.split(places, np.cumsum([len(part.words) for part in parts[:-1]]))
-        codes = [_recoded(part.codes, own) for part, own in zip(parts, each, strict=True)]
+        codes = [_recoded(part.codes, new) for part, new in zip(parts, each, strict=True)]
         return cls(words, np.vstack(codes))
 
     @property
@@ -38,14 +38,15 @@ class Tokens(NamedTuple):
         return set(self.words.filter(word_counts(self.codes, len(self.words)) > 0))
 
     def within(self, window: int) -> Self:
-        """With only so many words a side."""
+        """Keep only the nearest `window` words on each side."""
         sides = self.codes.reshape(len(self.codes), 2, self.codes.shape[1] // 2)
         return self._replace(codes=sides[..., :window].reshape(len(sides), 2 * window))
 
     def vocabulary(self, most: int) -> list[str]:
-        """The words seen in several uses, the most frequent first. Any other links no two uses."""
+        """The words that occur in at least two uses, the most frequent first."""
         counts, slots = word_counts(self.codes, len(self.words)), self.codes.shape[1]
-        use, slot = np.nonzero(np.append(counts <= slots, False)[self.codes])  # may be of one use
+        # Only a word with no more tokens than a use has slots could be confined to one use.
+        use, slot = np.nonzero(np.append(counts <= slots, False)[self.codes])
         code, one_use = self.codes[use, slot], np.zeros(len(counts), int)
         one_use[code] = use
         shared = (counts > slots) | (np.bincount(code[use != one_use[code]], None, len(counts)) > 0)
@@ -63,12 +64,12 @@ def _recoded(codes: np.ndarray, new: np.ndarray) -> np.ndarray:
 
 
 def are_wordlike(tokens: list[str] | pl.Series) -> np.ndarray:
-    """A number may help to tell senses apart, but says nothing as a label."""
+    """Whether each token has a letter. A number may tell senses apart, but makes a poor label."""
     return pl.Series(tokens, dtype=pl.String).str.contains(r"\p{L}").to_numpy()
 
 
 def distinct(texts: pl.Series) -> tuple[pl.Series, np.ndarray]:
-    """And each text's place among them. Their 64-bit hashes stand for them."""
+    """The distinct texts, and each text's index among them. Texts are compared by 64-bit hash."""
     coded = texts.hash().to_arrow().dictionary_encode()
     places, rows = coded.indices.to_numpy(), np.empty(len(coded.dictionary), np.uint32)
     rows[places] = np.arange(len(places), dtype=np.uint32)

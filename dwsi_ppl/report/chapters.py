@@ -17,7 +17,7 @@ from dwsi_ppl.store.run import Run
 
 @dataclass(frozen=True)
 class Chapter:
-    """Lists follow the profile's senses, but for `doubtful`. An unfitted target has none."""
+    """Each list but `doubtful` has an item for each sense. An unfitted target has no senses."""
 
     profile: Profile
     times: tuple[int, int] | None = None  # of the first use and the last
@@ -27,14 +27,14 @@ class Chapter:
     reprints: int = 0
     typical: list[list[Quote]] = field(default_factory=list)
     earliest: list[list[Quote]] = field(default_factory=list)
-    forerunners: list[list[Quote]] = field(default_factory=list)
+    before_onset: list[list[Quote]] = field(default_factory=list)
     listed: list[list[list[Any]]] = field(default_factory=list)
     doubtful: list[Quote] = field(default_factory=list)
     period_words: list[dict[int, list[str]]] = field(default_factory=list)
     topics: list[list[Topic]] = field(default_factory=list)
     rates: np.ndarray | None = None
-    comparison: gold.Comparison | None = None
-    by_group: list[groups.Comparison] = field(default_factory=list)
+    against_gold: gold.GoldComparison | None = None
+    by_group: list[groups.GroupComparison] = field(default_factory=list)
 
 
 def chapter(run: Run, profile: Profile, most_listed: int) -> Chapter:
@@ -51,12 +51,12 @@ def chapter(run: Run, profile: Profile, most_listed: int) -> Chapter:
         reprints=int(target.reprints.is_copy.sum()) if target.reprints else 0,
         typical=quotes.typical(target),
         earliest=[quotes.earliest(target, *onset) for onset in onsets],
-        forerunners=[quotes.forerunners(target, *onset) for onset in onsets],
+        before_onset=[quotes.before_onset(target, *onset) for onset in onsets],
         listed=[reader.listed(target, *onset, most_listed) for onset in onsets],
         doubtful=quotes.doubtful(target),
         period_words=period_words(target) if profile.timeline else [],
         topics=[topics(target, sense) for sense in range(len(profile.senses))],
         rates=None if corpus_size is None else rates(target, corpus_size),
-        comparison=gold.compare(run.listed(profile.name) if target.reprints else target),
+        against_gold=gold.compare(run.listed(profile.name) if target.reprints else target),
         by_group=groups.comparisons(run, profile.name),
     )

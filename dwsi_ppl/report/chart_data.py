@@ -6,8 +6,8 @@ import numpy as np
 
 from dwsi_ppl.report import palette
 from dwsi_ppl.report.chapters import Chapter
-from dwsi_ppl.report.gold import Label
-from dwsi_ppl.report.groups import Comparison
+from dwsi_ppl.report.gold import GoldLabel
+from dwsi_ppl.report.groups import GroupComparison
 from dwsi_ppl.report.profiles import Sense
 from dwsi_ppl.report.timeline import Timeline
 
@@ -30,8 +30,8 @@ def chart_data(chapter: Chapter) -> dict[str, Any]:
         }
     if chapter.by_group:
         data["groups"] = [_groups(comparison, timeline) for comparison in chapter.by_group]
-    if chapter.comparison is not None:
-        labels = chapter.comparison.labels
+    if chapter.against_gold is not None:
+        labels = chapter.against_gold.labels
         data["gold"] = {
             "strokes": timeline.strokes(~np.isnan(labels[0].shares)),
             "labels": [_label(label) for label in labels],
@@ -73,7 +73,7 @@ def _sense(sense: Sense) -> dict[str, Any]:
     }
 
 
-def _groups(comparison: Comparison, timeline: Timeline) -> list[dict[str, Any]]:
+def _groups(comparison: GroupComparison, timeline: Timeline) -> list[dict[str, Any]]:
     return [
         {
             "name": name,
@@ -83,12 +83,12 @@ def _groups(comparison: Comparison, timeline: Timeline) -> list[dict[str, Any]]:
             **dict(zip(("share", "low", "high"), _thousandths(curve), strict=True)),
         }
         for (name, curve), (colour, line) in zip(
-            comparison.drawn, palette.GROUP_LOOKS, strict=False
+            comparison.drawn, palette.GROUP_STYLES, strict=False
         )
     ]
 
 
-def _label(label: Label) -> dict[str, Any]:
+def _label(label: GoldLabel) -> dict[str, Any]:
     return {"name": label.name, "sense": label.sense, "share": _thousandths(label.shares)}
 
 

@@ -12,8 +12,8 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from dwsi_ppl.report import group_figures
 from dwsi_ppl.report.canvas import SMALL, TEXT, TITLE, Canvas, as_typed, wrapped
-from dwsi_ppl.report.groups import Comparison, comparisons
-from dwsi_ppl.report.palette import GREYS, GROUP_LOOKS, MOST_BANDS, colour, line
+from dwsi_ppl.report.groups import GroupComparison, comparisons
+from dwsi_ppl.report.palette import GREYS, GROUP_STYLES, MOST_BANDS, colour, line
 from dwsi_ppl.report.profiles import Sense, profiles
 from dwsi_ppl.report.timeline import THIN, Timeline
 from dwsi_ppl.store.run import Run
@@ -43,7 +43,7 @@ def target_figure(run: Run, target: str) -> Figure:
     if timeline is None:
         _bars(main, senses)
     else:
-        (_together if len(senses) <= MOST_BANDS else _apart)(main, senses, timeline)
+        (_one_chart if len(senses) <= MOST_BANDS else _panel_per_sense)(main, senses, timeline)
     for axes in figure.axes:
         axes.spines[["top", "right"]].set_visible(False)
         axes.tick_params(labelsize=SMALL)
@@ -56,7 +56,7 @@ def _height(senses: list[Sense], timeline: Timeline | None) -> float:
     return 4.4 if len(senses) <= MOST_BANDS else 0.8 + 1.35 * (len(senses) // _COLUMNS + 1)
 
 
-def _together(figure: Panel, senses: list[Sense], timeline: Timeline) -> None:
+def _one_chart(figure: Panel, senses: list[Sense], timeline: Timeline) -> None:
     shares, uses = figure.subplots(2, sharex=True, height_ratios=[5, 1])
     _shares(shares, senses, timeline, onset_step=0.05)
     shares.set_ylabel("Share of uses", fontsize=TEXT)
@@ -74,7 +74,7 @@ def _together(figure: Panel, senses: list[Sense], timeline: Timeline) -> None:
     _key(figure, senses, timeline)
 
 
-def _apart(figure: Panel, senses: list[Sense], timeline: Timeline) -> None:
+def _panel_per_sense(figure: Panel, senses: list[Sense], timeline: Timeline) -> None:
     rows = len(senses) // _COLUMNS + 1  # with room for the uses
     *panels, uses = (figure.add_subplot(rows, _COLUMNS, n + 1) for n in range(len(senses) + 1))
     for axes, sense in zip(panels, senses, strict=True):
@@ -103,7 +103,7 @@ def _groups(
     figure: Panel,
     column: str,
     senses: list[Sense],
-    by_group: list[Comparison],
+    by_group: list[GroupComparison],
     timeline: Timeline | None,
 ) -> None:
     figure.suptitle(wrapped(f"Share by {column}", 80), x=0.01, ha="left", **as_typed(TEXT))
@@ -117,7 +117,7 @@ def _groups(
             group_figures.curves(axes, comparison, timeline)
             _time_axis(axes, timeline, ticks=4)
     if timeline:
-        lines = [Line2D([], [], color=ink, linestyle=dash) for ink, dash in GROUP_LOOKS]
+        lines = [Line2D([], [], color=ink, linestyle=dash) for ink, dash in GROUP_STYLES]
         names = [wrapped(name, 24) for name, _ in by_group[0].drawn]
         legend = figure.legend(
             lines[: len(names)], names, loc="outside lower center", ncols=len(names), **_LEGEND
@@ -128,9 +128,9 @@ def _groups(
 
 def _shares(axes: Axes, senses: list[Sense], timeline: Timeline, onset_step: float) -> None:
     """Curves with bands, and above them each onset with its interval."""
-    for marked, look in ((timeline.thin, _THIN), (timeline.empty, _EMPTY)):
+    for marked, style in ((timeline.thin, _THIN), (timeline.empty, _EMPTY)):
         spans = [(start, end - start) for start, end in timeline.spans(marked)]
-        axes.broken_barh(spans, (0, 1), zorder=0, **look)
+        axes.broken_barh(spans, (0, 1), zorder=0, **style)
     top = 1.0
     for sense in senses:
         ink = colour(sense.id)

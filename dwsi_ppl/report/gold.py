@@ -11,7 +11,7 @@ from dwsi_ppl.findings.evaluation import gold_of
 from dwsi_ppl.findings.target import Target
 
 
-class Label(NamedTuple):
+class GoldLabel(NamedTuple):
     name: str
     uses: int
     sense: int | None  # the id of the sense paired with it
@@ -20,12 +20,12 @@ class Label(NamedTuple):
     shares: np.ndarray  # [periods], of the labelled uses; NaN where there are none
 
 
-class Comparison(NamedTuple):
-    labels: list[Label]
+class GoldComparison(NamedTuple):
+    labels: list[GoldLabel]
     columns: Columns
 
 
-def compare(target: Target) -> Comparison | None:
+def compare(target: Target) -> GoldComparison | None:
     labelled, gold = gold_of(target)
     if not labelled.any():
         return None
@@ -33,7 +33,7 @@ def compare(target: Target) -> Comparison | None:
     counts = confusion(gold.senses, target.period[labelled], (len(gold.names), target.periods.size))
     shares = counts / np.where(counts.any(0), counts.sum(0), np.nan)
     labels = map(
-        Label,
+        GoldLabel,
         gold.names.tolist(),
         columns["uses"].astype(int).tolist(),
         [None if pair == UNPAIRED else target.senses.ids[pair] for pair in columns["paired"]],
@@ -41,9 +41,9 @@ def compare(target: Target) -> Comparison | None:
         ratio(columns["correct"], columns["uses"]).tolist(),
         shares,
     )
-    return Comparison(list(labels), columns)
+    return GoldComparison(list(labels), columns)
 
 
-def scores(comparisons: Sequence[Comparison]) -> dict[str, float]:
+def scores(comparisons: Sequence[GoldComparison]) -> dict[str, float]:
     """As `dwsi evaluate` gives them for these targets."""
     return pooled(sense_table([comparison.columns for comparison in comparisons]))

@@ -5,15 +5,15 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
 from dwsi_ppl.report.canvas import SMALL, as_typed, wrapped
-from dwsi_ppl.report.groups import Comparison
-from dwsi_ppl.report.palette import GREYS, GROUP_LOOKS
+from dwsi_ppl.report.groups import GroupComparison
+from dwsi_ppl.report.palette import GREYS, GROUP_STYLES
 from dwsi_ppl.report.timeline import Timeline
 
 MOST_BARS = 8
 
 
-def curves(axes: Axes, comparison: Comparison, timeline: Timeline) -> None:
-    for (_, curve), (ink, line) in zip(comparison.drawn, GROUP_LOOKS, strict=False):
+def curves(axes: Axes, comparison: GroupComparison, timeline: Timeline) -> None:
+    for (_, curve), (ink, line) in zip(comparison.drawn, GROUP_STYLES, strict=False):
         for x, periods in timeline.strokes(~np.isnan(curve[0])):
             share, low, high = curve[:, periods]
             axes.fill_between(x, low, high, color=ink, alpha=0.15, linewidth=0)
@@ -22,7 +22,7 @@ def curves(axes: Axes, comparison: Comparison, timeline: Timeline) -> None:
     axes.set_yticks([0, 0.5, 1], ["0%", "50%", "100%"])
 
 
-def bars(axes: Axes, comparison: Comparison, ink: str) -> None:
+def bars(axes: Axes, comparison: GroupComparison, ink: str) -> None:
     rows = comparison.rows[:MOST_BARS]
     for place, row in enumerate(rows):
         axes.barh(place, row["share"], 0.6, color=ink)

@@ -8,15 +8,15 @@ import polars as pl
 
 from dwsi_ppl.findings import table_dates
 from dwsi_ppl.report import wording
-from dwsi_ppl.report.palette import GROUP_LOOKS
+from dwsi_ppl.report.palette import GROUP_STYLES
 from dwsi_ppl.store.run import Run
 
-SURE = 0.99  # the probability from which groups are said to differ
-LIKELY = 0.8  # and that from which one is said to be first
+SURE = 0.99  # From this probability, groups are said to differ.
+LIKELY = 0.8  # From this probability, a group is said to have taken a sense up first.
 
 
 @dataclass(frozen=True)
-class Comparison:
+class GroupComparison:
     """The groups' use of one sense. The largest group comes first."""
 
     rows: list[dict[str, Any]]  # of groups.tsv
@@ -26,7 +26,7 @@ class Comparison:
     def drawn(self) -> list[tuple[str, np.ndarray]]:
         return [
             (row["group"], curve)
-            for row, curve in zip(self.rows[: len(GROUP_LOOKS)], self.curves, strict=False)
+            for row, curve in zip(self.rows[: len(GROUP_STYLES)], self.curves, strict=False)
         ]
 
     @property
@@ -51,13 +51,13 @@ class Comparison:
         if not self.is_late:
             return ""
         best = max(self.rows, key=lambda row: row["first_probability"])
-        odds = wording.percent(best["first_probability"])
+        probability = wording.percent(best["first_probability"])
         if best["first_probability"] < LIKELY:
-            return f"No group clearly took it up first (the highest probability is {odds})."
-        return f"It was first taken up in {best['group']}, with a probability of {odds}."
+            return f"No group clearly took it up first (the highest probability is {probability})."
+        return f"It was first taken up in {best['group']}, with a probability of {probability}."
 
 
-def comparisons(run: Run, target: str) -> list[Comparison]:
+def comparisons(run: Run, target: str) -> list[GroupComparison]:
     """One for each sense, or none without two groups and two senses."""
     if "groups" not in run.tables:
         return []
@@ -68,7 +68,7 @@ def comparisons(run: Run, target: str) -> list[Comparison]:
     if not overall["higher_probability"].count():
         return []
     return [
-        Comparison(
+        GroupComparison(
             rows.rows(named=True),
             periods.select("share", "low", "high")
             .to_numpy()

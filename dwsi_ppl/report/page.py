@@ -33,6 +33,7 @@ def write_report(run: Run, path: Path) -> None:
         identity=hashlib.sha256(str(sorted(run.stems.values())).encode()).hexdigest()[:12],
         chapters=chapters,
         charts=[chart_data(each) for each in chapters],
+        # A run stores its corpus model under the name "company".
         by_substitutes=run.about.get("lm") or "company" in run.corpus,
         ranking=_ranking(run),
         scores=gold.scores,

@@ -9,8 +9,8 @@ _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#332288", "#
 _LINES: tuple[Line, ...] = get_args(Line)
 
 GREYS = {"ink": "#22252a", "bar": "#8a8f98", "thin": "#cfd2d8", "shade": "#f0f1f3"}
-# Colours mean senses, so groups have inks and lines of their own.
-GROUP_LOOKS: tuple[tuple[str, Line], ...] = (
+# Colours mean senses, so groups are drawn in other colours.
+GROUP_STYLES: tuple[tuple[str, Line], ...] = (
     ("#22252a", "solid"),
     ("#b8860b", "dashed"),
     ("#6a51a3", "dotted"),

@@ -10,7 +10,7 @@ _MOST_PERIODS, _TOP_WORDS = 12, 6
 
 
 def period_words(target: Target) -> list[dict[int, list[str]]]:
-    """For each sense, words by period index. A long history has the busiest of each stretch."""
+    """For each sense, words by period index. Of many periods, the busiest of each stretch."""
     listed = words.by_period(target, _TOP_WORDS).group_by("sense", "year").agg("word")
     found = {(sense, year): top for sense, year, top in listed.rows()}
     sizes = sums(target.period, target.senses.probabilities, target.periods.size)

@@ -67,7 +67,7 @@ class Profile:
 
     @property
     def finding(self) -> str:
-        """In one sentence."""
+        """The target's main finding, in one sentence."""
         if new := sorted(self.new_senses, key=lambda sense: sense.start or ()):
             gained = [f"“{sense.label}” {sense.since}" for sense in new]
             what = f"{len(new)} senses" if new[1:] else "a sense"
@@ -83,8 +83,8 @@ class Profile:
 
 def ranked(run: Run) -> list[str]:
     """The targets: those that gained a sense, then the most changed, and the unfitted last."""
-    renewed = run.tables["senses"].drop_nulls("onset_year")["target"].implode()
-    keys = pl.col("target").is_in(renewed), "change", pl.col("status") == "ok"
+    gained_a_sense = run.tables["senses"].drop_nulls("onset_year")["target"].implode()
+    keys = pl.col("target").is_in(gained_a_sense), "change", pl.col("status") == "ok"
     table = run.tables["targets"].sort(keys, descending=True, nulls_last=True, maintain_order=True)
     return table["target"].to_list()
 

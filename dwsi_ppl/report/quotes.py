@@ -23,7 +23,7 @@ class Quote(NamedTuple):
     right: str
     date: str
     source: str
-    odds: list[tuple[int, float]]  # the two likeliest senses, by id
+    probabilities: list[tuple[int, float]]  # the two likeliest senses, by id
 
 
 def typical(target: Target) -> list[list[Quote]]:
@@ -45,8 +45,8 @@ def earliest(target: Target, sense: int, onset: int | None = None) -> list[Quote
     return _varied(target, uses if onset is None else uses[target.times[uses] >= onset], _PER_SENSE)
 
 
-def forerunners(target: Target, sense: int, onset: int | None) -> list[Quote]:
-    """Its first confident uses before its onset: antedatings, or only lookalikes."""
+def before_onset(target: Target, sense: int, onset: int | None) -> list[Quote]:
+    """A sense's first confident uses before its onset. They may be antedatings, or mistakes."""
     uses = _confident(target, sense)
     return [] if onset is None else _varied(target, uses[target.times[uses] < onset], _PER_SENSE)
 
@@ -59,7 +59,7 @@ def doubtful(target: Target) -> list[Quote]:
 
 
 def _confident(target: Target, sense: int) -> np.ndarray:
-    """In order of time."""
+    """The uses that confidently belong to a sense, in order of time."""
     sure = witnesses(target, sense) & target.dated
     return np.flatnonzero(sure)[np.argsort(target.times[sure], kind="stable")]
 
@@ -80,7 +80,7 @@ def quotes_of(target: Target, uses: np.ndarray) -> list[Quote]:
     return [_quote(target, *row) for row in rows]
 
 
-def _quote(target: Target, row: dict[str, Any], odds: np.ndarray) -> Quote:
+def _quote(target: Target, row: dict[str, Any], probabilities: np.ndarray) -> Quote:
     left, right = _clipped((row["left"] or "")[::-1])[::-1], _clipped(row["right"] or "")
     file = None if row["source"] == FRAME else row["source"]
     source = dict.fromkeys(filter(None, [row["document"], file, f"use {row['id']}"]))
@@ -91,7 +91,10 @@ def _quote(target: Target, row: dict[str, Any], odds: np.ndarray) -> Quote:
         right if right.startswith(_CLOSING) else f" {right}",
         row.get("date") or ("" if row["year"] is None else Unit.YEAR.label(row["year"])),
         " · ".join(source),
-        [(target.senses.ids[s], float(odds[s])) for s in np.argsort(-odds, kind="stable")[:2]],
+        [
+            (target.senses.ids[s], float(probabilities[s]))
+            for s in np.argsort(-probabilities, kind="stable")[:2]
+        ],
     )
 
 

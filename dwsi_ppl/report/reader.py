@@ -19,29 +19,28 @@ def allowance(sizes: np.ndarray) -> int:
 
 
 def listed(target: Target, sense: int, onset: int | None, most: int) -> list[list[Any]]:
-    """A sense's uses, those that would teach most first. Beyond `most`, they are spread over time.
+    """A sense's uses, with the earliest and the doubtful first. Beyond `most`, a sample over time.
 
     A row has a use's id, left, word, right, date, source, probability, time and remark.
     """
     uses = np.flatnonzero(target.labels == sense)
     uses = uses[np.argsort(target.times[uses], kind="stable")]
-    odds = target.senses.probabilities[:, sense]
+    probability = target.senses.probabilities[:, sense]
     open_uses = uses[~target.is_labelled[uses]]
     earliest = open_uses[: 0 if onset is None else _EARLIEST]
     doubtful = open_uses[len(earliest) :]
-    doubtful = doubtful[(odds[doubtful] < CONFIDENT) & target.known[doubtful]]
-    doubtful = doubtful[np.argsort(odds[doubtful], kind="stable")][: max(most // 4, 1)]
+    doubtful = doubtful[(probability[doubtful] < CONFIDENT) & target.known[doubtful]]
+    doubtful = doubtful[np.argsort(probability[doubtful], kind="stable")][: max(most // 4, 1)]
     rest = uses[~np.isin(uses, [*earliest, *doubtful])]
     room = min(most - len(earliest) - len(doubtful), len(rest))
     rest = rest[np.linspace(0, len(rest), room, endpoint=False, dtype=int)]
 
     remarks = ["among its earliest"] * len(earliest) + ["doubtful"] * len(doubtful)
-    remarks += ["your label" * int(own) for own in target.is_labelled[rest]]
+    remarks += ["your label" if labelled else "" for labelled in target.is_labelled[rest]]
     rows = np.concatenate([earliest, doubtful, rest])
-    numbers = zip(
-        odds[rows].astype(float).round(3).tolist(), target.times[rows].tolist(), strict=True
-    )
+    rounded, times = probability[rows].astype(float).round(3).tolist(), target.times[rows].tolist()
+    columns = zip(quotes_of(target, rows), rounded, times, remarks, strict=True)
     return [
-        [use.id, use.left, use.word, use.right, use.date, use.source, *own, remark]
-        for use, own, remark in zip(quotes_of(target, rows), numbers, remarks, strict=True)
+        [use.id, use.left, use.word, use.right, use.date, use.source, probability, time, remark]
+        for use, probability, time, remark in columns
     ]

@@ -68,7 +68,7 @@ def sentence(fragment: str) -> str:
 
 def onset(found: Onset, unit: Unit = Unit.YEAR) -> str:
     """Whether a sense is new, since when, and how sure that is."""
-    odds = f"The probability that it is new is {percent(found.probability)}."
+    certainty = f"The probability that it is new is {percent(found.probability)}."
     subject = "The word itself" if found.kind == onsets.NEW_WORD else "This sense"
     if found.time is None or found.low is None or found.high is None:
         claim = "This sense cannot be called new." if found.note else _UNCLAIMED[found.kind]
@@ -79,4 +79,4 @@ def onset(found: Onset, unit: Unit = Unit.YEAR) -> str:
         between = f"between {unit.label(found.low)} and {unit.label(found.high)}"
         around = unit.label(found.time)
         claim = f"{subject} appeared around {around}, most likely {between} (90% interval)."
-    return " ".join(filter(None, [claim, odds, _NOTES.get(found.note, sentence(found.note))]))
+    return " ".join(filter(None, [claim, certainty, _NOTES.get(found.note, sentence(found.note))]))

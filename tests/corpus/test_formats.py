@@ -240,6 +240,15 @@ SAMPLES = {
     '<w lemma="bank">banks</w></u><p>bank<note>x</note></p></text></TEI>',
     "pubmed": pubmed(citation(1, "bank")),
 }
+
+
+@pytest.mark.filterwarnings("ignore::dwsi_ppl.errors.DwsiWarning")
+@pytest.mark.parametrize("name", SAMPLES)
+def test_each_sample_is_read_before_it_is_damaged(tmp_path, name):
+    path = save(tmp_path, {"bank.arff": SAMPLES[name]}) / "bank.arff"
+    assert len(read_uses(path, format=name, targets="bank", skip_bad_rows=True)) > 0
+
+
 edits = st.tuples(
     st.floats(0, 1),
     st.integers(0, 40),

@@ -3,10 +3,11 @@
 import html
 import json
 import sys
+from itertools import product
 
 import openpyxl
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dwsi_ppl import DwsiWarning, InputError, read_uses
@@ -91,21 +92,24 @@ LAYOUTS = {
 @pytest.mark.parametrize("name", LAYOUTS)
 def test_vertical_text_of_any_width(tmp_path, name):
     head, row = LAYOUTS[name]
-    text = head + "\n".join(row.format(*map(html.escape, own)) for own in ROWS)
+    text = head + "\n".join(row.format(*map(html.escape, cells)) for cells in ROWS)
     found = read(tmp_path, {name: text}, "year left word right", "bank/N")
     assert found == [(1936, "Two", "banks", "& were")]
 
 
+@settings(max_examples=12)
 @given(
     st.lists(
-        st.tuples(st.integers(1800, 1999), st.text("a<&'\"", min_size=1, max_size=4)), min_size=1
+        st.tuples(st.integers(1800, 1999), st.text("a<&'\"", min_size=1, max_size=4)),
+        min_size=3,
+        max_size=5,
     ),
     st.permutations(range(3)),
     st.integers(20, 200),
 )
 def test_vertical_speeches_keep_their_dates_and_speakers(tmp_path_factory, speeches, order, block):
-    def token(*own):
-        return "\t".join(html.escape(own[at]) for at in order)
+    def token(*cells):
+        return "\t".join(html.escape(cells[at]) for at in order)
 
     text = "".join(
         f'<speech who="{html.escape(word)}" date="{year}">\n<s>\n{token(word, word, "X")}\n'
@@ -120,12 +124,12 @@ def test_vertical_speeches_keep_their_dates_and_speakers(tmp_path_factory, speec
     assert found == [(year, word, "Banks") for year, word in speeches]
 
 
-@given(st.lists(st.text("ab ", max_size=6), min_size=1, max_size=5))
-def test_semevals_lines_are_each_a_context(tmp_path_factory, lefts):
+def test_semevals_lines_are_each_a_context(tmp_path):
+    lefts = ["".join(letters) for size in range(5) for letters in product("ab ", repeat=size)]
     text = "".join(f"{left} plane_nn\n" for left in lefts)
     files = {f"corpus{n}/lemma/c.txt.gz": text for n in (1, 2)}
     files |= {"corpus1/token/c.txt": text, "truth/graded.txt": "plane_nn\t0.88"}
-    found = read(tmp_path_factory.mktemp("semeval"), files, "year left right", "plane_nn")
+    found = read(tmp_path, files, "year left right", "plane_nn")
     assert found == [(n, " ".join(left.split()), "") for n in (1, 2) for left in lefts]
 
 

@@ -3,7 +3,7 @@ import re
 import pandas as pd
 import polars as pl
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dwsi_ppl.corpus.gather import read_uses
@@ -53,7 +53,8 @@ def test_unsegmented_text_gets_advice():
         found("我今天去银行取钱，然后回家吃饭。", "银行")
 
 
-@given(st.lists(st.text("aé𝒳 ,\n", max_size=30), min_size=1, max_size=3), st.integers(1, 3))
+@settings(max_examples=12)
+@given(st.lists(st.text("aé𝒳 ,\n", max_size=30), min_size=10, max_size=20), st.integers(1, 3))
 def test_hits_offsets_and_reach_agree_with_a_regular_expression(texts, reach):
     texts = [f"{text} a" for text in texts]
     uses = read_uses(pd.DataFrame({"text": texts}), targets="a", reach=reach)

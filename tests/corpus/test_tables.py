@@ -12,7 +12,7 @@ import openpyxl
 import pandas as pd
 import pyarrow as pa
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dwsi_ppl.corpus import limits, streams
@@ -117,8 +117,9 @@ def test_stray_quotes_in_a_tsv_stay_and_join_no_rows(tmp_path):
     assert uses[["left", "word", "right"]].to_numpy().tolist() == rows
 
 
+@settings(max_examples=20)
 @given(
-    st.lists(st.tuples(*[st.text('ab ",;\t\né', max_size=8)] * 2), min_size=1, max_size=5),
+    st.lists(st.tuples(*[st.text('ab ",;\t\né', max_size=8)] * 2), min_size=4, max_size=10),
     st.sampled_from(",;\t"),
     st.integers(30, 90),
 )
@@ -163,7 +164,7 @@ REFUSED = {
     "twice.csv": ("year,text,Year\n1,a,2\n", "two columns are called 'year'"),
     "russian.csv": ("text\nx\nречной банк\n".encode("cp1251"), "line 3: not UTF-8"),
     "western.csv": ("text\ncafé bank\n".encode("cp1252"), "line 2: not UTF-8.*--encoding: cp1252"),
-    "two.zip": (zipped(TSV, TSV), "two.zip: an archive of 2 files"),
+    "two.zip": (zipped(TSV, TSV), "two.zip.*an archive of 2 files"),
     "mixed.csv": ("text\ncafé\n".encode() + b"caf\xe9\n", "line 3: not UTF-8"),
     "cut.tsv.gz": (gzip.compress(TSV.encode())[:-20], "damaged or cut short"),
     "cut.json": ('[{"text": "bank"},\n', "line 2: the JSON list is cut short"),

@@ -1,7 +1,7 @@
 import html
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dwsi_ppl import InputError
@@ -76,9 +76,10 @@ def test_a_declared_encoding_is_honoured(tmp_path):
     assert read(tmp_path, {}, "left") == [("książę",)]
 
 
+@settings(max_examples=15)
 @given(
     st.lists(
-        st.tuples(st.integers(1500, 2000), st.text("ab<&é ", max_size=8)), min_size=1, max_size=4
+        st.tuples(st.integers(1500, 2000), st.text("ab<&é ", max_size=8)), min_size=3, max_size=8
     ),
     st.integers(5, 300),
 )

@@ -48,7 +48,9 @@ def write_transformer(folder, family, dtype=np.float32, **settings):
         name: np.random.default_rng(zlib.crc32(name.encode())).normal(len(shape) == 1, 0.5, shape)
         for name, shape in _shapes(family).items()
     }
-    save_file({n: own.astype(dtype) for n, own in tensors.items()}, folder / "model.safetensors")
+    save_file(
+        {n: tensor.astype(dtype) for n, tensor in tensors.items()}, folder / "model.safetensors"
+    )
     sizes = {"hidden_size": WIDTH, "intermediate_size": WIDE, "layer_norm_eps": 1e-5}
     sizes |= {"num_attention_heads": 2, "num_hidden_layers": 2}
     if family == "distilbert":

@@ -55,7 +55,7 @@ def test_a_slot_is_worked_out_once(tmp_path, monkeypatch):
 
 def test_a_model_without_a_head_is_refused(tmp_path):
     path = write_transformer(tmp_path, "bert") / "model.safetensors"
-    save_file({n: own for n, own in load_file(path).items() if n.startswith("bert.")}, path)
+    save_file({n: tensor for n, tensor in load_file(path).items() if n.startswith("bert.")}, path)
     with pytest.raises(InputError, match="cannot guess a masked word"):
         MaskedModel(tmp_path)
 

@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 import dwsi_ppl
-from dwsi_ppl.report.palette import GROUP_LOOKS, colour
+from dwsi_ppl.report.palette import GROUP_STYLES, colour
 from dwsi_ppl.store import judgements
 from tests.planted import in_groups, rising
 from tests.report.planted import MARKUP
@@ -152,7 +152,7 @@ def test_groups_are_charted_and_named_as_typed(show):
     expect(page.locator(".groups")).to_contain_text(f"It was first taken up in {MARKUP}")
     assert page.evaluate("document.documentElement.scrollWidth") <= PHONE
     rows = fit.group_prevalence.query("sense == 1 and group == @MARKUP")
-    heights = drawn(page, "groups", GROUP_LOOKS[0][0])
+    heights = drawn(page, "groups", GROUP_STYLES[0][0])
     assert heights[1:-2] == pytest.approx(1000 * rows["share"], abs=0.51)
     (legend,) = fit.plot("word").subfigs[1].legends
     assert legend.get_texts()[1].get_text() == "B"

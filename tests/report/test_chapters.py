@@ -41,14 +41,14 @@ def test_an_unsure_use_is_doubtful_and_not_the_earliest(run):
     ]
     first, second = quotes.doubtful(cell)
     assert (first.date, first.source) == ("1901", f"letter 101 · use {cell.uses['id'][1]}")
-    assert second.odds == [(2, pytest.approx(0.8)), (1, pytest.approx(0.2))]
+    assert second.probabilities == [(2, pytest.approx(0.8)), (1, pytest.approx(0.2))]
 
 
 def test_a_stray_use_before_the_onset_is_shown_apart(run):
     cell = with_probabilities(run.target("cell"), {0: [0.0, 1.0]})
     assert [int(use.date) for use in quotes.earliest(cell, 1, onset=1960)] == [1960] * 3
-    assert [int(use.date) for use in quotes.forerunners(cell, 1, onset=1960)] == [1900]
-    assert quotes.forerunners(cell, 1, onset=None) == []
+    assert [int(use.date) for use in quotes.before_onset(cell, 1, onset=1960)] == [1900]
+    assert quotes.before_onset(cell, 1, onset=None) == []
 
 
 def test_quotes_come_from_different_documents(run):

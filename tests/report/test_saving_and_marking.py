@@ -84,13 +84,13 @@ def test_marks_are_downloaded_and_a_refit_shows_them(show, tmp_path, dwsi):
 def test_a_large_sense_shows_a_stated_sample_with_the_doubtful_first(show, monkeypatch):
     monkeypatch.setattr(reader, "_MOST", 60)
     fit = dwsi_ppl.fit(planted([0.6, 0.4], own=0.3), senses=2)
-    own = fit.assignments.query("sense == 1")
+    uses = fit.assignments.query("sense == 1")
     page = show(fit._run, address="#word=word")
-    page.get_by_text(f"a sample of 60 of its {len(own)} uses").click()
+    page.get_by_text(f"a sample of 60 of its {len(uses)} uses").click()
     expect(page.locator(".use").first).to_contain_text(
-        f"use {own['id'][own['probability'].idxmin()]} "
+        f"use {uses['id'][uses['probability'].idxmin()]} "
     )
     for _ in range(2):
         page.locator("#sense-1 .more").click()
     expect(page.locator(".use")).to_have_count(60)
-    assert set(page.locator(".use cite b").all_inner_texts()) == set(own["year"].astype(str))
+    assert set(page.locator(".use cite b").all_inner_texts()) == set(uses["year"].astype(str))

@@ -1,4 +1,4 @@
-"""The weights of BERT and its kin, from their several namings into one layout."""
+"""Reading the weights of BERT, RoBERTa, DistilBERT or MPNet into one layout."""
 
 import re
 from pathlib import Path
@@ -27,14 +27,14 @@ class Layer(NamedTuple):
 
 
 class Head(NamedTuple):
-    """What guesses a masked token."""
+    """The layers that predict a masked token."""
 
     transform: Affine
     norm: Affine
-    logits: Affine  # its weight is [vocabulary, width]; None if that is the words' own
+    logits: Affine  # Its weight is [vocabulary, width], or None if it is tied to the embeddings.
 
 
-class Form(NamedTuple):
+class Architecture(NamedTuple):
     heads: int
     epsilon: float
     activation: str
@@ -75,7 +75,7 @@ _ACTIVATIONS = ("gelu", "gelu_new", "relu")
 _WRAPPERS = re.compile(r"^((distil)?bert\.|roberta\.|mpnet\.)?(encoder\.|transformer\.)?")
 
 
-def read(path: Path) -> tuple[Form, Weights]:
+def read(path: Path) -> tuple[Architecture, Weights]:
     """`path` is a safetensors file, beside its config.json."""
     config = _config(path.with_name("config.json"))
     parts, tensors = _LAYERS[config["model_type"]].split(), _tensors(path)
@@ -87,14 +87,16 @@ def read(path: Path) -> tuple[Form, Weights]:
         return Layer(*(affine(f"layer.{number}.{name}") for name in parts))
 
     def head(transform: str, norm: str, bias: str, logits: str) -> Head:
-        own = None if config.get("tie_word_embeddings", True) else tensors[f"{logits}.weight"]
-        return Head(affine(transform), affine(norm), Affine(own, tensors[bias]))
+        untied = None if config.get("tie_word_embeddings", True) else tensors[f"{logits}.weight"]
+        return Head(affine(transform), affine(norm), Affine(untied, tensors[bias]))
 
     words, positions = (tensors[f"embeddings.{n}_embeddings.weight"] for n in ("word", "position"))
     if config["model_type"] not in ("bert", "distilbert"):  # these count on from the padding's id
         positions = positions[config.get("pad_token_id", 1) + 1 :]
-    form = Form(config["num_attention_heads"], config["layer_norm_eps"], config["hidden_act"])
-    return form, Weights(
+    architecture = Architecture(
+        config["num_attention_heads"], config["layer_norm_eps"], config["hidden_act"]
+    )
+    return architecture, Weights(
         words,
         positions + tensors.get("embeddings.token_type_embeddings.weight", [0])[0],
         affine("embeddings.LayerNorm"),
@@ -106,7 +108,8 @@ def read(path: Path) -> tuple[Form, Weights]:
 
 def _config(path: Path) -> dict[str, Any]:
     config = {"layer_norm_eps": 1e-12, "hidden_act": "gelu", "position_embedding_type": "absolute"}
-    config |= {_DISTILBERT_SETTINGS.get(key, key): own for key, own in hub.settings(path).items()}
+    for key, value in hub.settings(path).items():
+        config[_DISTILBERT_SETTINGS.get(key, key)] = value
     known = {
         "model_type": _LAYERS,
         "hidden_act": _ACTIVATIONS,

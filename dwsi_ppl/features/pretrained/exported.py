@@ -10,7 +10,7 @@ from dwsi_ppl.threads import cores
 _BATCH_TOKENS = 256  # larger batches outgrow the processor's cache, and are slower
 
 
-class Exported:
+class OnnxNetwork:
     """It takes no padding, so a text's states depend on no other text."""
 
     most_tokens = 512

@@ -24,12 +24,12 @@ def find(name: str, networks: Sequence[str]) -> tuple[Path, Path]:
     """The model's folder, and the first of `networks` that it has."""
     if (folder := Path(name).expanduser()).exists():
         return folder, _network(folder, networks, name)
-    hub, kept = library("huggingface_hub"), None
+    hub, downloaded = library("huggingface_hub"), None
     with suppress(OSError, ValueError):
         folder = Path(hub.snapshot_download(name, allow_patterns=TOKENISER, local_files_only=True))
-        kept = folder, _network(folder, networks, name)
-    if kept and (folder / "config.json").is_file():  # version 0.1 downloaded no settings
-        return kept
+        downloaded = folder, _network(folder, networks, name)
+    if downloaded and (folder / "config.json").is_file():  # An old download may lack it.
+        return downloaded
     try:
         for network in networks:  # one at a time, since many models come in every form
             wanted = [*_SETTINGS, network, f"{network}?data"]
@@ -37,8 +37,8 @@ def find(name: str, networks: Sequence[str]) -> tuple[Path, Path]:
             if (folder / network).is_file():
                 break
     except Exception as error:  # the hub's errors share no other base
-        if kept:
-            return kept
+        if downloaded:
+            return downloaded
         cause = str(error).strip().partition("\n")[0]
         raise InputError(
             f"{name}: no such folder, and it could not be downloaded from the Hugging Face hub "
@@ -81,9 +81,9 @@ def fingerprint(recipe: str, files: bytes) -> str:
 
 def tokeniser(folder: Path, most: int) -> Any:
     """Settings go in through the file's JSON, which tokenizers 0.x and 1.x read alike."""
-    own = settings(folder / TOKENISER)
-    most = min((own.get("truncation") or {}).get("max_length", most), most)
+    config = settings(folder / TOKENISER)
+    most = min((config.get("truncation") or {}).get("max_length", most), most)
     truncation = {"direction": "Right", "max_length": most, "strategy": "LongestFirst", "stride": 0}
-    own |= {"padding": None, "truncation": truncation}
-    loaded = library("tokenizers").Tokenizer.from_str(json.dumps(own))
+    config |= {"padding": None, "truncation": truncation}
+    loaded = library("tokenizers").Tokenizer.from_str(json.dumps(config))
     return loaded.compile() if hasattr(loaded, "compile") else loaded

@@ -36,13 +36,13 @@ class Pooling(NamedTuple):
     def vector(self, states: np.ndarray, prefix_tokens: int) -> np.ndarray:
         """Of unit length, from a text's `states` [tokens, width]."""
         if states.ndim == 2:
-            own = states if self.pools_prefix else states[min(prefix_tokens, len(states) - 1) :]
-            states = np.concatenate([_MODES[m](states if m == "cls" else own) for m in self.modes])
+            text = states if self.pools_prefix else states[min(prefix_tokens, len(states) - 1) :]
+            states = np.concatenate([_MODES[m](states if m == "cls" else text) for m in self.modes])
         return np.asarray(states / max(np.linalg.norm(states), 1e-12), np.float32)
 
 
 def of_model(folder: Path, name: str) -> Pooling:
-    """The mean of the tokens, where the model says nothing."""
+    """The pooling that the model's files ask for, or else the mean of the tokens."""
     modules = [
         module["type"].rpartition(".")[2] for module in hub.settings(folder / "modules.json")
     ]
@@ -62,5 +62,5 @@ def of_model(folder: Path, name: str) -> Pooling:
 
 def _prefix(folder: Path, name: str) -> str:
     config = hub.settings(folder / "config_sentence_transformers.json")
-    own = (config.get("prompts") or {}).get(config.get("default_prompt_name"))
-    return own or (_E5_PREFIX if _E5.search(Path(name).name.lower()) else "")
+    prompt = (config.get("prompts") or {}).get(config.get("default_prompt_name"))
+    return prompt or (_E5_PREFIX if _E5.search(Path(name).name.lower()) else "")

@@ -1,4 +1,7 @@
-"""BERT's forward pass in JAX. One compiled layer serves all layers."""
+"""BERT's forward pass (Devlin et al. 2019) in JAX. One compiled function serves all layers:
+
+x = LayerNorm(x + Attention(x)), and then x = LayerNorm(x + FeedForward(x)).
+"""
 
 from collections.abc import Callable
 from functools import partial
@@ -10,7 +13,7 @@ import numpy as np
 from jaxtyping import Array, Bool, Float, Int
 
 from dwsi_ppl.features.pretrained import checkpoint
-from dwsi_ppl.features.pretrained.checkpoint import Affine, Form, Head, Layer
+from dwsi_ppl.features.pretrained.checkpoint import Affine, Architecture, Head, Layer
 
 States = Float[Array, "texts tokens width"]
 
@@ -36,7 +39,7 @@ class Transformer:
     threads = 1  # a batch already has all cores
 
     def __init__(self, path: Path, half: bool = False) -> None:
-        self._form, weights = checkpoint.read(path)
+        self._architecture, weights = checkpoint.read(path)
         layers = jax.tree.map(_halved, weights.layers) if half else weights.layers
         self._weights = jax.device_put(weights._replace(layers=layers))
         self.files, self.most_tokens = [path, path.with_name("config.json")], len(weights.positions)
@@ -51,7 +54,7 @@ class Transformer:
     def states(self, batch: list[list[int]]) -> list[np.ndarray]:
         """The last layer [tokens, width] of each text. They must all have one `shape`."""
         states, _ = self._through(self._weights.layers, batch, self.shape(len(batch[0])))
-        return [own[: len(text)] for own, text in zip(np.asarray(states), batch, strict=False)]
+        return [row[: len(text)] for row, text in zip(np.asarray(states), batch, strict=False)]
 
     def at_slots(
         self, batch: list[list[int]], slots: list[int], length: int, allowed: np.ndarray, top: int
@@ -61,8 +64,10 @@ class Transformer:
         weights, shape = self._weights, self.shape(length)
         states, bias = self._through(weights.layers[:-1], batch, shape)
         places = np.resize(np.array(slots, np.int32), shape[0])
-        state = _layer_at(self._form, weights.layers[-1], states, bias, places)
-        return state, *_guesses(self._form, top, weights.head, weights.words, state, allowed)
+        state = _layer_at(self._architecture, weights.layers[-1], states, bias, places)
+        return state, *_guesses(
+            self._architecture, top, weights.head, weights.words, state, allowed
+        )
 
     def _through(
         self, layers: list[Layer], batch: list[list[int]], shape: tuple[int, int]
@@ -70,10 +75,12 @@ class Transformer:
         ids, weights = np.full(shape, -1, np.int32), self._weights
         for row, text in zip(ids, batch, strict=False):
             row[: len(text)] = text
-        states = _embedded(self._form, weights.words, weights.positions, weights.norm, ids.clip(0))
+        states = _embedded(
+            self._architecture, weights.words, weights.positions, weights.norm, ids.clip(0)
+        )
         bias = _attention_bias(weights.distances, ids >= 0)
         for layer in layers:
-            states = _layer(self._form, layer, states, bias)
+            states = _layer(self._architecture, layer, states, bias)
         return states, bias
 
 
@@ -83,9 +90,13 @@ def _halved(weight: np.ndarray) -> np.ndarray:
 
 @partial(jax.jit, static_argnums=0)
 def _embedded(
-    form: Form, words: Array, positions: Array, norm: Affine, ids: Int[Array, "texts tokens"]
+    architecture: Architecture,
+    words: Array,
+    positions: Array,
+    norm: Affine,
+    ids: Int[Array, "texts tokens"],
 ) -> States:
-    return _normed(form, norm, words[ids] + positions[: ids.shape[1]])
+    return _normed(architecture, norm, words[ids] + positions[: ids.shape[1]])
 
 
 @jax.jit
@@ -107,42 +118,48 @@ def _buckets(tokens: int, count: int) -> np.ndarray:
 
 
 @partial(jax.jit, static_argnums=0)
-def _layer(form: Form, layer: Layer, states: States, bias: Array) -> States:
-    return _attending(form, layer, states, states, bias)
+def _layer(architecture: Architecture, layer: Layer, states: States, bias: Array) -> States:
+    return _attending(architecture, layer, states, states, bias)
 
 
 @partial(jax.jit, static_argnums=0)
 def _layer_at(
-    form: Form, layer: Layer, states: States, bias: Array, slots: Int[Array, "texts"]
+    architecture: Architecture,
+    layer: Layer,
+    states: States,
+    bias: Array,
+    slots: Int[Array, "texts"],
 ) -> Float[Array, "texts width"]:
     """The layer's output at one token of each text, for a sixth of the work."""
-    own = jnp.take_along_axis(states, slots[:, None, None], 1)
+    at_slot = jnp.take_along_axis(states, slots[:, None, None], 1)
     bias = jnp.take_along_axis(bias, slots[:, None, None, None], 2, mode="clip")
-    return _attending(form, layer, own, states, bias)[:, 0]
+    return _attending(architecture, layer, at_slot, states, bias)[:, 0]
 
 
 @partial(jax.jit, static_argnums=(0, 1))
 def _guesses(
-    form: Form, top: int, head: Head, words: Array, states: Array, allowed: Array
+    architecture: Architecture, top: int, head: Head, words: Array, states: Array, allowed: Array
 ) -> tuple[Array, Array]:
-    activation = _ACTIVATIONS[form.activation]
-    states = _normed(form, head.norm, activation(_dense(head.transform, states)))
+    activation = _ACTIVATIONS[architecture.activation]
+    states = _normed(architecture, head.norm, activation(_dense(head.transform, states)))
     table = words if head.logits.weight is None else head.logits.weight
     probabilities = jax.nn.softmax((table @ states.T).T + head.logits.bias)
     probabilities, ids = jax.lax.top_k(probabilities * allowed, top)
     return ids, probabilities
 
 
-def _attending(form: Form, layer: Layer, states: States, others: States, bias: Array) -> States:
+def _attending(
+    architecture: Architecture, layer: Layer, states: States, others: States, bias: Array
+) -> States:
     def by_head(affine: Affine, inputs: States) -> Array:
-        return _dense(affine, inputs).reshape(*inputs.shape[:2], form.heads, -1)
+        return _dense(affine, inputs).reshape(*inputs.shape[:2], architecture.heads, -1)
 
     query = by_head(layer.query, states)
     key, value = by_head(layer.key, others), by_head(layer.value, others)
     attended = jax.nn.dot_product_attention(query, key, value, bias).reshape(states.shape)
-    states = _normed(form, layer.attended_norm, states + _dense(layer.attended, attended))
-    wide = _ACTIVATIONS[form.activation](_dense(layer.widen, states))
-    return _normed(form, layer.norm, states + _dense(layer.narrow, wide))
+    states = _normed(architecture, layer.attended_norm, states + _dense(layer.attended, attended))
+    wide = _ACTIVATIONS[architecture.activation](_dense(layer.widen, states))
+    return _normed(architecture, layer.norm, states + _dense(layer.narrow, wide))
 
 
 def _dense(affine: Affine, inputs: Array) -> Array:
@@ -150,7 +167,7 @@ def _dense(affine: Affine, inputs: Array) -> Array:
     return jnp.matmul(inputs, affine.weight, preferred_element_type=jnp.float32) + affine.bias
 
 
-def _normed(form: Form, affine: Affine, inputs: Array) -> Array:
+def _normed(architecture: Architecture, affine: Affine, inputs: Array) -> Array:
     variance = inputs.var(-1, keepdims=True)
-    standard = jax.nn.standardize(inputs, variance=variance, epsilon=form.epsilon)
+    standard = jax.nn.standardize(inputs, variance=variance, epsilon=architecture.epsilon)
     return standard * affine.weight + affine.bias

@@ -26,13 +26,13 @@ function yearAxis(timeline, more) {
 }
 
 // One trace from several pieces, with a gap after each.
-function joined(pieces, look) {
+function joined(pieces, style) {
   return {
     x: pieces.flatMap(([x]) => [...x, null]),
     y: pieces.flatMap(([, y]) => [...y, null]),
     mode: "lines",
     hoverinfo: "skip",
-    ...look,
+    ...style,
   };
 }
 
@@ -72,7 +72,7 @@ function onset({ onset: [year, low, high], colour }, height) {
   };
 }
 
-// The plain part of each period's uses that have a sense.
+// The raw share of each period's uses that have a sense.
 function dots(timeline, { counts, colour }) {
   return {
     x: timeline.middles,

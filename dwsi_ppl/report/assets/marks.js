@@ -4,10 +4,10 @@
 const marksBar = document.getElementById("marks");
 const STORED_AS = `dwsi_ppl marks ${marksBar.dataset.run}`;
 const SEED_COLUMNS = ["target", "id", "sense", "was", "left", "word", "right"];
-const marks = new Map(storage((own) => JSON.parse(own.getItem(STORED_AS))));
+const marks = new Map(storage((store) => JSON.parse(store.getItem(STORED_AS))));
 const markKey = (target, id) => JSON.stringify([target, id]);
 
-// A private window may refuse it, and the marks then last as long as the page.
+// A private window may refuse storage, and the marks then last as long as the page.
 function storage(use) {
   try {
     return use(localStorage);
@@ -17,7 +17,7 @@ function storage(use) {
 }
 
 function showMarks() {
-  storage((own) => own.setItem(STORED_AS, JSON.stringify([...marks])));
+  storage((store) => store.setItem(STORED_AS, JSON.stringify([...marks])));
   marksBar.hidden = !marks.size;
   marksBar.querySelector("output").value = `${marks.size} ${marks.size === 1 ? "use" : "uses"} marked`;
 }

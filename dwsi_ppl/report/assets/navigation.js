@@ -31,7 +31,7 @@ function openChapter(index) {
   heading.focus();
 }
 
-// As it is spelt, or else in any case.
+// A target is found as it is spelt, or else in any case.
 function indexOf(word) {
   const spelt = charts.findIndex(({ name }) => name === word);
   return spelt >= 0 ? spelt : charts.findIndex(({ name }) => folded(name) === folded(word));

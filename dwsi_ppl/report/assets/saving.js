@@ -4,7 +4,7 @@
 const PICTURE = { width: 900, scale: 2 };
 const senseName = (sense) => `${sense.id}. ${sense.label}${sense.unstable ? " (unstable)" : ""}`;
 const senseKey = (sense) => ({ ...sense, name: senseName(sense) });
-const estimate = (own, period) => ["share", "low", "high"].map((part) => own[part][period] / 1000);
+const estimate = (series, period) => ["share", "low", "high"].map((part) => series[part][period] / 1000);
 const periodsOf = (strokes) => [...new Set(strokes.flatMap(([, periods]) => periods))];
 
 function shareRows({ timeline }, senses) {

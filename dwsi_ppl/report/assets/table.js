@@ -5,7 +5,7 @@ const table = document.getElementById("targets");
 const search = document.getElementById("search");
 const rows = [...table.tBodies[0].rows];
 
-// Without case or accents.
+// Text is compared without case or accents.
 const folded = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
 const wordsOf = (text) => folded(text).match(/[\p{L}\p{N}]+/gu) ?? [];
 const rowWords = rows.map((row) => wordsOf(row.dataset.search));
@@ -13,7 +13,7 @@ const UNSPACED = /[\p{Script=Han}\p{Script=Hiragana}\p{Script=Katakana}\p{Script
 const isWhole = (word, part) => word === part;
 const begins = (word, part) => (UNSPACED.test(part) ? word.includes(part) : word.startsWith(part));
 
-// A row has every word of the query. Only if none does are they taken for beginnings.
+// A row must have every word of the query. If no row does, the words are matched as prefixes.
 function filterRows() {
   const query = search.value.trim();
   const parts = wordsOf(query);
