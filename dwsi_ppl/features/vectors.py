@@ -13,12 +13,9 @@ from typing import TypeVar
 
 import numpy as np
 
-from dwsi_ppl import packed
 from dwsi_ppl.errors import DwsiWarning, InputError
 from dwsi_ppl.features import fasttext
-from dwsi_ppl.files import replacing
-
-__all__ = ["read_vectors", "write_vectors"]
+from dwsi_ppl.files import decompressed, replacing
 
 Entry = TypeVar("Entry")
 Stream = io.BufferedReader
@@ -39,14 +36,8 @@ def read_vectors(path: str | Path, words: Collection[str]) -> dict[str, np.ndarr
     A word that is missing takes the first entry that differs from it only in case. Failing that,
     a fastText .bin builds its vector from subwords, and other formats leave it out.
     """
-    path = Path(path)
-    try:
-        with path.open("rb") as plain:
-            vectors = _read(packed.unpacked(plain), words)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from error
-    except packed.DAMAGE as error:
-        raise InputError(f"{path}: {getattr(error, 'strerror', None) or error}") from error
+    with decompressed(Path(path), str(path)) as file:
+        vectors = _read(file, words)
     for word, vector in vectors.items():
         if not np.isfinite(vector).all():
             raise InputError(f"{path}: the vector of {word!r} holds a number that is not finite")
@@ -68,7 +59,7 @@ def write_vectors(path: str | Path, vectors: Mapping[str, np.ndarray]) -> None:
 
 def _read(file: Stream, words: Collection[str]) -> dict[str, np.ndarray]:
     if file.peek(4)[:4] == fasttext.MAGIC:
-        model = fasttext.Model(file)
+        model = fasttext.FastTextFile(file)
         known = _choose(model.vocabulary(), words)
         return model.vectors({word: known.get(word, (word.encode(), None)) for word in words})
     records, parse = _records(file)
@@ -79,14 +70,14 @@ def _choose(
     entries: Iterable[tuple[bytes, Entry]], words: Collection[str]
 ) -> dict[str, tuple[bytes, Entry]]:
     """Each word's own entry, or else its first in another case: files put frequent words first."""
-    askers = defaultdict(list)
+    wanted = defaultdict(list)
     for word in words:
-        askers[_folded(word)].append(word)
+        wanted[_folded(word)].append(word)
     exact: dict[str, tuple[bytes, Entry]] = {}
     alike: dict[str, tuple[bytes, Entry]] = {}
     for entry in entries:
         spelling = entry[0].decode(errors="replace")
-        for word in askers.get(_folded(spelling), ()):
+        for word in wanted.get(_folded(spelling), ()):
             (exact if word == spelling else alike).setdefault(word, entry)
     return alike | exact
 
