@@ -24,9 +24,9 @@ from dwsi_ppl.acronyms import error_table, score
 from dwsi_ppl.acronyms.dictionary import Dictionary, read_dictionary
 from dwsi_ppl.acronyms.embedding import has_encoder
 from dwsi_ppl.acronyms.examples import Example, read_examples, read_labelled, with_headwords
-from dwsi_ppl.acronyms.model import predict_examples, write_predictions
-from dwsi_ppl.acronyms.records import open_file, read_records
-from dwsi_ppl.acronyms.training import CLASSIFIERS, THRESHOLD, Recipe, folds
+from dwsi_ppl.acronyms.model import predict_examples
+from dwsi_ppl.acronyms.records import open_file, read_records, write_predictions
+from dwsi_ppl.acronyms.training import CLASSIFIERS, THRESHOLD, Trainer, folds
 from dwsi_ppl.errors import InputError
 from dwsi_ppl.files import write_table
 
@@ -45,8 +45,8 @@ class Study(NamedTuple):
     vectors: Path | None
     files: dict[str, Path]
 
-    def recipe(self, method: str, threshold: int | None = None) -> Recipe:
-        return Recipe.of(
+    def trainer(self, method: str, threshold: int | None = None) -> Trainer:
+        return Trainer(
             method, threshold, None if method in ("encoder", "frequent") else self.vectors
         )
 
@@ -104,19 +104,19 @@ def data_tables(study: Study) -> Iterator[Table]:
 def validation_tables(study: Study) -> Iterator[Table]:
     """Every threshold from two runs: it only routes a row to its classifier or to cosine."""
     examples, dictionary = study.learned, study.dictionary
-    cosine = study.recipe("cosine").held_out(examples, dictionary)
+    cosine = study.trainer("cosine").held_out(examples, dictionary)
     places = pd.DataFrame({"acronym": cosine.acronym, "fold": folds(examples)})
     in_all, in_fold = (places.groupby(k).transform("size") for k in ("acronym", list(places)))
     rows = [{"method": "cosine", "threshold": None, **percent(examples, cosine)}]
     for method in CLASSIFIERS:
-        classified = study.recipe(method, 0).held_out(examples, dictionary)
+        classified = study.trainer(method, 0).held_out(examples, dictionary)
         for threshold in THRESHOLDS:
             routed = classified.where(in_all - in_fold > threshold, cosine, axis=0)
             rows.append({"method": method, "threshold": threshold, **percent(examples, routed)})
             if (method, threshold) == ("nb", PAPER_THRESHOLD):
                 yield "table6_errors", error_table(as_uses(examples), routed)
     for method in "frequent", *["encoder"] * has_encoder():
-        held_out = study.recipe(method).held_out(examples, dictionary)
+        held_out = study.trainer(method).held_out(examples, dictionary)
         rows.append({"method": method, **percent(examples, held_out)})
     yield "table4_cross_validation", pd.DataFrame(rows).astype({"threshold": "Int64"})
 
@@ -126,7 +126,7 @@ def final_tables(study: Study, out: Path) -> Iterator[Table]:
     systems = [("frequent", None), ("cosine", None), *hybrids, *[("encoder", None)] * has_encoder()]
     rows = []
     for method, threshold in systems:
-        model = study.recipe(method, threshold).fit(study.learned, study.dictionary)
+        model = study.trainer(method, threshold).fit(study.learned, study.dictionary)
         predictions = predict_examples(model, study.tested)
         write_predictions(out / f"predictions_{method}{threshold or ''}.json", predictions)
         if all(e.expansion for e in study.tested):
@@ -135,7 +135,9 @@ def final_tables(study: Study, out: Path) -> Iterator[Table]:
             if method == "encoder":
                 yield "calibration", calibration(study.tested, predictions)
     if rows and has_encoder():
-        untaught = predict_examples(study.recipe("encoder").fit([], study.dictionary), study.tested)
+        untaught = predict_examples(
+            study.trainer("encoder").fit([], study.dictionary), study.tested
+        )
         rows.append({"method": "encoder, dictionary alone", **percent(study.tested, untaught)})
     if rows:
         yield "table5_test", pd.DataFrame(rows).astype({"threshold": "Int64"})

@@ -11,7 +11,7 @@ from pathlib import Path
 import pandas as pd
 
 from dwsi_ppl import DwsiWarning, acronyms, read_uses
-from dwsi_ppl.acronyms.variants import key
+from dwsi_ppl.acronyms.variants import spelling_key
 from experiments.command import at_least, parser_for, run_command
 
 
@@ -22,19 +22,22 @@ def synonyms(gold: pd.DataFrame, mined: pd.DataFrame) -> dict[tuple[str, str], s
         subset="sense"
     )
     votes = pairs.value_counts(["target", "sense", "sense_gold"]).reset_index()
-    return {(a, key(own)): key(meant) for a, own, meant in votes.iloc[::-1, :3].to_numpy()}
+    return {
+        (acronym, spelling_key(expansion)): spelling_key(sense)
+        for acronym, expansion, sense in votes.iloc[::-1, :3].to_numpy()
+    }
 
 
 def scores(model: acronyms.Model, uses: pd.DataFrame, same: dict[tuple[str, str], str]) -> str:
     def meaning(acronym: str, expansion: object) -> str | None:
-        own = key(expansion) if isinstance(expansion, str) else None
-        return own and same.get((acronym, own), own)
+        key = spelling_key(expansion) if isinstance(expansion, str) else None
+        return key and same.get((acronym, key), key)
 
     with warnings.catch_warnings(action="ignore", category=DwsiWarning):
         found = model.predict(uses.drop(columns=["sense", "defined"], errors="ignore"))
     gold = pd.Series(map(meaning, uses["target"], uses["sense"]))
     right = gold == pd.Series(map(meaning, uses["target"], found["prediction"]))
-    listed = {(a, meaning(a, own)) for a, entry in model.dictionary.items() for own in entry}
+    listed = {(a, meaning(a, e)) for a, entry in model.dictionary.items() for e in entry}
     known = pd.Series([pair in listed for pair in zip(uses["target"], gold, strict=True)])
     none = found["status"] == "none of these"
     return (

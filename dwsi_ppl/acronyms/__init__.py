@@ -1,4 +1,10 @@
-"""Acronyms: finding their expansions in text, and which of them each use means."""
+"""Acronyms: finding their expansions in text, and which of them each use means.
+
+- `mining` makes a dictionary from documents, with `definitions`, `variants` and `uses`.
+- `training` makes a `model`, whose scorer is `pooled` (with `evidence`, `neighbours` and `logit`)
+  or the paper's `hybrid` (with `features` and `classifiers`). `scoring` scores its predictions.
+- `naming` names the senses that a fit has induced.
+"""
 
 from typing import TYPE_CHECKING
 

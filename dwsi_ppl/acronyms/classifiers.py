@@ -1,9 +1,11 @@
-"""One acronym's classifier. scikit-learn fits it, and it is kept as plain arrays."""
+"""One acronym's classifier in the hybrid system: naive Bayes, a linear SVM or nearest neighbours.
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+scikit-learn fits it, and it is kept as plain arrays, so that a saved model needs no pickle.
+"""
+
 from typing import NamedTuple
 
+import msgspec
 import numpy as np
 from scipy import sparse
 from scipy.special import softmax
@@ -13,20 +15,17 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import LinearSVC
 from sklearn.utils import resample
 
-ENOUGH = 10  # an expansion with fewer examples is oversampled to this many
+ENOUGH = 10  # An expansion with fewer examples is oversampled to this many.
 NEIGHBOURS = 5
-# How much each kind of feature counts. Chosen by cross-validation, as is the smoothing.
-WEIGHTS = {"stem": 1.0, "direction": 1.0, "position": 0.5, "tag": 0.3, "formation": 0.1}
-VECTOR_WEIGHT = 0.6
-SMOOTHING = 0.1
+# Cross-validation on SciAD chose how much each kind of feature counts, and the smoothing.
+FEATURE_SCALES = {"stem": 1.0, "direction": 1.0, "position": 0.5, "tag": 0.3, "formation": 0.1}
+VECTOR_SCALE = 0.6
+SMOOTHING = 0.1  # of naive Bayes
 
 
 class Features(NamedTuple):
-    lexical: Sequence[list[str]]
-    vectors: np.ndarray
-
-    def take(self, rows: Sequence[int] | np.ndarray) -> "Features":
-        return Features([self.lexical[row] for row in rows], self.vectors[rows])
+    lexical: list[list[str]]  # the names of each example's lexical features
+    vectors: np.ndarray  # [examples, dimensions]
 
     def names(self) -> list[str]:
         return sorted({name for names in self.lexical for name in names})
@@ -34,35 +33,33 @@ class Features(NamedTuple):
     def matrix(self, names: list[str]) -> sparse.csr_matrix:
         """No entry is negative, as naive Bayes needs: a vector's two signs get a column each."""
         present = CountVectorizer(analyzer=list, vocabulary=names).transform(self.lexical)
-        lengths = [np.linalg.norm([_weight(name) for name in own]) for own in self.lexical]
-        lexical = present.multiply([list(map(_weight, names))]).multiply(1 / np.c_[lengths])
-        signed = np.hstack([self.vectors, -self.vectors]).clip(0) * VECTOR_WEIGHT
+        lengths = [np.linalg.norm(_scales(row)) for row in self.lexical]
+        lexical = present.multiply([_scales(names)]).multiply(1 / np.c_[lengths])
+        signed = np.hstack([self.vectors, -self.vectors]).clip(0) * VECTOR_SCALE
         return sparse.hstack([lexical, sparse.csr_matrix(signed)], format="csr")
 
 
-def _weight(name: str) -> float:
-    return WEIGHTS[name.partition(" ")[0]]
+def _scales(names: list[str]) -> list[float]:
+    return [FEATURE_SCALES[name.partition(" ")[0]] for name in names]
 
 
-@dataclass
-class Linear:
-    """Naive Bayes or a support vector machine: either comes down to a score per expansion."""
+class LinearClassifier(msgspec.Struct, tag="linear"):
+    """Naive Bayes or a support vector machine: P(class) = softmax(weights · features + offsets)."""
 
-    classes: np.ndarray
-    names: list[str]
-    weights: np.ndarray  # [classes, columns]
+    classes: np.ndarray  # the expansions that had examples
+    names: list[str]  # of the lexical features
+    weights: np.ndarray  # [classes, features]
     offsets: np.ndarray  # [classes]
 
     def probabilities(self, features: Features) -> np.ndarray:
         return softmax(features.matrix(self.names) @ self.weights.T + self.offsets, axis=1)
 
 
-@dataclass
-class Neighbours:
+class NeighbourClassifier(msgspec.Struct, tag="knn"):
     """The examples themselves. `rows` lists each as often as oversampling drew it."""
 
     classes: np.ndarray
-    lexical: Sequence[list[str]]
+    lexical: list[list[str]]
     vectors: np.ndarray
     labels: np.ndarray
     rows: np.ndarray
@@ -75,25 +72,28 @@ class Neighbours:
         return voters.predict_proba(features.matrix(names))
 
 
+Classifier = LinearClassifier | NeighbourClassifier
+
+
 def oversampled(labels: np.ndarray) -> np.ndarray:
-    """Every row once, then rows drawn again until each label has enough."""
+    """Every row once, and then rows drawn again until each label has enough."""
     groups = [np.flatnonzero(labels == label) for label in np.unique(labels)]
     short = [rows for rows in groups if len(rows) < ENOUGH]
     again = [resample(rows, n_samples=ENOUGH - len(rows), random_state=0) for rows in short]
     return np.concatenate([np.arange(len(labels)), *again])
 
 
-def fit_classifier(method: str, features: Features, labels: np.ndarray) -> Linear | Neighbours:
+def fit_classifier(method: str, features: Features, labels: np.ndarray) -> Classifier:
     classes, rows, names = np.unique(labels), oversampled(labels), features.names()
     if method == "knn":
-        return Neighbours(classes, *features, labels, rows)
+        return NeighbourClassifier(classes, features.lexical, features.vectors, labels, rows)
     matrix = features.matrix(names)[rows]
-    if method == "nb" or len(classes) == 1:  # a machine needs two classes to separate
+    if method == "nb" or len(classes) == 1:  # An SVM needs two classes to separate.
         bayes = MultinomialNB(alpha=SMOOTHING).fit(matrix, labels[rows])
         weights, offsets = bayes.feature_log_prob_, bayes.class_log_prior_
     else:
-        machine = LinearSVC(max_iter=100_000, random_state=0).fit(matrix, labels[rows])
-        weights, offsets = machine.coef_, machine.intercept_
-        if len(classes) == 2:
+        svm = LinearSVC(max_iter=100_000, random_state=0).fit(matrix, labels[rows])
+        weights, offsets = svm.coef_, svm.intercept_
+        if len(classes) == 2:  # scikit-learn then gives only the second class's score.
             weights, offsets = np.vstack([-weights, weights]), np.hstack([-offsets, offsets])
-    return Linear(classes, names, weights.astype(np.float32), offsets)
+    return LinearClassifier(classes, names, weights.astype(np.float32), offsets)

@@ -1,6 +1,8 @@
 """Where a text defines an acronym: "long form (LF)" or "LF (long form)", also in square brackets.
 
-The method is that of Schwartz & Hearst (2003), but stricter, since a definition overrules a model.
+The method is that of Schwartz & Hearst (2003): the acronym's letters must occur, in order, in the
+words beside the brackets. It is stricter here, since a definition overrules a model. The letters
+must start each word that they touch.
 """
 
 import re
@@ -8,59 +10,66 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from dwsi_ppl.acronyms.variants import WORD, key
+from dwsi_ppl.acronyms.variants import WORD, spelling_key
 from dwsi_ppl.features.stop_words import ENGLISH
 
+NEAR = 200  # the characters before a bracket in which its long form is sought
+MOST_WORDS = 12  # in a long form that the dictionary lists
+MOST_SKIPPED = 1  # the content words of a long form that may give no letter
+
 _BRACKETS = re.compile(r"[(\[]\s*([^()\[\];]{2,150})(?:;[^()\[\]]{0,100})?[)\]]")
-_SHORT = re.compile(r"(?=\w*[A-Z][\w&-]*[A-Z\d])[^\W_][\w&-]{0,8}[^\W_]")
+# An acronym has 2 to 10 characters, with two capitals, or one and a digit.
+_ACRONYM = re.compile(r"(?=\w*[A-Z][\w&-]*[A-Z\d])[^\W_][\w&-]{0,8}[^\W_]")
 _CLAUSE_END = re.compile(r"[()\[\];:]|[.!?]\s+(?=[A-Z])")
 _QUOTES = " \n\"'“”‘’*_"
-_NEAR, _MOST_WORDS = 200, 12
-_MOST_SKIPPED = 1  # content words of a long form that give no letter
 
 
 class Definition(NamedTuple):
     word: str  # the acronym as it is written
     long_form: str
-    start: int  # of all that is to be struck out, which includes the word
+    start: int  # of the whole definition, with its acronym and brackets
     end: int
 
 
 def definitions(text: str) -> Iterator[Definition]:
     for found in _BRACKETS.finditer(text):
-        inside, left = found[1].strip(_QUOTES), text[max(found.start() - _NEAR, 0) : found.start()]
-        if _SHORT.fullmatch(word := inside.partition(",")[0]):
-            if phrase := _long_form(word, _before(left, word)):
+        inside, left = found[1].strip(_QUOTES), text[max(found.start() - NEAR, 0) : found.start()]
+        if _ACRONYM.fullmatch(word := inside.partition(",")[0]):
+            if phrase := _long_form(word, _candidates(left, word)):
                 start = found.start() - len(left) + left.rindex(phrase)
                 yield Definition(word, _tidy(phrase), start, found.end())
             continue
         word = left.rstrip().rpartition(" ")[2].rpartition("\n")[2].strip(_QUOTES)
-        if " " in inside and _SHORT.fullmatch(word) and _long_form(word, [inside]):
+        if " " in inside and _ACRONYM.fullmatch(word) and _long_form(word, [inside]):
             start = found.start() - len(left) + left.rindex(word)
             yield Definition(word, _tidy(inside), start, found.end())
 
 
-def definition(acronym: str, left: str, right: str, expansions: Sequence[str]) -> str | None:
+def long_form_beside(acronym: str, left: str, right: str, expansions: Sequence[str]) -> str | None:
     """The long form that stands beside this use, as the dictionary spells it if it has it."""
     if left.rstrip().endswith(("(", "[")) and re.match(r"\s*[)\],;]", right):
-        phrases = list(_before(left.rstrip()[:-1]))
+        clause = _last_clause(left.rstrip()[:-1])
+        starts = [word.start() for word in WORD.finditer(clause)][-MOST_WORDS:]
+        phrases = [clause[start:] for start in reversed(starts)]
+    elif inside := re.match(r"\s*[(\[]([^()\[\];]+)[)\];]", right):
+        phrases = [inside[1].strip(_QUOTES)]
     else:
-        inside = re.match(r"\s*[(\[]([^()\[\];]+)[)\];]", right)
-        phrases = [inside[1].strip(_QUOTES)] if inside else []
-    listed = {key(expansion): expansion for expansion in reversed(expansions)} if phrases else {}
-    known = next(filter(None, (listed.get(key(phrase)) for phrase in phrases)), None)
+        return None
+    listed = {spelling_key(expansion): expansion for expansion in reversed(expansions)}
+    known = next(filter(None, (listed.get(spelling_key(phrase)) for phrase in phrases)), None)
     return known or _tidy(_long_form(acronym, phrases)) or None
 
 
-def _before(left: str, acronym: str = "") -> Iterator[str]:
-    """What could be the long form, the shortest first. It begins as any `acronym` does."""
-    clause, first = _CLAUSE_END.split(left)[-1].rstrip(_QUOTES), acronym[:1].lower()
-    if not first:
-        starts = [word.start() for word in WORD.finditer(clause)]
-        return (clause[start:] for start in starts[: -_MOST_WORDS - 1 : -1])
-    clause = " ".join(clause.split(" ")[-min(len(acronym) + 5, 2 * len(acronym) + 1) :])
-    starts = [word.start() for word in _starting_with(first).finditer(clause)]
-    return (clause[start:] for start in reversed(starts))
+def _last_clause(text: str) -> str:
+    return _CLAUSE_END.split(text)[-1].rstrip(_QUOTES)
+
+
+def _candidates(left: str, acronym: str) -> list[str]:
+    """The ends of `left` that begin with the acronym's first letter, the shortest first."""
+    most_words = min(len(acronym) + 5, 2 * len(acronym) + 1)
+    clause = " ".join(_last_clause(left).split(" ")[-most_words:])
+    starts = [word.start() for word in _starting_with(acronym[0].lower()).finditer(clause)]
+    return [clause[start:] for start in reversed(starts)]
 
 
 @lru_cache(maxsize=1024)
@@ -72,15 +81,10 @@ def _tidy(phrase: str) -> str:
     return " ".join(re.sub('["“”*_]', "", phrase).split())
 
 
-def _long_form(acronym: str, phrases: Iterator[str] | list[str]) -> str:
-    """The first whose initials are the letters, or else the first through which they run."""
-    letters, fitting = _letters(acronym), ""
-    for phrase in phrases:
-        fit = _fit(letters, phrase.lower())
-        if fit == 2:
-            return phrase
-        fitting = fitting or phrase * fit
-    return fitting
+def _long_form(acronym: str, phrases: list[str]) -> str:
+    """The first of the phrases that fit best, or "" if none fits."""
+    fits = [_fit(_letters(acronym), phrase.lower()) for phrase in phrases]
+    return phrases[fits.index(max(fits))] if any(fits) else ""
 
 
 @lru_cache(maxsize=1 << 16)
@@ -94,16 +98,14 @@ def singular(acronym: str) -> str:
 
 @lru_cache(maxsize=1 << 16)
 def _fit(letters: str, phrase: str) -> int:
-    """2 if the letters are its initials, and 1 if they start each word that they touch."""
+    """2 if the letters are the initials, 1 if they start each word that they touch, or else 0."""
     words = WORD.findall(phrase)
     if not words or letters in words or f"{letters}s" in words or words[0][0] != letters[:1]:
         return 0
-    if (
-        "".join(word[0] for word in words if word not in ENGLISH) == letters
-        and words[0] not in ENGLISH
-    ):
+    initials = "".join(word[0] for word in words if word not in ENGLISH)
+    if initials == letters and words[0] not in ENGLISH:
         return 2
-    states = {(0, 0)}  # letters matched, and content words passed over
+    states = {(0, 0)}  # Each is a possible number of letters matched and of content words skipped.
     for place, word in enumerate(words):
         inner = 0 < place < len(words) - 1
         passed = {(done, skipped + (word not in ENGLISH)) for done, skipped in states if inner}
@@ -112,7 +114,7 @@ def _fit(letters: str, phrase: str) -> int:
             for done, skipped in states
             for taken in range(1, _letters_taken(letters[done:], word) + 1)
         }
-    return any(done == len(letters) and skipped <= _MOST_SKIPPED for done, skipped in states)
+    return any(done == len(letters) and skipped <= MOST_SKIPPED for done, skipped in states)
 
 
 def _letters_taken(letters: str, word: str) -> int:

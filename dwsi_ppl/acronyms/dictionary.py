@@ -14,7 +14,7 @@ Dictionary = dict[str, list[str]]
 DictionarySource = FilePath | Mapping[str, Sequence[str]]
 
 _SHAPE = '{"CNN": ["convolutional neural network", "Cable News Network"]}'
-_ALPHABETICAL = 0.9  # of neighbouring expansions; a few may have been added since they were sorted
+SORTED = 0.9  # A dictionary counts as sorted if this share of neighbouring expansions is in order.
 
 
 def read_dictionary(source: DictionarySource) -> Dictionary:
@@ -46,10 +46,10 @@ def tidy(expansion: str) -> str:
 
 
 def is_ranked(dictionary: Dictionary) -> bool:
-    """Whether its entries can have their commonest expansions first, as they are not sorted."""
+    """Whether the commonest expansions may come first, since the order is not alphabetical."""
     pairs = [pair for entry in dictionary.values() for pair in pairwise(entry)]
     in_order = max(sum(a <= b for a, b in pairs), sum(a.lower() <= b.lower() for a, b in pairs))
-    return in_order < _ALPHABETICAL * len(pairs)
+    return in_order < SORTED * len(pairs)
 
 
 def headword(dictionary: Dictionary, word: str) -> str | None:

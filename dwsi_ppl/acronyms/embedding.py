@@ -18,7 +18,8 @@ from dwsi_ppl.features.vectors import read_vectors
 
 Embed = Callable[[Sequence[str]], np.ndarray]
 
-_CENTRE_DOUBT = 20  # the mean of this many vectors is trusted by half
+CENTRE_PRIOR = 20  # A mean is shrunk as if this many zero vectors had been added.
+_PROBES = 3
 
 
 def has_encoder() -> bool:
@@ -30,9 +31,9 @@ def unit(vectors: np.ndarray) -> np.ndarray:
 
 
 def centre(vectors: np.ndarray, counts: np.ndarray | None = None) -> np.ndarray:
-    """The mean, drawn towards zero where the vectors are too few to show what is common."""
+    """The mean, shrunk towards zero, since a few vectors cannot show what all have in common."""
     counts = np.ones(len(vectors), np.float32) if counts is None else counts
-    return counts @ vectors / (counts.sum() + _CENTRE_DOUBT)
+    return counts @ vectors / (counts.sum() + CENTRE_PRIOR)
 
 
 def location(name: FilePath) -> str:
@@ -43,10 +44,11 @@ def location(name: FilePath) -> str:
 
 @dataclass
 class Embedding:
-    """Vectors from an encoder or a file of word vectors. `probes` are a few seen in training."""
+    """Vectors from an encoder or from a file of word vectors."""
 
     source: str
     is_file: bool
+    # The first few texts of training, with their vectors. They show whether the source has changed.
     probes: dict[str, np.ndarray] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -54,7 +56,8 @@ class Embedding:
 
     def __call__(self, texts: Sequence[str]) -> np.ndarray:
         """Vectors [texts, dimensions], with zeros for a word that the file lacks."""
-        asked = dict.fromkeys([*self.probes, *texts] or ["word"])  # one at least, for its length
+        # Even with no texts, one vector is needed to tell the number of dimensions.
+        asked = dict.fromkeys([*self.probes, *texts] or ["word"])
         if new := [text for text in asked if text not in self._known]:
             found = read_vectors(self.source, new) if self.is_file else self._encoded(new)
             self._check(self._known | found)
@@ -63,7 +66,7 @@ class Embedding:
         return np.stack([self._known[text] for text in [next(iter(asked)), *texts]])[1:]
 
     def _check(self, vectors: dict[str, np.ndarray]) -> None:
-        self.probes = self.probes or dict(islice(vectors.items(), 3))
+        self.probes = self.probes or dict(islice(vectors.items(), _PROBES))
         if not self.probes:
             raise InputError(f"{self.source}: it has no vector for any word of the examples")
         if not self._as_in_training(vectors):
@@ -75,7 +78,7 @@ class Embedding:
 
     @cached_property
     def _encoder(self) -> Encoder:
-        """A model from version 0.1 was trained with plain pooling, whatever its encoder asks."""
+        """It pools as the encoder asks, unless the probes show that training took plain means."""
         encoder = Encoder(self.source)
         probed = dict(zip(self.probes, encoder.encode(list(self.probes)), strict=True))
         return encoder if self._as_in_training(probed) else Encoder(self.source, plain=True)

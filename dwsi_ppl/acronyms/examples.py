@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from dwsi_ppl.acronyms.dictionary import Dictionary, headword, tidy
-from dwsi_ppl.acronyms.records import Id, Record, open_file, read_records
+from dwsi_ppl.acronyms.records import Id, JsonRecord, open_file, read_records
 from dwsi_ppl.corpus.gather import Inputs, read_uses
 from dwsi_ppl.corpus.options import FilePath
 from dwsi_ppl.corpus.schema import FRAME
@@ -19,8 +19,9 @@ from dwsi_ppl.errors import DwsiWarning, InputError
 
 Source = FilePath | pd.DataFrame
 MINED = "defined"  # the column by which a table of mined uses is known
-REACH = 40  # words kept on each side
-_WIDER = 150
+REACH = 40  # the words on each side of a use that the encoder reads
+WIDER_REACH = 150  # the words on each side whose stems count
+MOST_CONTEXTS = 8  # of one document, when its uses are joined
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ class Example:
     def __post_init__(self) -> None:
         left, right = self.left.split(), self.right.split()
         if not self.wider and max(len(left), len(right)) > REACH:
-            object.__setattr__(self, "wider", " ".join(left[-_WIDER:] + right[:_WIDER]))
+            object.__setattr__(self, "wider", " ".join(left[-WIDER_REACH:] + right[:WIDER_REACH]))
         object.__setattr__(self, "left", " ".join(left[-REACH:]))
         object.__setattr__(self, "right", " ".join(right[:REACH]))
 
@@ -67,10 +68,10 @@ def is_json(source: Source) -> bool:
 def read_examples(source: Source) -> list[Example]:
     if not isinstance(source, pd.DataFrame) and is_json(source):
         return [_from_record(record) for record in read_records(open_file(source))]
-    return of_uses(source)
+    return from_uses(source)
 
 
-def of_uses(source: Inputs, **reading: Any) -> list[Example]:
+def from_uses(source: Inputs, **reading: Any) -> list[Example]:
     uses = read_uses(source, **{"reach": REACH, **reading})
     name, mined = FRAME if isinstance(source, pd.DataFrame) else source, MINED in uses
     table = uses[["id", "target", "left", "word", "right", "sense", "year", "document"]]
@@ -82,27 +83,27 @@ def of_uses(source: Inputs, **reading: Any) -> list[Example]:
 
 
 def by_document(examples: Sequence[Example]) -> tuple[list[Example], list[int]]:
-    """An example for each acronym of a document, with its contexts; and which each use joins."""
+    """Join a document's uses of an acronym into one example. Also say where each use went."""
     groups: dict[object, list[Example]] = {}
     keys = [(e.acronym, e.expansion, e.document or number) for number, e in enumerate(examples)]
     for key, example in zip(keys, examples, strict=True):
         groups.setdefault(key, []).append(example)
-    joined = [
-        replace(own[0], wider=" ".join(e.wider or e.context for e in own[:: len(own) // 8 + 1]))
-        for own in groups.values()
-    ]
+    joined = []
+    for group in groups.values():
+        some = group[:: len(group) // MOST_CONTEXTS + 1]
+        joined.append(replace(group[0], wider=" ".join(e.wider or e.context for e in some)))
     places = {key: place for place, key in enumerate(groups)}
     return joined, [places[key] for key in keys]
 
 
-def label_of(record: Record) -> str | None:
+def label_of(record: JsonRecord) -> str | None:
     label = record.fields.get("expansion", record.fields.get("label"))
     if not isinstance(label, str | None):
         raise InputError(f"{record.place}: the expansion must be text, not {label!r:.40}")
     return label or None
 
 
-def _from_record(record: Record) -> Example:
+def _from_record(record: JsonRecord) -> Example:
     if "tokens" in record.fields:
         left, word, right = _split_tokens(record)
     elif "sentence" in record.fields:
@@ -112,7 +113,7 @@ def _from_record(record: Record) -> Example:
     return Example(record.id, word, left, word, right, label_of(record), record.place)
 
 
-def _split_tokens(record: Record) -> tuple[str, str, str]:
+def _split_tokens(record: JsonRecord) -> tuple[str, str, str]:
     tokens, index = record.fields["tokens"], record.fields.get("acronym")
     if not isinstance(tokens, list) or not all(isinstance(token, str) for token in tokens):
         raise InputError(f"{record.place}: 'tokens' must be a list of words")
@@ -125,7 +126,7 @@ def _split_tokens(record: Record) -> tuple[str, str, str]:
     return " ".join(tokens[:index]), tokens[index].strip(), " ".join(tokens[index + 1 :])
 
 
-def _split_sentence(record: Record) -> tuple[str, str, str]:
+def _split_sentence(record: JsonRecord) -> tuple[str, str, str]:
     sentence, acronym = record.fields["sentence"], record.fields.get("acronym")
     if not (isinstance(sentence, str) and isinstance(acronym, str) and acronym.strip()):
         raise InputError(f"{record.place}: 'sentence' and 'acronym' must both be text")

@@ -49,7 +49,7 @@ def _formation(word: str) -> list[str]:
 def _tagger() -> Callable[[list[str]], list[list[str]]]:
     """Brill's lexicon and suffix rules, which ship inside TextBlob."""
     with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ResourceWarning)  # it leaves its lexicon's file open
+        warnings.simplefilter("ignore", ResourceWarning)  # It leaves its lexicon's file open.
         from textblob.en import parser
 
         parser.find_tags(["load"])
@@ -57,7 +57,7 @@ def _tagger() -> Callable[[list[str]], list[list[str]]]:
 
 
 def mean_word_vector(texts: Sequence[str], embed: Embed | None) -> np.ndarray:
-    """What all words have in common. Taking it out of each leaves what tells them apart."""
+    """The mean vector of the texts' words. Subtracting it leaves what tells words apart."""
     if embed is None:
         return np.zeros(0, np.float32)
     counts = Counter(chain(*content_words(texts)))
@@ -66,7 +66,7 @@ def mean_word_vector(texts: Sequence[str], embed: Embed | None) -> np.ndarray:
 
 
 def summed_vectors(texts: Sequence[str], embed: Embed | None, mean: np.ndarray) -> np.ndarray:
-    """The paper's equation 1 on centred vectors, at unit length. No vectors give no columns."""
+    """Each text's Σ (word vector − mean), at unit length: the paper's equation 1, centred."""
     if embed is None:
         return np.zeros((len(texts), 0), np.float32)
     words = content_words(texts)

@@ -1,25 +1,31 @@
-"""The system of Jaber & Martínez (2021): a classifier per acronym, or else cosine similarity."""
+"""The hybrid system of Jaber & Martínez (2021), from the shared task of SDU@AAAI-21.
+
+An acronym with enough examples gets a classifier. For any other,
+
+    P(expansion e | context c) ∝ exp(SHARPNESS · cos(v(c), v(e))),
+
+where v sums a text's word vectors. Without vectors, v is the set of the text's stems.
+"""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
+import msgspec
 import numpy as np
 from scipy.special import softmax
 
-from dwsi_ppl.acronyms.classifiers import Features, Linear, Neighbours, fit_classifier
+from dwsi_ppl.acronyms.classifiers import Classifier, Features, fit_classifier
 from dwsi_ppl.acronyms.dictionary import Dictionary
 from dwsi_ppl.acronyms.embedding import Embed
 from dwsi_ppl.acronyms.examples import Example, by_acronym, labels
 from dwsi_ppl.acronyms.features import lexical_features, mean_word_vector, summed_vectors
 from dwsi_ppl.acronyms.words import stems
 
-_SHARPNESS = 10  # turns cosines into rough probabilities, and changes no prediction
+SHARPNESS = 10  # It turns cosines into rough probabilities, and changes no prediction.
 
 
-@dataclass
-class Hybrid:
-    mean_word: np.ndarray
-    classifiers: dict[str, Linear | Neighbours]
+class Hybrid(msgspec.Struct, tag="hybrid"):
+    mean_word: np.ndarray  # It is subtracted from every word vector.
+    classifiers: dict[str, Classifier]  # by acronym
 
     @classmethod
     def fit(
@@ -37,9 +43,9 @@ class Hybrid:
         classifiers = {}
         for acronym, rows in by_acronym(examples).items():
             if len(rows) > threshold:
-                own = [examples[row] for row in rows]
-                features = Features(lexical_features(own), vectors[rows])
-                classifiers[acronym] = fit_classifier(method, features, labels(own, dictionary))
+                group = [examples[row] for row in rows]
+                features = Features(lexical_features(group), vectors[rows])
+                classifiers[acronym] = fit_classifier(method, features, labels(group, dictionary))
         return cls(mean_word, classifiers)
 
     def probabilities(
@@ -59,9 +65,9 @@ class Hybrid:
                 table[:, classifier.classes] = classifier.probabilities(features)
             elif embed:
                 meanings = np.stack([vectors[expansion] for expansion in expansions])
-                table = softmax(_SHARPNESS * summed @ meanings.T, axis=1)
+                table = softmax(SHARPNESS * summed @ meanings.T, axis=1)
             else:
-                table = softmax(_SHARPNESS * _stem_cosines(contexts, expansions), axis=1)
+                table = softmax(SHARPNESS * _stem_cosines(contexts, expansions), axis=1)
             yield rows, table
 
 

@@ -1,6 +1,5 @@
 """A trained model of any method: predicting with it, saving it and loading it."""
 
-import json
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -10,40 +9,43 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dwsi_ppl.acronyms.classifiers import Linear, Neighbours
+from dwsi_ppl import archive
+from dwsi_ppl.acronyms import migration
 from dwsi_ppl.acronyms.dictionary import Dictionary
 from dwsi_ppl.acronyms.embedding import Embedding, location
-from dwsi_ppl.acronyms.evidence import Memory
-from dwsi_ppl.acronyms.examples import (
-    Example,
-    by_acronym,
-    by_document,
-)
+from dwsi_ppl.acronyms.examples import Example, by_acronym, by_document
 from dwsi_ppl.acronyms.hybrid import Hybrid
 from dwsi_ppl.acronyms.pooled import Pooled
 from dwsi_ppl.acronyms.records import open_file
 from dwsi_ppl.acronyms.sources import read_any
-from dwsi_ppl.acronyms.storage import read_model, write_model
-from dwsi_ppl.acronyms.unlisted import clusters
+from dwsi_ppl.acronyms.unlisted import cluster_names
 from dwsi_ppl.corpus.gather import Inputs
 from dwsi_ppl.corpus.options import FilePath
 from dwsi_ppl.corpus.schema import FRAME
 from dwsi_ppl.errors import DwsiWarning, InputError
 from dwsi_ppl.files import replacing
 
-COLUMNS = ["id", "prediction", "probability", "acronym", "status"]
+FORMAT = 3  # Raise it when a field of `Model` or its parts changes, and add a migration.
 UNKNOWN, NONE = "unknown acronym", "none of these"
+
+Answer = tuple[str | None, float, str]  # the prediction, its probability and its status
 
 
 @dataclass(repr=False, eq=False)
 class Model:
-    """What `train` and `load` return."""
+    """What `train` and `load` return. Only `method` and `dictionary` are public fields."""
 
     method: str
     dictionary: Dictionary
-    _counts: dict[str, list[int]]  # training examples per expansion
-    _embedding: Embedding | None
-    _scorer: Pooled | Hybrid | None  # None for `frequent`
+    counts: dict[str, list[int]]  # of the training examples of each expansion
+    embedding: Embedding | None
+    scorer: Pooled | Hybrid | None  # None for the method `frequent`
+
+    def __post_init__(self) -> None:
+        if any(len(self.counts[word]) != len(entry) for word, entry in self.dictionary.items()):
+            raise ValueError("the counts do not match the dictionary")
+        if isinstance(self.scorer, Pooled) and self.embedding is None:
+            raise ValueError("the pooled model has no encoder")
 
     def predict(self, examples: Inputs, **reading: Any) -> pd.DataFrame:
         """A row per example, or per acronym found in a text file or a corpus.
@@ -68,84 +70,86 @@ class Model:
         return table
 
     def save(self, path: FilePath) -> None:
-        write_model(Path(path), self)
+        with replacing(Path(path)) as scratch:
+            archive.write(scratch, FORMAT, self, compress=True)
 
 
 def load(
     path: FilePath, *, vectors: FilePath | None = None, encoder: FilePath | None = None
 ) -> Model:
     """Open a saved model. Give `vectors` or `encoder` if the one it was trained with has moved."""
-    kinds = Model, Embedding, Pooled, Memory, Hybrid, Linear, Neighbours
-    model: Model = read_model(open_file(path).path, kinds)
+    model = _read(open_file(path).path)
     for moved, is_file, name in (vectors, True, "vectors"), (encoder, False, "encoder"):
         if moved is not None:
-            if model._embedding is None or model._embedding.is_file != is_file:
+            if model.embedding is None or model.embedding.is_file != is_file:
                 raise InputError(f"{path}: it was trained with no {name}. Leave out --{name}")
-            model._embedding.source = location(moved)
+            model.embedding.source = location(moved)
     return model
+
+
+def _read(path: Path) -> Model:
+    with path.open("rb") as file:
+        try:
+            version, plain = archive.read(file)
+            if version < FORMAT:
+                plain = migration.to_format_3(version, plain)
+            if version <= FORMAT:
+                return archive.typed(plain, Model)
+        except Exception as error:  # Damage raises a dozen kinds in zipfile, zlib and NumPy.
+            message = "not a model from `dwsi acronyms train`, or damaged"
+            raise InputError(f"{path}: {message}") from error
+    raise InputError(f"{path}: its format, {version}, is from a later release. Upgrade dwsi_ppl")
 
 
 def predict_examples(
     model: Model, examples: Sequence[Example], defined: bool = False
 ) -> pd.DataFrame:
-    """With `defined`, an example that has an expansion keeps it."""
-    answers: list[tuple[str | None, float, str]] = [
-        (e.expansion, 1.0, "defined") if defined and e.expansion else (None, np.nan, UNKNOWN)
-        for e in examples
-    ]
-    open_rows = [
-        row
+    """The table of `Model.predict`. With `defined`, an example that has an expansion keeps it."""
+    answers: dict[int, Answer] = {
+        row: (e.expansion, 1.0, "defined")
         for row, e in enumerate(examples)
-        if e.acronym in model.dictionary and not answers[row][0]
-    ]
-    asked = [replace(examples[row], expansion=None) for row in open_rows]
+        if defined and e.expansion
+    }
+    rows = [r for r, e in enumerate(examples) if e.acronym in model.dictionary and r not in answers]
+    asked = [replace(examples[row], expansion=None) for row in rows]
     places = list(range(len(asked)))
-    scorer = model._scorer if isinstance(model._scorer, Pooled) and model._scorer.is_open else None
-    if scorer:  # a document means one thing by an acronym
+    scorer = model.scorer if isinstance(model.scorer, Pooled) and model.scorer.is_open else None
+    if scorer:  # A document is taken to mean one thing by an acronym.
         asked, places = by_document(asked)
-    chosen = _choices(model, asked)
-    for row, place in zip(open_rows, places, strict=True):
-        answers[row] = chosen[place]
-    cells = [
-        (e.id, best, probability, e.acronym, status)
-        for e, (best, probability, status) in zip(examples, answers, strict=True)
-    ]
-    table = pd.DataFrame(cells, columns=COLUMNS)
-    if scorer and model._embedding:
-        unlisted = {place: asked[place] for place, own in chosen.items() if own[2] == NONE}
-        vectors = model._embedding([example.text for example in unlisted.values()])
-        names = dict(zip(unlisted, clusters([*unlisted.values()], vectors, scorer), strict=True))
-        table["cluster"] = pd.Series(map(names.get, places), open_rows, object)
+    predicted = dict(_answers(model, asked)) if asked else {}
+    answers |= {row: predicted[place] for row, place in zip(rows, places, strict=True)}
+
+    cells = []
+    for row, example in enumerate(examples):
+        prediction, probability, status = answers.get(row, (None, np.nan, UNKNOWN))
+        cells.append((example.id, prediction, probability, example.acronym, status))
+    table = pd.DataFrame(cells, columns=["id", "prediction", "probability", "acronym", "status"])
+    if scorer and model.embedding:
+        unlisted = [place for place, (*_, status) in predicted.items() if status == NONE]
+        clusters = cluster_names([asked[place] for place in unlisted], model.embedding, scorer)
+        names = dict(zip(unlisted, clusters, strict=True))
+        table["cluster"] = pd.Series(map(names.get, places), rows, object)
     return table
 
 
-def _choices(model: Model, examples: list[Example]) -> dict[int, tuple[str | None, float, str]]:
-    chosen = {}
-    for rows, table in _probabilities(model, examples) if examples else ():
+def _answers(model: Model, examples: list[Example]) -> Iterator[tuple[int, Answer]]:
+    for rows, table in _probabilities(model, examples):
         acronym = examples[rows[0]].acronym
-        listed, counts = [*model.dictionary[acronym], None], np.array(model._counts[acronym])
-        merits = (
-            table * model._scorer.favours(counts) if isinstance(model._scorer, Pooled) else table
-        )
+        choices = [*model.dictionary[acronym], None]
+        merits = table
+        if isinstance(model.scorer, Pooled) and not model.scorer.is_open:
+            merits = table * model.scorer.rarity_bonus(np.array(model.counts[acronym]))
         for row, probabilities, best in zip(rows, table, merits.argmax(1), strict=True):
-            status = "predicted" if listed[best] else NONE
-            chosen[row] = listed[best], round(float(probabilities[best]), 6), status
-    return chosen
-
-
-def write_predictions(path: Path, table: pd.DataFrame) -> None:
-    """The shared task's JSON list, with a record on each line."""
-    rows = table.astype(object).where(table.notna(), None).to_dict("records")
-    lines = ",\n".join(json.dumps(row, ensure_ascii=False) for row in rows)
-    with replacing(path) as scratch:
-        scratch.write_text(f"[\n{lines}\n]\n", encoding="utf-8")
+            status = "predicted" if choices[best] else NONE
+            yield row, (choices[best], round(float(probabilities[best]), 6), status)
 
 
 def _probabilities(model: Model, examples: list[Example]) -> Iterator[tuple[list[int], np.ndarray]]:
-    if model._scorer:
-        embed: Any = model._embedding  # None only for a Hybrid
-        yield from model._scorer.probabilities(examples, model.dictionary, embed)
+    """Rows of one acronym at a time, with their probabilities [rows, choices]."""
+    if model.scorer:
+        embed: Any = model.embedding  # Only a `Hybrid` may have none.
+        yield from model.scorer.probabilities(examples, model.dictionary, embed)
     else:
         for acronym, rows in by_acronym(examples).items():
-            smoothed = np.array(model._counts[acronym]) + 0.5
+            smoothed = np.array(model.counts[acronym]) + 0.5  # Jeffreys' prior
             yield rows, np.tile(smoothed / smoothed.sum(), (len(rows), 1))

@@ -7,14 +7,14 @@ from collections.abc import Iterable
 
 import polars as pl
 
-from dwsi_ppl.acronyms.definitions import definition, definitions, singular
+from dwsi_ppl.acronyms.definitions import definitions, long_form_beside, singular
 from dwsi_ppl.acronyms.dictionary import Dictionary, headword
 from dwsi_ppl.acronyms.examples import Example
-from dwsi_ppl.acronyms.uses import occurrences, uses_in
+from dwsi_ppl.acronyms.uses import candidates, uses_in
 from dwsi_ppl.acronyms.variants import as_listed
 
-_NEAR = 600  # characters looked at on each side of a use
-# A blank line, or a stop before a capital, except in the likes of "e.g." and "Dr.".
+NEAR = 600  # the characters that are read on each side of a use
+# A sentence ends at a blank line, or at a stop before a capital, except as in "e.g." and "Dr.".
 _SENTENCE_END = re.compile(r"\n\s*\n|(?<=[.!?])(?<!\b[^\W\d]\.)(?<!\b[A-Z][a-z]\.)\s+(?=[A-Z])")
 
 
@@ -24,7 +24,7 @@ def find_acronyms(text: str, dictionary: Dictionary) -> list[Example]:
     `expansion` is the latest definition in the text, or for an earlier use the first. An acronym
     that the text defines is found even if the dictionary lacks it.
     """
-    unlisted = (own.word for own in definitions(text) if not headword(dictionary, own.word))
+    unlisted = (d.word for d in definitions(text) if not headword(dictionary, d.word))
     dictionary = {singular(word): [] for word in unlisted} | dictionary
     forms = "|".join(map(re.escape, sorted(dictionary, key=len, reverse=True)))
     hits = list(re.finditer(rf"(?<!\w)(?:{forms})s?(?!\w)", text))
@@ -32,7 +32,7 @@ def find_acronyms(text: str, dictionary: Dictionary) -> list[Example]:
     sides = [_sentence_around(hit) for hit in hits]
     defined: dict[str, dict[int, str]] = defaultdict(dict)
     for number, (acronym, (left, right)) in enumerate(zip(acronyms, sides, strict=True)):
-        if long_form := definition(acronym, left, right, dictionary[acronym]):
+        if long_form := long_form_beside(acronym, left, right, dictionary[acronym]):
             defined[acronym][number] = long_form
     current = {acronym: found[min(found)] for acronym, found in defined.items()}
     lines = [0, *(end.end() for end in re.finditer("\n", text))]
@@ -41,7 +41,7 @@ def find_acronyms(text: str, dictionary: Dictionary) -> list[Example]:
         if number in defined[acronym]:
             current[acronym] = defined[acronym][number]
         line = bisect_right(lines, hit.start())
-        wider = text[max(hit.start() - _NEAR, 0) : hit.end() + _NEAR]
+        wider = text[max(hit.start() - NEAR, 0) : hit.end() + NEAR]
         key = f"{line}:{hit.start() - lines[line - 1] + 1}"
         examples.append(
             Example(key, acronym, left, hit[0], right, current.get(acronym), wider=wider)
@@ -50,32 +50,28 @@ def find_acronyms(text: str, dictionary: Dictionary) -> list[Example]:
 
 
 def _sentence_around(hit: re.Match[str]) -> tuple[str, str]:
-    left = hit.string[max(0, hit.start() - _NEAR) : hit.start()]
-    right = hit.string[hit.end() : hit.end() + _NEAR]
-    # The acronym's own capital may be what shows that a sentence starts.
+    left = hit.string[max(0, hit.start() - NEAR) : hit.start()]
+    right = hit.string[hit.end() : hit.end() + NEAR]
+    # The acronym's capital may be what shows that a sentence starts.
     left = _SENTENCE_END.split(left + hit[0])[-1].removesuffix(hit[0])
     return left, _SENTENCE_END.split(right, maxsplit=1)[0]
 
 
 def find_in_documents(batches: Iterable[pl.DataFrame], dictionary: Dictionary) -> list[Example]:
-    """The same for the texts of a corpus. The ids are those that mining gives."""
+    """Each use in the texts of a corpus, with the id and the context that mining gives it."""
     examples: list[Example] = []
     seen: Counter[str] = Counter()
     for texts in batches:
         rows = texts["document", "year", "text"].iter_rows()
-        for (name, year, text), listed in zip(
-            rows, occurrences(texts["text"], dictionary), strict=True
-        ):
+        listed = candidates(texts["text"], dictionary)
+        for (document, year, text), acronyms in zip(rows, listed, strict=True):
             defined = list(definitions(text))
-            for use in uses_in(
-                text, [*{*listed, *(singular(own.word) for own in defined)}], defined
-            ):
-                seen[name] += 1
-                expansion = use.long_form and as_listed(
-                    use.long_form, dictionary.get(use.acronym, [])
-                )
-                sides = use.left, use.word, use.right
+            for use in uses_in(text, {*acronyms, *(singular(d.word) for d in defined)}, defined):
+                seen[document] += 1
+                key, sides = f"{document}:{seen[document]}", (use.left, use.word, use.right)
+                entry = dictionary.get(use.acronym, [])
+                expansion = use.long_form and as_listed(use.long_form, entry)
                 examples.append(
-                    Example(f"{name}:{seen[name]}", use.acronym, *sides, expansion, "", year, name)
+                    Example(key, use.acronym, *sides, expansion, year=year, document=document)
                 )
     return examples

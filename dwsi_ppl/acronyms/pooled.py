@@ -1,14 +1,20 @@
-"""The `encoder` method: a conditional logit whose few weights all acronyms share.
+"""The `encoder` method: a conditional logit (see `logit.py`) whose weights all acronyms share.
 
-In training, an example's evidence leaves it out, which keeps the probabilities calibrated.
+    P(expansion e | use u) ∝ exp(Σₖ weightₖ · evidenceₖ[u, e])
+
+The weights are fitted to the examples, each of which is left out of its own evidence. That keeps
+the probabilities calibrated. An open model has one more choice, "none of these". A closed model
+instead draws on the topics of neighbouring texts (see `neighbours.py`).
 """
 
+import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import chain
 from math import hypot, log
+from pathlib import Path
 
+import msgspec
 import numpy as np
 from scipy import sparse
 from sklearn.feature_extraction import DictVectorizer
@@ -17,61 +23,35 @@ from dwsi_ppl.acronyms import logit
 from dwsi_ppl.acronyms.dictionary import Dictionary
 from dwsi_ppl.acronyms.embedding import Embed, centre, unit
 from dwsi_ppl.acronyms.evidence import (
-    Classifier,
-    Contexts,
-    Meanings,
-    Memory,
-    weigh_topics,
-    weigh_up,
+    ExpansionVectors,
+    KeptExamples,
+    RidgeRegression,
+    UseBlock,
+    context_evidence,
     with_none,
 )
 from dwsi_ppl.acronyms.examples import Example, by_acronym, labels
-from dwsi_ppl.acronyms.neighbours import Texts, with_company, with_votes
-from dwsi_ppl.acronyms.words import stem, stems
+from dwsi_ppl.acronyms.neighbours import TextGraph, averaged_with_neighbours, with_shared_doubt
+from dwsi_ppl.acronyms.words import spelt_out, stem, stems
 
-# The kinds of evidence, with their weights before any training.
-PRIOR_WEIGHTS = {
-    "like expansion": 8.0,
-    "like expansion, by log count": -2.0,
-    "like examples": 4.0,
-    "like examples, by log count": 0.7,
-    "examples' distinctness": -1.5,
-    "words of expansion": 4.0,
-    "words of closest example": 2.0,
-    "words of all examples": 2.0,
-    "log count": 0.2,
-    "no example": 0.4,
-    "like closest example": 1.0,
-    "spelt out": 2.0,
-    "log count of its time": 0.5,
-    "root of words of closest example": 2.0,
-    "like acronym": -2.5,
-    "like acronym, by log count": 0.8,
-    "like texts of its subject": 4.0,
-    "like texts of its subject, by log count": -0.8,
-    "classifier": 2.0,
-    "log of classifier, by log count": 0.3,
-    "like closest example, by log count": 0.5,
-    "unlike its examples": -2.0,
-}
-# A mined use has its whole document, and needs no neighbours to tell its topic.
-TOPIC_WEIGHTS = {"topic like expansion": 4.0, "topic like closest example's": 4.0}
-NONE_WEIGHTS = {"none": 3.0, "none, by log count": 0.5, "none, by rare expansions": 0.5}
-# The examples that are kept of an expansion, and of one that was mined.
-_MOST, _MOST_MINED = 400, 50
-_FAVOUR_RARE, _PLENTY = 0.7, 50
-_CENTRE_SAMPLE = 3000
-_BLOCK = 512  # contexts compared at once
+# The prior means of the weights. `experiments/acronym_priors.py` refits them.
+PRIOR_WEIGHTS = json.loads(Path(__file__).with_name("pooled_weights.json").read_bytes())
+KEPT_IF_CLOSED, KEPT_IF_OPEN = 400, 50  # the most examples that are kept of one expansion
+RARITY_POWER, RARITY_CAP = 0.7, 50  # See `rarity_bonus`. Cross-validation chose them.
+CENTRE_SAMPLE = 3000  # the most expansions that count towards their centre and the word counts
+BLOCK = 512  # the uses of an acronym that are compared with each other
 
 
-@dataclass
-class Pooled:
+class Pooled(msgspec.Struct, tag="pooled"):
     context_centre: np.ndarray
     expansion_centre: np.ndarray
-    documents: int
-    document_counts: dict[str, int]
-    memories: dict[str, Memory]
-    weights: dict[str, float]
+    documents: int  # the texts from which `document_counts` were taken
+    document_counts: dict[str, int]  # by stem
+    examples: dict[str, KeptExamples]  # by acronym
+    weights: dict[str, float]  # by kind of evidence
+    reads_wider_text: bool = True  # whether a use's words come from `_wider_stems`
+    rarity_power: float = RARITY_POWER
+    rarity_cap: int | None = RARITY_CAP
 
     @property
     def is_open(self) -> bool:
@@ -79,181 +59,194 @@ class Pooled:
         return "none" in self.weights
 
     @property
-    def _has_topics(self) -> bool:
-        return self.weights.keys() >= TOPIC_WEIGHTS.keys()
-
-    def favours(self, counts: np.ndarray) -> np.ndarray:
-        """What to multiply probabilities by before choosing, given each expansion's examples.
-
-        A near tie then goes to the rarer, which in cross-validation raised the official F1.
-        """
-        if self.is_open:
-            return np.ones(len(counts) + 1)
-        if "classifier" not in self.weights:  # format 1
-            return (counts + 1) ** -0.3
-        return (counts.clip(max=_PLENTY) + 1) ** -_FAVOUR_RARE
+    def _uses_topics(self) -> bool:
+        return "topic like expansion" in self.weights
 
     @classmethod
     def fit(
         cls, examples: Sequence[Example], dictionary: Dictionary, embed: Embed, is_open: bool
     ) -> "Pooled":
-        examples, stand_for = _sampled(examples, _MOST_MINED if is_open else _MOST)
+        examples, stand_for = _subsample(examples, KEPT_IF_OPEN if is_open else KEPT_IF_CLOSED)
         expansions = list(chain(*dictionary.values()))
-        sample = expansions[:: len(expansions) // _CENTRE_SAMPLE + 1]
-        vectors, words = embed([example.text for example in examples]), _words(examples)
-        documents = words + stems(sample)
-        counts = Counter(stem for document in documents for stem in sorted(set(document)))
-        prior = PRIOR_WEIGHTS | (NONE_WEIGHTS if is_open else TOPIC_WEIGHTS)
-        model = cls(centre(vectors), centre(embed(sample)), len(documents), counts, {}, prior)
+        expansions = expansions[:: len(expansions) // CENTRE_SAMPLE + 1]
+        vectors, words = embed([example.text for example in examples]), _wider_stems(examples)
+        documents = words + stems(expansions)
+        model = cls(
+            context_centre=centre(vectors),
+            expansion_centre=centre(embed(expansions)),
+            documents=len(documents),
+            document_counts=Counter(word for text in documents for word in sorted(set(text))),
+            examples={},
+            weights=PRIOR_WEIGHTS["always"] | PRIOR_WEIGHTS["open" if is_open else "closed"],
+        )
         years, groups = _years(examples), by_acronym(examples)
-        embed(list(groups))  # all at once
+        embed(list(groups))  # One batch is faster than a call for each acronym.
         for acronym, rows in groups.items():
-            own = labels([examples[row] for row in rows], dictionary)
-            centred = model._without(acronym, vectors[rows] - model.context_centre, embed)
-            sums = np.eye(len(dictionary[acronym]), dtype=np.float32)[own].T @ centred
-            kept = centred.astype(np.float16), stand_for[rows], years[rows]
-            model.memories[acronym] = Memory(own, [words[row] for row in rows], sums, *kept)
+            right = labels([examples[row] for row in rows], dictionary)
+            centred = model._less_acronym(acronym, vectors[rows] - model.context_centre, embed)
+            model.examples[acronym] = KeptExamples(
+                labels=right,
+                stems=[words[row] for row in rows],
+                sums=np.eye(len(dictionary[acronym]), dtype=np.float32)[right].T @ centred,
+                vectors=centred.astype(np.float16),
+                weights=stand_for[rows],
+                years=years[rows],
+            )
         if examples:
-            model.weights = model._fitted(examples, dictionary, embed)
+            model.weights = model._fit_weights(examples, dictionary, embed)
         return model
 
-    def _fitted(
+    def _fit_weights(
         self, examples: Sequence[Example], dictionary: Dictionary, embed: Embed
     ) -> dict[str, float]:
-        """An expansion's only example shows what one is like that the dictionary lacks."""
-        blocks, barred, right = [], [], []
-        for rows, _, evidence in self._evidence(examples, dictionary, embed, held_out=True):
-            own = labels([examples[row] for row in rows], dictionary)
-            is_own = np.eye(evidence["log count"].shape[1], dtype=bool)[own]
-            unseen = is_own & evidence["no example"] & self.is_open
+        """An open model learns "none of these" from each expansion that has only one example."""
+        blocks, answers, barred = [], [], []
+        for rows, _, evidence in self._evidence(examples, dictionary, embed, training=True):
+            right = labels([examples[row] for row in rows], dictionary)
             if self.is_open:
-                evidence, own = with_none(evidence, unseen), np.where(unseen.any(1), -1, own)
-                unseen = np.pad(unseen, ((0, 0), (0, 1)))
+                none = evidence["no example"].shape[1]
+                withheld = np.eye(none, dtype=bool)[right] & evidence["no example"]
+                evidence = with_none(evidence, withheld)
+                right = np.where(withheld.any(1), none, right)
+                barred.append(np.pad(withheld, ((0, 0), (0, 1))))
             blocks.append(evidence)
-            barred.append(unseen)
-            right.append(own % unseen.shape[1])
-        return logit.fit_weights(blocks, np.concatenate(right), self.weights, barred)
-
-    def _without(self, acronym: str, vectors: np.ndarray, embed: Embed) -> np.ndarray:
-        """All its uses are alike in holding it, and that would hide one with a new meaning."""
-        if not self.is_open:
-            return vectors
-        own = unit(embed([acronym]) - self.context_centre)
-        return vectors - vectors @ own.T * own
+            answers.append(right)
+        return logit.fit_weights(blocks, np.concatenate(answers), self.weights, barred)
 
     def probabilities(
         self, examples: Sequence[Example], dictionary: Dictionary, embed: Embed
     ) -> Iterator[tuple[list[int], np.ndarray]]:
-        """Blocks of rows of one acronym, with their probabilities [rows, expansions and none]."""
-        for rows, uses, evidence in self._evidence(examples, dictionary, embed, held_out=False):
+        """Blocks of rows of one acronym, with their probabilities [rows, choices]."""
+        for rows, uses, evidence in self._evidence(examples, dictionary, embed, training=False):
             if self.is_open:
-                choices = with_none(evidence, np.zeros(evidence["log count"].shape, bool))
+                choices = with_none(evidence, barred=np.zeros_like(evidence["no example"]))
                 table = logit.probabilities(choices, self.weights)
                 closest = evidence["like closest example"].max(1)
-                table = with_company(table, unit(uses.vectors), closest)
+                table = with_shared_doubt(table, unit(uses.vectors), closest)
             else:
                 table = logit.probabilities(evidence, self.weights)
-            if self._has_topics:
-                table = with_votes(table, unit(uses.vectors), uses.like_each_other, uses.years)
+            if self._uses_topics:
+                vectors = unit(uses.vectors)
+                table = averaged_with_neighbours(table, vectors, uses.use_words, uses.years)
             yield rows, table
 
-    def _evidence(
-        self, examples: Sequence[Example], dictionary: Dictionary, embed: Embed, held_out: bool
-    ) -> Iterator[tuple[list[int], Contexts, dict[str, np.ndarray]]]:
-        """Blocks of rows. If they are `held_out`, they are the very examples that were kept."""
-        groups, is_new = by_acronym(examples), "classifier" in self.weights
-        expansions = [expansion for acronym in groups for expansion in dictionary[acronym]]
-        embed(expansions)  # all at once
-        meanings = {own: unit(embed(dictionary[own]) - self.expansion_centre) for own in groups}
-        spellings = dict(zip(expansions, stems(expansions), strict=True))
-        vectors = embed([example.text for example in examples]) - self.context_centre
-        words = _words(examples) if is_new else stems([example.context for example in examples])
-        years, names = _years(examples), unit(embed(list(groups)) - self.expansion_centre)
-        asked = slice(0 if held_out else None)
-        texts = self._texts(examples[asked], vectors[asked], words[asked]) if is_new else None
-        subjects = texts.subjects(meanings) if texts else {}
-        for (acronym, group), name in zip(groups.items(), names, strict=True):
-            listed = meanings[acronym]
-            spelt = [spellings[expansion] for expansion in dictionary[acronym]]
-            none = np.empty(0)
-            blank = Memory(none.astype(int), [], 0 * listed, listed[:0], none, none)
-            memory = self.memories.get(acronym, blank)
-            bags = self._bags([*spelt, *memory.stems, *(words[row] for row in group)])
-            ends = len(spelt), len(spelt) + len(memory.stems)
-            of_expansions, of_examples, own = bags[: ends[0]], bags[slice(*ends)], bags[ends[1] :]
-            classifier = is_new and Classifier(memory, (of_examples @ of_examples.T).toarray())
-            known = Meanings(listed, listed @ name, subjects.get(acronym, 0 * listed))
-            topics = texts.topics(acronym) if texts and self._has_topics else None
-            for start in range(0, len(group), _BLOCK):
-                rows, block = group[start : start + _BLOCK], own[start : start + _BLOCK]
-                contexts = Contexts(
-                    self._without(acronym, vectors[rows], embed),
-                    (block @ of_expansions.T).toarray(),
-                    (block @ of_examples.T).toarray(),
-                    np.array([_spelt_out(words[row], spelt) for row in rows]),
-                    years[rows],
-                    np.eye(len(rows), len(memory.stems), start) * held_out,
-                    (block @ block.T).toarray(),
-                )
-                scores = classifier.scores(contexts) if classifier else None
-                evidence = weigh_up(contexts, known, memory, scores)
-                if topics is not None:
-                    pair = topics[start - len(group) :][:_BLOCK], topics[: len(memory.stems)]
-                    evidence |= weigh_topics(*pair, contexts.own, known, memory)
-                yield rows, contexts, evidence
+    def rarity_bonus(self, counts: np.ndarray) -> np.ndarray:
+        """What a closed model multiplies its probabilities by, before it chooses.
 
-    def _texts(
-        self, asked: Sequence[Example], vectors: np.ndarray, words: list[list[str]]
-    ) -> Texts:
-        kept = self.memories
-        theirs = [own.vectors for own in kept.values() if own.vectors is not None]
-        return Texts(
-            [name for name, own in kept.items() for _ in own.stems] + [e.acronym for e in asked],
-            np.concatenate([*theirs, vectors], dtype="f4"),
-            lambda: self._bags([*chain(*(own.stems for own in kept.values())), *words]),
+        A near tie then goes to the expansion with fewer examples, which raises the official F1.
+        """
+        return (counts.clip(0, self.rarity_cap) + 1) ** -self.rarity_power
+
+    def _evidence(
+        self, examples: Sequence[Example], dictionary: Dictionary, embed: Embed, training: bool
+    ) -> Iterator[tuple[list[int], UseBlock, logit.Evidence]]:
+        """Blocks of rows of one acronym. In `training`, the examples are those that were kept."""
+        groups = by_acronym(examples)
+        all_expansions = [expansion for acronym in groups for expansion in dictionary[acronym]]
+        embed(all_expansions)  # One batch is faster than a call for each acronym.
+        spellings = dict(zip(all_expansions, stems(all_expansions), strict=True))
+        meanings = {word: unit(embed(dictionary[word]) - self.expansion_centre) for word in groups}
+        vectors = embed([example.text for example in examples]) - self.context_centre
+        acronym_vectors = unit(embed(list(groups)) - self.expansion_centre)
+        years = _years(examples)
+        if self.reads_wider_text:
+            words = _wider_stems(examples)
+        else:
+            words = stems([example.context for example in examples])
+        new = 0 if training else len(examples)
+        graph = self._graph(examples[:new], vectors[:new], words[:new])
+        subjects = graph.subjects(meanings)
+
+        for (acronym, group), acronym_vector in zip(groups.items(), acronym_vectors, strict=True):
+            listed = meanings[acronym]
+            expansions = ExpansionVectors(listed, listed @ acronym_vector, subjects[acronym])
+            kept = self.examples.get(acronym) or _no_examples(listed)
+            spelt = [spellings[expansion] for expansion in dictionary[acronym]]
+            bags = self._tf_idf([*spelt, *kept.stems, *(words[row] for row in group)])
+            expansion_bags, example_bags = bags[: len(spelt)], bags[len(spelt) : -len(group)]
+            use_bags = bags[-len(group) :]
+            ridge = RidgeRegression(kept, (example_bags @ example_bags.T).toarray())
+            topics = graph.topics(acronym) if self._uses_topics else None
+            for start in range(0, len(group), BLOCK):
+                block = slice(start, start + BLOCK)
+                rows, bags = group[block], use_bags[block]
+                uses = UseBlock(
+                    vectors=self._less_acronym(acronym, vectors[rows], embed),
+                    expansion_words=(bags @ expansion_bags.T).toarray(),
+                    example_words=(bags @ example_bags.T).toarray(),
+                    use_words=(bags @ bags.T).toarray(),
+                    spelt_out=spelt_out([words[row] for row in rows], spelt),
+                    years=years[rows],
+                    left_out=np.eye(len(rows), len(kept.stems), start) * training,
+                )
+                evidence = context_evidence(uses, expansions, kept, ridge.scores(uses))
+                if topics is not None:  # Those of the examples come first, and the uses' last.
+                    use_topics = topics[-len(group) :][block]
+                    cosines = use_topics @ topics[: len(kept.stems)].T * (1 - uses.left_out)
+                    evidence["topic like expansion"] = use_topics @ listed.T
+                    evidence["topic like closest example's"] = kept.highest(cosines)
+                yield rows, uses, evidence
+
+    def _less_acronym(self, acronym: str, vectors: np.ndarray, embed: Embed) -> np.ndarray:
+        """An open model projects out the acronym's vector, which makes all its uses look alike."""
+        if not self.is_open:
+            return vectors
+        direction = unit(embed([acronym]) - self.context_centre)
+        return vectors - vectors @ direction.T * direction
+
+    def _graph(
+        self, uses: Sequence[Example], vectors: np.ndarray, words: list[list[str]]
+    ) -> TextGraph:
+        """The kept examples of all acronyms, followed by these uses."""
+        acronyms = [acronym for acronym, kept in self.examples.items() for _ in kept.stems]
+        texts = [text for kept in self.examples.values() for text in kept.stems]
+        return TextGraph(
+            acronyms + [use.acronym for use in uses],
+            np.vstack([*(kept.vectors for kept in self.examples.values()), vectors], dtype="f4"),
+            lambda: self._tf_idf(texts + words),
         )
 
-    def _bags(self, texts: list[list[str]]) -> sparse.csr_matrix:
-        """TF-IDF rows of unit length, with columns for these texts' stems alone."""
+    def _tf_idf(self, texts: list[list[str]]) -> sparse.csr_matrix:
+        """Rows of unit length, with a column for each stem of these texts, known or not."""
         bags = []
         for text in texts:
-            bag = {stem: (1 + log(n)) * self.rarity(stem) for stem, n in Counter(text).items()}
+            bag = {word: (1 + log(n)) * self.idf(word) for word, n in Counter(text).items()}
             length = hypot(*bag.values())
-            bags.append({stem: weight / length for stem, weight in bag.items()})
+            bags.append({word: weight / length for word, weight in bag.items()})
         return DictVectorizer().fit_transform(bags)
 
-    def rarity(self, stem: str) -> float:
+    def idf(self, stem: str) -> float:
         return 1 + log((1 + self.documents) / (1 + self.document_counts.get(stem, 0)))
 
 
-def _sampled(examples: Sequence[Example], most: int) -> tuple[list[Example], np.ndarray]:
-    """Each text once, and of an expansion so many, spread over time. Each stands for some more."""
-    firsts = {(e.acronym, e.text): e for e in reversed(examples)}
+def _no_examples(expansions: np.ndarray) -> KeptExamples:
+    empty = np.empty(0)
+    return KeptExamples(empty, [], np.zeros_like(expansions), expansions[:0], empty, empty)
+
+
+def _subsample(examples: Sequence[Example], most: int) -> tuple[list[Example], np.ndarray]:
+    """Up to `most` distinct texts of each expansion, spread over time, and the weight of each."""
+    distinct = {(e.acronym, e.text): e for e in reversed(examples)}
     groups: dict[tuple[str, str | None], list[Example]] = {}
-    for example in sorted(firsts.values(), key=lambda e: e.year or 0):
+    for example in sorted(distinct.values(), key=lambda e: e.year or 0):
         groups.setdefault((example.acronym, example.expansion), []).append(example)
     kept, weights = [], []
-    for own in groups.values():
-        rows = np.linspace(0, len(own) - 1, count := min(len(own), most)).astype(int)
-        kept += [own[row] for row in rows]
-        weights += [len(own) / count] * count
+    for group in groups.values():
+        count = min(len(group), most)
+        kept += [group[row] for row in np.linspace(0, len(group) - 1, count).astype(int)]
+        weights += [len(group) / count] * count
     return kept, np.array(weights)
 
 
-def _words(examples: Sequence[Example]) -> list[list[str]]:
-    """The stems of the wider text, and the very words that stand next to the acronym."""
-    found = stems([example.wider or example.context for example in examples])
-    for own, example in zip(found, examples, strict=True):
-        itself = stem([example.acronym.lower(), example.word.lower()])
-        own[:] = [word for word in own if word not in itself]
-        own += [f"<{word}" for word in example.left.lower().split()[-1:]]
-        own += [f">{word}" for word in example.right.lower().split()[:1]]
-    return found
-
-
-def _spelt_out(words: list[str], expansions: list[list[str]]) -> list[bool]:
-    text = f" {' '.join(words)} "
-    return [bool(own) and f" {' '.join(own)} " in text for own in expansions]
+def _wider_stems(examples: Sequence[Example]) -> list[list[str]]:
+    """The stems of each wider text, less the acronym, and the two words that stand beside it."""
+    texts = stems([example.wider or example.context for example in examples])
+    for text, example in zip(texts, examples, strict=True):
+        acronym = stem([example.acronym.lower(), example.word.lower()])
+        text[:] = [word for word in text if word not in acronym]
+        text += [f"<{word}" for word in example.left.lower().split()[-1:]]
+        text += [f">{word}" for word in example.right.lower().split()[:1]]
+    return texts
 
 
 def _years(examples: Sequence[Example]) -> np.ndarray:

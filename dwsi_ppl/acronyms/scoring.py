@@ -1,4 +1,4 @@
-"""The shared task's score, ordinary ones beside it, and where the errors fall."""
+"""The score of the SDU@AAAI-21 shared task, ordinary ones beside it, and a table of errors."""
 
 import warnings
 
@@ -14,7 +14,7 @@ def score(gold: Source, predictions: Source) -> dict[str, float]:
     """The official `precision`, `recall` and `f1`, then `accuracy` and `macro_f1`, from 0 to 1.
 
     The classes are the gold expansions. The official precision of one that is never predicted is
-    1, and the official F1 is of the two means. `macro_f1` is the mean of the classes' own F1.
+    1, and the official F1 is of the two means. `macro_f1` is the mean of each class's F1.
     """
     table = _paired(gold, predictions)
     classes = table.groupby("expansion").correct

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from dwsi_ppl.acronyms.dictionary import Dictionary
-from dwsi_ppl.acronyms.examples import Example, is_json, of_uses, read_examples, with_headwords
+from dwsi_ppl.acronyms.examples import Example, is_json, from_uses, read_examples, with_headwords
 from dwsi_ppl.acronyms.plain_text import find_acronyms, find_in_documents
 from dwsi_ppl.acronyms.records import open_file
 from dwsi_ppl.acronyms.texts import holds_documents, read_texts
@@ -21,7 +21,7 @@ from dwsi_ppl.corpus.options import ReadOptions
 def read_any(
     inputs: Inputs, dictionary: Dictionary, reading: dict[str, Any]
 ) -> tuple[list[Example], bool]:
-    """The examples, and whether their expansions are the text's own definitions."""
+    """The examples, and whether their expansions are definitions that the text gives."""
     options = ReadOptions(**reading)
     if isinstance(inputs, list | tuple) and len(inputs) == 1:
         inputs = inputs[0]
@@ -33,5 +33,5 @@ def read_any(
             return find_acronyms("".join(file.texts()), dictionary), True
     if holds_documents(inputs, options):
         return find_in_documents(read_texts(inputs, Intake(options)), dictionary), True
-    examples = with_headwords(of_uses(inputs, **reading), dictionary)
+    examples = with_headwords(from_uses(inputs, **reading), dictionary)
     return examples, examples[0].is_mined

@@ -34,5 +34,5 @@ def read_texts(inputs: Inputs, intake: Intake) -> Iterator[pl.DataFrame]:
 def holds_documents(inputs: Inputs, options: ReadOptions) -> bool:
     intake = Intake(options)
     batches = open_inputs(inputs, options, intake.account)[1]
-    sound = (own for own in batches if own.schema != BAD_ROWS)
+    sound = (batch for batch in batches if batch.schema != BAD_ROWS)
     return not holds_uses(next(sound, pl.DataFrame()))

@@ -4,7 +4,6 @@ import warnings
 import zlib
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import compress
 
 import numpy as np
@@ -22,44 +21,37 @@ from dwsi_ppl.features.encoder import DEFAULT_ENCODER
 
 CLASSIFIERS = ("nb", "svm", "knn")
 METHODS = ("encoder", *CLASSIFIERS, "cosine", "frequent")
-THRESHOLD = 5  # chosen by cross-validation; the paper's is 20
+THRESHOLD = 5  # Cross-validation chose it. The paper's is 20.
 FOLDS = 5
 
 
-@dataclass(frozen=True)
-class Recipe:
-    """Checked settings."""
+class Trainer:
+    """A method with its checked settings, which are those of `train`."""
 
-    method: str
-    threshold: float
-    embedding: Embedding | None
-    none_of_these: bool | None = None  # by default, if the examples were mined
-
-    @classmethod
-    def of(
-        cls,
+    def __init__(
+        self,
         method: str | None = None,
         threshold: int | None = None,
         vectors: FilePath | None = None,
         encoder: FilePath | None = None,
         none_of_these: bool | None = None,
-    ) -> "Recipe":
+    ) -> None:
         can_encode = encoder is not None or has_encoder()
         if method is None:
             method = "encoder" if can_encode and vectors is None and threshold is None else "svm"
         _check(method, threshold, vectors, encoder)
         if none_of_these and method != "encoder":
             raise InputError(f"--method {method} cannot answer 'none of these'. The encoder can")
-        embedding = None
+        self.method, self.none_of_these = method, none_of_these
+        self.threshold = THRESHOLD if threshold is None else threshold
+        self.embedding = None
         if vectors is not None:
-            embedding = Embedding(location(vectors), is_file=True)
+            self.embedding = Embedding(location(vectors), is_file=True)
         elif method == "encoder" or (can_encode and method != "frequent"):
-            embedding = Embedding(location(encoder or DEFAULT_ENCODER), is_file=False)
+            self.embedding = Embedding(location(encoder or DEFAULT_ENCODER), is_file=False)
         elif method != "frequent":
             message = "with neither --vectors nor the 'encoder' extra, words alone are compared"
             warnings.warn(message, DwsiWarning, stacklevel=3)
-        least = THRESHOLD if threshold is None else threshold
-        return cls(method, np.inf if method == "cosine" else least, embedding, none_of_these)
 
     def fit(self, examples: Sequence[Example], dictionary: Dictionary) -> Model:
         if is_mined := any(example.is_mined for example in examples[:1]):
@@ -71,19 +63,20 @@ class Recipe:
             is_open = is_mined if self.none_of_these is None else self.none_of_these
             scorer = Pooled.fit(examples, dictionary, self.embedding, is_open)
         elif self.method != "frequent":
-            scorer = Hybrid.fit(examples, dictionary, self.embedding, self.method, self.threshold)
+            threshold = np.inf if self.method == "cosine" else self.threshold
+            scorer = Hybrid.fit(examples, dictionary, self.embedding, self.method, threshold)
         return Model(self.method, dictionary, counts, self.embedding, scorer)
 
     def held_out(self, examples: Sequence[Example], dictionary: Dictionary) -> pd.DataFrame:
         """Each example's prediction by a model that saw neither it nor a copy of its text."""
-        dealt = folds(examples)
-        if not dealt.any():
+        fold_of = folds(examples)
+        if not fold_of.any():
             raise InputError("cross-validation needs two different texts or more")
         parts = []
-        for fold in np.unique(dealt):
-            model = self.fit(list(compress(examples, dealt != fold)), dictionary)
-            predictions = predict_examples(model, list(compress(examples, dealt == fold)))
-            parts.append(predictions.set_index(np.flatnonzero(dealt == fold)))
+        for fold in np.unique(fold_of):
+            model = self.fit(list(compress(examples, fold_of != fold)), dictionary)
+            predictions = predict_examples(model, list(compress(examples, fold_of == fold)))
+            parts.append(predictions.set_index(np.flatnonzero(fold_of == fold)))
         return pd.concat(parts).sort_index()
 
 
@@ -104,14 +97,14 @@ def _check(method: str, threshold: object, vectors: object, encoder: object) -> 
 
 
 def folds(examples: Sequence[Example]) -> np.ndarray:
-    """Texts are dealt out expansion by expansion, so that each fold has its share of each."""
+    """Each example's fold, stratified by expansion. Copies of a text stay together."""
 
-    def whole(example: Example) -> str:
+    def group(example: Example) -> str:
         return (example.is_mined and example.document) or example.text
 
-    dealt = sorted(examples, key=lambda e: (e.acronym, e.expansion, zlib.crc32(whole(e).encode())))
-    places = {text: place for place, text in enumerate(dict.fromkeys(map(whole, dealt)))}
-    return np.array([places[whole(example)] % FOLDS for example in examples])
+    order = sorted(examples, key=lambda e: (e.acronym, e.expansion, zlib.crc32(group(e).encode())))
+    places = {name: place for place, name in enumerate(dict.fromkeys(map(group, order)))}
+    return np.array([places[group(example)] % FOLDS for example in examples])
 
 
 def train(
@@ -139,9 +132,9 @@ def train(
     """
     if dictionary is None:
         raise InputError("training needs a dictionary. `mine` makes one from documents")
-    recipe = Recipe.of(method, threshold, vectors, encoder, none_of_these)
+    trainer = Trainer(method, threshold, vectors, encoder, none_of_these)
     entries = read_dictionary(dictionary)
-    return recipe.fit([] if examples is None else read_labelled(examples, entries), entries)
+    return trainer.fit([] if examples is None else read_labelled(examples, entries), entries)
 
 
 def cross_validate(
@@ -154,5 +147,5 @@ def cross_validate(
     encoder: FilePath | None = None,
 ) -> pd.DataFrame:
     """Five-fold held-out predictions for `examples`, to give to `score`. Arguments as `train`."""
-    recipe, entries = Recipe.of(method, threshold, vectors, encoder), read_dictionary(dictionary)
-    return recipe.held_out(read_labelled(examples, entries), entries)
+    trainer, entries = Trainer(method, threshold, vectors, encoder), read_dictionary(dictionary)
+    return trainer.held_out(read_labelled(examples, entries), entries)

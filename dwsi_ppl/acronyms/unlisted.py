@@ -1,4 +1,7 @@
-"""Uses that fit none of the expansions, grouped into those that the dictionary may lack."""
+"""Average-linkage clustering of the uses that fit no expansion, to find what the dictionary lacks.
+
+Two clusters are joined while the mean cosine distance between their uses is under `APART`.
+"""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -6,39 +9,41 @@ from collections.abc import Sequence
 import numpy as np
 from sklearn.cluster import AgglomerativeClustering
 
-from dwsi_ppl.acronyms.embedding import unit
+from dwsi_ppl.acronyms.embedding import Embed, unit
 from dwsi_ppl.acronyms.examples import Example, by_acronym
 from dwsi_ppl.acronyms.pooled import Pooled
 from dwsi_ppl.acronyms.words import content_words, stem
 
-_APART = 0.7  # the mean cosine distance at which two clusters stay apart
-_FEWEST, _MOST = 3, 4000  # texts
-_WORDS = 5
+APART = 0.7
+SMALLEST = 3  # the texts that a cluster needs
+MOST_TEXTS = 4000  # Of an acronym with more, an even sample is clustered.
+NAME_LENGTH = 5  # words
 
 
-def clusters(examples: Sequence[Example], vectors: np.ndarray, scorer: Pooled) -> list[str | None]:
-    """For each example, the telling words of its cluster, if it is in one."""
+def cluster_names(examples: Sequence[Example], embed: Embed, scorer: Pooled) -> list[str | None]:
+    """For each example, the name of its cluster, if it is in one."""
     names: list[str | None] = [None] * len(examples)
-    for acronym, own in by_acronym(examples).items():
-        if len(rows := np.array(own[:: len(own) // _MOST + 1])) < _FEWEST:
+    vectors = unit(embed([example.text for example in examples]) - scorer.context_centre)
+    linkage = AgglomerativeClustering(
+        None, metric="precomputed", linkage="average", distance_threshold=APART
+    )
+    for acronym, group in by_acronym(examples).items():
+        rows = np.array(group[:: len(group) // MOST_TEXTS + 1])
+        if len(rows) < SMALLEST:
             continue
-        centred = unit(vectors[rows] - scorer.context_centre)
-        method = AgglomerativeClustering(
-            None, metric="precomputed", linkage="average", distance_threshold=_APART
-        )
-        labels = method.fit_predict((1 - centred @ centred.T).clip(0))
-        for label in np.flatnonzero(np.bincount(labels) >= _FEWEST):
+        labels = linkage.fit_predict((1 - vectors[rows] @ vectors[rows].T).clip(0))
+        for label in np.flatnonzero(np.bincount(labels) >= SMALLEST):
             members = rows[labels == label]
-            name = _telling_words(acronym, [examples[row] for row in members], scorer)
+            name = _name(acronym, [examples[row] for row in members], scorer)
             for row in members:
                 names[row] = name
     return names
 
 
-def _telling_words(acronym: str, examples: list[Example], scorer: Pooled) -> str:
+def _name(acronym: str, examples: list[Example], scorer: Pooled) -> str:
+    """The cluster's words of highest TF-IDF, other than the acronym."""
     texts = content_words([example.wider or example.context for example in examples])
-    counts = Counter(word for text in texts for word in sorted({*text}) if word.isalpha())
-    itself = {acronym.lower(), f"{acronym.lower()}s"}
-    rarities = dict(zip(counts, map(scorer.rarity, stem(list(counts))), strict=True))
-    ranked = sorted(counts.keys() - itself, key=lambda word: (-counts[word] * rarities[word], word))
-    return " ".join(ranked[:_WORDS])
+    counts = Counter(word for text in texts for word in set(text) if word.isalpha())
+    words = sorted(counts.keys() - {acronym.lower(), f"{acronym.lower()}s"})
+    idf = dict(zip(words, map(scorer.idf, stem(words)), strict=True))
+    return " ".join(sorted(words, key=lambda word: -counts[word] * idf[word])[:NAME_LENGTH])

@@ -1,7 +1,6 @@
-"""Which spellings are one long form: they differ in case, number, hyphens or national habit."""
+"""Which spellings are one long form: those that differ in case, number, hyphens or dialect."""
 
 import re
-import threading
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from difflib import SequenceMatcher
@@ -21,13 +20,14 @@ _BRITISH = [
         (r"ae|oe(?=\w\w)", "e"),
     )
 ]
-_MISSPELT, _RARER = 0.93, 4  # so like a form that is so many times as common, one is a slip
-_ROOT = 7  # letters, as "automatic" and "automated" share
-_STEMMERS = threading.local()
+RARER = 4  # A variant is joined only to a form that is this many times as common.
+MISSPELT = 0.93  # From this similarity of their letters, by `difflib`, the rarer form is a slip.
+ROOT = 7  # Words match if they share so many letters, as "automatic" and "automated" do.
 
 
 @lru_cache(maxsize=1 << 16)
-def key(long_form: str) -> str:
+def spelling_key(long_form: str) -> str:
+    """The same for all spellings of a long form."""
     return "".join(map(_stem, WORD.findall(long_form.casefold().replace("&", " and "))))
 
 
@@ -35,41 +35,42 @@ def key(long_form: str) -> str:
 def _stem(word: str) -> str:
     for british, american in _BRITISH:
         word = british.sub(american, word)
-    stemmer = vars(_STEMMERS).setdefault("english", Stemmer.Stemmer("english", 0))
-    return stemmer.stemWord(word.replace("’", "'")).removesuffix("e")
+    return Stemmer.Stemmer("english", 0).stemWord(word.replace("’", "'")).removesuffix("e")
 
 
-def joined(forms: Counter[str]) -> dict[str, str]:
+def join_variants(forms: Counter[str]) -> dict[str, str]:
     """For each of an acronym's long forms, its entry. The commonest entries come first."""
     groups: dict[str, Counter[str]] = defaultdict(Counter)
     for form, count in sorted(forms.items()):
-        groups[key(form)][form] = count
+        groups[spelling_key(form)][form] = count
     entries: dict[str, str] = {}
     sizes: dict[str, int] = {}
     for group in sorted(groups.values(), key=lambda group: -group.total()):
-        own = _entry(group)
-        common = (other for other, size in sizes.items() if size >= _RARER * group.total())
-        meant = next((other for other in common if _is_variant(own, other)), own)
+        entry = _entry(group)
+        common = (other for other, size in sizes.items() if size >= RARER * group.total())
+        meant = next((other for other in common if _is_variant(entry, other)), entry)
         sizes[meant] = sizes.get(meant, 0) + group.total()
         entries |= dict.fromkeys(group, meant)
     return entries
 
 
 def as_listed(long_form: str, expansions: Sequence[str]) -> str:
-    return next((own for own in expansions if key(own) == key(long_form)), long_form)
+    """The dictionary's spelling of the long form, if it has one."""
+    key = spelling_key(long_form)
+    return next((listed for listed in expansions if spelling_key(listed) == key), long_form)
 
 
 def _is_variant(rare: str, common: str) -> bool:
     """Whether it is a slip, or has the roots of all the other's words and at most one more."""
     words, others = (
-        [w[:_ROOT].removesuffix("s") for w in WORD.findall(own.casefold())]
-        for own in (rare, common)
+        [w[:ROOT].removesuffix("s") for w in WORD.findall(form.casefold())]
+        for form in (rare, common)
     )
     rest = iter(words)
     if len(words) <= len(others) + 1 and len(others) > 1 and all(word in rest for word in others):
         return True
-    likeness = SequenceMatcher(None, key(rare), key(common))
-    return likeness.quick_ratio() >= _MISSPELT and likeness.ratio() >= _MISSPELT
+    matcher = SequenceMatcher(None, spelling_key(rare), spelling_key(common))
+    return matcher.quick_ratio() >= MISSPELT and matcher.ratio() >= MISSPELT
 
 
 def _entry(group: Counter[str]) -> str:
@@ -79,9 +80,8 @@ def _entry(group: Counter[str]) -> str:
     wordings: Counter[str] = Counter()
     for form, count in group.items():
         wordings[form.lower()] += count
-    best = max(wordings, key=wordings.__getitem__)
-    best = next(
-        (own for own in wordings if best in (f"{own}s", f"{own}es", f"{own[:-1]}ies")), best
-    )
+    commonest = max(wordings, key=wordings.__getitem__)
+    singulars = (w for w in wordings if commonest in (f"{w}s", f"{w}es", f"{w[:-1]}ies"))
+    best = next(singulars, commonest)
     alike = [form for form in group if form.lower() == best]
     return min(alike, key=lambda form: (sum(map(str.isupper, form)), -group[form]))

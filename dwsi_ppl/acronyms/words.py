@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import polars as pl
 import Stemmer
 
 from dwsi_ppl.features.tokens import WORD, Tokeniser
 
-_TOKENISER = Tokeniser(normal_form=False)  # saved models depend on it
+_TOKENISER = Tokeniser(normal_form=False)  # Saved models depend on this setting.
 
 
 def all_words(texts: Sequence[str]) -> list[list[str]]:
@@ -28,3 +29,10 @@ def stem(words: Sequence[str]) -> list[str]:
 
 def stems(texts: Sequence[str]) -> list[list[str]]:
     return [stem(words) for words in content_words(texts)]
+
+
+def spelt_out(texts: list[list[str]], phrases: list[list[str]]) -> np.ndarray:
+    """[texts, phrases]: whether the text holds the phrase's words in a row."""
+    lines = [f" {' '.join(words)} " for words in texts]
+    runs = [f" {' '.join(words)} " for words in phrases]
+    return np.array([[run in line and not run.isspace() for run in runs] for line in lines])

@@ -1,5 +1,6 @@
 """`discover`: which words changed, before any is chosen."""
 
+import tempfile
 import warnings
 from dataclasses import replace
 from pathlib import Path
@@ -14,7 +15,7 @@ from dwsi_ppl.corpus.documents import read_documents
 from dwsi_ppl.corpus.gather import Inputs, gather
 from dwsi_ppl.corpus.options import FilePath, ReadOptions
 from dwsi_ppl.discovery import phrases, ranking, substitutes
-from dwsi_ppl.discovery.spool import FEWEST_DOCUMENTS, PASSAGE, Spool
+from dwsi_ppl.discovery.spool import FEWEST_DOCUMENTS, PASSAGE, TokenSpool
 from dwsi_ppl.discovery.survey import Survey
 from dwsi_ppl.errors import DwsiWarning, InputError
 from dwsi_ppl.features.masked import DEFAULT_LM, MaskedModel
@@ -107,7 +108,8 @@ def _ranked(
     inputs: Inputs, options: ReadOptions, any_unit: bool, seed: int, reporter: Reporter
 ) -> tuple[pl.DataFrame, Unit, pl.DataFrame]:
     reporter.say("Reading the documents.")
-    with Spool(options.tokenised) as spool:
+    with tempfile.TemporaryDirectory(prefix="dwsi-") as scratch:
+        spool = TokenSpool(Path(scratch), options.tokenised)
         read = read_documents(inputs, options, spool.add)
         reporter.say("\n".join(read.account))
         unit = read.span.fitting_unit if any_unit else options.unit

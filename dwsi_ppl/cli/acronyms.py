@@ -2,6 +2,7 @@
 
 import json
 import sys
+import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -48,13 +49,12 @@ def mine(
     from dwsi_ppl.corpus.options import ReadOptions
 
     mining.check_unused(out, overwrite)
-    with mining.Mine(inputs, ReadOptions(**reading)) as found:
-        print(*found.account, sep="\n", file=sys.stderr)
-        mining.write(out, found.dictionary, found.uses())
-    entries = found.dictionary
-    print(
-        f"Wrote {out}. Acronyms: {len(entries):,}. Expansions: {sum(map(len, entries.values())):,}."
-    )
+    with tempfile.TemporaryDirectory(prefix="dwsi-") as scratch:
+        miner = mining.Miner(inputs, ReadOptions(**reading), Path(scratch))
+        print(*miner.account, sep="\n", file=sys.stderr)
+        mining.write(out, miner.dictionary, miner.uses())
+    acronyms, expansions = len(miner.dictionary), sum(map(len, miner.dictionary.values()))
+    print(f"Wrote {out}. Acronyms: {acronyms:,}. Expansions: {expansions:,}.")
 
 
 @app.command()
@@ -99,20 +99,20 @@ def train(
     """Learn from labelled examples, or from the dictionary alone."""
     from dwsi_ppl.acronyms.dictionary import read_dictionary
     from dwsi_ppl.acronyms.examples import read_labelled
-    from dwsi_ppl.acronyms.training import Recipe
+    from dwsi_ppl.acronyms.training import Trainer
 
     if errors and not cross_validate:
         raise InputError("--errors needs --cross-validate")
     if cross_validate and examples is None:
         raise InputError("--cross-validate needs labelled examples")
     _check_outputs([out, errors], [examples, dictionary, vectors])
-    recipe = Recipe.of(method, threshold, vectors, encoder, none_of_these)
+    trainer = Trainer(method, threshold, vectors, encoder, none_of_these)
     entries = read_dictionary(dictionary)
     labelled = read_labelled(examples, entries) if examples else []
-    recipe.fit(labelled, entries).save(out)
-    print(f"Wrote {out}: method {recipe.method}, {len(labelled):,} examples", file=sys.stderr)
+    trainer.fit(labelled, entries).save(out)
+    print(f"Wrote {out}: method {trainer.method}, {len(labelled):,} examples", file=sys.stderr)
     if cross_validate and examples:
-        _report(examples, recipe.held_out(labelled, entries), errors, as_json=False)
+        _report(examples, trainer.held_out(labelled, entries), errors, as_json=False)
 
 
 @app.command()
@@ -132,7 +132,8 @@ def predict(
     ] = None,
 ) -> None:
     """Expand the acronyms of examples or of documents."""
-    from dwsi_ppl.acronyms.model import load, write_predictions
+    from dwsi_ppl.acronyms.model import load
+    from dwsi_ppl.acronyms.records import write_predictions
 
     _check_outputs([out], [model, *examples, vectors])
     table = load(model, vectors=vectors, encoder=encoder).predict(examples, **reading)

@@ -1,4 +1,4 @@
-"""How many documents have each term at each time, and a sample of its uses."""
+"""How many documents have each term at each time, and a stratified sample of its uses."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -6,23 +6,24 @@ from typing import NamedTuple
 import numpy as np
 
 from dwsi_ppl.discovery.lexicon import Lexicon
-from dwsi_ppl.discovery.spool import GAP, REACH, Stretch
+from dwsi_ppl.discovery.spool import GAP, REACH, TokenBatch
 
 MOST_STEPS, MOST_ERAS = 240, 20
-SAMPLED, PER_DOCUMENT = 300, 5  # documents of a term, and the most uses from one
+SAMPLED = 300  # the documents of a term
+PER_DOCUMENT = 5  # the most uses from one. A term in many documents gives fewer.
 OFFSETS = np.array([*range(-REACH, 0), *range(1, REACH + 1)])
 
 
 class Calendar(NamedTuple):
     """Time in short steps, for dating, and in eras, for comparing."""
 
-    starts: np.ndarray  # [steps]
+    starts: np.ndarray  # [steps]: the first time of each
     era: np.ndarray  # [steps]
     tokens: np.ndarray  # [steps]
 
     @classmethod
     def of(cls, times: np.ndarray, tokens: np.ndarray) -> "Calendar":
-        """Eras are shorter where there is more text, but by the root, so that thin times count."""
+        """Eras have equal totals of √tokens, so that times with little text still count."""
         starts = np.unique(times)
         starts = starts[:: -(-len(starts) // MOST_STEPS)]
         tokens = np.bincount(starts.searchsorted(times, "right") - 1, tokens)
@@ -48,29 +49,30 @@ class Census(NamedTuple):
     language: np.ndarray  # [eras, neighbours + 1]: the tokens of each
 
 
-class Sample(NamedTuple):
+class UseSample(NamedTuple):
     """Uses, in order of term, step and document."""
 
     term: np.ndarray
     step: np.ndarray
     document: np.ndarray
-    contexts: np.ndarray  # [uses, OFFSETS]: neighbours
+    contexts: np.ndarray  # [uses, OFFSETS]: the ids of the neighbours
 
-    def of(self, terms: np.ndarray) -> "Sample":
-        ends = zip(
-            self.term.searchsorted(terms), self.term.searchsorted(terms, "right"), strict=True
-        )
-        rows = np.concatenate([np.arange(*pair) for pair in ends])
-        return Sample(*(field[rows] for field in self))
+    def rows(self, term: int) -> np.ndarray:
+        return np.arange(*self.term.searchsorted(np.array([term, term + 1], self.term.dtype)))
+
+    def of(self, terms: np.ndarray) -> "UseSample":
+        rows = np.concatenate([self.rows(term) for term in terms])
+        return UseSample(*(field[rows] for field in self))
 
 
-def count(stretches: Iterable[Stretch], lexicon: Lexicon, calendar: Calendar) -> Census:
+def count(batches: Iterable[TokenBatch], lexicon: Lexicon, calendar: Calendar) -> Census:
     terms, steps = len(lexicon.terms), len(calendar.starts)
     shapes = (terms, steps), (terms, calendar.eras), steps, (calendar.eras, len(lexicon.vectors))
     census, latest = Census(*(np.zeros(shape, np.int64) for shape in shapes)), -1
-    for ids, document, time in stretches:
+    for ids, document, time in batches:
         step = calendar.step(time)
         term, first, _ = lexicon.find(ids)
+        # `once` holds the first use of each term in each document.
         once = np.unique(document[first] * terms + term, return_index=True)[1]
         np.add.at(census.documents.reshape(-1), term[once] * steps + step[first[once]], 1)
         np.add.at(census.uses.reshape(-1), term * calendar.eras + calendar.era[step[first]], 1)
@@ -82,32 +84,35 @@ def count(stretches: Iterable[Stretch], lexicon: Lexicon, calendar: Calendar) ->
 
 
 def sample(
-    stretches: Iterable[Stretch], lexicon: Lexicon, calendar: Calendar, census: Census, seed: int
-) -> Sample:
-    """From as many documents as can be, and from each era alike."""
+    batches: Iterable[TokenBatch], lexicon: Lexicon, calendar: Calendar, census: Census, seed: int
+) -> UseSample:
+    """UseSample uses from as many documents as possible, and equally from each era."""
     documents, rng = calendar.by_era(census.documents), np.random.default_rng(seed)
     chances = _quotas(documents)[:, None] / documents.clip(1)
     from_each = (2 * SAMPLED / documents.sum(1).clip(1)).clip(1, PER_DOCUMENT)
     parts = []
-    for ids, document, time in stretches:
+    for ids, document, time in batches:
         term, first, last = lexicon.find(ids)
+        # Group the uses by document and term, and rank those of each group at random.
         order = rng.permutation(len(term))
-        pairs = (document[first] * len(documents) + term)[order]
-        order, pairs = order[by_pair := pairs.argsort()], pairs[by_pair]
-        pair = (begins := np.diff(pairs, prepend=-1) > 0).cumsum() - 1
-        rank = np.arange(len(pair)) - np.flatnonzero(begins)[pair]
+        keys = (document[first] * len(documents) + term)[order]
+        by_key = keys.argsort()
+        order, begins = order[by_key], np.diff(keys[by_key], prepend=-1) > 0
+        group = begins.cumsum() - 1
+        rank = np.arange(len(group)) - np.flatnonzero(begins)[group]
         term, first, last = term[order], first[order], last[order]
-        step, luck = calendar.step(time[first]), rng.random((2, begins.sum()))[:, pair]
-        kept = (luck[0] < chances[term, calendar.era[step]]) & (rank + luck[1] < from_each[term])
+        # One draw decides whether a group is kept, and another rounds its number of uses.
+        step, draws = calendar.step(time[first]), rng.random((2, begins.sum()))[:, group]
+        kept = (draws[0] < chances[term, calendar.era[step]]) & (rank + draws[1] < from_each[term])
         places = np.where(OFFSETS < 0, first[kept, None], last[kept, None]) + OFFSETS
         contexts = lexicon.neighbour[ids[places]].astype(np.int16)
         parts.append(
             (term[kept].astype("i4"), step[kept].astype("i2"), document[first[kept]], contexts)
         )
-    fields = [np.concatenate(own) for own in zip(*parts, strict=True)]
+    fields = [np.concatenate(field) for field in zip(*parts, strict=True)]
     parts.clear()
     order = np.lexsort(fields[2::-1])
-    return Sample(*(field[order] for field in fields))
+    return UseSample(*(field[order] for field in fields))
 
 
 def _quotas(documents: np.ndarray) -> np.ndarray:

@@ -1,72 +1,123 @@
-"""Each term's change of meaning, beyond the median term's and beyond chance at its frequency."""
+"""A linear score for each term's change of meaning, less its median under permutation.
 
-from collections.abc import Iterator
-from typing import NamedTuple
+score = max over cuts of Σₖ weightₖ · cueₖ  −  the median of that for terms of like frequency,
+                                              when their documents are shuffled in time
+"""
+
+import json
+from pathlib import Path
 
 import numpy as np
 
-from dwsi_ppl.discovery import meaning
-from dwsi_ppl.discovery.meaning import Contrast
-from dwsi_ppl.discovery.space import Points, Space
+from dwsi_ppl.discovery import contrast
+from dwsi_ppl.discovery.contrast import Contrast, sides
+from dwsi_ppl.discovery.space import ContextSpace, DocumentVectors
 from dwsi_ppl.discovery.survey import Survey
 
-_LEARNT_FROM, _AT_ONCE, _ALIKE = 1500, 500, 100  # terms
-
-
-class _Scorer(NamedTuple):
-    survey: Survey
-    turns: dict[int, np.ndarray]  # the median term's, by the eras that are compared on each side
-
-    @classmethod
-    def of(cls, survey: Survey, points: Points) -> "_Scorer":
-        eras = survey.calendar.eras
-        turns = {n: Contrast.of(points, eras, n).median_turn() for n in (eras, meaning.AROUND)}
-        return cls(survey, turns)
-
-    def scores(self, terms: np.ndarray, points: Points) -> tuple[np.ndarray, Contrast]:
-        census, eras = self.survey.census, self.survey.calendar.eras
-        whole, local = (
-            Contrast.of(points, eras, n).beyond(self.turns[n]) for n in (eras, meaning.AROUND)
-        )
-        cues = meaning.cues(whole, local, census.uses[terms], census.language.sum(1))
-        return meaning.scores(cues, whole), whole
+# They were learnt from planted and known senses. `experiments/discovery_weights.py` refits them.
+WEIGHTS = json.loads(Path(__file__).with_name("cue_weights.json").read_bytes())
+REFERENCE_TERMS = 1500  # the most terms from which drift and chance are estimated
+FREQUENCY_BAND = 100  # the terms of like frequency that share a median score by chance
+LOCAL_ERAS, JUMP_ERAS = 4, 3  # the eras on each side of a cut for the cues `local` and `jump`
+MOVED = 0.5, 1.0  # Between these signals, the cues other than distances go from nothing to full.
+PRIOR_USES = 3  # added to the uses seen and to those expected, to steady their ratio
+# The cues `turn`, `formula` and `unrest` are 0 at these values, and have a floor below them.
+USUAL_COSINE, USUAL_LENGTH, USUAL_UNREST = 0.7, 0.25, 0.5
+_TERMS_AT_ONCE = 500
 
 
 def changes(survey: Survey) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The score, p-value and turning step of each of the survey's `terms`."""
+    """The score, p-value and step of the change of each of the survey's `terms`."""
     terms = survey.terms
-    some = terms[:: len(terms) // _LEARNT_FROM + 1]
-    space = Space.learnt(sample := survey.sample.of(some), survey.lexicon.vectors, survey.calendar)
-    points = space.points(sample)
-    scorer, by_chance, found = _Scorer.of(survey, points), _by_chance(survey, some, points), []
-    for part in np.array_split(terms, len(terms) // _AT_ONCE + 1):
-        points = space.points(survey.sample.of(part))
-        scores, whole = scorer.scores(part, points)
-        steps, scatters = [], []
-        for own, by_cut in zip(_runs(points.term), scores, strict=True):
-            vectors, is_late = points.vectors[own], points.era[own] > by_cut.argmax()
-            moved = np.isfinite(by_cut.max())
-            steps.append(meaning.turning_step(vectors, points.step[own], is_late) if moved else 0)
-            scatters.append(meaning.scatter(vectors))
-        p_values = meaning.p_values(whole, *np.transpose(scatters))
-        found.append(np.array([scores.max(1), p_values, steps]))
-    score, p_value, step = np.hstack(found)
+    reference = terms[:: len(terms) // REFERENCE_TERMS + 1]
+    space, documents = ContextSpace.learn(survey, reference)
+    by_chance = _by_chance(survey, reference, documents)
+    scorer, parts = CueScorer(survey, documents), []
+    for part in np.array_split(terms, len(terms) // _TERMS_AT_ONCE + 1):
+        documents = space.documents(survey.sample.of(part))
+        whole, cues = scorer.cues(part, documents)
+        scores = weighted(cues, whole)
+        steps, moments = np.zeros(len(part)), []
+        for term, by_cut in enumerate(scores):
+            rows = slice(*documents.term.searchsorted([term, term + 1]))
+            vectors, is_late = documents.vectors[rows], documents.era[rows] > by_cut.argmax()
+            if whole.is_testable[term].any():
+                steps[term] = contrast.change_point(vectors, documents.step[rows], is_late)
+            moments.append(contrast.null_moments(vectors))
+        parts.append([scores.max(1), contrast.p_values(whole, *np.transpose(moments)), steps])
+    score, p_value, step = np.hstack(parts)
     return score - by_chance[terms], p_value, step.astype(int)
 
 
-def _by_chance(survey: Survey, some: np.ndarray, points: Points) -> np.ndarray:
-    """[all terms]: the median score at their frequency, with each of `some` shuffled in time."""
-    order = np.lexsort((np.random.default_rng(0).random(len(points.term)), points.term))
-    shuffled = points._replace(vectors=points.vectors[order])
-    scores = _Scorer.of(survey, shuffled).scores(some, shuffled)[0].max(1)
-    sizes, scored = np.log1p(survey.census.documents.sum(1)), np.flatnonzero(np.isfinite(scores))
+class CueScorer:
+    """Measures terms against the median of the `reference` terms."""
+
+    def __init__(self, survey: Survey, reference: DocumentVectors) -> None:
+        self._census, self._eras = survey.census, survey.calendar.eras
+        self._turns = {
+            reach: contrast.median_turn(Contrast.of(reference, self._eras, reach))
+            for reach in (None, LOCAL_ERAS)
+        }
+
+    def cues(
+        self, terms: np.ndarray, documents: DocumentVectors
+    ) -> tuple[Contrast, dict[str, np.ndarray]]:
+        """The contrast over all eras, and each cue as [terms, cuts]."""
+        whole, local = (
+            Contrast.of(documents, self._eras, reach)._replace(median_turn=turn)
+            for reach, turn in self._turns.items()
+        )
+        before, after = whole.before.clip(0) + whole.noise, whole.after.clip(0) + whole.noise
+        cosine = (whole.across + whole.noise) / np.sqrt(before * after)
+        qualifiers = {
+            "turn": (USUAL_COSINE - cosine).clip(0, USUAL_COSINE) * 5,
+            # A long mean shows that the later uses are much alike, as those of a formula are.
+            "formula": np.log(after / USUAL_LENGTH).clip(-1.3),
+            **_frequency_cues(self._census.uses[terms], self._census.language.sum(1)),
+        }
+        moved = np.interp(whole.signal, MOVED, (0, 1))
+        distances = {"distance": np.log(whole.signal + 0.5), "local": np.log(local.signal + 0.5)}
+        return whole, distances | {name: moved * cue for name, cue in qualifiers.items()}
+
+
+def _frequency_cues(uses: np.ndarray, tokens: np.ndarray) -> dict[str, np.ndarray]:
+    """From the `uses` [terms, eras] among all `tokens` [eras]."""
+    eras, expected = len(tokens), uses.sum(1, keepdims=True) * tokens / tokens.sum()
+
+    def rise(reach: int | None) -> np.ndarray:
+        then, now = (
+            (uses @ side.T + PRIOR_USES) / (expected @ side.T + PRIOR_USES)
+            for side in sides(eras, reach)
+        )
+        return np.log(now / then).clip(-1, 1)
+
+    # Unrest is the deviation of the eras' log rates from the mean of their side of the cut.
+    rates = np.log((uses + PRIOR_USES) / (expected + PRIOR_USES))
+    squares = sum(rates**2 @ side.T - (rates @ side.T) ** 2 / side.sum(1) for side in sides(eras))
+    unrest = np.sqrt(np.clip(squares, 0, None) / eras) + 0.1
+    return {
+        "growth": rise(None),
+        "jump": rise(JUMP_ERAS),
+        "unrest": np.log(unrest / USUAL_UNREST).clip(-1),
+    }
+
+
+def weighted(cues: dict[str, np.ndarray], whole: Contrast) -> np.ndarray:
+    """The scores [terms, cuts], which are -inf where a side has too few documents."""
+    total = sum(weight * cues[name] for name, weight in WEIGHTS.items())
+    return np.where(whole.is_testable, total, -np.inf)
+
+
+def _by_chance(survey: Survey, reference: np.ndarray, documents: DocumentVectors) -> np.ndarray:
+    """For every term, the median score of reference terms of its frequency, shuffled in time."""
+    order = np.lexsort((np.random.default_rng(0).random(len(documents.term)), documents.term))
+    shuffled = documents._replace(vectors=documents.vectors[order])
+    whole, cues = CueScorer(survey, shuffled).cues(reference, shuffled)
+    scores, sizes = weighted(cues, whole).max(1), np.log1p(survey.census.documents.sum(1))
+    scored = np.flatnonzero(np.isfinite(scores))
     if not len(scored):
         return np.zeros(len(sizes))
-    classes = np.array_split(scored[sizes[some[scored]].argsort()], len(scored) // _ALIKE + 1)
-    medians = [(np.median(sizes[some[own]]), np.median(scores[own])) for own in classes]
+    by_size = scored[sizes[reference[scored]].argsort()]
+    bands = np.array_split(by_size, len(scored) // FREQUENCY_BAND + 1)
+    medians = [(np.median(sizes[reference[band]]), np.median(scores[band])) for band in bands]
     return np.interp(sizes, *np.transpose(medians))
-
-
-def _runs(values: np.ndarray) -> Iterator[slice]:
-    ends = np.bincount(values).cumsum()
-    return map(slice, np.append(0, ends[:-1]), ends)

@@ -1,4 +1,10 @@
-"""Terms that came or went. They have uses on one side only, so their frequency tells."""
+"""Terms that came or went: a Poisson change point, tested by Fisher's exact test.
+
+With a documents before a cut, b after it, and r times as much text before as after, the best cut
+has the highest log-likelihood ratio,
+
+    a log(a / r) + b log b − (a + b) log((a + b) / (1 + r)).
+"""
 
 from typing import NamedTuple
 
@@ -6,16 +12,17 @@ import numpy as np
 from scipy.special import xlogy
 from scipy.stats import hypergeom
 
-RARER = 20  # times, that a term must be on the other side of a cut
-FEWEST_MISSED = 10  # documents that should have had it there
-LONG_ENOUGH = 1 / 6  # of the steps, for an absence
-STRAYS, STRAY_PART = 3, 0.02  # so many documents may have it there, and this part of all its own
+# A term was absent before a cut if all of these hold.
+RARER = 20  # It was at least this many times rarer than later.
+FEWEST_MISSED = 10  # At its later rate, this many more documents would have had it.
+LONG_ENOUGH = 1 / 6  # The absence lasted for this share of the steps.
+STRAYS, STRAY_SHARE = 3, 0.02  # It had at most so many documents, plus this share of its total.
 
 
 class Arrivals(NamedTuple):
-    """Each is [terms]."""
+    """Each field is [terms]."""
 
-    missed: np.ndarray  # documents, or 0 if the term was not absent
+    missed: np.ndarray  # the documents that should have had it, or 0 if the term was not absent
     p_value: np.ndarray
     step: np.ndarray
 
@@ -24,11 +31,11 @@ def arrivals(documents: np.ndarray, all_documents: np.ndarray, tokens: np.ndarra
     """Of `documents` [terms, steps]: the likeliest cut before which each term was absent."""
     (seen, later), (every, every_later) = _split(documents), _split(all_documents)
     size, later_size = _split(tokens)
-    # Neither short documents nor few may pass for an absence.
+    # The smaller of two ratios keeps short documents, or few, from passing for an absence.
     ratio = np.minimum(size / later_size, every / every_later.clip(1)).clip(1e-9)
-    due, totals = later * ratio, seen + later
-    is_absent = (RARER * seen <= due) & (due - seen >= FEWEST_MISSED)
-    is_absent &= seen <= STRAYS + STRAY_PART * totals
+    expected, totals = later * ratio, seen + later
+    is_absent = (RARER * seen <= expected) & (expected - seen >= FEWEST_MISSED)
+    is_absent &= seen <= STRAYS + STRAY_SHARE * totals
     is_absent &= np.arange(1, len(tokens)) >= LONG_ENOUGH * len(tokens)
     gain = xlogy(seen, seen / ratio) + xlogy(later, later) - xlogy(totals, totals / (1 + ratio))
     cut, found = np.where(is_absent, gain, -np.inf).argmax(1), is_absent.any(1)
@@ -36,7 +43,7 @@ def arrivals(documents: np.ndarray, all_documents: np.ndarray, tokens: np.ndarra
     at_cut, p_value = (np.arange(len(cut)), cut), np.ones(len(cut))
     counts = seen[at_cut][found], all_documents.sum(), totals[found, 0], every[cut[found]]
     p_value[found] = (hypergeom.cdf(*counts) * len(every)).clip(max=1)
-    return Arrivals(found * (due - seen)[at_cut], p_value, cut + 1)
+    return Arrivals(found * (expected - seen)[at_cut], p_value, cut + 1)
 
 
 def departures(documents: np.ndarray, all_documents: np.ndarray, tokens: np.ndarray) -> Arrivals:

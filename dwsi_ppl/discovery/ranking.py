@@ -1,4 +1,4 @@
-"""From a survey of the documents to the table of terms."""
+"""From a survey to the table of terms, with the q-values of Benjamini & Hochberg (1995)."""
 
 from collections.abc import Iterator
 
@@ -9,7 +9,7 @@ from scipy.stats import false_discovery_control
 from dwsi_ppl.arrays import normalised
 from dwsi_ppl.discovery import frequency, neighbours
 from dwsi_ppl.discovery.changes import changes
-from dwsi_ppl.discovery.survey import FEWEST_DOCUMENTS, Survey
+from dwsi_ppl.discovery.survey import DOCUMENTS_TO_RANK, Survey
 from dwsi_ppl.errors import InputError
 
 CHANGED, NEW, VANISHED = KINDS = "changed", "new", "vanished"
@@ -19,17 +19,18 @@ COLUMNS = "word", "rank", "score", "q_value", "kind", "year", "uses", "before", 
 def rank(survey: Survey) -> pl.DataFrame:
     """`COLUMNS`, with times in the survey's unit for years."""
     if not len(terms := survey.terms):
-        raise InputError(f"too little text: no word is in {FEWEST_DOCUMENTS} documents")
+        raise InputError(f"too little text: no word is in {DOCUMENTS_TO_RANK} documents")
     score, p_value, step = changes(survey)
     counts = survey.census.documents[terms], survey.census.all_documents, survey.calendar.tokens
     came, went = frequency.arrivals(*counts), frequency.departures(*counts)
+    # A term that was absent for a time is new or vanished, whichever cost it more documents.
     kind = np.argmax([np.zeros(len(terms)), came.missed, went.missed], axis=0)
     score = np.choose(kind, [score, *np.log1p([came.missed, went.missed])])
     step = np.choose(kind, [step, came.step, went.step])
     p_values = [p_value, came.p_value, went.p_value]
     # Each term is put to all three tests, whatever it is then called.
     q_values = false_discovery_control(np.ravel(p_values)).reshape(len(KINDS), -1)
-    before, after = zip(*_neighbours(survey, kind, step), strict=True)
+    before, after = zip(*_keywords(survey, kind, step), strict=True)
     table = pl.DataFrame(
         {
             "word": pl.Series(survey.lexicon.terms).gather(terms),
@@ -46,7 +47,7 @@ def rank(survey: Survey) -> pl.DataFrame:
 
 
 def ordered(table: pl.DataFrame) -> pl.DataFrame:
-    """The changed terms come first. Each kind has its own ranks."""
+    """The changed terms come first. Each kind is ranked separately."""
     table = table.sort("kind", -pl.col("score"), "word").with_columns(
         pl.col("score").round(3),
         pl.col("q_value").map_elements(lambda q: float(f"{q:.3g}"), pl.Float64),
@@ -55,13 +56,14 @@ def ordered(table: pl.DataFrame) -> pl.DataFrame:
     return table.select(COLUMNS)
 
 
-def _neighbours(survey: Survey, kind: np.ndarray, step: np.ndarray) -> Iterator[tuple[str, str]]:
-    before = survey.census.language.cumsum(0)
-    rates = normalised(np.stack([before, before[-1] - before + survey.census.language], 1) + 0.5)
-    sample, terms = survey.sample, survey.terms
-    ends = sample.term.searchsorted(terms), sample.term.searchsorted(terms, "right")
-    for term, own, own_kind, own_step in zip(terms, map(slice, *ends), kind, step, strict=True):
-        is_late = sample.step[own] >= (own_step, 0, np.inf)[own_kind]
-        uses = sample.contexts[own], sample.document[own], is_late
-        language = rates[survey.calendar.era[own_step]]
-        yield neighbours.telling(survey.lexicon.terms[term], *uses, language, survey.lexicon)
+def _keywords(survey: Survey, kinds: np.ndarray, steps: np.ndarray) -> Iterator[list[str]]:
+    sample, lexicon, language = survey.sample, survey.lexicon, survey.census.language
+    # [eras, 2, neighbours + 1]: each word's rate up to each era, and from it on.
+    until = language.cumsum(0)
+    rates = normalised(np.stack([until, until[-1] - until + language], 1) + 0.5)
+    for term, kind, step in zip(survey.terms, kinds, steps, strict=True):
+        rows = sample.rows(term)
+        first_late = {CHANGED: step, NEW: 0, VANISHED: np.inf}[KINDS[kind]]
+        uses = sample.contexts[rows], sample.document[rows], sample.step[rows] >= first_late
+        era = survey.calendar.era[step]
+        yield neighbours.keywords(lexicon.terms[term], *uses, rates[era], lexicon)

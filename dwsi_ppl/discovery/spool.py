@@ -1,10 +1,9 @@
 """Documents as numbered tokens in a temporary folder, to be gone through several times."""
 
-import tempfile
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -12,25 +11,26 @@ import polars as pl
 from dwsi_ppl.corpus.search import Tokens
 from dwsi_ppl.features.time_units import Unit
 
-GAP, REACH = 0, 8  # so many gaps stand around each text, so that no context leaves it
-NUMBER = "0"  # stands for all, since a year in the text would tell the time
-FEWEST_DOCUMENTS, PASSAGE = 50, 1000  # with fewer, each passage of so many tokens counts as one
+REACH = 8  # the tokens on each side of a use that are its context
+GAP = 0  # the id that pads each text, so that no context reaches into the next
+NUMBER = "0"  # It stands for every number, since a year in the text would give away the time.
+FEWEST_DOCUMENTS = 50  # With fewer documents, each passage counts as one.
+PASSAGE = 1000  # tokens
 
 
-class Stretch(NamedTuple):
-    """Each is [tokens]."""
+class TokenBatch(NamedTuple):
+    """Each field is [tokens]."""
 
     ids: np.ndarray
-    document: np.ndarray  # rising, also from one stretch to the next
+    document: np.ndarray  # It rises, also from one batch to the next.
     time: np.ndarray
 
 
-class Spool:
-    """Memory follows the vocabulary. Leaving the `with` block removes the folder."""
+class TokenSpool:
+    """The tokens go into `folder`, so that memory grows only with the vocabulary."""
 
-    def __init__(self, tokenised: bool) -> None:
-        self._tokenised, self._ids = tokenised, {"": GAP}
-        self._folder = tempfile.TemporaryDirectory(prefix="dwsi-")
+    def __init__(self, folder: Path, tokenised: bool) -> None:
+        self._folder, self._tokenised, self._ids = folder, tokenised, {"": GAP}
         self._files: list[Path] = []
         self._sizes: Counter[tuple[int, str | None]] = Counter()
         self._last_document: str | None = None
@@ -64,11 +64,11 @@ class Spool:
         self.documents, self._last_document = rows["document"][-1], texts["document"][-1]
         totals = rows.group_by("year", "date").agg(pl.sum("tokens")).rows()
         self._sizes.update({(year, date): size for year, date, size in totals})
-        self._files.append(path := Path(self._folder.name) / f"{len(self._files)}.npy")
+        self._files.append(path := self._folder / f"{len(self._files)}.npy")
         np.save(path, ids)
         rows.write_ipc(path.with_suffix(".arrow"))
 
-    def stretches(self, unit: Unit, without_years: list[int]) -> Iterator[Stretch]:
+    def batches(self, unit: Unit, without_years: list[int]) -> Iterator[TokenBatch]:
         passages = 0
         for path in self._files:
             rows = pl.read_ipc(path.with_suffix(".arrow").read_bytes())
@@ -80,16 +80,8 @@ class Spool:
             sizes = rows["tokens"].to_numpy() + REACH
             ids = np.insert(ids, np.append(0, (sizes - REACH).cumsum()).repeat(REACH), GAP)
             sizes[0] += REACH
-            document, time = (
-                own.to_numpy().repeat(sizes) for own in (rows["document"], unit.of(rows))
-            )
+            document = rows["document"].to_numpy().repeat(sizes)
             if self.documents < FEWEST_DOCUMENTS:
                 document = document + passages + np.arange(len(ids)) // PASSAGE
                 passages += len(ids) // PASSAGE + 1
-            yield Stretch(ids, document, time)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._folder.cleanup()
+            yield TokenBatch(ids, document, unit.of(rows).to_numpy().repeat(sizes))

@@ -1,4 +1,7 @@
-"""A second opinion on the best candidates: did the words that could stand in their place change?"""
+"""Reranking the best candidates by their lexical substitutes, from a masked language model.
+
+score′ = score + WEIGHT · (1 − the likeness of the substitutes before and after the change)
+"""
 
 import numpy as np
 import polars as pl
@@ -8,8 +11,9 @@ from dwsi_ppl.features.masked import MaskedModel
 from dwsi_ppl.features.substitutes import forms_of
 from dwsi_ppl.inference.meanings import likeness
 
-CANDIDATES, USES = 300, 24  # on each side of a term's change
-WEIGHT = 20.0  # in the score, of substitutes that have nothing in common
+CANDIDATES = 300
+USES = 24  # on each side of a term's change
+WEIGHT = 20.0
 
 
 def candidates(table: pl.DataFrame) -> pl.DataFrame:
@@ -17,7 +21,7 @@ def candidates(table: pl.DataFrame) -> pl.DataFrame:
 
 
 def unlikeness(uses: pl.DataFrame, is_late: pl.Series, lm: MaskedModel) -> float:
-    """From 0 to 1, by uses of as many documents as can be."""
+    """From 0 to 1. The uses are taken from as many documents as possible."""
     shuffled = uses.with_columns(late=is_late)[np.random.default_rng(0).permutation(len(uses))]
     turn = pl.int_range(pl.len())
     chosen = shuffled.sort(turn.over("document"), maintain_order=True).filter(

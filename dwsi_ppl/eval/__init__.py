@@ -1,1 +1,1 @@
-"""The paper's measures, as pure functions of arrays."""
+"""The measures of Alsulaimani & Moreau (2023), as pure functions of arrays."""

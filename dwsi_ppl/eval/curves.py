@@ -18,12 +18,15 @@ def euclidean(gold: np.ndarray, predicted: np.ndarray) -> np.ndarray:
 
 
 def dtw(gold: np.ndarray, predicted: np.ndarray) -> np.ndarray:
-    """Dynamic time warping of curves [..., time]: diagonal steps count twice; divided by 2N."""
+    """Dynamic time warping (Sakoe & Chiba 1978) of curves [..., time], divided by their lengths.
+
+    D[i, j] = d + min(D[i − 1, j], D[i, j − 1], D[i − 1, j − 1] + d), with d = |goldᵢ − predictedⱼ|.
+    """
     best = np.abs(gold - predicted[..., :1]).cumsum(-1)
     for time in range(1, predicted.shape[-1]):
         cost = np.abs(gold - predicted[..., time, None])
         arrive = best + cost
         arrive[..., 1:] = np.minimum(arrive[..., 1:], best[..., :-1] + 2 * cost[..., 1:])
-        along = cost.cumsum(-1)  # turns steps along the row into a running minimum
+        along = cost.cumsum(-1)  # It turns the steps along a row into a running minimum.
         best = along + np.minimum.accumulate(arrive - along, axis=-1)
     return best[..., -1] / (gold.shape[-1] + predicted.shape[-1])

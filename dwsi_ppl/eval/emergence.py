@@ -1,4 +1,8 @@
-"""When a sense emerges, by the paper's two rules, and how right a predicted year is."""
+"""EmergeTime and LREmergeTime (Alsulaimani & Moreau 2023), and how right a predicted year is.
+
+A sense emerges at the start of the first window in which its share rises by `RISE` a year, if it
+was absent in most of the years before.
+"""
 
 import numpy as np
 import pandas as pd
@@ -6,10 +10,11 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from dwsi_ppl.eval.matching import Accuracy, accuracy, ratio
 
-WINDOW = 5
-RISE = 0.04  # of the sense's peak share, per step
-ABSENT = 0.1  # of the sense's peak share
-TOLERANCE = 5  # years
+WINDOW = 5  # years
+RISE = 0.04  # of the sense's peak share
+ABSENT = 0.1  # A sense is absent up to this part of its peak share.
+MOSTLY = 0.8  # of the earlier years
+TOLERANCE = 5  # the years by which a right prediction may be off
 
 
 def emerge_time(curves: np.ndarray) -> np.ndarray:
@@ -18,7 +23,7 @@ def emerge_time(curves: np.ndarray) -> np.ndarray:
         return np.full(curves.shape[:-1], np.nan)
     rises = np.diff(curves[..., :-1]) >= RISE * curves.max(-1, keepdims=True)
     surging = sliding_window_view(rises, WINDOW - 1, axis=-1).sum(-1) >= WINDOW - 2
-    return _first(surging & (_absent_before(curves)[..., :-WINDOW] > 0.8), curves)
+    return _first(surging & (_absent_before(curves)[..., :-WINDOW] > MOSTLY), curves)
 
 
 def lr_emerge_time(curves: np.ndarray) -> np.ndarray:
@@ -28,7 +33,7 @@ def lr_emerge_time(curves: np.ndarray) -> np.ndarray:
     steps = np.arange(WINDOW) - WINDOW // 2
     slopes = sliding_window_view(curves, WINDOW, axis=-1) @ steps / (steps @ steps)
     surging = slopes >= RISE * curves.max(-1, keepdims=True)
-    return _first(surging & (_absent_before(curves)[..., : 1 - WINDOW] >= 0.8), curves)
+    return _first(surging & (_absent_before(curves)[..., : 1 - WINDOW] >= MOSTLY), curves)
 
 
 def absent(curves: np.ndarray) -> np.ndarray:

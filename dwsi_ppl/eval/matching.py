@@ -1,4 +1,4 @@
-"""Global matching of induced to gold senses, and the scores that rest on it."""
+"""Greedy one-to-one matching of induced to gold senses (Alsulaimani & Moreau 2023), and scores."""
 
 from typing import NamedTuple
 

@@ -6,12 +6,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from dwsi_ppl.eval import curves, emergence, matching
-from dwsi_ppl.eval.rand_index import adjusted_rand
-from dwsi_ppl.eval.v_measure import v_measure
+from dwsi_ppl.eval import clustering, curves, emergence, matching
 
 Columns = dict[str, np.ndarray]
-_BY_TARGET = ("v_measure", "homogeneity", "completeness", "adjusted_rand")
 
 
 class Gold(NamedTuple):
@@ -37,8 +34,7 @@ def score_senses(gold: Gold, probabilities: np.ndarray) -> Columns:
         **matching.sense_counts(table, pairs),
         "absolute_error": np.bincount(gold.senses, errors, size),
         "predicted_senses": np.full(size, table.any(0).sum()),
-        **{name: np.full(size, value) for name, value in v_measure(table)._asdict().items()},
-        "adjusted_rand": np.full(size, adjusted_rand(table)),
+        **{name: np.full(size, x) for name, x in clustering.clustering_scores(table).items()},
     }
     if gold.years is None or not np.ptp(gold.years):
         return columns
@@ -56,22 +52,12 @@ def score_senses(gold: Gold, probabilities: np.ndarray) -> Columns:
 
 def sense_table(targets: Sequence[Columns]) -> pd.DataFrame:
     """Targets' rows as one frame. A target with one year, or none, has no emergence or curve."""
-    names = max(targets, key=len)
-    return pd.DataFrame(
-        {
-            name: np.concatenate(
-                [
-                    rows.get(name, np.full(len(rows["sense"]), _blank(names[name])))
-                    for rows in targets
-                ]
-            )
-            for name in names
-        }
-    )
-
-
-def _blank(column: np.ndarray) -> str | float:
-    return "" if column.dtype.kind == "U" else np.nan
+    columns = {}
+    for name, example in max(targets, key=len).items():
+        blank = "" if example.dtype.kind == "U" else np.nan
+        parts = [rows.get(name, np.full(len(rows["sense"]), blank)) for rows in targets]
+        columns[name] = np.concatenate(parts)
+    return pd.DataFrame(columns)
 
 
 def pooled(senses: pd.DataFrame) -> dict[str, float]:
@@ -82,7 +68,7 @@ def pooled(senses: pd.DataFrame) -> dict[str, float]:
         **_prefixed("micro", matching.micro(senses)),
         "mae": senses.absolute_error.sum() / senses.uses.sum(),
     }
-    for name in _BY_TARGET:
+    for name in clustering.SCORES:
         scores |= {f"{name}_mean": targets[name].mean(), f"{name}_median": targets[name].median()}
     if "outcome" in senses:
         scores |= {
