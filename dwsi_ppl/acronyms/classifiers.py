@@ -51,6 +51,10 @@ class LinearClassifier(msgspec.Struct, tag="linear"):
     weights: np.ndarray  # [classes, features]
     offsets: np.ndarray  # [classes]
 
+    def has_shapes(self, dimensions: int) -> bool:
+        shape = len(self.classes), len(self.names) + 2 * dimensions
+        return self.weights.shape == shape and self.offsets.shape == shape[:1]
+
     def probabilities(self, features: Features) -> np.ndarray:
         return softmax(features.matrix(self.names) @ self.weights.T + self.offsets, axis=1)
 
@@ -63,6 +67,10 @@ class NeighbourClassifier(msgspec.Struct, tag="knn"):
     vectors: np.ndarray
     labels: np.ndarray
     rows: np.ndarray
+
+    def has_shapes(self, dimensions: int) -> bool:
+        is_labelled = np.array_equal(np.unique(self.labels[self.rows]), self.classes)
+        return is_labelled and self.vectors.shape == (len(self.lexical), dimensions)
 
     def probabilities(self, features: Features) -> np.ndarray:
         examples = Features(self.lexical, self.vectors)

@@ -29,10 +29,6 @@ class KeptExamples(msgspec.Struct):
     weights: np.ndarray  # [examples]: for how many training examples each stands
     years: np.ndarray  # [examples], or NaN
 
-    def __post_init__(self) -> None:
-        if len({*map(len, (self.labels, self.stems, self.vectors, self.weights, self.years))}) > 1:
-            raise ValueError("the fields differ in their number of examples")
-
     @property
     def members(self) -> np.ndarray:
         """[examples, expansions]: whether the example is of that expansion."""

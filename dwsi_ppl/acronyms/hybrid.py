@@ -27,6 +27,13 @@ class Hybrid(msgspec.Struct, tag="hybrid"):
     mean_word: np.ndarray  # It is subtracted from every word vector.
     classifiers: dict[str, Classifier]  # by acronym
 
+    def check(self, dictionary: Dictionary) -> None:
+        """Raise an error if the parts of a loaded model do not fit together."""
+        for acronym, classifier in self.classifiers.items():
+            is_listed = set(classifier.classes) <= set(range(len(dictionary[acronym])))
+            if not (is_listed and classifier.has_shapes(len(self.mean_word))):
+                raise ValueError(f"the classifier of {acronym} has the wrong arrays")
+
     @classmethod
     def fit(
         cls,

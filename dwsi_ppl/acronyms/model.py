@@ -41,12 +41,6 @@ class Model:
     embedding: Embedding | None
     scorer: Pooled | Hybrid | None  # None for the method `frequent`
 
-    def __post_init__(self) -> None:
-        if any(len(self.counts[word]) != len(entry) for word, entry in self.dictionary.items()):
-            raise ValueError("the counts do not match the dictionary")
-        if isinstance(self.scorer, Pooled) and self.embedding is None:
-            raise ValueError("the pooled model has no encoder")
-
     def predict(self, examples: Inputs, **reading: Any) -> pd.DataFrame:
         """A row per example, or per acronym found in a text file or a corpus.
 
@@ -94,11 +88,21 @@ def _read(path: Path) -> Model:
             if version < FORMAT:
                 plain = migration.to_format_3(version, plain)
             if version <= FORMAT:
-                return archive.typed(plain, Model)
+                return _checked(archive.typed(plain, Model))
         except Exception as error:  # Damage raises a dozen kinds in zipfile, zlib and NumPy.
             message = "not a model from `dwsi acronyms train`, or damaged"
             raise InputError(f"{path}: {message}") from error
     raise InputError(f"{path}: its format, {version}, is from a later release. Upgrade dwsi_ppl")
+
+
+def _checked(model: Model) -> Model:
+    if any(len(model.counts[word]) != len(entry) for word, entry in model.dictionary.items()):
+        raise ValueError("the counts do not match the dictionary")
+    if isinstance(model.scorer, Pooled) and model.embedding is None:
+        raise ValueError("the pooled model has no encoder")
+    if model.scorer:
+        model.scorer.check(model.dictionary)
+    return model
 
 
 def predict_examples(

@@ -49,9 +49,21 @@ class Pooled(msgspec.Struct, tag="pooled"):
     document_counts: dict[str, int]  # by stem
     examples: dict[str, KeptExamples]  # by acronym
     weights: dict[str, float]  # by kind of evidence
-    reads_wider_text: bool = True  # whether a use's words come from `_wider_stems`
-    rarity_power: float = RARITY_POWER
-    rarity_cap: int | None = RARITY_CAP
+    reads_wider_text: bool  # whether a use's words come from `_wider_stems`
+    rarity_power: float
+    rarity_cap: int | None
+
+    def check(self, dictionary: Dictionary) -> None:
+        """Raise an error if the parts of a loaded model do not fit together."""
+        (dimensions,) = {*self.context_centre.shape, *self.expansion_centre.shape}
+        if not self.weights or self.weights.keys() - set(chain(*PRIOR_WEIGHTS.values())):
+            raise ValueError("the weights are not of known kinds")
+        for acronym, kept in self.examples.items():
+            size, expansions = len(kept.stems), len(dictionary[acronym])
+            arrays = kept.sums, kept.vectors, kept.labels, kept.weights, kept.years
+            shapes = (expansions, dimensions), (size, dimensions), (size,), (size,), (size,)
+            if tuple(array.shape for array in arrays) != shapes:
+                raise ValueError(f"the arrays of {acronym} have the wrong shapes")
 
     @property
     def is_open(self) -> bool:
@@ -78,6 +90,9 @@ class Pooled(msgspec.Struct, tag="pooled"):
             document_counts=Counter(word for text in documents for word in sorted(set(text))),
             examples={},
             weights=PRIOR_WEIGHTS["always"] | PRIOR_WEIGHTS["open" if is_open else "closed"],
+            reads_wider_text=True,
+            rarity_power=RARITY_POWER,
+            rarity_cap=RARITY_CAP,
         )
         years, groups = _years(examples), by_acronym(examples)
         embed(list(groups))  # One batch is faster than a call for each acronym.

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from dwsi_ppl.acronyms.dictionary import Dictionary
-from dwsi_ppl.acronyms.examples import Example, is_json, from_uses, read_examples, with_headwords
+from dwsi_ppl.acronyms.examples import Example, from_uses, is_json, read_examples, with_headwords
 from dwsi_ppl.acronyms.plain_text import find_acronyms, find_in_documents
 from dwsi_ppl.acronyms.records import open_file
 from dwsi_ppl.acronyms.texts import holds_documents, read_texts

@@ -8,7 +8,7 @@ import polars as pl
 
 from dwsi_ppl.discovery import phrases
 from dwsi_ppl.discovery.phrases import Phrases
-from dwsi_ppl.discovery.spool import GAP, TokenSpool, TokenBatch
+from dwsi_ppl.discovery.spool import GAP, TokenBatch, TokenSpool
 from dwsi_ppl.errors import InputError
 from dwsi_ppl.features import company as corpus_model
 from dwsi_ppl.features.tokens import Tokeniser

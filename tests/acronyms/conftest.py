@@ -2,13 +2,9 @@ from types import SimpleNamespace
 
 import pytest
 
+from dwsi_ppl.acronyms import train
 from dwsi_ppl.features.vectors import write_vectors
 from tests.acronyms import toys
-
-
-@pytest.fixture(autouse=True)
-def _own_cache(tmp_path_factory, monkeypatch):
-    monkeypatch.setenv("DWSI_CACHE", str(tmp_path_factory.getbasetemp() / "cache"))
 
 
 @pytest.fixture(scope="session")
@@ -22,3 +18,8 @@ def toy(tmp_path_factory):
         encoder=toys.write_encoder(folder / "encoder", toys.word_vectors()),
         vectors=folder / "words.vec",
     )
+
+
+@pytest.fixture(scope="session")
+def pooled_model(toy):
+    return train(toy.train, toys.DICTIONARY, encoder=toy.encoder)

@@ -41,15 +41,14 @@ def test_models_of_format_1_still_open(toy, method):
     assert score(toy.dev, load(SAVED / f"{method}.npz", **moved).predict(toy.dev))["f1"] == 1
 
 
-def test_a_new_process_predicts_the_same_without_jax(toy, tmp_path):
-    model = train(toy.train, DICTIONARY, encoder=toy.encoder)
-    model.save(tmp_path / "model")
+def test_a_new_process_predicts_the_same_without_jax(pooled_model, toy, tmp_path):
+    pooled_model.save(tmp_path / "model")
     script = (
         "import sys; from dwsi_ppl.acronyms import load;"
         "print(load(sys.argv[1]).predict(sys.argv[2]).to_json()); assert 'jax' not in sys.modules"
     )
     printed = subprocess.check_output([sys.executable, "-c", script, tmp_path / "model", toy.dev])
-    assert json.loads(printed) == json.loads(model.predict(toy.dev).to_json())
+    assert json.loads(printed) == json.loads(pooled_model.predict(toy.dev).to_json())
 
 
 def test_frequent_breaks_ties_by_the_dictionarys_order(toy, tmp_path):
@@ -97,11 +96,13 @@ def test_cross_validation_cannot_learn_random_labels(toy, tmp_path, method):
 
 @pytest.mark.parametrize("method", LEARNERS)
 def test_one_example_with_no_context_is_enough(toy, tmp_path, method):
-    path = write_json(tmp_path / "t.json", [record(1, "GP", "Gaussian process", "")])
+    path = write_json(tmp_path / "t.json", [record(1, "GP", "general practitioner", "")])
     options = {"threshold": 0} if method in training.CLASSIFIERS else {}
     model = train(path, DICTIONARY, method=method, encoder=toy.encoder, **options)
-    assert model.predict(path).prediction[0] in DICTIONARY["GP"]
-    assert model.predict(toy.dev).probability.between(0, 1).all()
+    # `cosine` learns no label, and gives a tie to the first listed.
+    assert model.predict(path).prediction[0] == DICTIONARY["GP"][method != "cosine"]
+    without_examples = model.predict(toy.dev).query("acronym == 'CNN'")
+    assert without_examples.prediction.tolist() == DICTIONARY["CNN"] * 4
 
 
 def test_without_the_extra_words_alone_serve(toy, tmp_path, monkeypatch):

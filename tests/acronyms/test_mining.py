@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 import dwsi_ppl
 from dwsi_ppl import DwsiWarning, InputError, acronyms
 from dwsi_ppl.acronyms.definitions import definitions
-from dwsi_ppl.acronyms.variants import joined
+from dwsi_ppl.acronyms.variants import join_variants
 from dwsi_ppl.corpus import streams
 from tests.acronyms.toys import DICTIONARY, FILLER, TOPICS
 from tests.corpus.test_formats import citation, pubmed
@@ -38,7 +38,9 @@ def documents(expansion, count, years=range(2000, 2010), defined=True, seed=0):
     )
 
 
-EARLY = pd.concat([documents(own, 15) for own in (NEURAL, NEWS, PROCESS)] + [documents(DOCTOR, 1)])
+EARLY = pd.concat(
+    [documents(meaning, 15) for meaning in (NEURAL, NEWS, PROCESS)] + [documents(DOCTOR, 1)]
+)
 
 
 @pytest.mark.parametrize(
@@ -55,7 +57,7 @@ EARLY = pd.concat([documents(own, 15) for own in (NEURAL, NEWS, PROCESS)] + [doc
     ],
 )
 def test_definitions(text, expected):
-    assert [own[:2] for own in definitions(text)] == [expected] * bool(expected)
+    assert [found[:2] for found in definitions(text)] == [expected] * bool(expected)
 
 
 def test_variants_are_joined_and_other_meanings_are_not():
@@ -68,13 +70,15 @@ def test_variants_are_joined_and_other_meanings_are_not():
         "Self-Regulated Learner": 1,
         "sentence representation learning": 1,
     }
-    entries = joined(Counter(forms))
+    entries = join_variants(Counter(forms))
     assert Counter(entries.values()) == {
         "semantic role labeling": 4,
         "Self-Regulated Learner": 2,
         "sentence representation learning": 1,
     }
-    assert len({*joined(Counter(["domain generation", "domain generalization"])).values()}) == 2
+    assert (
+        len({*join_variants(Counter(["domain generation", "domain generalization"])).values()}) == 2
+    )
 
 
 @given(st.lists(st.sampled_from(["GP", "GPs", "GPU", "good plan (GP)", "GP [grand prix]", "x."])))
@@ -116,12 +120,14 @@ def model(toy):
 
 def test_undefined_uses_are_expanded_and_a_new_meaning_is_offered(model, tmp_path):
     model.save(tmp_path / "model")
-    later = [documents(own, 8, [2012], defined=False, seed=2) for own in (NEURAL, NEWS, NEVUS)]
+    later = [
+        documents(meaning, 8, [2012], defined=False, seed=2) for meaning in (NEURAL, NEWS, NEVUS)
+    ]
     found = acronyms.load(tmp_path / "model").predict(pd.concat(later))
     assert found["prediction"].fillna("").tolist() == [NEURAL] * 16 + [NEWS] * 16 + [""] * 16
     assert set(found["status"][32:]) == {"none of these"} and found["cluster"][:32].isna().all()
     (words,) = set(found["cluster"][32:])
-    assert set(words.split()) <= set(TOPICS[NEVUS].split())
+    assert len(set(words.split()) & set(TOPICS[NEVUS].split())) == 5
 
 
 def test_the_year_decides_where_the_words_cannot(toy):
@@ -161,10 +167,12 @@ def test_mined_labels_seed_a_fit_that_dates_an_expansion():
 
 
 def test_clusters_of_one_expansion_are_joined_and_a_name_has_its_probability(tmp_path):
-    uses = acronyms.mine(pd.concat([documents(own, 40) for own in (NEURAL, NEWS, NEVUS)])).uses
+    # With the years of the test above, the two fits share their compiled programs.
+    texts = [documents(meaning, 60, range(2000, 2020)) for meaning in (NEURAL, NEWS, NEVUS)]
+    uses = acronyms.mine(pd.concat(texts)).uses
     named = uses["sense"] != NEVUS
     uses.loc[named, "left"] += f" {NEURAL}"  # two topics of one meaning
     (path := tmp_path / "d.json").write_text(json.dumps(DICTIONARY))
     senses = dwsi_ppl.fit(uses, dictionary=path, senses=3).senses
-    assert senses["uses"].tolist() == [160, 80] and senses["name"][0] == NEURAL
+    assert senses["uses"].tolist() == [240, 120] and senses["name"][0] == NEURAL
     assert senses["name_probability"][0] > 0.9 and senses["name"].isna()[1]

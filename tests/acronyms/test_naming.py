@@ -20,7 +20,7 @@ def names(expansions, senses, encoder=None, ranked=False):
 
 
 def named(*arguments):
-    return [own.expansion for own in names(*arguments)]
+    return [name.expansion for name in names(*arguments)]
 
 
 def test_shared_words_name_a_sense_but_one_common_word_does_not():

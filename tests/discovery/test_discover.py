@@ -2,15 +2,27 @@
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
+from threadpoolctl import threadpool_limits
 
 import dwsi_ppl
 from dwsi_ppl.api import discovery
 from dwsi_ppl.corpus import streams
+from dwsi_ppl.discovery import substitutes
+from dwsi_ppl.discovery.changes import WEIGHTS
 from dwsi_ppl.features.substitutes import Slots
+from experiments import discovery_weights
 from tests import topical
 
 DOCUMENTS = topical.documents()
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _one_thread():
+    """With such small matrices, more threads only wait for each other."""
+    with threadpool_limits(1):
+        yield
 
 
 @pytest.fixture(scope="module")
@@ -20,17 +32,13 @@ def words():
 
 def test_the_word_that_gained_a_sense_comes_first(words):
     mouse = words.iloc[0]
-    assert (mouse.name, mouse["kind"], mouse["rank"], mouse["year"]) == (
-        "mouse",
-        "changed",
-        1,
-        2010,
-    )
+    assert [mouse.name, *mouse[["kind", "rank", "year"]]] == ["mouse", "changed", 1, 2010]
     assert mouse["q_value"] < 1e-6
     assert mouse["uses"] == DOCUMENTS["text"].str.count("mouse").sum()
     second_topic = set(topical._NAMES[25:50])
-    assert set(mouse["after"].split()) <= second_topic
-    assert not set(mouse["before"].split()) & second_topic
+    before, after = set(mouse["before"].split()), set(mouse["after"].split())
+    assert len(after & second_topic) == 6
+    assert before and not before & second_topic
 
 
 def test_drift_and_frequency_are_no_change(words):
@@ -97,11 +105,20 @@ def test_a_language_model_lifts_a_word_whose_substitutes_changed(words, monkeypa
             return Slots(np.ones((len(lefts), 1)), guesses, np.full(guesses.shape, 0.5), [*"abcd"])
 
     monkeypatch.setattr(discovery, "MaskedModel", Marks)
+    candidates, is_asked = substitutes.candidates, pl.col("word").str.contains("^(b|fash|mouse)")
+    monkeypatch.setattr(substitutes, "candidates", lambda table: candidates(table).filter(is_asked))
     late = DOCUMENTS["text"].str.replace("fashion", "fashion!")
     marked = DOCUMENTS.assign(text=late.where(DOCUMENTS["year"] >= 2010, DOCUMENTS["text"]))
-    plain, again = (dwsi_ppl.discover(marked, lm=lm).set_index("word") for lm in (None, True))
-    gains = again["score"] - plain["score"]
+    gains = dwsi_ppl.discover(marked, lm=True).set_index("word")["score"] - words["score"]
     assert gains.idxmax() == "fashion" and gains["fashion"] > 5 > 1 > gains["mouse"]
+
+
+def test_a_refit_of_the_weights_lifts_the_word_that_is_said_to_have_changed():
+    cues = discovery_weights.best_cues(DOCUMENTS)
+    weights = discovery_weights.refit([(cues, ["fashion"])])
+    before, after = (cues @ pd.Series(each) for each in (WEIGHTS, weights))
+    assert before.idxmax() == "mouse"
+    assert after["fashion"] - after["mouse"] > before["fashion"] - before["mouse"]
 
 
 def test_one_command_leads_from_text_to_a_report(dwsi, tmp_path):

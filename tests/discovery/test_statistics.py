@@ -6,16 +6,16 @@ import numpy as np
 import pytest
 from scipy.stats import fisher_exact
 
-from dwsi_ppl.discovery import census, frequency, meaning
-from dwsi_ppl.discovery.meaning import Contrast
-from dwsi_ppl.discovery.space import Points
+from dwsi_ppl.discovery import census, contrast, frequency
+from dwsi_ppl.discovery.contrast import Contrast
+from dwsi_ppl.discovery.space import DocumentVectors
 
 
-def points(vectors, eras):
+def spread(vectors, eras):
     """`vectors` are [terms, documents, dimensions], spread evenly over the eras."""
     terms, documents, size = vectors.shape
     era = np.tile(eras * np.arange(documents) // documents, terms)
-    return Points(
+    return DocumentVectors(
         np.float32(vectors).reshape(-1, size), np.arange(terms).repeat(documents), era, era
     )
 
@@ -23,21 +23,21 @@ def points(vectors, eras):
 @pytest.mark.parametrize("seed", range(3))
 def test_a_contrast_is_the_mean_over_pairs_of_different_documents(seed):
     (vectors,) = drawn = np.random.default_rng(seed).normal(1, size=(1, 12, 3))
-    found, variance = Contrast.of(points(drawn, 3), 3), vectors.var(0, ddof=1).sum()
+    found, variance = Contrast.of(spread(drawn, 3), 3), vectors.var(0, ddof=1).sum()
     pairs = (
         combinations(vectors[:4], 2),
         combinations(vectors[4:], 2),
         product(vectors[:4], vectors[4:]),
     )
-    expected = [np.mean([a @ b for a, b in own]) / variance for own in pairs]
+    expected = [np.mean([a @ b for a, b in kind]) / variance for kind in pairs]
     assert [field[0, 0] for field in found[:3]] == pytest.approx(expected, rel=1e-4)
 
 
 @pytest.mark.parametrize("scales", [np.ones(30), 1 / np.arange(1, 31)], ids=["round", "long"])
 def test_p_values_are_uniform_by_chance(scales):
     vectors = np.random.default_rng(0).normal(size=(3000, 200, 30)) * scales
-    scatters = np.transpose([meaning.scatter(own) for own in np.float32(vectors)])
-    p_values = meaning.p_values(Contrast.of(points(vectors, 2), 2), *scatters)
+    moments = np.transpose([contrast.null_moments(term) for term in np.float32(vectors)])
+    p_values = contrast.p_values(Contrast.of(spread(vectors, 2), 2), *moments)
     assert 0.025 < (p_values < 0.05).mean() < 0.065 and (p_values < 0.005).mean() < 0.009
 
 

@@ -6,9 +6,8 @@ from hypothesis.extra.numpy import array_shapes, arrays
 from sklearn.metrics import adjusted_rand_score, homogeneity_completeness_v_measure
 
 from dwsi_ppl.eval import matching
-from dwsi_ppl.eval.rand_index import adjusted_rand
+from dwsi_ppl.eval.clustering import clustering_scores
 from dwsi_ppl.eval.scores import Gold, pooled, score_senses, sense_table, significance
-from dwsi_ppl.eval.v_measure import v_measure
 
 FIRST = np.array([[5, 4], [3, 1]])
 SECOND = np.array([[4, 1, 1], [0, 3, 1]])
@@ -65,18 +64,17 @@ def test_f1_by_rank_example():
 
 
 def test_v_measure_example():
-    assert v_measure(SECOND) == pytest.approx([0.358172, 0.459796, 0.293338], abs=1e-6)
+    assert [*clustering_scores(SECOND).values()][:3] == pytest.approx(
+        [0.358172, 0.459796, 0.293338], abs=1e-6
+    )
 
 
 @given(tables.filter(np.any))
-def test_v_measure_agrees_with_scikit_learn(table):
-    homogeneity, completeness, v = homogeneity_completeness_v_measure(*labels(table))
-    assert v_measure(table) == pytest.approx([v, homogeneity, completeness], abs=1e-9)
-
-
-@given(tables.filter(np.any))
-def test_the_adjusted_rand_index_agrees_with_scikit_learn(table):
-    assert adjusted_rand(table) == pytest.approx(adjusted_rand_score(*labels(table)), abs=1e-9)
+def test_clustering_scores_agree_with_scikit_learn(table):
+    scores = homogeneity_completeness_v_measure(*labels(table))
+    expected = dict(zip(["homogeneity", "completeness", "v_measure"], scores, strict=True))
+    expected["adjusted_rand"] = adjusted_rand_score(*labels(table))
+    assert clustering_scores(table) == pytest.approx(expected, abs=1e-9)
 
 
 @given(tables)
