@@ -1,4 +1,5 @@
 import json
+import random
 
 import pandas as pd
 import pytest
@@ -165,7 +166,11 @@ def test_the_experiment_adds_dev_to_train_only_for_a_test_file(
     assert len([*tmp_path.glob("out/table*"), *tmp_path.glob("out/figure*")]) == 8 - has_test
 
 
-def test_a_refit_of_the_priors_gives_every_weight_and_trusts_clear_evidence_more(toy):
-    weights = acronym_priors.refit(toy.train, toy.dictionary, toy.encoder)
+def test_a_refit_of_the_priors_gives_every_weight_and_distrusts_misleading_evidence(toy, tmp_path):
+    rng, shuffled = random.Random(0), records(20, without=DICTIONARY["CNN"])
+    for one in shuffled:
+        one["expansion"] = rng.choice(DICTIONARY["GP"])
+    path = write_json(tmp_path / "t.json", shuffled)
+    weights = acronym_priors.refit(path, toy.dictionary, toy.encoder)
     assert list(map(list, weights.values())) == list(map(list, PRIOR_WEIGHTS.values()))
-    assert weights["always"]["like expansion"] > PRIOR_WEIGHTS["always"]["like expansion"]
+    assert weights["always"]["like expansion"] < PRIOR_WEIGHTS["always"]["like expansion"] - 1

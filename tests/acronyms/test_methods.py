@@ -99,8 +99,8 @@ def test_one_example_with_no_context_is_enough(toy, tmp_path, method):
     path = write_json(tmp_path / "t.json", [record(1, "GP", "general practitioner", "")])
     options = {"threshold": 0} if method in training.CLASSIFIERS else {}
     model = train(path, DICTIONARY, method=method, encoder=toy.encoder, **options)
-    # `cosine` learns no label, and gives a tie to the first listed.
-    assert model.predict(path).prediction[0] == DICTIONARY["GP"][method != "cosine"]
+    # `cosine` gives a tie to the first listed, and `encoder` to the rarer.
+    assert model.predict(path).prediction[0] == DICTIONARY["GP"][method in training.CLASSIFIERS]
     without_examples = model.predict(toy.dev).query("acronym == 'CNN'")
     assert without_examples.prediction.tolist() == DICTIONARY["CNN"] * 4
 

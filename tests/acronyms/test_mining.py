@@ -167,12 +167,11 @@ def test_mined_labels_seed_a_fit_that_dates_an_expansion():
 
 
 def test_clusters_of_one_expansion_are_joined_and_a_name_has_its_probability(tmp_path):
-    # With the years of the test above, the two fits share their compiled programs.
-    texts = [documents(meaning, 60, range(2000, 2020)) for meaning in (NEURAL, NEWS, NEVUS)]
+    texts = [documents(meaning, 40) for meaning in (NEURAL, NEWS, NEVUS)]
     uses = acronyms.mine(pd.concat(texts)).uses
     named = uses["sense"] != NEVUS
     uses.loc[named, "left"] += f" {NEURAL}"  # two topics of one meaning
     (path := tmp_path / "d.json").write_text(json.dumps(DICTIONARY))
     senses = dwsi_ppl.fit(uses, dictionary=path, senses=3).senses
-    assert senses["uses"].tolist() == [240, 120] and senses["name"][0] == NEURAL
+    assert senses["uses"].tolist() == [160, 80] and senses["name"][0] == NEURAL
     assert senses["name_probability"][0] > 0.9 and senses["name"].isna()[1]
