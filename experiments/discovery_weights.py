@@ -43,7 +43,7 @@ def best_cues(documents: Inputs) -> pd.DataFrame:
     best = np.arange(len(terms)), weighted(cues, whole).argmax(1)
     names = np.array(survey.lexicon.terms)[terms]
     table = pd.DataFrame({name: cue[best] for name, cue in cues.items()}, names)
-    return table[whole.is_testable.any(1)]
+    return table.iloc[np.flatnonzero(whole.is_testable.any(1))]
 
 
 def refit(corpora: list[tuple[pd.DataFrame, list[str]]]) -> dict[str, float]:

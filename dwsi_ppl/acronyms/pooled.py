@@ -2,7 +2,7 @@
 
     P(expansion e | use u) ∝ exp(Σₖ weightₖ · evidenceₖ[u, e])
 
-The weights are fitted to the examples, each of which is left out of its own evidence. That keeps
+The weights are fitted to the examples, each of which is left out when it is scored. That keeps
 the probabilities calibrated. An open model has one more choice, "none of these". A closed model
 instead draws on the topics of neighbouring texts (see `neighbours.py`).
 """
