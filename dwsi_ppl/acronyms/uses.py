@@ -61,7 +61,8 @@ def uses_in(text: str, acronyms: Iterable[str], defined: list[Definition]) -> li
     uses: list[AcronymUse] = []
     for acronym in acronyms:
         uses += _uses_of(acronym, text, [d for d in defined if singular(d.word) == acronym])
-    return sorted(uses, key=lambda use: use.start)
+    # MT and MT-Pref may start at one place, and their order must not be left to chance.
+    return sorted(uses, key=lambda use: (use.start, use.acronym))
 
 
 def _uses_of(acronym: str, text: str, defined: list[Definition]) -> Iterator[AcronymUse]:

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 import dwsi_ppl
 from dwsi_ppl import DwsiWarning, InputError, acronyms
 from dwsi_ppl.acronyms.definitions import definitions
+from dwsi_ppl.acronyms.uses import uses_in
 from dwsi_ppl.acronyms.variants import join_variants
 from dwsi_ppl.corpus import streams
 from tests.acronyms.toys import DICTIONARY, FILLER, TOPICS
@@ -92,6 +93,11 @@ def test_each_use_has_the_definition_in_force_and_never_shows_it(pieces):
     ]
     assert uses["sense"].tolist() == pd.Series(meant).ffill().bfill().tolist()
     assert not (uses["left"] + uses["right"]).str.contains("plan|prix").any()
+
+
+def test_acronyms_that_start_at_one_place_have_a_fixed_order():
+    for listed in ["MT", "MT-Pref"], ["MT-Pref", "MT"]:
+        assert [use.acronym for use in uses_in("on MT-Pref", listed, [])] == ["MT", "MT-Pref"]
 
 
 def test_the_command_writes_the_same_from_many_batches_and_guards_its_files(
