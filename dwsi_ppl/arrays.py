@@ -1,5 +1,7 @@
 """Small NumPy helpers that features, inference and findings share."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 EMPTY = -1  # The word id of a slot that holds no word.
@@ -14,6 +16,11 @@ def sums(groups: np.ndarray, values: np.ndarray, size: int = 0) -> np.ndarray:
 def one_hot(labels: np.ndarray, senses: int) -> np.ndarray:
     """Labels as probabilities. `NO_LABEL` gives a row of zeros."""
     return np.eye(senses + 1, senses, dtype=np.float32)[labels]
+
+
+def indicators(groups: Sequence[Sequence[int] | np.ndarray], members: int) -> np.ndarray:
+    """[members, groups]: 1 where the member is in the group."""
+    return np.stack([np.isin(range(members), group) for group in groups], 1).astype(np.float32)
 
 
 def normalised(weights: np.ndarray) -> np.ndarray:

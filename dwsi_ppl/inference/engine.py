@@ -1,135 +1,85 @@
-"""From problems to posteriors.
+"""The stages of a fit, from problems to posteriors. docs/reference/inference.md explains each.
 
-The search gives each chain a start, unless the problem brings one. Then the word sites and the
-share sites take turns, each given the other: briefly on the first uses, to get near, then in full.
+Every stage takes a whole group of targets, so that one call to the device serves them all.
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
-from dwsi_ppl.inference import (
-    chains,
-    conjugate,
-    evidence,
-    nuts,
-    predictor,
-    programs,
-    search,
-    second_look,
-    shares,
-    starts,
-)
-from dwsi_ppl.inference.chains import Chain, Task
-from dwsi_ppl.inference.plan import Plan
-from dwsi_ppl.inference.posterior import Posterior, Sampled, posterior, request, variational
-from dwsi_ppl.inference.problem import BLOCK, Controls, Problem
+from dwsi_ppl.inference import draws, nuts
+from dwsi_ppl.inference.init.start import GivenSenses, start_from_search, start_from_senses
+from dwsi_ppl.inference.padding import BLOCK
+from dwsi_ppl.inference.posterior import Posterior, posteriors
+from dwsi_ppl.inference.problem import Problem
+from dwsi_ppl.inference.shares import likelihood, sampler
+from dwsi_ppl.inference.shares.sampler import SamplerState, ShareDraws
+from dwsi_ppl.inference.structure.plan import Plan
+from dwsi_ppl.inference.words.chain import Chain, fit_words, one_sweep
+from dwsi_ppl.inference.words.collapsed import WordTask
+from dwsi_ppl.settings import Settings
 
 
-def infer(plan: Plan, problems: Sequence[Problem], controls: Controls) -> list[Posterior | None]:
-    """Each problem's posterior, or None if it diverged.
-
-    Every use must have a word. Either all problems bring their own `start`, or none does.
-    """
-    if plan.merges_down and problems[0].start is None:  # the number asked for comes in afterwards
-        problems = [replace(problem, senses=None) for problem in problems]
-    if not plan.roles.entangled:
-        programs.in_background(shares.compile_ahead, plan, problems[0], controls.restarts)
-    orders = [starts.training_order(plan, problem, controls.seed) for problem in problems]
-    training = [problem.take(order) for problem, order in zip(problems, orders, strict=True)]
-    readings = conjugate.read(plan, training, controls.max_senses)
-    if problems[0].start is None:
-        timed = plan.model.options.whole_senses
-        paths = search.search(training, [reading.priors for reading in readings], controls, timed)
-        chosen = starts.choose(plan, training, readings, paths, controls)
-        looked = second_look.with_rare_senses(training, readings, chosen, controls, timed)
-        for n, (order, start) in looked.items():
-            orders[n], training[n], chosen[n] = orders[n][order], training[n].take(order), start
+def infer(
+    plan: Plan,
+    problems: Sequence[Problem],
+    settings: Settings,
+    given: Sequence[GivenSenses] | None = None,
+) -> list[Posterior | None]:
+    """Each problem's posterior, or None if it diverged. `given` senses replace the search."""
+    if given is None:
+        starts = start_from_search(plan, problems, settings)
     else:
-        training = list(map(starts.with_anchors, training))
-        chosen = list(map(starts.given, training, readings))
-    problems, training = (
-        [problem.whitened(start.whitening) for problem, start in zip(own, chosen, strict=True)]
-        for own in (problems, training)
-    )
+        starts = start_from_senses(plan, problems, given, settings)
+    tasks = [start.word_task() for start in starts]
 
+    shares: Sequence[ShareDraws | None]
+    if plan.roles.why_joint:
+        chains, shares = fit_words(plan, tasks, settings), [None] * len(tasks)
+    else:
+        chains, shares = _words_and_shares_in_turn(plan, tasks, settings)
+
+    drawn = [
+        draws.draw(plan, task.uses, of_task, sampled, settings.seed)
+        for task, of_task, sampled in zip(tasks, chains, shares, strict=True)
+    ]
+    if plan.inference == "nuts":
+        drawn = [nuts.resample(plan, t.uses, drawn[n], settings.seed) for n, t in enumerate(tasks)]
+    return posteriors(plan, problems, starts, drawn, settings)
+
+
+def _words_and_shares_in_turn(
+    plan: Plan, tasks: list[WordTask], settings: Settings
+) -> tuple[list[list[Chain]], list[ShareDraws]]:
+    """Each kind of site is updated given the other: first briefly, to get near, and then in full."""
+    problems = [task.uses for task in tasks]
+
+    def sample(states: list[SamplerState], chains: list[list[Chain]], final: bool) -> list[ShareDraws]:
+        cells = [[_cells(plan, p, c) for c in chains[n]] for n, p in enumerate(problems)]
+        return sampler.sample(plan, problems, states, cells, settings.seed, final)
+
+    states = [sampler.initial_state(plan, t.uses, t.senses, settings.restarts) for t in tasks]
+    swept = one_sweep(plan, tasks, settings)
+    pilot = sample(states, swept, final=False)
     tasks = [
-        Task(problem, reading, start.probabilities, start.shares(problem, reading))
-        for problem, reading, start in zip(training, readings, chosen, strict=True)
+        task._replace(start=np.stack([c.probabilities for c in chains]), shares=drawn.shares.mean(1))
+        for task, chains, drawn in zip(tasks, swept, pilot, strict=True)
     ]
-    fitted = (_together if plan.roles.entangled else _in_turns)(plan, tasks, controls)
-    if plan.path == "nuts":
-        fitted = [
-            own and nuts.sample(plan, p, own, controls.seed)
-            for p, own in zip(training, fitted, strict=True)
-        ]
-    asked = {n: request(plan, problems[n], own) for n, own in enumerate(fitted) if own}
-    outcomes = predictor.at_points(predictor.outcome, plan, [*asked.values()])
-    tables = predictor.word_probs(plan, [*asked.values()])
-    return [
-        own and posterior(plan, order, start, own, asked[n], outcomes.pop(0), tables.pop(0))
-        for n, (order, start, own) in enumerate(zip(orders, chosen, fitted, strict=True))
-    ]
+    chains = fit_words(plan, tasks, settings)
+    return chains, sample([drawn.state for drawn in pilot], chains, final=True)
 
 
-def compile_ahead(plan: Plan, problem: Problem, controls: Controls) -> None:
-    """The programs with which problems of this shape begin."""
-    (reading,) = conjugate.read(plan, [problem], controls.max_senses)
-    search.compile_ahead(problem, reading.priors, controls, plan.model.options.whole_senses)
-
-
-def _together(plan: Plan, tasks: Sequence[Task], controls: Controls) -> list[Sampled | None]:
-    fitted = chains.by_gradient(plan, [task._replace(shares=None) for task in tasks], controls)
-    return [
-        variational(plan, *pair, None, controls.seed) for pair in zip(tasks, fitted, strict=True)
-    ]
-
-
-def _in_turns(plan: Plan, tasks: Sequence[Task], controls: Controls) -> list[Sampled | None]:
-    problems = [task.problem for task in tasks]
-
-    def share_draws(
-        states: list[shares.State], fitted: list[list[Chain]], final: bool
-    ) -> list[shares.Drawn]:
-        seen = [
-            [_evidence(plan, p, chain) for chain in own]
-            for p, own in zip(problems, fitted, strict=True)
-        ]
-        return shares.sample(plan, problems, states, seen, controls.seed, final)
-
-    states = [shares.init(plan, t.problem, t.starts.shape[-1], controls.restarts) for t in tasks]
-    # A search that knew nothing of time leaves more for the turns to do.
-    timeless = plan.has_period_shares and not plan.model.options.whole_senses
-    for _ in range(5 if timeless else 1):
-        sketched = chains.by_sweeps(plan, tasks, controls, final=False)
-        near = share_draws(states, sketched, final=False)
-        states = [drawn.state for drawn in near]
-        tasks = [
-            task._replace(
-                starts=np.stack([chain.probabilities for chain in own]),
-                shares=drawn.mixture.mean(1),
-            )
-            for task, own, drawn in zip(tasks, sketched, near, strict=True)
-        ]
-    if plan.collapsed:
-        fitted = chains.by_sweeps(plan, tasks, controls, final=True)
-    else:
-        fitted = chains.by_gradient(plan, tasks, controls)
-    drawn = share_draws(states, fitted, final=True)
-    return [
-        variational(plan, *row, controls.seed) for row in zip(tasks, fitted, drawn, strict=True)
-    ]
-
-
-def _evidence(plan: Plan, problem: Problem, chain: Chain) -> evidence.Evidence:
+def _cells(plan: Plan, problem: Problem, chain: Chain) -> likelihood.Cells:
+    """What the uses that a chain has scored say of the shares."""
     uses = problem.take(slice(len(chain.probabilities)))
-    table = chain.shares[: problem.period_count]
-    probabilities = np.fmax(chain.probabilities, 0, order="F")  # a chain that diverged has NaN
-    weights = evidence.independence(probabilities, uses.period, uses.document)
-    period, table = (0 * uses.period, table[:1]) if plan.roles.timeless else (uses.period, table)
-    if chain.occurs is None:
-        held = np.bincount(period[:BLOCK], weights[:BLOCK], len(table))[:, None] * table
-        return evidence.of_one_sense(probabilities, table, period, weights, held)
-    counts = probabilities * problem.lengths[: len(uses), None]
-    return evidence.of_urn(counts, chain.occurs, table, period, weights, uses.words.shape[1])
+    probabilities = np.fmax(chain.probabilities, 0)  # A chain that diverged has NaN.
+    weights = likelihood.use_weights(probabilities, uses.period, uses.document)
+    period, shares = uses.period, chain.shares[: uses.period_count]
+    if plan.roles.timeless:
+        period, shares = np.zeros_like(period), shares[:1]
+    if chain.occurs is not None:
+        tokens = probabilities * uses.lengths[:, None]
+        return likelihood.of_urn(tokens, chain.occurs, shares, period, weights, uses.words.shape[1])
+    # The shares come from the pilot run, which saw only the first block.
+    expected_uses = np.bincount(period[:BLOCK], weights[:BLOCK], len(shares))[:, None] * shares
+    return likelihood.of_one_sense(probabilities, shares, period, weights, expected_uses)

@@ -6,35 +6,30 @@ by the positive pointwise mutual information of their occurring in the same use,
     linkage(A, B) = sum of P(a, b) * PPMI(a, b) / sum of P(a, b),   over a in A and b in B.
 """
 
-from collections.abc import Sequence
 from itertools import combinations
 
 import numpy as np
 
-from dwsi_ppl.arrays import NO_LABEL, normalised
+from dwsi_ppl.arrays import NO_LABEL, indicators, normalised
 from dwsi_ppl.inference.problem import Problem
 from dwsi_ppl.rules import CountRules
 
 
-def living_components(probabilities: np.ndarray, uses: Problem, rules: CountRules) -> np.ndarray:
-    """Those that are the likeliest for enough uses, or that the user has given to some use."""
-    wins = np.bincount(probabilities.argmax(1))
-    fewest = max(rules.fewest_uses, rules.remnant * len(uses))
-    winning = np.flatnonzero(wins >= min(fewest, wins.max()))
-    return np.union1d(winning, uses.observed[uses.observed != NO_LABEL])
-
-
-def choose_membership(probabilities: np.ndarray, living: np.ndarray, uses: Problem) -> np.ndarray:
+def choose_membership(probabilities: np.ndarray, uses: Problem, rules: CountRules) -> np.ndarray:
     """[components, senses]: 1 where the component is part of the sense. The largest is first."""
+    living = _living_components(probabilities, uses, rules)
     of_living = normalised(probabilities[:, living] + np.float32(1e-20))
     groups = ppmi_groups(of_living * uses.lengths[:, None], uses.senses or len(living))
     groups.sort(key=lambda group: -of_living[:, group].sum())
     return indicators([living[group] for group in groups], probabilities.shape[1])
 
 
-def indicators(groups: Sequence[Sequence[int] | np.ndarray], members: int) -> np.ndarray:
-    """[members, groups]: 1 where the member is in the group."""
-    return np.stack([np.isin(range(members), group) for group in groups], 1).astype(np.float32)
+def _living_components(probabilities: np.ndarray, uses: Problem, rules: CountRules) -> np.ndarray:
+    """Those that are the likeliest for enough uses, or that the user has given to some use."""
+    wins = np.bincount(probabilities.argmax(1))
+    fewest = max(rules.fewest_uses, rules.remnant * len(uses))
+    winning = np.flatnonzero(wins >= min(fewest, wins.max()))
+    return np.union1d(winning, uses.observed[uses.observed != NO_LABEL])
 
 
 def ppmi_groups(tokens: np.ndarray, wanted: int) -> list[list[int]]:

@@ -1,195 +1,151 @@
-"""What inference returns: draws keyed by site name, and the uses' senses under them."""
+"""`Posterior`: what inference returns for a target. It is the last stage of a fit."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain as joined
-from itertools import islice
-from typing import Any, NamedTuple
 
 import numpy as np
 
-from dwsi_ppl.arrays import normalised
-from dwsi_ppl.inference import chains, predictor
-from dwsi_ppl.inference.batches import unstack
-from dwsi_ppl.inference.chains import Chain, Task
-from dwsi_ppl.inference.plan import Plan
-from dwsi_ppl.inference.predictor import Outcome, Point, Request
-from dwsi_ppl.inference.problem import LARGE, Problem
-from dwsi_ppl.inference.sense_count import COUNT_RULES
-from dwsi_ppl.inference.shares import DRAWS, Drawn
-from dwsi_ppl.inference.starts import Start
-
-
-class Sampled(NamedTuple):
-    """A target's chains, the best first, with their draws."""
-
-    chains: list[Chain]
-    sites: dict[str, np.ndarray]  # [chains, draws, ...]
-    mixture: np.ndarray  # [chains, draws, periods, senses]
-    points: list[list[Point]]  # a few whole draws of each chain
-    words: dict[str, Any]  # the posterior of the word sites, where it is not the best chain's guide
+from dwsi_ppl.arrays import NO_LABEL, normalised
+from dwsi_ppl.inference import scoring
+from dwsi_ppl.inference.draws import ChainDraws
+from dwsi_ppl.inference.fitted import Convergence, FittedModel
+from dwsi_ppl.inference.init.start import Start
+from dwsi_ppl.inference.membership import choose_membership
+from dwsi_ppl.inference.problem import Problem, Stream
+from dwsi_ppl.inference.scoring import Request
+from dwsi_ppl.inference.shares import bootstrap
+from dwsi_ppl.inference.structure.plan import Plan
+from dwsi_ppl.inference.temperature import estimate_temperature
+from dwsi_ppl.settings import Settings
 
 
 @dataclass(frozen=True)
 class Posterior:
-    """`sites` and `mixture` have all the model's senses, and the rest only those at `slots`."""
+    """The fitted model, and what it says of the problem's uses. The best chain comes first."""
 
-    sites: dict[str, np.ndarray]  # [chains, draws, ...]
-    axes: dict[str, list[str | None]]  # of each site, after the chains and draws
-    mixture: np.ndarray  # [chains, draws, periods, senses]: each period's prior for a use
-    slots: np.ndarray  # the senses that win some uses
-    probabilities: np.ndarray  # [uses, senses] at the posterior mean
-    draws: np.ndarray  # [chains, a few draws, uses, senses]
-    whole: np.ndarray | None  # [chains, uses, senses], where a use may have several; see Outcome
-    labels: np.ndarray  # [chains, uses]: each restart's own senses; -1 where it gave none
-    topics: np.ndarray | None  # [uses], likewise: what the search joined into senses
+    model: FittedModel
+    probabilities: np.ndarray  # [uses, components], at the posterior mean
+    draws: np.ndarray  # [chains, a few draws, uses, components]
+    component_shares: np.ndarray  # [chains, draws, periods, components]: the model's prior for a use
+    share_draws: np.ndarray  # [chains, draws, periods, senses]
+    likelihoods: np.ndarray | None  # [uses, senses], if the share draws are a bootstrap of these
     word_probs: np.ndarray  # [periods or 1, senses, vocabulary]
-    sense_counts: np.ndarray  # the probability of 1, 2, ... senses
-    reports: list[dict[str, Any]]  # on each chain's steps
-    predictor: dict[str, Any]  # all that it takes to run the model again
+    convergence: list[Convergence]
+    # What the search found. A use that it did not see has NO_LABEL.
+    restart_labels: np.ndarray  # [restarts, uses], each in a numbering of its own
+    topics: np.ndarray | None  # [uses]: the clusters that were joined into senses
+    sense_counts: np.ndarray  # The probability of 1, 2, ... senses.
 
 
-def draws_for_uses(problem: Problem) -> int:
-    """For each chain. A large target's parameters are nearly certain, and its draws are dear."""
-    return int(np.clip(12_000 // len(problem), 1, 10))
-
-
-def variational(
-    plan: Plan, task: Task, fitted: list[Chain], drawn: Drawn | None, seed: int
-) -> Sampled | None:
-    """Join the draws of the share sites, if they were `drawn` apart, to those of the word sites."""
-    problem, senses = task.problem, task.starts.shape[-1]
-    finite = [n for n, chain in enumerate(fitted) if np.isfinite(chain.report["objective"])]
-    if not finite:
-        return None
-    sites, mixtures, points = [], [], []
-    for number in finite:
-        chain, rng = fitted[number], problem.rng(seed, number, 3)
-        own, mixture = _word_side_draws(plan, problem, chain, rng)
-        if drawn is not None:
-            own |= {
-                name: trimmed(plan, name, values[number], problem, np.arange(senses))
-                for name, values in drawn.sites.items()
-            }
-            mixture = drawn.mixture[number]
-        sites.append(own)
-        mixtures.append(mixture)
-        tables = mixture[:: DRAWS // draws_for_uses(problem)][: draws_for_uses(problem)]
-        points.append([next(chains.draws(chain.given(t), chain.words, rng, 1)) for t in tables])
-
-    best = fitted[finite[0]]
-    return Sampled(
-        [fitted[number] for number in finite],
-        {name: np.stack([own[name] for own in sites]) for name in plan.axes if name in sites[0]},
-        np.stack(mixtures),
-        points,
-        {} if best.words is None else {"conjugate": best.words._asdict()},
-    )
-
-
-def _word_side_draws(
-    plan: Plan, problem: Problem, chain: Chain, rng: np.random.Generator
-) -> tuple[dict[str, np.ndarray], Any]:
-    names = [name for name in plan.drawn if name not in plan.roles.shares]
-    if chain.words is not None:
-        return chain.words.sample_centres(rng, DRAWS), None
-    if not (names or plan.roles.entangled):
-        return {}, None
-    seeds = rng.integers(2**31, size=DRAWS, dtype=np.int32)
-    point = chain.point._replace(noise=1.0)
-    sites, mixture = predictor.at_periods(plan, names, point, seeds, problem, chain.shape)
-    sites = {name: trimmed(plan, name, sites[name], problem, chain.order) for name in names}
-    return sites, mixture[:, : problem.period_count, chain.order]
-
-
-def trimmed(
-    plan: Plan, name: str, draws: np.ndarray, problem: Problem, order: np.ndarray
-) -> np.ndarray:
-    """A site's draws without their padding, and with the senses in this `order`."""
-    real = {"sense": len(order), "period": problem.period_count, "word": problem.vocabulary_size}
-    for number, axis in enumerate(plan.axes[name], 1):
-        if axis and axis[0] in real:
-            kept = order if axis == ("sense", 0) else np.arange(real[axis[0]] + axis[1])
-            draws = draws.take(kept, number)
-    return draws
-
-
-def request(plan: Plan, problem: Problem, sampled: Sampled) -> Request:
-    """Where the uses are to be scored: at the chains' means, and then at their draws.
-
-    The other chains' means give only `whole`, or labels. In a large target a draw gives the first.
-    """
-    shares = sampled.mixture.mean((0, 1))
-    one_serves = plan.starts_from_sketch and (plan.has_period_shares or len(problem) >= LARGE)
-    means = [chain.given(shares) for chain in sampled.chains[: 1 if one_serves else None]]
-    return Request([*means, *joined(*sampled.points)], problem, sampled.chains[0].shape)
-
-
-def posterior(
+def posteriors(
     plan: Plan,
-    order: np.ndarray,
+    problems: Sequence[Problem],
+    starts: Sequence[Start],
+    draws: Sequence[list[ChainDraws]],
+    settings: Settings,
+) -> list[Posterior | None]:
+    """Score all uses of each problem. A problem without finite draws or scores gets None."""
+    requests = {
+        n: _request(problems[n].whitened(starts[n].whitening), chains)
+        for n, chains in enumerate(draws)
+        if chains
+    }
+    scores = scoring.evaluate(scoring.score_uses, plan, [*requests.values()])
+    word_probs = scoring.word_probs(plan, [*requests.values()])
+    found = {
+        n: _posterior(plan, requests[n], starts[n], draws[n], scored.probabilities, words, settings)
+        for n, scored, words in zip(requests, scores, word_probs, strict=True)
+        if np.isfinite(scored.probabilities[0]).all()
+    }
+    return [found.get(n) for n in range(len(problems))]
+
+
+def _request(uses: Problem, chains: list[ChainDraws]) -> Request:
+    """The first point is the best chain's mean under the mean shares. Then come all the draws."""
+    best, mean_shares = chains[0].chain, np.stack([c.shares for c in chains]).mean((0, 1))
+    points = [best.given(mean_shares), *(point for chain in chains for point in chain.points)]
+    return Request(points, uses, best.shape)
+
+
+def _posterior(
+    plan: Plan,
+    request: Request,
     start: Start,
-    sampled: Sampled,
-    asked: Request,
-    outcome: Outcome,
+    chains: list[ChainDraws],
+    scores: np.ndarray,
     word_probs: np.ndarray,
-) -> Posterior | None:
-    """`order` gives the uses that were fitted. The last two are the answers to what was `asked`."""
-    problem, point, outcomes = asked.uses, asked.points[0], iter(unstack(outcome))
-    at_means = list(islice(outcomes, len(asked.points) - sum(map(len, sampled.points))))
-    at_draws = [list(islice(outcomes, len(own))) for own in sampled.points]
-    if not np.isfinite(at_means[0].probabilities).all():
-        return None
-    wins = np.bincount(at_means[0].probabilities.argmax(1))
-    fewest = max(COUNT_RULES.fewest_uses, COUNT_RULES.remnant * len(problem))
-    slots = np.flatnonzero(wins >= min(fewest, wins.max()))
-    slots = np.union1d(slots, problem.observed[problem.observed >= 0])
-    places = [chain.order[slots] for chain in sampled.chains]
+    settings: Settings,
+) -> Posterior:
+    """`scores` and `word_probs` answer the `request`."""
+    uses, mean, best = request.uses, request.points[0], chains[0].chain
+    probabilities, by_chain = scores[0][:, best.order], np.split(scores[1:], len(chains))
+    draws = np.stack([by_chain[n][..., c.chain.order] for n, c in enumerate(chains)])
+    component_shares = np.stack([chain.shares for chain in chains])
+    word_probs = word_probs[: uses.period_count, best.order, : uses.vocabulary_size]
 
-    def draws() -> Iterator[np.ndarray]:
-        for own, drawn in zip(places, at_draws, strict=True):
-            yield np.stack([among(draw.probabilities, own) for draw in drawn], dtype=np.float16)
+    membership = choose_membership(probabilities, uses, settings.rules.sense_count)
+    living = membership.any(1)
+    of_living = normalised(probabilities[:, living] + np.float32(1e-20))
+    temperature = plan.model.options.temperature
+    if uses.encodings is None:  # Encodings repeat what the words say, and get the full temperature.
+        of_words, rules = word_probs[:, living].mean(0), settings.rules.temperature
+        temperature = estimate_temperature(temperature, uses.words, of_living, of_words, rules)
 
-    def in_place(searched: np.ndarray) -> np.ndarray:
-        placed = np.full((*searched.shape[:-1], len(problem)), -1, np.int8)
-        placed[..., order[: searched.shape[-1]]] = searched
+    sites = _stacked([chain.sites for chain in chains])
+    model = FittedModel(
+        shape=request.shape,
+        components=mean.components,
+        values=mean.values,
+        parameters=mean.parameters,
+        shares=mean.shares,
+        sites=sites,
+        site_axes={n: [None if a.extra else a.name for a in plan.axes[n]] for n in sites},
+        share_draws=None if mean.shares is None else component_shares,
+        conjugate=best.conjugate,
+        word_draws=_stacked([chain.word_draws for chain in chains]),
+        membership=membership,
+        mixed=plan.mixed,
+        temperature=temperature,
+        whitening=start.whitening,
+    )
+    likelihoods, share_draws = None, normalised(component_shares @ membership)
+    if not plan.has_period_shares:
+        likelihoods, share_draws = _bootstrap(uses, draws @ membership, share_draws, settings.seed)
+
+    def for_all_uses(labels: np.ndarray) -> np.ndarray:
+        placed = np.full((*labels.shape[:-1], len(uses)), NO_LABEL, np.int8)
+        placed[..., start.rows[: labels.shape[-1]]] = labels
         return placed
 
-    labels = in_place(start.labels)
-    if not plan.starts_from_sketch:
-        labels = np.stack([outcome.probabilities.argmax(1) for outcome in at_means]).astype(np.int8)
-    whole = None
-    if not plan.has_period_shares:
-        each = at_means + [drawn[0] for drawn in at_draws[len(at_means) :]]
-        whole = np.stack([among(o.whole, own) for o, own in zip(each, places, strict=True)])
+    labels, topics = start.partitions.labels, start.partitions.topics
+    if not plan.starts_from_sketch:  # The chains ignored the search, and so are the restarts.
+        labels = np.stack([c.chain.probabilities.argmax(1) for c in chains])
     return Posterior(
-        sampled.sites,
-        {name: [_axis_name(axis) for axis in plan.axes[name]] for name in sampled.sites},
-        sampled.mixture,
-        slots,
-        among(at_means[0].probabilities, slots),
-        np.stack(list(draws())),
-        whole,
-        labels,
-        None if start.topics is None else in_place(start.topics),
-        word_probs[: problem.period_count, slots, : problem.vocabulary_size],
-        start.sense_counts,
-        [chain.report for chain in sampled.chains],
-        {
-            "point": point._asdict(),
-            "shape": asked.shape._asdict(),
-            "slots": slots,
-            "whitening": start.whitening,
-            "mixture": None if point.shares is None else sampled.mixture,
-            **sampled.words,
-        },
+        model=model,
+        probabilities=probabilities,
+        draws=draws,
+        component_shares=component_shares,
+        share_draws=share_draws,
+        likelihoods=likelihoods,
+        word_probs=normalised(membership[living].T * of_living.sum(0)) @ word_probs[:, living],
+        convergence=[c.chain.convergence for c in chains],
+        restart_labels=for_all_uses(labels),
+        topics=None if topics is None else for_all_uses(topics),
+        sense_counts=start.partitions.sense_counts,
     )
 
 
-def _axis_name(axis: tuple[str, int] | None) -> str | None:
-    return axis[0] if axis and not axis[1] else None
+def _bootstrap(
+    uses: Problem, draws: np.ndarray, like: np.ndarray, seed: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The best chain's likelihoods of the uses, and share draws in the shape of `like`."""
+    if like.shape[-1] == 1:
+        return np.ones((len(uses), 1), np.float32), np.ones_like(like)
+    by_use = normalised(draws.mean(1).swapaxes(0, 1))
+    chains = bootstrap.main_sense_likelihoods(by_use, uses).swapaxes(0, 1)
+    rng = uses.rng(seed, 0, Stream.SHARE_BOOTSTRAP)
+    return chains[0], np.stack([bootstrap.share_draws(c, uses, like.shape[1], rng) for c in chains])
 
 
-def among(probabilities: np.ndarray, slots: np.ndarray) -> np.ndarray:
-    """Probabilities given that the sense is one of `slots`."""
-    return normalised(probabilities.take(slots, -1) + np.float32(1e-20))
+def _stacked(chains: list[dict[str, np.ndarray]]) -> dict[str, np.ndarray]:
+    return {name: np.stack([chain[name] for chain in chains]) for name in chains[0]}

@@ -1,4 +1,4 @@
-"""Running a fitted model on uses."""
+"""Running a fitted model on uses. A fit and a prediction both get a use's senses from here."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
@@ -11,189 +11,191 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array
 
-from dwsi_ppl.inference import gradient, guides
-from dwsi_ppl.inference.batches import Batched, Job, first_rows, most, stack, unstack
-from dwsi_ppl.inference.exports import returned
-from dwsi_ppl.inference.plan import Plan
-from dwsi_ppl.inference.problem import BLOCK, Numbers, Problem, Shape, map_uses
-from dwsi_ppl.inference.programs import run, size
-from dwsi_ppl.inference.traces import Trace, bare, prior_mixture, traced
+from dwsi_ppl.inference.device.batches import Batched, Job, batch_max, map_first, stack, unstack
+from dwsi_ppl.inference.device.exports import exportable
+from dwsi_ppl.inference.device.programs import nbytes, run
+from dwsi_ppl.inference.fitted import ConjugatePosterior, FittedModel
+from dwsi_ppl.inference.padding import BLOCK, AnyArray, Shape, pad_to
+from dwsi_ppl.inference.problem import Problem, map_uses
+from dwsi_ppl.inference.structure.plan import Plan
+from dwsi_ppl.inference.structure.traces import Trace, distribution, prior_shares, trace_with
+from dwsi_ppl.inference.words import guides
 from dwsi_ppl.models import Data
-from dwsi_ppl.models.likelihoods import Urn, over_slots, urn
+from dwsi_ppl.models.likelihoods import Urn, urn
 
-Program = Callable[[Plan, "Point", Data], Any]
+_BLOCKS = 4  # A job has this many blocks of uses, and skips those that are all padding.
 
 
 class Point(NamedTuple):
-    """Where to run a model: at the sites' `values`, or else at a draw from a fitted guide."""
+    """One value of all the model's sites: their `values`, or else a draw from a fitted guide."""
 
-    senses: Numbers
+    components: AnyArray  # The mask that the model gets as `data.senses`.
     values: dict[str, Any]
-    parameters: dict[str, Any]
+    parameters: dict[str, Any]  # The guide's.
+    shares: AnyArray = None  # [periods, components], in place of the share sites
     seed: int = 0
-    noise: float = 0.0  # 0 for the guide's means, 1 for a draw
-    shares: Numbers = None  # [periods, senses], in place of the share sites
+    noise: float = 0.0  # With 0 the guide gives its means, and with 1 a draw.
+
+    @classmethod
+    def at_mean(cls, model: FittedModel) -> "Point":
+        return cls(model.components, model.values, model.parameters, model.shares)
+
+    def with_values(self, values: dict[str, np.ndarray]) -> "Point":
+        """The new `values` are padded like the old."""
+        padded = {name: pad_to(value, self.values[name].shape) for name, value in values.items()}
+        return self._replace(values=self.values | padded)
+
+    def draw_words(self, conjugate: ConjugatePosterior | None, rng: np.random.Generator) -> "Point":
+        """A point whose word sites are drawn from their `conjugate` posterior, or from the guide."""
+        point = self.with_values(conjugate.sample(rng)) if conjugate else self
+        return point._replace(seed=int(rng.integers(2**31)), noise=1.0)
 
 
-@returned
-class Outcome(NamedTuple):
-    probabilities: Numbers  # [uses, senses]
-    whole: Numbers  # the same if each use had one sense, and all were as common; None if it has
-    occurs: Numbers  # the probability that a use has the sense at all; None without an urn
+PerUseFunction = Callable[[Plan, Point, Data], Any]  # It returns arrays with a row for each use.
 
 
-def traces(plan: Plan, point: Point, data: Data) -> tuple[Trace, Trace]:
-    """Of the model and of the guide. Call this inside a program."""
-    model, data = plan.holding(point.shares), data._replace(senses=point.senses)
+@exportable
+class UseScores(NamedTuple):
+    probabilities: AnyArray  # [uses, components]
+    occurs: AnyArray  # The probability that a use has the component at all, if that is needed.
+
+
+def score_uses(plan: Plan, point: Point, data: Data) -> UseScores:
+    """The model file's own answer: the `sense_probs` of its site `words`."""
+    words, occurs = distribution(traces_at(plan, point, data)[0]["words"]), None
+    if type(words) is Urn and not plan.collapsed:
+        tokens, _ = urn(words.mixture, words.token_probs(data.words), data.present.T)
+        occurs = 1 - (1 - tokens).prod(0)
+    return UseScores(words.sense_probs(data.words), occurs)
+
+
+def traces_at(plan: Plan, point: Point, data: Data) -> tuple[Trace, Trace]:
+    """The traces of the model and of its guide, if it has one. Call this inside a program."""
+    model, data = plan.given_shares(point.shares), data._replace(senses=point.components)
     if not point.parameters:
-        return traced(model, data, point.values), {}
-    guide = guides.completed(model, plan.model.guide, data, {})
+        return trace_with(model, data, point.values), {}
+    guide = guides.complete_guide(model, plan.model.guide, data, {})
     key = jax.random.key(point.seed)
-    return gradient.run_guided(model, guide, point.parameters, data, key, point.noise)
+    return guides.trace_guided(model, guide, point.parameters, data, key, point.noise)
 
 
 class Request(NamedTuple):
+    """Some uses of one target, and the points at which to run the model on them."""
+
     points: Sequence[Point]
     uses: Problem
     shape: Shape
 
 
-def at_points(program: Program, plan: Plan, requests: Sequence[Request]) -> list[Any]:
-    """For each request, the arrays [points, uses, ...] that `program` gives."""
-    results: list[Any] = [None] * len(requests)
+def evaluate(function: PerUseFunction, plan: Plan, requests: Sequence[Request]) -> list[Any]:
+    """For each request, the results of `function` as arrays [points, uses, ...]."""
+    results: dict[int, Any] = {}
     jobs = (
         ((number, *place), job)
         for number, request in enumerate(requests)
         for place, job in _jobs(plan, request)
     )
-    for (number, points, uses), found in Batched(_blocks, (program, plan), _moved, hasty=True).each(
-        jobs
-    ):
-        if results[number] is None:
-            results[number] = jax.tree.map(partial(_room, requests[number]), found)
+    program = Batched(_at_points_and_blocks, (function, plan), _nbytes, optimise=False)
+    for (number, points, uses), found in program.by_key(jobs):
+        if number not in results:
+            results[number] = jax.tree.map(partial(_empty_result, requests[number]), found)
         for whole, part in zip(*map(jax.tree.leaves, (results[number], found)), strict=True):
-            place = whole[points, uses]
-            place[:] = part.reshape(len(part), -1, *part.shape[3:])[: len(place), : place.shape[1]]
-    return results
+            place, part = whole[points, uses], part.reshape(len(part), -1, *part.shape[3:])
+            place[:] = part[: len(place), : place.shape[1]]
+    return [results[number] for number in range(len(requests))]
 
 
-def over_uses(
-    program: Program, plan: Plan, points: Iterable[Point], uses: Problem, shape: Shape
+def evaluate_each(
+    function: PerUseFunction, plan: Plan, points: Iterable[Point], uses: Problem, shape: Shape
 ) -> Iterator[Any]:
-    """`at_points` for each of a stream of points."""
-    points, at_once = iter(points), _sizes(shape)[0]
-    while some := list(islice(points, at_once)):
-        yield from unstack(*at_points(program, plan, [Request(some, uses, shape)]))
+    """The results at each of a stream of points, of which only a few are in memory at once."""
+    points = iter(points)
+    while some := list(islice(points, _points_in_a_job(shape))):
+        yield from unstack(*evaluate(function, plan, [Request(some, uses, shape)]))
 
 
-def _sizes(shape: Shape) -> tuple[int, int, int]:
-    """A job's points, blocks, and uses in a block. Large targets have few draws."""
-    block = int(np.clip(shape.vocabulary // 8, 256, BLOCK))
-    return int(np.clip(2**17 // shape.vocabulary, 8, 48)), 4, block
+def site_draws(
+    plan: Plan, names: Iterable[str], point: Point, seeds: np.ndarray, uses: Problem, shape: Shape
+) -> tuple[dict[str, np.ndarray], np.ndarray]:
+    """For each seed of the point's guide, the named sites and each period's shares, padded."""
+    data = plan.one_use_per_period(uses, shape)
+    return run(_site_draws, (plan, tuple(names)), point, seeds, data, optimise=False)
+
+
+def word_probs(plan: Plan, requests: Sequence[Request]) -> list[np.ndarray]:
+    """At each request's first point: [periods or 1, components, vocabulary], padded."""
+    jobs = ((r.points[0], plan.one_use_per_period(r.uses, r.shape)) for r in requests)
+    tables = Batched(_word_probs, (plan,), optimise=False)(jobs)
+    return [table.reshape(-1, *table.shape[-2:]) for table in tables]
+
+
+def _points_in_a_job(shape: Shape) -> int:
+    return int(np.clip(2**17 // shape.vocabulary, 8, 48))
 
 
 def _jobs(plan: Plan, request: Request) -> Iterator[tuple[tuple[slice, slice], Job]]:
-    (points, uses, shape), (at_once, blocks, block) = request, _sizes(request.shape)
-    shape = shape._replace(uses=blocks * block)
-    by_period = uses.period_frequency(shape) if plan.model.guide else None
-    runs = list(_runs(points, at_once))
-    stacked = [stack([p._replace(parameters={}) for p in points[own]], at_once) for own in runs]
+    """Each job takes some of the points and some of the uses. Its key says which."""
+    points, uses, shape = request
+    block, most_points = int(np.clip(shape.vocabulary // 8, 256, BLOCK)), _points_in_a_job(shape)
+    shape = shape._replace(uses=_BLOCKS * block)
+    by_period = plan.one_use_per_period(uses, shape).period_frequency
+    # The points of one guide share its parameters, which are therefore sent only once.
+    runs = list(_runs_of_one_guide(points, most_points))
+    stacked = [stack([p._replace(parameters={}) for p in points[r]], most_points) for r in runs]
     for first in range(0, len(uses), shape.uses):
         stretch = slice(first, min(first + shape.uses, len(uses)))
         data = uses.data(shape, None, stretch)._replace(period_frequency=by_period)
-        data = map_uses(lambda rows: rows.reshape(blocks, block, *rows.shape[1:]), data)
-        filled = -(-(stretch.stop - first) // block)
-        for own, some in zip(runs, stacked, strict=True):
-            yield (
-                (own, stretch),
-                (some, points[own.start].parameters, len(points[own]), data, filled),
-            )
+        data = map_uses(lambda rows: rows.reshape(_BLOCKS, block, *rows.shape[1:]), data)
+        blocks = -(-(stretch.stop - first) // block)
+        for some, table in zip(runs, stacked, strict=True):
+            parameters = points[some.start].parameters
+            yield (some, stretch), (table, parameters, len(points[some]), data, blocks)
 
 
-def _runs(points: Sequence[Point], longest: int) -> Iterator[slice]:
-    """Neighbours that are draws from one guide, or from none."""
+def _runs_of_one_guide(points: Sequence[Point], longest: int) -> Iterator[slice]:
     for _, alike in groupby(range(len(points)), lambda n: id(points[n].parameters or None)):
         numbers = list(alike)
         for first in numbers[::longest]:
             yield slice(first, min(first + longest, numbers[-1] + 1))
 
 
-def _moved(points: Point, parameters: Any, _: int, data: Data, __: int) -> int:
-    return size((points, parameters, data)) + 4 * points.senses.size * data.period.size
+def _nbytes(points: Point, parameters: Any, _: int, data: Data, __: int) -> int:
+    return nbytes((points, parameters, data)) + 4 * points.components.size * data.period.size
 
 
-def _room(request: Request, like: np.ndarray) -> np.ndarray:
+def _empty_result(request: Request, like: np.ndarray) -> np.ndarray:
     return np.empty((len(request.points), len(request.uses), *like.shape[3:]), like.dtype)
 
 
-def _blocks(
-    program: Program,
+# The functions from here on are programs.
+
+
+def _at_points_and_blocks(
+    function: PerUseFunction,
     plan: Plan,
     points: Point,
     parameters: dict[str, Array],
-    count: Array,
+    point_count: Array,
     data: Data,
-    filled: Array,
+    block_count: Array,
 ) -> Any:
-    def at(point: Point) -> Any:
-        def block(number: Array) -> Any:
+    def at_point(point: Point) -> Any:
+        def at_block(number: Array) -> Any:
             uses = map_uses(itemgetter(number), data)
-            return program(plan, point._replace(parameters=parameters), uses)
+            return function(plan, point._replace(parameters=parameters), uses)
 
-        return first_rows(block, most(filled), jnp.arange(len(data.words)))
+        return map_first(at_block, batch_max(block_count), jnp.arange(_BLOCKS))
 
-    return first_rows(at, most(count), points)
-
-
-def outcome(plan: Plan, point: Point, data: Data) -> Outcome:
-    words, present = bare(traces(plan, point, data)[0]["words"]["fn"]), data.present.T
-    whole = occurs = None
-    if not plan.has_period_shares:
-        evidence = over_slots(present[..., None] * words.token_log_probs(data.words))
-        whole = jax.nn.softmax(jnp.where(words.data.allowed, evidence, -jnp.inf))
-    if type(words) is Urn and not plan.collapsed:
-        occurs = 1 - (1 - urn(words.mixture, words.token_probs(data.words), present)[0]).prod(0)
-    return Outcome(words.sense_probs(data.words), whole, occurs)
+    return map_first(at_point, batch_max(point_count), points)
 
 
-def log_ratio(plan: Plan, point: Point, data: Data) -> tuple[Array, Array]:
-    """The model's log density less the guide's: the shared part, repeated, and each use's."""
-    shared, per_use = gradient.log_ratios(*traces(plan, point, data))
-    return jnp.broadcast_to(shared, per_use.shape), per_use
-
-
-def at_periods(
-    plan: Plan,
-    names: Iterable[str],
-    point: Point,
-    seeds: np.ndarray,
-    problem: Problem,
-    shape: Shape,
-) -> tuple[dict[str, np.ndarray], np.ndarray]:
-    """For each seed of the point's guide, the named sites and each period's mixture."""
-    data = by_period(plan, problem, shape)
-    return run(_at_periods, (plan, tuple(names)), point, seeds, data, hasty=True)
-
-
-def word_probs(plan: Plan, requests: Sequence[Request]) -> list[np.ndarray]:
-    """At each request's first point: [periods or 1, senses, vocabulary], padded."""
-    jobs = ((points[0], by_period(plan, uses, shape)) for points, uses, shape in requests)
-    tables = Batched(_word_probs, (plan,), hasty=True)(jobs)
-    return [table.reshape(-1, *table.shape[-2:]) for table in tables]
-
-
-def by_period(plan: Plan, problem: Problem, shape: Shape) -> Data:
-    frequency = problem.period_frequency(shape) if plan.model.guide else None
-    return problem.by_period(shape, None)._replace(period_frequency=frequency)
-
-
-def _at_periods(plan: Plan, names: tuple[str, ...], point: Point, seeds: Array, data: Data) -> Any:
+def _site_draws(plan: Plan, names: tuple[str, ...], point: Point, seeds: Array, data: Data) -> Any:
     def draw(seed: Any) -> tuple[dict[str, Array], Array]:
-        trace = traces(plan, point._replace(seed=seed), data)[0]
-        return {name: trace[name]["value"] for name in names}, prior_mixture(trace)
+        trace = traces_at(plan, point._replace(seed=seed), data)[0]
+        return {name: trace[name]["value"] for name in names}, prior_shares(trace)
 
     return jax.lax.map(draw, seeds)
 
 
 def _word_probs(plan: Plan, point: Point, data: Data) -> Array:
-    return bare(traces(plan, point, data)[0]["words"]["fn"]).word_probs
+    return distribution(traces_at(plan, point, data)[0]["words"]).word_probs

@@ -1,4 +1,4 @@
-"""What a model file may hold. docs/priors.md states the contract."""
+"""What a model file may hold. docs/reference/model-files.md states the contract."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -13,16 +13,19 @@ class Options(NamedTuple):
     """A model's own defaults, set by `OPTIONS` in its file. Most tune gradient steps."""
 
     window: int = 5
-    most_periods: int = 80  # that the default --period may give
-    whole_senses: bool = False  # ignore repeated contexts, and merge topics into senses
+    most_periods: int = 80  # The default --period gives no more than this many.
+    whole_senses: bool = False  # Seek meanings and not topics: a long passage gives only some uses.
     learning_rate: float = 0.1
     weight_decay: float = 0.0
-    tolerance: float = 5e-3  # nats per word; steps stop when the fit changes by less
+    tolerance: float = 5e-3  # Steps stop when the fit changes by fewer nats a word.
     batch_size: int = 512
-    validation: float = 0.1  # the part of each period's uses that is held out
-    keep_best: bool = False  # keep the best step on the held-out uses, and stop soon after it
-    uses_per_year: int | None = None  # train on no more than these
-    temperature: float = 1.0  # the most by which a use's evidence is divided when it is reported
+    validation: float = 0.1  # This part of each period's uses is held out.
+    keep_best: bool = False  # Keep the best step on the held-out uses, and stop soon after it.
+    uses_per_year: int | None = None  # Train on no more than this many.
+    temperature: float = 1.0  # A use's reported evidence is divided by up to this much.
+    # How the number of senses is chosen: "evidence", "gain" or "moves". By default it is "gain" for
+    # whole senses, "moves" where sticks govern mixed senses, and otherwise "evidence".
+    sense_count: str = "auto"
 
 
 def start_from_sketch(data: Data, sketch: Sketch) -> dict[str, Array]:
@@ -35,7 +38,9 @@ def start_from_sketch(data: Data, sketch: Sketch) -> dict[str, Array]:
     }
 
 
-class Model(NamedTuple):
+class ModelFile(NamedTuple):
+    """The contents of a model file, with defaults for what it leaves out."""
+
     model: Callable[[Data], Any]
     guide: Callable[[Data], Any] | None = None
     start: Callable[[Data, Sketch], dict[str, Array]] = start_from_sketch
@@ -43,7 +48,7 @@ class Model(NamedTuple):
     groups: Callable[[Grouped], Array] = pooled_groups
 
     @classmethod
-    def of(cls, source: Any) -> "Model":
+    def of(cls, source: Any) -> "ModelFile":
         """From a module, or from a bare model function."""
         return cls(
             getattr(source, "model", source),

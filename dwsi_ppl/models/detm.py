@@ -21,7 +21,7 @@ from dwsi_ppl.models.networks import dense, lstm, weights
 STEP = 0.005**0.5  # both walks have variance delta = 0.005
 
 
-class Sizes(NamedTuple):
+class NetworkSizes(NamedTuple):
     embedding: int = 32
     encoder: int = 64
     memory: int = 32
@@ -29,7 +29,7 @@ class Sizes(NamedTuple):
     learn_beside_vectors: bool = True
 
 
-SMALL = Sizes()
+SMALL = NetworkSizes()
 OPTIONS = Options(
     most_periods=16,
     learning_rate=0.01,
@@ -41,7 +41,7 @@ OPTIONS = Options(
 )
 
 
-def model(data: Data, sizes: Sizes = SMALL) -> None:
+def model(data: Data, sizes: NetworkSizes = SMALL) -> None:
     word_vectors = embed("word_vectors", data, sizes.embedding, sizes)  # rho
     senses = data.periods[:, None] & data.senses
     coordinates = senses[..., None] & jnp.ones(word_vectors.shape[1], bool)
@@ -59,7 +59,7 @@ def model(data: Data, sizes: Sizes = SMALL) -> None:
         sample("words", MixedSenses(data, proportions, word_probs), obs=data.words)
 
 
-def guide(data: Data, sizes: Sizes = SMALL) -> None:
+def guide(data: Data, sizes: NetworkSizes = SMALL) -> None:
     """The sense vectors are left to the default guide: independent normals."""
     trend = infer_trend(data, sizes)[data.period]
 
@@ -72,7 +72,7 @@ def guide(data: Data, sizes: Sizes = SMALL) -> None:
         sample("use_logits", Normal(trend + shift, jnp.exp(log_scale)).to_event(1))
 
 
-def infer_trend(data: Data, sizes: Sizes) -> Array:
+def infer_trend(data: Data, sizes: NetworkSizes) -> Array:
     """An LSTM reads each period's words. Its output and the last trend give the next trend."""
     assert data.period_frequency is not None
     memory = data.period_frequency @ embed("trend.words", data, sizes.memory, sizes)
@@ -96,7 +96,7 @@ def infer_trend(data: Data, sizes: Sizes) -> Array:
     return sample("trend", Delta(jnp.where(real, trend, noise), log_density, event_dim=2))
 
 
-def embed(name: str, data: Data, size: int, sizes: Sizes) -> Array:
+def embed(name: str, data: Data, size: int, sizes: NetworkSizes) -> Array:
     """`size` learned axes, then any given ones. A word that `predict` adds has only the latter."""
     if data.vectors is not None and not sizes.learn_beside_vectors:
         return data.vectors
@@ -107,7 +107,7 @@ def embed(name: str, data: Data, size: int, sizes: Sizes) -> Array:
     return jnp.hstack([learned * (data.frequency > 0)[:, None], data.vectors])
 
 
-def start(data: Data, sketch: Sketch, sizes: Sizes = SMALL) -> dict[str, Array]:
+def start(data: Data, sketch: Sketch, sizes: NetworkSizes = SMALL) -> dict[str, Array]:
     """Vectors whose products give the sketch's words."""
     real = data.senses[:, None] & data.vocabulary
     logits = jnp.log(jnp.where(real, sketch.word_probs * data.vocabulary.sum(), 1))
@@ -137,7 +137,7 @@ def fitted_vectors(word_vectors: Array, vocabulary: Array, word_probs: Array) ->
     return jax.lax.map(regress, word_probs)
 
 
-_PAPER = Sizes(embedding=200, encoder=800, memory=200, memory_layers=3, learn_beside_vectors=False)
+_PAPER = NetworkSizes(embedding=200, encoder=800, memory=200, memory_layers=3, learn_beside_vectors=False)
 PAPER = SimpleNamespace(
     model=partial(model, sizes=_PAPER),
     guide=partial(guide, sizes=_PAPER),

@@ -14,7 +14,7 @@ from numpyro.distributions import HalfCauchy, Normal
 
 from dwsi_ppl.models.distributions import TINY
 
-KNOTS = 12  # between which a leaning changes evenly
+KNOTS = 12  # A leaning changes linearly between so many evenly spaced times.
 _BALANCING_STEPS = 8
 
 
@@ -45,13 +45,14 @@ def pooled_groups(
 def tilted(data: Grouped, log_odds: Float[Array, "periods groups senses"]) -> Array:
     """Shares with these odds between the groups, which together give each period its own.
 
-    So only groups of one period are compared: one that is alone there has the period's shares.
+    They are found by iterative proportional fitting. So only groups of one period are compared, and
+    one that is alone there has the period's shares.
     """
-    odds = jnp.exp(10 * jnp.tanh(log_odds / 10))  # which cannot overflow
+    odds = jnp.exp(10 * jnp.tanh(log_odds / 10))  # The tanh keeps this from overflowing.
 
     def shares(weights: Array) -> Array:
-        own = odds * weights[:, None]
-        return own / (own.sum(-1, keepdims=True) + TINY**0.5)
+        tilts = odds * weights[:, None]
+        return tilts / (tilts.sum(-1, keepdims=True) + TINY**0.5)
 
     def balanced(weights: Array, _: None) -> tuple[Array, None]:
         together = (data.parts[..., None] * shares(weights)).sum(1)

@@ -65,7 +65,7 @@ class Likelihood(Distribution):
         return self._looked_up(self.word_probs + TINY, words) * self.data.allowed
 
     def token_log_probs(self, words: Words) -> PerToken:
-        if self.word_probs.ndim == 3:  # more entries than there are tokens
+        if self.word_probs.ndim == 3:  # Such a table has more entries than there are tokens.
             return jnp.log(self._looked_up(self.word_probs + TINY, words))
         return self._looked_up(jnp.log(self.word_probs + TINY), words)
 
@@ -99,7 +99,7 @@ class OneSense(Likelihood):
         return jnp.broadcast_to(senses[:, None], self.shape())
 
     def _joint(self, words: Words) -> PerUse:
-        evidence = over_slots(self.weights.T[..., None] * self.token_log_probs(words))
+        evidence = sum_slots(self.weights.T[..., None] * self.token_log_probs(words))
         return jnp.where(self.data.allowed, jnp.log(self.mixture + TINY) + evidence, -jnp.inf)
 
 
@@ -117,7 +117,7 @@ class MixedSenses(Likelihood):
     def sense_probs(self, words: Words) -> PerUse:
         """The expected share of a use's tokens in each sense."""
         tokens = normalised(self.mixture * self.token_probs(words))
-        return normalised(over_slots(jnp.where(self.data.present.T[..., None], tokens, 0)))
+        return normalised(sum_slots(jnp.where(self.data.present.T[..., None], tokens, 0)))
 
     def token_senses(self, key: Array) -> Words:
         return jax.random.categorical(key, jnp.log(self.mixture)[:, None], shape=self.shape())
@@ -131,7 +131,7 @@ class Urn(Likelihood):
 
     def sense_probs(self, words: Words) -> PerUse:
         tokens, _ = urn(self.mixture, self.token_probs(words), self.data.present.T)
-        return normalised(over_slots(tokens))
+        return normalised(sum_slots(tokens))
 
     def token_senses(self, key: Array) -> Words:
         use_key, token_key = jax.random.split(key)
@@ -162,9 +162,9 @@ class EncoderView(Distribution):
         return jax.nn.logsumexp(self._joint(value), axis=-1)
 
     def sense_probs(self, encodings: Array) -> PerUse:
-        # Kept, so that inference can see whether the words are given just this.
-        self.told = encodings, jax.nn.softmax(self._joint(encodings), axis=-1)
-        return self.told[1]
+        # The call is kept, so that inference can see whether the words are given just this result.
+        self.last_call = encodings, jax.nn.softmax(self._joint(encodings), axis=-1)
+        return self.last_call[1]
 
     def _joint(self, encodings: Array) -> PerUse:
         assert self.data.encoded is not None
@@ -178,17 +178,21 @@ def urn(
 ) -> tuple[PerToken, Float[Array, "uses"]]:
     """Each token's sense probabilities, and each use's approximate log likelihood.
 
-    A Pólya urn with soft counts. The first pass predicts each token from those before it, which
-    gives the likelihood, and the second scores it again in the light of all the others.
+    This is a Pólya urn with soft counts n of the use's other tokens:
+
+        P(token has sense k) ∝ (n[k] + concentration[k]) * P(word | k)
+
+    The first pass predicts each token from those before it, which gives the likelihood. The second
+    scores it again in the light of all the others.
     """
 
     def seat(counts: PerUse, token: tuple[Array, Array, Array]) -> tuple[PerUse, tuple]:
-        probs, real, own = token
-        others = jnp.maximum(counts - own, 0) + concentration
+        probs, real, earlier = token
+        others = jnp.maximum(counts - earlier, 0) + concentration
         joint = others * probs
         total = joint.sum(-1)
         senses = joint * (real / (total + TINY))[..., None]
-        return counts - own + senses, (senses, total)
+        return counts - earlier + senses, (senses, total)
 
     empty = jnp.zeros_like(token_probs)
     counts, (first, totals) = jax.lax.scan(seat, empty[0], (token_probs, present, empty))
@@ -197,7 +201,7 @@ def urn(
     return second, jnp.where(present, jnp.log(totals / seated + TINY), 0).sum(0)
 
 
-def over_slots(tokens: PerToken) -> PerUse:
+def sum_slots(tokens: PerToken) -> PerUse:
     """`tokens.sum(0)`, in the form that XLA vectorises on a CPU."""
     first = jnp.zeros_like(tokens[0])
     return jax.lax.scan(lambda total, slot: (total + slot, None), first, tokens, unroll=10)[0]

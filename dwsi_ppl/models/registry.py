@@ -1,13 +1,13 @@
 """The models that `--model` knows by name."""
 
 from dwsi_ppl.models import detm, hdp, neo, onset, scan
-from dwsi_ppl.models.contract import Model
+from dwsi_ppl.models.contract import ModelFile
 
 MODELS = {
-    "onset": Model.of(onset),
-    "hdp": Model.of(hdp),
-    "neo": Model.of(neo),
-    "scan": Model.of(scan),
-    "detm": Model.of(detm),
-    "detm-paper": Model.of(detm.PAPER),
+    "onset": ModelFile.of(onset),
+    "hdp": ModelFile.of(hdp),
+    "neo": ModelFile.of(neo),
+    "scan": ModelFile.of(scan),
+    "detm": ModelFile.of(detm),
+    "detm-paper": ModelFile.of(detm.PAPER),
 }

@@ -1,4 +1,7 @@
-"""Keeping traced programs between runs. JAX's own cache spares only their compiling."""
+"""Keeping traced programs between runs, with `jax.export`.
+
+JAX's own cache spares the compiling of a program, but not its tracing, which takes seconds too.
+"""
 
 import hashlib
 import zlib
@@ -15,8 +18,8 @@ import jax
 from jax import export
 
 _Tuple = TypeVar("_Tuple", bound=type)
-_PACKAGE = Path(__file__).parents[1]
-# Read on import, since a file may be edited while the code that it held is still running.
+_PACKAGE = Path(__file__).parents[2]
+# This is read on import, since a file may be edited while the code that it held still runs.
 _SOURCE = hashlib.sha256(b"".join(map(Path.read_bytes, sorted(_PACKAGE.rglob("*.py"))))).digest()
 
 
@@ -24,17 +27,17 @@ class _ForeignCodeError(Exception):
     """A user's code can change without its name changing."""
 
 
-def returned(kind: _Tuple) -> _Tuple:
-    """Marks a named tuple that a program returns, so that it can be rebuilt by name."""
+def exportable(kind: _Tuple) -> _Tuple:
+    """Mark a named tuple that a program returns, so that a saved program can rebuild it."""
     name = f"{kind.__module__}.{kind.__name__}"
     export.register_namedtuple_serialization(kind, serialized_name=name)
     return kind
 
 
 def file_name(program: partial, arguments: Any) -> str | None:
-    """It changes with all that tracing depends on. None unless the code is the package's own."""
+    """A digest of all that tracing depends on, or None if the program runs a user's code."""
     try:
-        name = _spelled(program)
+        name = _described(program)
     except _ForeignCodeError:
         return None
     shapes = jax.tree.map(jax.typeof, arguments)
@@ -44,7 +47,9 @@ def file_name(program: partial, arguments: Any) -> str | None:
     return f"{hashlib.sha256(_SOURCE + facts.encode()).hexdigest()}-traced"
 
 
-def kept(path: Path, program: Callable[..., Any], leaves: Sequence[Any]) -> export.Exported:
+def load_or_trace(
+    path: Path, program: Callable[..., Any], leaves: Sequence[Any]
+) -> export.Exported:
     """The program as traced for `leaves`. A damaged file fails its checksum, and is made again."""
     with suppress(OSError, zlib.error):
         return export.deserialize(bytearray(zlib.decompress(path.read_bytes())))
@@ -54,18 +59,18 @@ def kept(path: Path, program: Callable[..., Any], leaves: Sequence[Any]) -> expo
     return export.deserialize(content)
 
 
-def _spelled(value: Any) -> Any:
-    """The value, with a name for each function in it."""
+def _described(value: Any) -> Any:
+    """The value as plain data, with each function replaced by its name."""
     if isinstance(value, partial):
-        return _spelled((value.func, value.args, value.keywords))
+        return _described((value.func, value.args, value.keywords))
     if isinstance(value, dict):
-        return _spelled(sorted(value.items()))
+        return _described(sorted(value.items()))
     if isinstance(value, frozenset):
         return sorted(value)
     if isinstance(value, tuple | list):
-        return list(map(_spelled, value))
+        return list(map(_described, value))
     if is_dataclass(value):
-        return [_spelled(getattr(value, field.name)) for field in fields(value)]
+        return [_described(getattr(value, field.name)) for field in fields(value)]
     if isinstance(value, str | int | float | None):
         return value
     is_plain = isinstance(value, FunctionType) and not value.__closure__

@@ -1,4 +1,4 @@
-"""The hardware: what it is called, and how many jobs it takes at once."""
+"""The hardware: what it is called, and how much work it takes at once."""
 
 from collections import Counter
 from functools import cache
@@ -7,12 +7,12 @@ import jax
 
 from dwsi_ppl.threads import cores
 
-# The most jobs in a batch, and the most bytes of their arguments and results, on each device.
+# The most jobs in a batch on each device, and the most bytes of their arguments and results.
 _CPU_BATCH = 16, 32 << 20
 _ACCELERATOR_BATCH = 32, 256 << 20
 # A CPU that poses as several devices has too few threads for batches of LAPACK, and would hang.
 _VIRTUAL_BATCH = 1, 1
-_WORKING = 64  # the memory that a program may need, for each of those bytes
+_WORKING_MEMORY = 64  # A program may need this many times the bytes of its arguments and results.
 
 
 def describe() -> str:
@@ -28,22 +28,22 @@ def threads() -> int:
 
 
 def one_cpu() -> bool:
-    """Then each core runs its own programs. Otherwise they take turns on all devices."""
+    """If so, each thread runs its programs on a core. Otherwise they take turns on the devices."""
     return jax.default_backend() == "cpu" and jax.local_device_count() == 1
 
 
-def batch_size(moved: int = 1) -> int:
-    """How many jobs to run in one call, if each has `moved` bytes."""
+def batch_size(nbytes: int = 1) -> int:
+    """How many jobs of `nbytes` each to run in one call."""
     if one_cpu():
-        jobs, most = _CPU_BATCH
-    elif memory := _memory():
-        jobs, most = _ACCELERATOR_BATCH
-        most = min(most, memory // _WORKING)
+        most_jobs, most_bytes = _CPU_BATCH
+    elif memory := _device_memory():
+        most_jobs, most_bytes = _ACCELERATOR_BATCH
+        most_bytes = min(most_bytes, memory // _WORKING_MEMORY)
     else:
-        jobs, most = _VIRTUAL_BATCH
-    return jax.local_device_count() * max(min(jobs, most // moved), 1)
+        most_jobs, most_bytes = _VIRTUAL_BATCH
+    return jax.local_device_count() * max(min(most_jobs, most_bytes // nbytes), 1)
 
 
 @cache
-def _memory() -> int | None:
+def _device_memory() -> int | None:
     return (jax.local_devices()[0].memory_stats() or {}).get("bytes_limit")

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-_NAMES = "calls", "bytes", "programs", "compiling", "running"  # the last two are seconds
+_NAMES = "calls", "bytes", "programs", "compiling", "running"  # The last two are seconds.
 _LOCK = threading.Lock()
 _totals: dict[str, float] = defaultdict(int)
 

@@ -1,34 +1,26 @@
-"""Which topics are one sense: a decision by the words that could stand in the target's place."""
+"""Joining topics into senses: agglomerative clustering by the words that could replace the target.
 
-from typing import TYPE_CHECKING, NamedTuple
+    likeness(A, B) = cosine of the mean sqrt(P(substitute | use)) in topic A and in topic B
+
+The most alike pair is joined for as long as some pair reaches its threshold in `MeaningRules`. The
+threshold is higher where one of the two topics came late, since time is evidence of a difference.
+"""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import xlogy
 
-from dwsi_ppl.arrays import normalised, sums
-from dwsi_ppl.inference.alignment import certain
+from dwsi_ppl.arrays import normalised, one_hot, sums
+from dwsi_ppl.rules import MeaningRules
 
 if TYPE_CHECKING:
     from dwsi_ppl.inference.problem import Problem
 
-
-class MeaningRules(NamedTuple):
-    alike: float = 0.22  # the likeness of substitutes from which two topics are one sense
-    alike_if_newer: float = 0.5  # if one came late and the other did not
-    alike_if_both_late: float = 0.3
-    alike_if_twins: float = 0.12  # if both came late, and at once
-    alike_if_broad: float = 0.35  # for any two late ones, where the substitutes are broad
-    alike_if_broad_and_newer: float = 0.42
-    late: float = 10.0  # nats by which a late start must beat a steady share
-    alike_to_pool: float = 0.4  # topics this alike add up their evidence for one start
-    fewest_uses: int = 10  # a smaller sense joins its nearest
-    least_share: float = 0.05
-
-
-MEANING_RULES = MeaningRules()
-_STRAY = 0.02  # of its later share, which a late topic has before it starts
-_HINT = 1.0  # nats for a start, from which a topic pools its evidence
+_STRAY = 0.02  # Before it starts, a late topic has this part of its later share.
+_HINT = 1.0  # A topic pools its evidence for a start from so many nats.
 
 
 def likeness(substitutes: csr_array, groups: np.ndarray) -> np.ndarray:
@@ -45,19 +37,19 @@ def likeness(substitutes: csr_array, groups: np.ndarray) -> np.ndarray:
 
 
 def senses(
-    topics: np.ndarray, uses: "Problem", granularity: float, rules: MeaningRules = MEANING_RULES
+    topics: np.ndarray, uses: "Problem", granularity: float, rules: MeaningRules
 ) -> np.ndarray:
     """Each use's sense, the largest first, given its topic. Both are -1 where it has none."""
     assert uses.substitutes is not None
-    groups = certain(topics, topics.max() + 1)
+    groups = one_hot(topics, topics.max() + 1)
     groups = groups[:, groups.any(0)]
     if uses.broad_substitutes:
         bar, newer = rules.alike_if_broad, rules.alike_if_broad_and_newer
-        rules = rules._replace(alike_if_newer=newer, alike_if_both_late=bar, alike_if_twins=bar)
+        rules = replace(rules, alike_if_newer=newer, alike_if_both_late=bar, alike_if_twins=bar)
     fewest = min(max(rules.fewest_uses, rules.least_share * len(uses)), len(uses) / 5)
     while groups.shape[1] > (uses.senses or 1):
         alike = likeness(uses.substitutes, groups)
-        margins = alike - granularity * _bars(groups, alike, uses, rules)
+        margins = alike - granularity * _thresholds(groups, alike, uses, rules)
         np.fill_diagonal(margins, -np.inf)
         sizes = groups.sum(0)
         into, gone = np.unravel_index(margins.argmax(), margins.shape)
@@ -71,7 +63,7 @@ def senses(
     return np.where(topics < 0, -1, groups.argmax(1))
 
 
-def _bars(
+def _thresholds(
     groups: np.ndarray, alike: np.ndarray, uses: "Problem", rules: MeaningRules
 ) -> np.ndarray:
     """[groups, groups]: the likeness from which they join. Time is evidence of a difference too."""
@@ -80,7 +72,8 @@ def _bars(
     counts = sums(np.unique(uses.time, return_inverse=True)[1], weights[:, None] * groups)
     gains = _pooled(_gains(counts), alike >= rules.alike_to_pool)
     late = gains.max(0) > rules.late
-    # Each column's uses before the row's start, as a part of its due. Half is plenty.
+    # older[i, j]: topic j's share before topic i starts, relative to its overall share. From 0.5,
+    # j counts as older.
     before = (counts.cumsum(0) - counts)[gains.argmax(0)]
     older = normalised(before) / normalised(counts.sum(0)) * late[:, None]
     apart = (2 * np.maximum(older, older.T)).clip(0, 1)

@@ -1,168 +1,151 @@
-"""Rare senses of a large target. The search sees one block of uses, and too few of theirs.
+"""Rare senses of a large target, of which the search's one block holds too few uses.
 
-So it looks again, among the uses that the senses found fit worst. A cluster from there becomes a
-sense if its uses' words are far likelier under it than under any other, by counts that lack them.
+The senses found so far are tried on many more uses, and the search is run again on those that fit
+worst. A cluster from there becomes a sense if, by cross-validated naive Bayes, its uses have
 
-Only a sense's frequent words count here. Otherwise the uses that merely have rare words would fit
-worst, and would pass for a sense.
+    mean over their words of   log P(word | cluster) - log P(word | best other sense)   >= rare_gain
+
+A floor under every word's probability leaves only a sense's frequent words with any say. Otherwise
+the uses that merely have rare words would fit worst, and would pass for a sense.
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
-from itertools import pairwise
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.sparse import csr_array
 
-from dwsi_ppl.arrays import EMPTY
-from dwsi_ppl.inference import search
-from dwsi_ppl.inference.alignment import certain
-from dwsi_ppl.inference.conjugate import Reading
-from dwsi_ppl.inference.problem import BLOCK, LARGE, Controls, Problem
-from dwsi_ppl.inference.sense_count import COUNT_RULES, Paths
-from dwsi_ppl.inference.starts import Start, aligned
+from dwsi_ppl.arrays import EMPTY, NO_LABEL, one_hot
+from dwsi_ppl.inference.init.alignment import Partitions
+from dwsi_ppl.inference.init.search import Searched, search
+from dwsi_ppl.inference.naive_bayes import Folds
+from dwsi_ppl.inference.padding import BLOCK
+from dwsi_ppl.inference.problem import LARGE
+from dwsi_ppl.inference.structure.plan import Plan
+from dwsi_ppl.rules import CountRules
+from dwsi_ppl.settings import Settings
 
-LOOKED_AT = 16 * BLOCK
-SEEDS = 256  # uses of each rare sense that join the first block, so that the model can learn it
+TRIED_USES = 16 * BLOCK
+PROMOTED_USES = 256  # So many of each rare sense join the first block, so that the model learns it.
 _FOLDS, _ROUNDS = 4, 3
-_FLOOR = 1e-3  # added to every word's probability
-
-
-class Looked(NamedTuple):
-    """The first uses of a target, under the senses that were found in its first block."""
-
-    folds: list[csr_array]  # [uses, vocabulary]: weighted counts of words
-    labels: np.ndarray
-    worst: np.ndarray  # the uses to search again
 
 
 def with_rare_senses(
-    problems: Sequence[Problem],
-    readings: Sequence[Reading],
-    starts: Sequence[Start],
-    controls: Controls,
-    timed: bool,
-) -> dict[int, tuple[np.ndarray, Start]]:
-    """By the number of each problem that has any: a new order for its uses, and its new start."""
-    looks = {
-        n: _looked(problem, readings[n], starts[n])
-        for n, problem in enumerate(problems)
-        if len(problem) >= LARGE and not problem.senses and problem.encodings is None
+    plan: Plan, targets: Sequence[Searched], partitions: Sequence[Partitions], settings: Settings
+) -> list[Partitions]:
+    """Encodings cover only a sample of the uses, so a target that has them is left as it is."""
+    trials = {
+        n: _Trial.of(target, partitions[n], settings.rules.sense_count)
+        for n, target in enumerate(targets)
+        if len(target.uses) >= LARGE and not target.uses.senses and target.uses.encodings is None
     }
-    samples = [replace(problems[n].take(own.worst), vectors=None) for n, own in looks.items()]
-    paths = search.search(samples, [readings[n].priors for n in looks], controls, timed)
-    found = {}
-    for (n, looked), own in zip(looks.items(), paths, strict=True):
-        room = controls.max_senses - starts[n].senses
-        best, *others = _clusters(own)
-        if (rare := _rare_labels(looked, best, room)).max() >= 0:
-            labels = np.stack([rare, *(_rare_labels(looked, other, room) for other in others)])
-            found[n] = _joined(starts[n], labels, len(problems[n]))
-    return found
+    worst = [replace(targets[n].uses.take(trial.worst), vectors=None) for n, trial in trials.items()]
+    searched = search(plan, worst, [targets[n].priors for n in trials], settings)
+
+    results = list(partitions)
+    for (n, trial), (_, _, paths) in zip(trials.items(), searched, strict=True):
+        held_out, room = paths.total_held_out, settings.max_senses - partitions[n].senses[0]
+        restarts = np.argsort(-held_out.max(1), kind="stable")
+        rare = (trial.rare_labels(paths.solution(r, held_out[r].argmax()), room) for r in restarts)
+        if (of_best := next(rare)).max() != NO_LABEL:
+            results[n] = _joined(partitions[n], np.stack([of_best, *rare]), len(targets[n].uses))
+    return results
 
 
-def _looked(problem: Problem, reading: Reading, start: Start) -> Looked:
-    words = problem.words[:LOOKED_AT]
-    present = words != EMPTY
-    weights = np.broadcast_to(reading.priors.nearness, words.shape)[present]
-    ends = np.append(0, present.sum(1).cumsum())
-    bags = csr_array((weights, words[present], ends), (len(words), problem.vocabulary_size))
-    edges = np.linspace(0, len(words), _FOLDS + 1, dtype=int)
-    folds = [bags[first:last] for first, last in pairwise(edges)]
+@dataclass(frozen=True)
+class _Classifier:
+    folds: Folds
+    rules: CountRules
 
-    labels = np.full(len(words), -1)
-    labels[: start.labels.shape[1]] = start.labels[0]
-    labels = _settled(folds, labels, start.senses)[0]
-    # Against a middling use, so that a use with few words is not among the worst by chance.
-    fit, sizes = _held_out(folds, labels, start.senses).max(1), bags.sum(1)
-    excess = fit - sizes * np.median(fit / sizes.clip(1e-9))
-    return Looked(folds, labels, np.sort(np.argsort(excess, kind="stable")[:BLOCK]))
+    def log_likelihoods(self, labels: np.ndarray, senses: int) -> np.ndarray:
+        return self.folds.log_likelihoods(one_hot(labels, senses), 1e-9, self.rules.rare_floor)
+
+    def relabel(self, labels: np.ndarray, senses: int) -> tuple[np.ndarray, np.ndarray]:
+        """A few rounds of hard EM. Returns the labels, and the log likelihoods that gave them."""
+        for _ in range(_ROUNDS):
+            logs = self.log_likelihoods(labels, senses)
+            labels = (logs + _log_sizes(labels, senses)).argmax(1)
+        return labels, logs
 
 
-def _held_out(folds: list[csr_array], labels: np.ndarray, senses: int) -> np.ndarray:
-    """[uses, senses]: how well each use's words fit, by the counts of the other folds."""
-    members = np.split(certain(labels, senses), np.cumsum([fold.shape[0] for fold in folds[:-1]]))
-    counts = [fold.T @ own for fold, own in zip(folds, members, strict=True)]
-    total = sum(counts)
-    others = ((total - own).clip(1e-9) for own in counts)
-    return np.vstack(
-        [fold @ np.log(own / own.sum(0) + _FLOOR) for fold, own in zip(folds, others, strict=True)]
-    )
+@dataclass(frozen=True)
+class _Trial:
+    """A target's first TRIED_USES, under the senses that were found in its first block."""
 
+    classifier: _Classifier
+    lengths: np.ndarray  # [uses]: their weighted numbers of words
+    labels: np.ndarray
+    worst: np.ndarray  # The rows of the uses to search again.
 
-def _settled(
-    folds: list[csr_array], labels: np.ndarray, senses: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each use's likeliest sense after a few rounds, and the likelihoods that decided it."""
-    for _ in range(_ROUNDS):
-        fits = _held_out(folds, labels, senses)
-        labels = (fits + _log_sizes(labels, senses)).argmax(1)
-    return labels, fits
+    @classmethod
+    def of(cls, target: Searched, found: Partitions, rules: CountRules) -> "_Trial":
+        words, weights = target.uses.words[:TRIED_USES], target.priors.slot_weights
+        fold = np.arange(len(words)) * _FOLDS // len(words)  # A passage stays within its fold.
+        classifier = _Classifier(Folds.of(words, target.uses.vocabulary_size, fold, weights), rules)
+        labels = np.full(len(words), NO_LABEL)
+        labels[: found.labels.shape[1]] = found.labels[0]
+        labels, _ = classifier.relabel(labels, found.senses[0])
 
+        # A fit is set against the median use's, so that a short use is not the worst by chance.
+        fit = classifier.log_likelihoods(labels, found.senses[0]).max(1)
+        lengths = (words != EMPTY) @ weights
+        excess = fit - lengths * np.median(fit / lengths.clip(1e-9))
+        return cls(classifier, lengths, labels, np.sort(np.argsort(excess, kind="stable")[:BLOCK]))
 
-def _clusters(paths: Paths) -> list[np.ndarray]:
-    """Each restart's labels of the worst uses, the best restart first. They are only proposals."""
-    fits = paths.held_out_fit
-    return [paths.solution(n, fits[n].argmax()) for n in np.argsort(-fits.max(1), kind="stable")]
+    def rare_labels(self, clusters: np.ndarray, room: int) -> np.ndarray:
+        """Each use's rare sense or NO_LABEL, given the `clusters` of the worst uses.
 
+        All clusters that are like a known sense are dropped at once. Of those that are like each
+        other, or for which there is no `room`, one is dropped at a time.
+        """
+        known, labels = self.labels.max() + 1, self.labels.copy()
+        labels[self.worst] = np.where(clusters == NO_LABEL, NO_LABEL, known + clusters)
+        least_gain = self.classifier.rules.rare_gain
+        while (senses := labels.max() + 1) > known:
+            labels, logs = self.classifier.relabel(labels, senses)
+            new = np.arange(known, senses)
+            over_known = np.array([self._gain(logs, labels, n, known) for n in new])
+            over_all = np.array([self._gain(logs, labels, n, senses) for n in new])
+            dropped = new[over_known < least_gain]
+            if not len(dropped):
+                if over_all.min() >= least_gain and len(new) <= room:
+                    return (labels - known).clip(NO_LABEL)
+                dropped = new[over_all.argmin()]
+            labels = np.delete(logs + _log_sizes(labels, senses), dropped, axis=1).argmax(1)
+        return np.full(len(labels), NO_LABEL)
 
-def _rare_labels(looked: Looked, clusters: np.ndarray, room: int) -> np.ndarray:
-    """Each use's rare sense, or -1.
-
-    Clusters that are like a known sense go at once. Of those that are like each other, one goes.
-    """
-    known, sizes = looked.labels.max() + 1, np.concatenate([own.sum(1) for own in looked.folds])
-    labels = looked.labels.copy()
-    labels[looked.worst] = np.where(clusters < 0, -1, known + clusters)
-    while (senses := labels.max() + 1) > known:
-        labels, fits = _settled(looked.folds, labels, senses)
-        new = np.arange(known, senses)
-        over_known, over_all = (
-            np.array([_gain(fits[labels == n], n, rivals, sizes[labels == n]) for n in new])
-            for rivals in (known, senses)
-        )
-        gone = new[over_known < COUNT_RULES.rare_gain]
-        if not len(gone):
-            if over_all.min() >= COUNT_RULES.rare_gain and len(new) <= room:
-                return (labels - known).clip(-1)
-            gone = new[over_all.argmin()]
-        labels = (np.delete(fits + _log_sizes(labels, senses), gone, axis=1)).argmax(1)
-    return np.full(len(labels), -1)
-
-
-def _gain(fits: np.ndarray, sense: int, rivals: int, sizes: np.ndarray) -> float:
-    """In nats a word, of a sense's own uses, over the likeliest of the first so many others."""
-    if len(fits) < COUNT_RULES.rare_uses:
-        return -np.inf
-    others = fits[:, np.setdiff1d(range(rivals), sense)]
-    return (fits[:, sense] - others.max(1)).sum() / sizes.sum()
+    def _gain(self, logs: np.ndarray, labels: np.ndarray, sense: int, rivals: int) -> float:
+        """In nats a word, on the sense's own uses, over the best of the first `rivals` senses."""
+        uses = labels == sense
+        if uses.sum() < self.classifier.rules.rare_uses:
+            return -np.inf
+        best_other = logs[uses][:, np.setdiff1d(range(rivals), sense)].max(1)
+        return (logs[uses, sense] - best_other).sum() / self.lengths[uses].sum()
 
 
 def _log_sizes(labels: np.ndarray, senses: int) -> np.ndarray:
-    return np.log(np.bincount(labels[labels >= 0], minlength=senses) + 1e-9)
+    return np.log(np.bincount(labels[labels != NO_LABEL], minlength=senses) + 1e-9)
 
 
-def _joined(start: Start, rare: np.ndarray, uses: int) -> tuple[np.ndarray, Start]:
-    """`rare` is [restarts, uses looked at].
+def _joined(common: Partitions, rare: np.ndarray, uses: int) -> Partitions:
+    """Add the `rare` labels [restarts, tried uses], and move the uses of rare senses forward.
 
-    Seeds take places all over the first block, and the other rare uses come next. So a rare sense
-    has its words before the smoothing has grown.
+    Some are spread over the first block, and the others come right after it. So a rare sense has
+    its words before the smoothing has grown (see words/collapsed.py).
     """
-    block, senses = start.labels.shape[1], rare[0].max() + 1
-    later = [block + np.flatnonzero(rare[0, block:] == n) for n in range(senses)]
-    seeds = np.sort(np.concatenate([own[: min(SEEDS, block // 4 // senses)] for own in later]))
-    places = np.linspace(0, block, len(seeds), endpoint=False, dtype=int)
+    block, senses = common.labels.shape[1], rare[0].max() + 1
+    later = [block + np.flatnonzero(rare[0, block:] == sense) for sense in range(senses)]
+    most = min(PROMOTED_USES, block // 4 // senses)
+    promoted = np.sort(np.concatenate([rows[:most] for rows in later]))
+    places = np.linspace(0, block, len(promoted), endpoint=False, dtype=int)
     order = np.arange(uses)
-    order[places], order[seeds] = seeds, places
-    order[block:] = order[block:][
-        np.argsort(~np.isin(order[block:], np.concatenate(later)), kind="stable")
-    ]
+    order[places], order[promoted] = promoted, places
+    rest = order[block:]
+    order[block:] = rest[np.argsort(~np.isin(rest, np.concatenate(later)), kind="stable")]
 
-    labels, rare = start.labels.copy(), rare[:, order[:block]]
-    common = labels.max(1, keepdims=True) + 1
-    labels[:, places] = 0  # where a restart takes a seed for no rare sense, it goes to the largest
-    labels = np.where(rare >= 0, common + rare, labels)
-    added = np.bincount(rare.max(1) + 1) / len(rare)
-    senses = np.maximum(labels.max(1) + 1, 1)
-    return order, Start(aligned(labels, senses), labels, np.convolve(start.sense_counts, added))
+    labels, rare = common.labels.copy(), rare[:, order[:block]]
+    first_rare = labels.max(1, keepdims=True) + 1
+    labels[:, places] = 0  # A restart that finds no rare sense in such a use gives it the largest.
+    labels = np.where(rare == NO_LABEL, labels, first_rare + rare)
+    votes = np.bincount(rare.max(1) + 1) / len(rare)
+    sense_counts = np.convolve(common.sense_counts, votes)
+    return Partitions(labels, np.maximum(labels.max(1) + 1, 1), sense_counts, order=order)

@@ -1,11 +1,16 @@
-"""Finding the senses: start with too many, and merge them one pair at a time down to one.
+"""The search: greedy agglomerative clustering of a target's first uses, under a mixture model.
 
-The search gives each use one sense. It is only an initialiser: every model starts from a point on
-its path, and no share or start that is reported comes from it.
+Each restart gives the uses `max_senses` random clusters, and then repeats two things until one
+cluster is left. It takes a few collapsed sweeps (words/step.py), and it merges the two clusters that
+are most confused, which are those whose columns of P(cluster | use) have the highest cosine.
+
+The result is a *path* with one solution for each number of clusters. The search only initialises a
+fit: sense_count.py picks a solution, and no reported share or start comes from here.
 """
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import jax
@@ -13,191 +18,232 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array
 
-from dwsi_ppl.arrays import EMPTY
-from dwsi_ppl.inference import minibatches, quick, sweeps
-from dwsi_ppl.inference.batches import Batched, most
-from dwsi_ppl.inference.exports import returned
-from dwsi_ppl.inference.minibatches import Deal, Minibatches
-from dwsi_ppl.inference.problem import BLOCK, Controls, Numbers, Problem, pad
-from dwsi_ppl.inference.sense_count import COUNT_RULES, Paths
-from dwsi_ppl.inference.sweeps import Lookup, Priors, State, Update
+from dwsi_ppl.arrays import EMPTY, NO_LABEL
+from dwsi_ppl.inference.device.batches import Batched, Job, batch_max
+from dwsi_ppl.inference.device.exports import exportable
+from dwsi_ppl.inference.init import smoother
+from dwsi_ppl.inference.init.smoother import TIME_STEPS
+from dwsi_ppl.inference.padding import BLOCK, AnyArray, pad_rows
+from dwsi_ppl.inference.problem import Problem
+from dwsi_ppl.inference.structure.plan import Plan
+from dwsi_ppl.inference.words import step
+from dwsi_ppl.inference.words.minibatches import Batching, Minibatches
+from dwsi_ppl.inference.words.priors import Priors
+from dwsi_ppl.inference.words.step import Alive, Counts, Predictive, Scored, SweepState
 from dwsi_ppl.models.distributions import TINY
-from dwsi_ppl.models.likelihoods import normalised
+from dwsi_ppl.rules import SearchRules
+from dwsi_ppl.settings import Settings
 
-FIRST_SWEEPS, SWEEPS_PER_MERGE = 12, 2
-VECTOR_AXES = 16
-WORDS_BESIDE_MEANINGS = 0.3  # their weight; at full weight they would find subjects and eras
-TIME_STEPS = 40  # on which `smooth_shares` works
+_VECTOR_AXES = 16
 
 
-def smooth_shares(uses: Array, alive: Array, priors: Priors) -> Array:
-    """A short cut to the shares under the onset model's walk: the kernel that smooths it best."""
-    steps = jnp.arange(TIME_STEPS)
-    total = jnp.nanmax(uses.sum((0, 2)))  # the same in all chains that have not finished
-    reach = TIME_STEPS * jnp.sqrt(2.5 / total.clip(1))
-    nearby = jnp.tensordot(jnp.exp(-jnp.abs(steps[:, None] - steps) / reach), uses, 1)
-    return normalised(alive * nearby + 2 * sweeps.pooled_shares(uses, alive, priors)[0])
+class Paths(NamedTuple):
+    """Each restart's solutions. Solution k has k + 1 clusters, and a restart may skip some."""
+
+    labels: np.ndarray  # [restarts, solutions, searched uses]
+    sizes: np.ndarray  # [restarts, solutions, clusters]
+    # The log marginal likelihood without the prior of the sizes, or -inf for a skipped solution.
+    log_marginal: np.ndarray  # [restarts, solutions]
+    held_out: np.ndarray  # [restarts, solutions, minibatches]: the log likelihood
+    words: float  # The weighted number of words that the search saw.
+
+    @property
+    def reached(self) -> np.ndarray:
+        return self.log_marginal > -np.inf
+
+    @property
+    def total_held_out(self) -> np.ndarray:
+        """[restarts, solutions]"""
+        return np.where(self.reached, self.held_out.sum(-1), -np.inf)
+
+    def solution(self, restart: int, number: int) -> np.ndarray:
+        """[searched uses]: each one's cluster, where 0 is the largest, or NO_LABEL."""
+        rank = np.argsort(np.argsort(-self.sizes[restart, number], kind="stable"))
+        return np.append(rank, NO_LABEL)[self.labels[restart, number]]
 
 
-_TIMELESS = Update(sweeps.pooled_shares, sweeps.one_sense)
-_TIMED = Update(smooth_shares, sweeps.one_sense, timeless=True)
+class Searched(NamedTuple):
+    """A target after the search."""
+
+    uses: Problem  # They are shuffled, and the search saw the first.
+    priors: Priors
+    paths: Paths
 
 
 def search(
-    problems: Sequence[Problem], priors: Sequence[Priors], controls: Controls, timed: bool
-) -> list[Paths]:
-    """For each problem, the paths of its restarts. The problems' uses must be shuffled."""
-    samples = list(map(_sample, problems, priors))
-    paths = _program(timed)([_job(*sample, controls) for sample in samples])
-    return [_paths(path, *sample) for path, sample in zip(paths, samples, strict=True)]
+    plan: Plan, problems: Sequence[Problem], priors: Sequence[Priors], settings: Settings
+) -> list[Searched]:
+    """The problems' uses must be shuffled."""
+    rules = settings.rules.search
+    drift = smoother.prior_drift(plan) if plan.searches_in_time else None
+    samples = [_sample(*pair, rules) for pair in zip(problems, priors, strict=True)]
+    results = Batched(_search, (rules,))((*_job(*sample, settings), drift) for sample in samples)
+    paths = [_paths(result, *sample) for result, sample in zip(results, samples, strict=True)]
+    return list(map(Searched, problems, priors, paths))
 
 
-def compile_ahead(problem: Problem, priors: Priors, controls: Controls, timed: bool) -> None:
-    _program(timed).compile(_job(*_sample(problem, priors), controls))
+def _sample(problem: Problem, priors: Priors, rules: SearchRules) -> tuple[Problem, Priors]:
+    """The first uses with the words that they repeat, and the model's priors for those.
 
-
-def _program(timed: bool) -> Batched:
-    return Batched(_search, (_TIMED if timed else _TIMELESS,))
-
-
-@returned
-class _Path(NamedTuple):
-    """The fields of `Paths`, with the solutions first and the restarts last."""
-
-    labels: Numbers
-    sizes: Numbers
-    fit: Numbers
-    held_out: Numbers
-
-
-def _sample(problem: Problem, priors: Priors) -> tuple[Problem, Priors]:
-    """The first uses, with the words that they repeat, and priors alike for all senses."""
-    size, nearness = BLOCK, priors.nearness
+    Clusters have no fixed places, so the priors are averaged over the senses. They have no
+    background either, which would make the search slower and no better.
+    """
+    size, slot_weights = BLOCK, priors.slot_weights
     if problem.substitutes is not None and problem.encodings is not None:
         size = min(size, np.isfinite(problem.encodings[:, 0]).sum())
-        nearness = nearness * np.float32(WORDS_BESIDE_MEANINGS)
-    first, common = problem.first(size)
-    offsets = first.time - first.time.min()
-    period = offsets * TIME_STEPS // (offsets.max() + 1)
-    sample = replace(first, period=period, period_count=TIME_STEPS)
-    smoothing = pad(priors.smoothing[common].mean(1, keepdims=True), sample.shape.uses)
-    spreads = (np.float32(np.mean(s)) for s in (priors.centre_spread, priors.use_spread))
-    alike = Priors(smoothing, None, None, nearness, 0.0, *spreads)
-    return _with_vector_view(sample, problem), alike
-
-
-def _with_vector_view(sampled: Problem, problem: Problem) -> Problem:
-    """Word vectors link uses that share no word: their sum stands in for a use's encoding."""
-    if problem.vectors is None or problem.encodings is not None:
-        return sampled
-    present = problem.words[: len(sampled)] != EMPTY
-    centred = problem.vectors - np.average(problem.vectors, 0, problem.counts)
-    slots = zip(problem.words[: len(sampled)].T, present.T, strict=True)
-    sums = sum(centred[words] * real[:, None] for words, real in slots)
-    sums = sums / np.sqrt(present.sum(1, keepdims=True))
-    sums -= sums.mean(0)
-    view = sums @ np.linalg.eigh(sums.T @ sums).eigenvectors[:, -VECTOR_AXES:]
-    return replace(sampled, encodings=(view / max(view.std(), 1e-6)).astype(np.float32))
-
-
-def _job(problem: Problem, priors: Priors, controls: Controls) -> tuple:
-    senses = max(controls.max_senses, problem.senses or 0)
-    deal = Deal.of(len(problem), problem.shape.uses)
-    streams = (problem.rng(controls.seed, restart) for restart in range(controls.restarts))
-    labels = np.stack([rng.permutation(len(problem)) % senses for rng in streams], axis=-1)
-    priors = priors.at_slots(minibatches.slots(problem))
-    alive = np.ones((controls.restarts, senses), bool)
-    data = deal.minibatches(problem)._replace(labels=None)
-    return data, priors, alive, deal.dealt(labels.astype(np.int8), -1)
-
-
-def _paths(path: _Path, problem: Problem, priors: Priors) -> Paths:
-    deal = Deal.of(len(problem), problem.shape.uses)
-    return Paths(
-        deal.gathered(np.moveaxis(path.labels, 0, 2)).T,
-        path.sizes.transpose(2, 0, 1),
-        path.fit.T,
-        path.held_out[:, deal.filled].transpose(2, 0, 1),
-        float(((problem.words != EMPTY) * priors.nearness).sum()),
+        slot_weights = slot_weights * np.float32(rules.words_beside_substitutes)
+    head, words = problem.head(size)
+    elapsed = head.time - head.time.min()
+    sample = replace(head, period=elapsed * TIME_STEPS // (elapsed.max() + 1), period_count=TIME_STEPS)
+    if problem.vectors is not None and problem.encodings is None:
+        sample = replace(sample, encodings=_summed_vectors(problem, len(sample)))
+    return sample, Priors(
+        smoothing=pad_rows(priors.smoothing[words].mean(1, keepdims=True), sample.shape.uses),
+        slot_weights=slot_weights,
+        centre_spread=np.float32(np.mean(priors.centre_spread)),
+        use_spread=np.float32(np.mean(priors.use_spread)),
     )
 
 
+def _summed_vectors(problem: Problem, uses: int) -> np.ndarray:
+    """Word vectors link uses that share no word. The main axes of their sum serve as encodings."""
+    assert problem.vectors is not None
+    words, present = problem.words[:uses], problem.words[:uses] != EMPTY
+    centred = problem.vectors - np.average(problem.vectors, 0, problem.word_counts)
+    sums = sum(centred[slot] * real[:, None] for slot, real in zip(words.T, present.T, strict=True))
+    sums = sums / np.sqrt(present.sum(1, keepdims=True))
+    sums -= sums.mean(0)
+    encodings = sums @ np.linalg.eigh(sums.T @ sums).eigenvectors[:, -_VECTOR_AXES:]
+    return (encodings / max(encodings.std(), 1e-6)).astype(np.float32)
+
+
+def _job(sample: Problem, priors: Priors, settings: Settings) -> Job:
+    clusters = max(settings.max_senses, sample.senses or 0)
+    batching = Batching.evenly(len(sample), sample.shape.uses)
+    streams = (sample.rng(settings.seed, restart) for restart in range(settings.restarts))
+    labels = np.stack([rng.permutation(len(sample)) % clusters for rng in streams], axis=-1)
+    return (
+        batching.minibatches(sample)._replace(labels=None),
+        priors.for_minibatches(sample),
+        np.ones((settings.restarts, clusters), bool),
+        batching.split(labels.astype(np.int8), NO_LABEL),
+    )
+
+
+@exportable
+class _Solution(NamedTuple):
+    """The fields of `Paths`, with the restarts last. The program stacks them by solution."""
+
+    labels: AnyArray
+    sizes: AnyArray
+    log_marginal: AnyArray
+    held_out: AnyArray
+
+
+def _paths(solutions: _Solution, sample: Problem, priors: Priors) -> Paths:
+    batching = Batching.evenly(len(sample), sample.shape.uses)
+    return Paths(
+        labels=batching.join(np.moveaxis(solutions.labels, 0, 2)).T,
+        sizes=solutions.sizes.transpose(2, 0, 1),
+        log_marginal=solutions.log_marginal.T,
+        held_out=solutions.held_out[:, batching.filled].transpose(2, 0, 1),
+        words=float(((sample.words != EMPTY) * priors.slot_weights).sum()),
+    )
+
+
+# The functions from here on run inside a program.
+
+
 def _search(
-    update: Update, data: Minibatches, priors: Priors, alive: Array, labels: Array
-) -> _Path:
-    solutions = jnp.arange(alive.shape[1])
-    lookup = Lookup.of(priors, sweeps.no_counts(len(priors.smoothing), TIME_STEPS, data, alive))
+    rules: SearchRules,
+    data: Minibatches,
+    priors: Priors,
+    alive: Alive,
+    labels: Array,
+    drift: Array | None,
+) -> _Solution:
+    numbers = jnp.arange(alive.shape[1])
+    predictive = Predictive.of(priors, Counts.zeros(len(priors.smoothing), TIME_STEPS, data, alive))
 
-    def unfinished(carry: tuple[State, _Path, int]) -> Array:
-        return most(carry[0].alive.any())
+    def sweep(_: int, state: SweepState) -> SweepState:
+        return step.sweep(partial(_score, drift), data, predictive, state)
 
-    def sweep(_: int, state: State) -> State:
-        return sweeps.sweep(update, data, lookup, state)
-
-    def move(carry: tuple[State, _Path, int]) -> tuple[State, _Path, int]:
-        state, path, count = carry
-        state = jax.lax.fori_loop(0, count, sweep, state)
-        reached = solutions[:, None] == state.alive.sum(-1) - 1  # a finished restart adds none
+    def sweep_and_merge(carry: tuple[SweepState, _Solution, int]) -> tuple[SweepState, _Solution, int]:
+        state, path, sweeps = carry
+        state = jax.lax.fori_loop(0, sweeps, sweep, state)
+        reached = numbers[:, None] == state.alive.sum(-1) - 1  # A finished restart reaches none.
 
         def recorded(rows: Array, new: Array) -> Array:
             return jnp.where(jnp.expand_dims(reached, range(1, new.ndim)), new, rows)
 
-        path = jax.tree.map(recorded, path, _solution(data, lookup, state))
-        return _simplified(state), path, SWEEPS_PER_MERGE
+        path = jax.tree.map(recorded, path, _solution(data, predictive, state))
+        return _with_fewer_clusters(state, rules), path, rules.sweeps_per_merge
 
-    state = sweeps.init(update, data, lookup, alive, jax.nn.one_hot(labels, len(solutions)))
+    start = jax.nn.one_hot(labels, len(numbers))
+    state = step.initial_state(data, predictive, alive, start, mixed=False)
     state = state._replace(scored=state.scored._replace(probabilities=None))
-    like = jax.eval_shape(_solution, data, lookup, state)
-    path = jax.tree.map(lambda row: jnp.zeros((len(solutions), *row.shape), row.dtype), like)
-    path = path._replace(fit=path.fit - jnp.inf)
-    return jax.lax.while_loop(unfinished, move, (state, path, FIRST_SWEEPS))[1]
+    like = jax.eval_shape(_solution, data, predictive, state)
+    path = jax.tree.map(lambda row: jnp.zeros((len(numbers), *row.shape), row.dtype), like)
+    first = state, path._replace(log_marginal=path.log_marginal - jnp.inf), rules.first_sweeps
+    return jax.lax.while_loop(lambda c: batch_max(c[0].alive.any()), sweep_and_merge, first)[1]
 
 
-@jax.jit  # only so that it is traced once
-def _solution(data: Minibatches, lookup: Lookup, state: State) -> _Path:
-    probabilities, real = state.scored.uses, data.present.any(1)[..., None]
-    labels = jnp.where(real, probabilities.argmax(-1), -1).astype(jnp.int8)
-    sizes = _totals(probabilities)
-    entropy = -_totals(probabilities * quick.log(probabilities + TINY)).sum(-1)
-    fit = sweeps.log_marginal(lookup, state.counts, state.alive) + entropy
-    return _Path(labels, sizes.T, fit, state.scored.log_likelihood.sum((1, 3)))
+def _score(drift: Array | None, batch: Minibatches, predictive: Predictive, alive: Alive) -> Scored:
+    """With a `drift`, a use's date helps to place it. Its likelihood still leaves the date out.
+
+    Otherwise the eras of one sense would gain likelihood as clusters, by their dates alone.
+    """
+    uses = predictive.counts.uses.clip(0)
+    overall = smoother.overall_shares(uses, alive)
+    if drift is None:
+        shares = jnp.broadcast_to(overall, (len(batch.period), *overall.shape))
+        return step.score(batch, shares, predictive, mixed=False)._replace(probabilities=None)
+    shares = smoother.shares_by_time(uses, alive, drift)[batch.period]
+    scored = step.score(batch, shares, predictive, mixed=False)
+    undated = jnp.log((scored.occurs * overall / (shares + TINY)).sum(-1, keepdims=True))
+    log_likelihood = scored.log_likelihood + jnp.where(batch.present.any(0)[:, None, None], undated, 0)
+    return scored._replace(probabilities=None, log_likelihood=log_likelihood)
 
 
-def _totals(per_use: Array) -> Array:
-    """The sum over minibatches and uses, as a product, which a CPU does quicker."""
-    return jnp.tensordot(jnp.ones(per_use.shape[:2]), per_use, 2)
+@jax.jit  # This is only so that it is traced once.
+def _solution(data: Minibatches, predictive: Predictive, state: SweepState) -> _Solution:
+    probabilities, real = state.scored.occurs, data.present.any(1)[..., None]
+    entropy = -(probabilities * jnp.log(probabilities + TINY)).sum((0, 1, 3))
+    return _Solution(
+        labels=jnp.where(real, probabilities.argmax(-1), NO_LABEL).astype(jnp.int8),
+        sizes=probabilities.sum((0, 1)).T,
+        log_marginal=step.log_marginal(predictive, state) + entropy,
+        held_out=state.scored.log_likelihood.sum((1, 3)),
+    )
 
 
-def _simplified(state: State) -> State:
-    probabilities = jax.lax.collapse(state.scored.uses, 0, 2)
-    alive, moves = jax.vmap(_next_senses, (1, 0))(probabilities, state.alive)
+def _with_fewer_clusters(state: SweepState, rules: SearchRules) -> SweepState:
+    probabilities = jax.lax.collapse(state.scored.occurs, 0, 2)
+    alive, gone, into = jax.vmap(partial(next_move, rules), (1, 0))(probabilities, state.alive)
 
     def moved(counts: Array) -> Array:
-        gone = jnp.take_along_axis(counts, jnp.expand_dims(moves[0], range(counts.ndim - 2)), -1)
-        return alive * (counts + moves[1] * gone)
+        index = jnp.expand_dims(gone[:, None], range(counts.ndim - 2))
+        return alive * (counts + into * jnp.take_along_axis(counts, index, -1))
 
-    scored = state.scored._replace(uses=moved(state.scored.uses))
-    return State(state.counts.map(moved), alive, scored)
+    scored = state.scored._replace(occurs=moved(state.scored.occurs))
+    return SweepState(state.counts.map(moved), alive, scored)
 
 
-def _next_senses(probabilities: Array, alive: Array) -> tuple[Array, tuple[Array, Array]]:
-    """Drop the senses that win too few uses. Failing any, merge the two most confused.
+def next_move(rules: SearchRules, probabilities: Array, alive: Array) -> tuple[Array, Array, Array]:
+    """Drop the clusters that have too few uses. If there are none, merge the two most confused.
 
-    Gives those that are left, the one that goes, and a mask of the one that takes its counts.
+    Returns a mask of those that are left, the one that is merged, and a mask of the one it joins.
     """
-    senses, ones = len(alive), jnp.ones(len(probabilities))
-    best = (probabilities == probabilities.max(-1, keepdims=True)) & (probabilities > 0)
-    wins = ones @ best.astype(float)
-    kept = alive & (wins >= jnp.minimum(COUNT_RULES.fewest_uses, wins.max()))
+    is_best = (probabilities == probabilities.max(-1, keepdims=True)) & (probabilities > 0)
+    wins, sizes, overlap = is_best.sum(0), probabilities.sum(0), probabilities.T @ probabilities
+    kept = alive & (wins >= jnp.minimum(rules.fewest_uses, wins.max()))
+    # A tiny cluster that is unsure of its uses overlaps so little with any other that two real
+    # senses would be merged before it.
+    kept &= (sizes > rules.sliver * sizes.sum()) | (2 * overlap.diagonal() >= sizes)
 
-    overlap, sizes = probabilities.T @ probabilities, ones @ probabilities
-    # A sliver overlaps so little that two real senses would be merged before it.
-    kept &= (sizes > COUNT_RULES.sliver * sizes.sum()) | (2 * overlap.diagonal() >= sizes)
-    norms = jnp.sqrt(overlap.diagonal()) + TINY**0.5
-    pairs = jnp.triu(alive[:, None] & alive, 1)
-    into, gone = jnp.divmod(
-        jnp.where(pairs, overlap / jnp.outer(norms, norms), -1).argmax(), senses
-    )
-    slots, dropping = jnp.arange(senses), (kept != alive).any()
-    left = jnp.where(dropping, kept, alive & (slots != gone) & pairs.any())
-    return left, (gone[None], ~dropping & (slots == into))
+    norms, pairs = jnp.sqrt(overlap.diagonal()) + TINY**0.5, jnp.triu(alive[:, None] & alive, 1)
+    cosines = jnp.where(pairs, overlap / jnp.outer(norms, norms), -1)
+    into, gone = jnp.divmod(cosines.argmax(), len(alive))
+    clusters, is_dropping = jnp.arange(len(alive)), (kept != alive).any()
+    left = jnp.where(is_dropping, kept, alive & (clusters != gone) & pairs.any())
+    return left, gone, ~is_dropping & (clusters == into)

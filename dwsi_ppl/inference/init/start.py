@@ -1,4 +1,4 @@
-"""From the search's paths to one start for each chain, all with the same senses."""
+"""`Start`: where a target's chains begin. It comes from the search, or from a user's senses."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,155 +6,124 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dwsi_ppl.arrays import normalised, sums
-from dwsi_ppl.inference import births, meanings, sense_count
-from dwsi_ppl.inference.alignment import agreement, align, certain
-from dwsi_ppl.inference.conjugate import Reading
-from dwsi_ppl.inference.plan import Plan
-from dwsi_ppl.inference.problem import BLOCK, Controls, Problem
-from dwsi_ppl.inference.sense_count import Choice, Paths
+from dwsi_ppl.arrays import NO_LABEL, normalised, one_hot, sums
+from dwsi_ppl.inference.init.alignment import Partitions
+from dwsi_ppl.inference.init.search import search
+from dwsi_ppl.inference.init.sense_count import choose_senses
+from dwsi_ppl.inference.padding import BLOCK
+from dwsi_ppl.inference.problem import Problem
+from dwsi_ppl.inference.structure.plan import Plan
+from dwsi_ppl.inference.words.collapsed import WordTask
+from dwsi_ppl.inference.words.priors import Priors, read_priors
+from dwsi_ppl.settings import Settings
 
-LONG_PASSAGE = 2  # times the uses of the mean one; more would let a document make its own sense
+
+class GivenSenses(NamedTuple):
+    """What a correction gives in place of a search. The first chain has all `Problem.senses`."""
+
+    labels: np.ndarray  # [chains, uses]: NO_LABEL for all but a block of the uses
+    anchored: np.ndarray  # [uses]: those that are fitted as if their first label were observed
 
 
 class Start(NamedTuple):
-    """The best restart comes first."""
+    rows: np.ndarray  # The rows of the problem that are fitted, in the order of `uses`.
+    uses: Problem  # Its encodings are whitened.
+    priors: Priors
+    partitions: Partitions
+    whitening: np.ndarray | None  # [features, features]
 
-    probabilities: np.ndarray  # [chains, first uses, senses], over the best restart's senses
-    labels: np.ndarray  # [chains, first uses]: each restart's own senses
-    sense_counts: np.ndarray  # the probability of 1, 2, ... senses
-    topics: np.ndarray | None = None  # [first uses]: what the best restart's senses are made of
-    whitening: np.ndarray | None = None  # [features, features], for the encodings
-
-    @property
-    def senses(self) -> int:
-        return self.probabilities.shape[-1]
-
-    def shares(self, problem: Problem, reading: Reading) -> np.ndarray:
-        """[chains, periods, senses]: smoothed counts, scaled to the total of the model's own."""
-        period, periods = problem.period[: self.labels.shape[1]], problem.period_count
-        counts = np.stack([sums(period, own, periods) for own in self.probabilities])
-        overall = normalised(counts.sum(1, keepdims=True) + 1)
-        total = reading.priors.shares[:periods].sum(1, keepdims=True)
-        return total * normalised(counts + 5 * overall)
+    def word_task(self) -> WordTask:
+        """The first shares are each period's counts, pulled towards the overall shares."""
+        start = self.partitions.aligned()
+        period, periods = self.uses.period[: start.shape[1]], self.uses.period_count
+        counts = np.stack([sums(period, probabilities, periods) for probabilities in start])
+        shares = normalised(counts + 5 * normalised(counts.sum(1, keepdims=True) + 1))
+        return WordTask(self.uses, self.priors, start, self.priors.total_shares(self.uses) * shares)
 
 
-def training_order(plan: Plan, problem: Problem, seed: int) -> np.ndarray:
-    """The uses that are fitted, shuffled."""
-    order = problem.shuffling(seed)
-    if plan.model.options.whole_senses and problem.passage is not None:
-        order = order[
-            np.isin(order, _witnesses(problem, problem.passage)) | (problem.observed[order] >= 0)
-        ]
-    if problem.encodings is not None:  # the search should see the uses that have an encoding
-        order = order[np.argsort(np.isnan(problem.encodings[order, 0]), kind="stable")]
-    if problem.start is not None:  # and the first block those that have a sense to start with
-        order = order[np.argsort(problem.start[order, 0] < 0, kind="stable")]
-    return order
+def start_from_search(plan: Plan, problems: Sequence[Problem], settings: Settings) -> list[Start]:
+    if plan.merges_after_fit:  # The number of senses that was asked for comes in afterwards.
+        problems = [replace(problem, senses=None) for problem in problems]
+    rows = [training_rows(plan, problem, settings) for problem in problems]
+    shuffled = list(map(Problem.take, problems, rows))
+    priors = read_priors(plan, shuffled, settings.max_senses)
+    partitions = choose_senses(plan, search(plan, shuffled, priors, settings), settings)
+    return list(map(_start, rows, shuffled, priors, partitions))
 
 
-def _witnesses(problem: Problem, passage: np.ndarray) -> np.ndarray:
-    """Of one long passage, only so many uses.
-
-    They are the same for every seed, or each would date a sense from other evidence.
-    """
-    order = problem.shuffling(0)
-    _, firsts, which = np.unique(passage[order], return_index=True, return_inverse=True)
-    most = max(LONG_PASSAGE * len(order) / len(firsts), 5)
-    return order[np.arange(len(order)) - firsts[which] < most]
-
-
-def with_anchors(problem: Problem) -> Problem:
-    assert problem.start is not None
-    if problem.anchored is None:
-        return problem
-    return replace(
-        problem, labels=np.where(problem.anchored, problem.start[:, 0], problem.observed)
-    )
-
-
-def given(problem: Problem, reading: Reading) -> Start:
-    """The start that a problem brings. Its first chain has all `problem.senses`, in their order."""
-    assert problem.start is not None and problem.senses
-    labels = problem.start[:BLOCK].T
-    senses = np.append(problem.senses, labels[1:].max(1, initial=0) + 1)
-    start = Start(aligned(labels, senses), labels, np.eye(problem.senses)[-1])
-    return start if problem.substitutes is None else _whitened(start, problem, reading)
-
-
-def choose(
-    plan: Plan,
-    problems: Sequence[Problem],
-    readings: Sequence[Reading],
-    paths: Sequence[Paths],
-    controls: Controls,
+def start_from_senses(
+    plan: Plan, problems: Sequence[Problem], given: Sequence[GivenSenses], settings: Settings
 ) -> list[Start]:
-    targets = list(zip(problems, readings, paths, strict=True))
-    by_words = {n: own for n, own in enumerate(targets) if own[0].substitutes is None}
-    choices = dict(zip(by_words, _choices(plan, [*by_words.values()], controls), strict=True))
-    return [
-        _by_words(plan, problem, own, choices[n])
-        if n in choices
-        else _by_meaning(problem.take(slice(own.labels.shape[-1])), reading, own, controls)
-        for n, (problem, reading, own) in enumerate(targets)
-    ]
+    def start(problem: Problem, senses: GivenSenses) -> Start:
+        assert problem.senses
+        rows = training_rows(plan, problem, settings)
+        rows = rows[np.argsort(senses.labels[0, rows] == NO_LABEL, kind="stable")]
+        observed = np.where(senses.anchored, senses.labels[0], problem.observed)
+        uses, labels = replace(problem, labels=observed).take(rows), senses.labels[:, rows[:BLOCK]]
+        counts = np.append(problem.senses, labels[1:].max(1, initial=0) + 1)
+        (priors,) = read_priors(plan, [uses], settings.max_senses)
+        return _start(rows, uses, priors, Partitions(labels, counts, np.eye(problem.senses)[-1]))
+
+    return list(map(start, problems, given))
 
 
-def _choices(
-    plan: Plan, targets: list[tuple[Problem, Reading, Paths]], controls: Controls
-) -> list[Choice]:
-    def first(problem: Problem, reading: Reading, paths: Paths) -> Choice:
-        if not plan.model.options.whole_senses:
-            return sense_count.by_evidence(paths, reading.sticks, len(problem))
-        rng = problem.rng(controls.seed, 0, 2)
-        return sense_count.by_gain(paths, reading.sticks, len(problem), controls.granularity, rng)
-
-    if plan.merges_down and not (plan.roles.entangled or plan.model.options.whole_senses):
-        return births.climb([births.Climb.of(*own, first(*own)) for own in targets], controls)
-    return [first(*own) for own in targets]
+def training_rows(plan: Plan, problem: Problem, settings: Settings) -> np.ndarray:
+    """The rows of the uses that are fitted, shuffled. Those that have an encoding come first."""
+    rows = _shuffled(problem, settings.seed)
+    if plan.model.options.whole_senses and problem.passage is not None:
+        kept = _without_long_passages(problem, problem.passage, settings.rules.search.long_passage)
+        rows = rows[np.isin(rows, kept) | (problem.observed[rows] != NO_LABEL)]
+    if problem.encodings is not None:
+        rows = rows[np.argsort(np.isnan(problem.encodings[rows, 0]), kind="stable")]
+    return rows
 
 
-def _by_words(plan: Plan, problem: Problem, paths: Paths, choice: Choice) -> Start:
-    if problem.senses or not plan.nonparametric:
-        senses = problem.senses or choice.rows[choice.best] + 1
-        choice = sense_count.with_senses(paths, senses, choice)
-    restarts = np.argsort(-choice.scores, kind="stable")
-    labels = np.stack([paths.solution(n, choice.rows[n]) for n in restarts])
-    return Start(aligned(labels, choice.rows[restarts] + 1), labels, choice.probabilities)
+def _shuffled(problem: Problem, seed: int) -> np.ndarray:
+    """A random order of the uses, which does not depend on the order in which they came.
+
+    A passage stays together, and so falls into one minibatch. Its uses share words, and would
+    otherwise vouch for each other.
+    """
+    hashes = np.zeros(len(problem), np.uint64)
+    for slot in problem.words.T[::-1]:
+        hashes = (hashes + slot.astype(np.uint64)) * np.uint64(0x9E3779B97F4A7C15)
+    rows = problem.rng(seed).permutation(np.argsort(hashes + problem.time.astype(np.uint64)))
+    if problem.passage is None:
+        return rows
+    _, firsts, passage = np.unique(problem.passage[rows], return_index=True, return_inverse=True)
+    place_of_passage = np.random.default_rng(seed).permutation(len(rows))[firsts]
+    return rows[np.argsort(place_of_passage[passage], kind="stable")]
 
 
-def aligned(labels: np.ndarray, senses: np.ndarray) -> np.ndarray:
-    own = list(map(certain, labels, senses))
-    return np.stack([own[0], *(align(other, own[0]) for other in own[1:])])
+def _without_long_passages(problem: Problem, passage: np.ndarray, limit: float) -> np.ndarray:
+    """The rows left if no passage has more than `limit` times the uses of the mean one, or 5.
+
+    More would let one document make a sense of its own. The rows are the same for every seed, or
+    each seed would date a sense from other evidence.
+    """
+    rows = _shuffled(problem, seed=0)
+    _, firsts, which = np.unique(passage[rows], return_index=True, return_inverse=True)
+    place_in_passage = np.arange(len(rows)) - firsts[which]
+    return rows[place_in_passage < max(limit * len(rows) / len(firsts), 5)]
 
 
-def _by_meaning(uses: Problem, reading: Reading, paths: Paths, controls: Controls) -> Start:
-    """Each restart's likeliest clusters are topics, to be joined into senses."""
-    held_out = paths.held_out_fit
-    if uses.senses:  # no fewer topics than that
-        finest = (paths.reached * np.arange(held_out.shape[1])).max(1, keepdims=True)
-        held_out[np.arange(held_out.shape[1]) < finest.clip(max=uses.senses - 1)] = -np.inf
-    topics = np.stack([paths.solution(n, row) for n, row in enumerate(held_out.argmax(1))])
-    labels = np.stack([meanings.senses(own, uses, controls.granularity) for own in topics])
-    restarts = np.argsort(-agreement(labels), kind="stable")
-    labels, senses = labels[restarts], labels[restarts].max(1) + 1
-    probabilities, counts = aligned(labels, senses), np.bincount(senses - 1) / len(senses)
-    return _whitened(Start(probabilities, labels, counts, topics[restarts[0]]), uses, reading)
+def _start(rows: np.ndarray, uses: Problem, priors: Priors, partitions: Partitions) -> Start:
+    if partitions.order is not None:
+        rows, uses = rows[partitions.order], uses.take(partitions.order)
+    whitening = None
+    if uses.substitutes is not None and uses.encodings is not None:
+        within_senses = _whitening(uses.encodings, partitions.labels[0], partitions.senses[0])
+        whitening = (np.mean(priors.use_spread) * within_senses).astype(np.float32)
+    return Start(rows, uses.whitened(whitening), priors, partitions, whitening)
 
 
-def _whitened(start: Start, uses: Problem, reading: Reading) -> Start:
-    assert uses.encodings is not None
-    encodings = uses.encodings[: start.labels.shape[1]]
-    known = np.isfinite(encodings[:, 0]) & (start.labels[0] >= 0)
-    whitening = _whitening(encodings[known], start.probabilities[0, known])
-    return start._replace(whitening=(np.mean(reading.priors.use_spread) * whitening).astype("f4"))
-
-
-def _whitening(encodings: np.ndarray, senses: np.ndarray) -> np.ndarray:
-    """What makes the spread within senses 1 in every direction, so that topics count as noise."""
-    within = encodings - senses @ (normalised(senses.T) @ encodings)
-    scatter, features = within.T @ within, encodings.shape[1]
-    # With few uses, the directions of least spread are so by chance.
-    prior = features * np.diag(np.full(features, max(np.square(within).mean(), 1e-6)))
-    variances, axes = np.linalg.eigh((scatter + prior) / (len(within) + features))
+def _whitening(encodings: np.ndarray, labels: np.ndarray, senses: int) -> np.ndarray:
+    """The inverse root of the covariance within senses, after which topics count as noise."""
+    encodings = encodings[: len(labels)]
+    known = np.isfinite(encodings[:, 0]) & (labels != NO_LABEL)
+    encodings, members = encodings[known], one_hot(labels[known], senses)
+    within, features = encodings - members @ (normalised(members.T) @ encodings), encodings.shape[1]
+    # The covariance is shrunk, since with few uses the directions of least spread are so by chance.
+    prior = features * max(np.square(within).mean(), 1e-6) * np.eye(features)
+    variances, axes = np.linalg.eigh((within.T @ within + prior) / (len(within) + features))
     return axes / np.sqrt(variances) @ axes.T

@@ -1,6 +1,9 @@
-"""The model's own density of its share sites, as a function of two flat vectors.
+"""The posterior density of a model's share sites, as a function of two unconstrained vectors.
 
-Sites with at most a number for each sense are `few`, and the others, such as a walk, are `many`.
+    log p(scalars, paths | uses) = the model's log prior + log Jacobian + log likelihood of `Cells`
+
+The `scalars` are the sites with at most one number for each sense, such as a stick or a start. The
+`paths` are all the others, such as a walk with a number for each period and sense.
 """
 
 from dataclasses import dataclass
@@ -13,52 +16,52 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
-from dwsi_ppl.inference import quick
-from dwsi_ppl.inference.evidence import Evidence
-from dwsi_ppl.inference.plan import Plan
-from dwsi_ppl.inference.probes import by_period, learn
-from dwsi_ppl.inference.supports import free_shape, log_jacobian, traced_at
-from dwsi_ppl.inference.traces import Trace, bare, log_terms, prior_mixture
+from dwsi_ppl.inference.shares.likelihood import Cells
+from dwsi_ppl.inference.structure.plan import Plan
+from dwsi_ppl.inference.structure.probes import blank_periods, probe
+from dwsi_ppl.inference.structure.traces import Trace, distribution, log_terms, prior_shares
+from dwsi_ppl.inference.structure.unconstrained import log_jacobian, trace_at, unconstrained_shape
 from dwsi_ppl.models import Data
 from dwsi_ppl.models.distributions import TINY
 
-Shapes = tuple[tuple[str, tuple[int, ...]], ...]
+Shapes = tuple[tuple[str, tuple[int, ...]], ...]  # The name and shape of each site in a vector.
 
 
 class Layout(NamedTuple):
     """Where each share site lies in the two vectors, at one padded shape."""
 
     plan: Plan
-    few: Shapes
-    many: Shapes
-    separable: frozenset[str]  # sites whose padded senses bear on nothing, and so need no update
+    scalars: Shapes
+    paths: Shapes
+    separable: frozenset[str]  # In these sites a padded sense bears on nothing.
 
-    def live(self, senses: np.ndarray) -> np.ndarray:
-        """Which of the `few` numbers need updates."""
-        parts = (senses if n in self.separable else np.ones(prod(s), bool) for n, s in self.few)
+    def needs_updates(self, senses: np.ndarray) -> np.ndarray:
+        """[scalars]: False for those of padded senses, given the mask of the `senses`."""
+        parts = (senses if n in self.separable else np.ones(prod(s), bool) for n, s in self.scalars)
         return np.concatenate([np.zeros(0, bool), *parts])
 
 
 @cache
 def layout(plan: Plan, periods: int, senses: int) -> Layout:
-    def is_few(name: str) -> bool:
-        return [axis and axis[0] for axis in plan.axes[name]] in ([], ["sense"])
-
     def read(trace: Trace, _: Data) -> Layout:
-        shapes = [(name, free_shape(trace[name])) for name in plan.roles.shares]
+        shapes = [(name, unconstrained_shape(trace[name])) for name in plan.roles.shares]
+        scalars = tuple(pair for pair in shapes if is_scalar(plan, pair[0]))
         separable = frozenset(
             name
             for name, shape in shapes
-            if shape == (senses,) and name in plan.roles.rootless
-            if not bare(trace[name]["fn"]).event_shape
+            if shape == (senses,) and name in plan.roles.roots
+            if not distribution(trace[name]).event_shape
         )
-        few = tuple(pair for pair in shapes if is_few(pair[0]))
-        return Layout(plan, few, tuple(pair for pair in shapes if pair not in few), separable)
+        return Layout(plan, scalars, tuple(p for p in shapes if p not in scalars), separable)
 
-    return learn(plan.model.model, plan.sizes._replace(period=periods, sense=senses), read)
+    return probe(plan.model.model, plan.sizes._replace(period=periods, sense=senses), read)
 
 
-def size(shapes: Shapes) -> int:
+def is_scalar(plan: Plan, site: str) -> bool:
+    return [axis.name for axis in plan.axes[site]] in ([], ["sense"])
+
+
+def length(shapes: Shapes) -> int:
     return sum(prod(shape) for _, shape in shapes)
 
 
@@ -70,43 +73,43 @@ class Density:
     """Its methods are jitted only so that the model is traced once for each."""
 
     layout: Layout
-    periods: Array
+    periods: Array  # The masks.
     senses: Array
 
     @jax.jit
-    def log_prior(self, few: Array, many: Array) -> Array:
-        return self._log_prior(*self._run(few, many))
+    def log_prior(self, scalars: Array, paths: Array) -> Array:
+        return self._log_prior(*self._trace(scalars, paths))
 
     @jax.jit
-    def log_mixture(self, few: Array, many: Array) -> Float[Array, "periods senses"]:
-        return quick.log(prior_mixture(self._run(few, many)[0]) + TINY)
+    def log_shares(self, scalars: Array, paths: Array) -> Float[Array, "periods senses"]:
+        return jnp.log(prior_shares(self._trace(scalars, paths)[0]) + TINY)
 
     @jax.jit
-    def log_posterior(self, few: Array, many: Array, evidence: Evidence) -> Array:
-        """`evidence` has its periods last here, along which the sums then run."""
-        trace, free = self._run(few, many)
-        mixture = prior_mixture(trace).T
-        fit = sum(mixture[sense] * evidence.odds[sense] for sense in range(len(mixture)))
-        terms = evidence.weights * quick.log(fit + evidence.offset[:, None] + TINY)
-        return self._log_prior(trace, free) + terms.sum()
+    def log_posterior(self, scalars: Array, paths: Array, cells: Cells) -> Array:
+        """Here the `cells` have the periods as their last axis."""
+        trace, free = self._trace(scalars, paths)
+        shares = prior_shares(trace).T
+        mixture = sum(shares[sense] * cells.odds[sense] for sense in range(len(shares)))
+        log_likelihood = cells.weights * jnp.log(mixture + cells.offset[:, None] + TINY)
+        return self._log_prior(trace, free) + log_likelihood.sum()
 
-    def values(self, few: Array, many: Array) -> tuple[dict[str, Array], Array]:
-        """The sites, and the mixture that they give each period."""
-        trace, roles = self._run(few, many)[0], self.layout.plan.roles
-        return {n: trace[n]["value"] for n in (*roles.shares, *roles.derived)}, prior_mixture(trace)
+    def values(self, scalars: Array, paths: Array) -> tuple[dict[str, Array], Array]:
+        """The values of the sites, and the shares [periods, senses] that follow from them."""
+        trace, roles = self._trace(scalars, paths)[0], self.layout.plan.roles
+        return {n: trace[n]["value"] for n in (*roles.shares, *roles.derived)}, prior_shares(trace)
 
-    def _run(self, few: Array, many: Array) -> tuple[Trace, dict[str, Array]]:
-        plan, free = self.layout.plan, _split(few, self.layout.few) | _split(many, self.layout.many)
-        data = by_period(plan.sizes, self.periods, self.senses)
-        return traced_at(plan.model.model, data, free), free
+    def _trace(self, scalars: Array, paths: Array) -> tuple[Trace, dict[str, Array]]:
+        plan = self.layout.plan
+        free = _unpack(scalars, self.layout.scalars) | _unpack(paths, self.layout.paths)
+        data = blank_periods(plan.sizes, self.periods, self.senses)
+        return trace_at(plan.model.model, data, free), free
 
     def _log_prior(self, trace: Trace, free: dict[str, Array]) -> Array:
-        total = jnp.zeros(())
-        total += sum(log_terms(trace[n]).sum() for n in self.layout.plan.roles.share_densities)
-        return total + sum(log_jacobian(trace[n], free[n], trace[n]["value"]) for n in free)
+        terms = (log_terms(trace[name]).sum() for name in self.layout.plan.roles.share_densities)
+        return sum(terms, jnp.zeros(())) + log_jacobian(trace, free)
 
 
-def _split(vector: Array, shapes: Shapes) -> dict[str, Array]:
+def _unpack(vector: Array, shapes: Shapes) -> dict[str, Array]:
     ends = np.cumsum([prod(shape) for _, shape in shapes], dtype=int)
     return {
         name: vector[end - prod(shape) : end].reshape(shape)

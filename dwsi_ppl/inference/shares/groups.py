@@ -1,7 +1,9 @@
-"""Draws of each group's shares, by NUTS on a model's `groups`, given the uses' evidence.
+"""Drawing each group's shares, by NumPyro's NUTS (Hoffman & Gelman 2014) on a model's `groups`.
 
-A model's groups add up to its shares, so those keep their posterior. Each draw is paired with one
-of theirs.
+    log p(sites | uses) = their log prior + sum over cells of weight * log(group's shares @ odds)
+
+A model's groups add up to its overall shares, so those keep their posterior. NUTS runs at the mean
+of the overall shares, and each of its draws is then paired with one draw of them.
 """
 
 from collections.abc import Callable, Sequence
@@ -11,121 +13,121 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array
-from numpyro import handlers
-from numpyro.infer.hmc import hmc
+from numpyro import factor, handlers
+from numpyro.infer import MCMC, NUTS, init_to_feasible
 
 from dwsi_ppl.arrays import normalised
 from dwsi_ppl.errors import InputError
-from dwsi_ppl.inference import evidence
-from dwsi_ppl.inference.batches import Batched, Job
-from dwsi_ppl.inference.plan import digest
-from dwsi_ppl.inference.problem import USUAL_PERIODS, Numbers, pad, padded_to, round_up
-from dwsi_ppl.inference.supports import free_shape, log_jacobian, placed
-from dwsi_ppl.inference.traces import Trace, latents, log_density
+from dwsi_ppl.inference.device.batches import Batched, Job
+from dwsi_ppl.inference.padding import USUAL_PERIODS, AnyArray, pad_rows, pad_to, round_up
+from dwsi_ppl.inference.shares import likelihood
+from dwsi_ppl.inference.structure.plan import computation_digest
+from dwsi_ppl.inference.structure.traces import latents, log_density
+from dwsi_ppl.inference.structure.unconstrained import at_unconstrained
 from dwsi_ppl.models import Grouped
 from dwsi_ppl.models.distributions import TINY
 
-WARM_UP, DEPTH = 120, 6  # at most 63 leaps for a draw
-Story = Callable[[Grouped], Array]
+WARM_UP, TREE_DEPTH = 120, 6
+GroupModel = Callable[[Grouped], Array]
 
 
-class Uses(NamedTuple):
-    """One target's."""
+class GroupedUses(NamedTuple):
+    """One target's uses."""
 
     probabilities: np.ndarray  # [uses, senses], under the mean of the `shares`
-    shares: np.ndarray  # [chains, draws, periods, senses]
+    shares: np.ndarray  # [chains, draws, periods, senses], of all groups together
     period: np.ndarray
     group: np.ndarray
     document: np.ndarray
     seed: int
 
 
-class Cells(NamedTuple):
-    """Uses of one period and group that say much the same of their sense."""
-
-    weights: Numbers  # [cells]
-    place: Numbers  # [cells]: in the flattened [periods, groups]
-    odds: Numbers  # [cells, senses]
+class GroupDraws(NamedTuple):
+    shares: np.ndarray  # [chains, draws, periods, groups, senses]
+    sites: dict[str, np.ndarray]  # [chains, draws], of the sites that are one number
 
 
-def sample(story: Story, targets: Sequence[Uses]) -> list[tuple[np.ndarray, dict[str, np.ndarray]]]:
-    """Each target's [chains, draws, periods, groups, senses], and its sites of one number."""
-    drawn = Batched(_sample, (story,), _moved)(map(_job, targets))
-    return [
-        (shares[:, :, : own.shares.shape[2], : own.group.max() + 1, : own.shares.shape[3]], sites)
-        for own, (shares, sites) in zip(targets, drawn, strict=True)
-    ]
+class _SparseCells(NamedTuple):
+    """Those of `likelihood.Cells` that hold any use."""
+
+    weights: AnyArray  # [cells]
+    place: AnyArray  # [cells]: an index into the flattened [periods, groups]
+    odds: AnyArray  # [cells, senses]
 
 
-def fingerprint(story: Story) -> str:
-    """Raises if the story breaks the contract."""
+def sample(model: GroupModel, targets: Sequence[GroupedUses]) -> list[GroupDraws]:
+    """With one group or one sense there is nothing to draw."""
+    jobs = {n: _job(t) for n, t in enumerate(targets) if t.group.any() and t.shares.shape[-1] > 1}
+    drawn = dict(Batched(_sample, (model,), _nbytes).by_key(jobs.items()))
+
+    def result(number: int, uses: GroupedUses) -> GroupDraws:
+        (periods, senses), groups = uses.shares.shape[2:], uses.group.max() + 1
+        shares, sites = drawn.get(number) or (uses.shares[..., None, :].repeat(groups, -2), {})
+        return GroupDraws(shares[:, :, :periods, :groups, :senses], sites)
+
+    return [result(*pair) for pair in enumerate(targets)]
+
+
+def fingerprint(model: GroupModel) -> str:
+    """Raises if the model breaks the contract."""
 
     def everything() -> tuple[Array, Array]:
-        shares, trace = _run(
-            story, Grouped(jnp.ones((5, 2)), jnp.ones((5, 3)), jnp.ones(5, bool)), {}
-        )
+        data = Grouped(jnp.ones((5, 2)), jnp.ones((5, 3)), jnp.ones(5, bool))
+        with handlers.trace() as trace:
+            shares = at_unconstrained(model, {})(data)
         if jnp.shape(shares) != (5, 3, 2):
             raise InputError("groups(data) must return shares as [periods, groups, senses]")
         return shares, log_density(trace)[0]
 
-    return digest(everything)
+    return computation_digest(everything)
 
 
-def _job(uses: Uses) -> Job:
-    (periods, senses), groups = uses.shares.shape[2:], uses.group.max() + 1
+def _job(uses: GroupedUses) -> Job:
+    (periods, senses), mean_shares = uses.shares.shape[2:], uses.shares.mean((0, 1))
     length = round_up(periods, 1, 20) if periods <= 20 else round_up(periods, USUAL_PERIODS, 2)
-    shape = length, round_up(senses, 2, 2)
-    width, shares = round_up(groups, 2, 2), uses.shares.mean((0, 1))
-    place = uses.period * width + uses.group
-    weights = evidence.independence(uses.probabilities, place, uses.document)
-    seen = evidence.of_one_sense(uses.probabilities, shares.repeat(width, 0), place, weights)
-    rows, columns = np.nonzero(seen.weights)
+    shape, groups = (length, round_up(senses, 2, 2)), round_up(uses.group.max() + 1, 2, 2)
+
+    # To the likelihood, each pair of a period and a group is a period of its own.
+    place = uses.period * groups + uses.group
+    weights = likelihood.use_weights(uses.probabilities, place, uses.document)
+    dense = likelihood.of_one_sense(uses.probabilities, mean_shares.repeat(groups, 0), place, weights)
+    rows, columns = np.nonzero(dense.weights)
     size = round_up(len(rows), 256, 4)
-    cells = Cells(
-        padded_to(seen.weights[rows, columns], (size,)),
-        pad(rows.astype(np.int32), size),
-        padded_to(seen.odds[rows, :, columns], (size, shape[1])),
+    cells = _SparseCells(
+        pad_to(dense.weights[rows, columns], (size,)),
+        pad_rows(rows.astype(np.int32), size),
+        pad_to(dense.odds[rows, :, columns], (size, shape[1])),
     )
-    counts = np.bincount(place, minlength=periods * width).reshape(periods, width)
-    parts = normalised(counts + 1e-3 * normalised(counts.sum(0)))  # also where there is no use
+
+    counts = np.bincount(place, minlength=periods * groups).reshape(periods, groups)
+    parts = normalised(counts + 1e-3 * normalised(counts.sum(0)))  # An empty period has some too.
     is_real = np.arange(length) < periods
-    fields: Numbers = padded_to(shares, shape), padded_to(parts, (length, width)), is_real
-    draws = padded_to(uses.shares, (*uses.shares.shape[:2], *shape))
-    return Grouped(*fields), cells, draws, np.int32(uses.seed)
+    fields: AnyArray = pad_to(mean_shares, shape), pad_to(parts, (length, groups)), is_real
+    share_draws = pad_to(uses.shares, (*uses.shares.shape[:2], *shape))
+    return Grouped(*fields), cells, share_draws, np.int32(uses.seed)
 
 
-def _moved(data: Grouped, cells: Cells, draws: np.ndarray, _: int) -> int:
-    return draws.nbytes * (1 + data.parts.shape[1])
-
-
-def _run(story: Story, data: Grouped, free: dict[str, Array]) -> tuple[Array, Trace]:
-    with handlers.trace() as trace:
-        return placed(story, free)(data), trace  # type: ignore[arg-type]
+def _nbytes(data: Grouped, cells: _SparseCells, share_draws: np.ndarray, _: int) -> int:
+    return share_draws.nbytes * (1 + data.parts.shape[1])
 
 
 def _sample(
-    story: Story, data: Grouped, cells: Cells, draws: Array, seed: Array
+    model: GroupModel, data: Grouped, cells: _SparseCells, share_draws: Array, seed: Array
 ) -> tuple[Any, Any]:
-    def energy(free: dict[str, Array]) -> Array:
-        shares, trace = _run(story, data, free)
-        fit = (shares.reshape(-1, shares.shape[-1])[cells.place] * cells.odds).sum(-1)
-        jacobian = sum(log_jacobian(trace[n], free[n], trace[n]["value"]) for n in free)
-        return -(cells.weights @ jnp.log(fit + TINY**0.5) + log_density(trace)[0] + jacobian)
+    def with_uses() -> None:
+        shares = model(data)
+        mixture = (shares.reshape(-1, shares.shape[-1])[cells.place] * cells.odds).sum(-1)
+        factor("uses", cells.weights @ jnp.log(mixture + TINY**0.5))
 
-    def values(free: dict[str, Array], overall: Array) -> tuple[Array, dict[str, Array]]:
-        shares, trace = _run(story, data._replace(shares=overall), free)
-        return shares, {name: trace[name]["value"] for name in free if not free[name].shape}
+    def paired(sites: dict[str, Array], overall: Array) -> tuple[Array, dict[str, Array]]:
+        with handlers.trace() as trace:
+            shares = handlers.substitute(model, sites)(data._replace(shares=overall))
+        return shares, {name: sites[name] for name in latents(trace) if not sites[name].shape}
 
     def chain(key: Array, overall: Array) -> tuple[Array, dict[str, Array]]:
-        sites = latents(_run(story, data, {})[1])
-        init, step = hmc(energy, algo="NUTS")
-        zeros = {name: jnp.zeros(free_shape(site)) for name, site in sites.items()}
-        state = init(zeros, WARM_UP, step_size=0.1, max_tree_depth=DEPTH, rng_key=key)
+        nuts = NUTS(with_uses, step_size=0.1, max_tree_depth=TREE_DEPTH, init_strategy=init_to_feasible)
+        mcmc = MCMC(nuts, num_warmup=WARM_UP, num_samples=len(overall), progress_bar=False)
+        mcmc.run(key)
+        return jax.vmap(paired)(mcmc.get_samples(), overall)
 
-        def advance(state: Any, _: None) -> tuple[Any, dict[str, Array]]:
-            return (state := step(state)), state.z
-
-        free = jax.lax.scan(advance, state, length=WARM_UP + len(overall))[1]
-        return jax.vmap(values)(jax.tree.map(lambda rows: rows[WARM_UP:], free), overall)
-
-    return jax.vmap(chain)(jax.random.split(jax.random.key(seed), len(draws)), draws)
+    return jax.vmap(chain)(jax.random.split(jax.random.key(seed), len(share_draws)), share_draws)

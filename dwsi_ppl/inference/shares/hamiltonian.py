@@ -1,6 +1,9 @@
-"""Hamiltonian steps for a density that is nearly standard normal (Shahbaba et al. 2014).
+"""Split Hamiltonian Monte Carlo (Shahbaba et al. 2014), for a density near the standard normal.
 
-The normal part is a rotation, which is exact. Only what is left needs small steps.
+    log p(z) = -z @ z / 2 + remainder(z)
+
+The dynamics of the normal part are a rotation of position and velocity, which is exact. Only the
+remainder is integrated by leapfrog steps, so the step size is an angle, and can be large.
 """
 
 from collections.abc import Callable
@@ -9,8 +12,8 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array
 
-ACCEPTANCE = 0.85
-WIDEST = 0.6  # radians; three such steps lead to a nearly independent point
+TARGET_ACCEPTANCE = 0.85
+WIDEST_ANGLE = 0.6  # In radians. Three such steps lead to a nearly independent point.
 
 
 def step(
@@ -18,9 +21,9 @@ def step(
     log_density: Callable[[Array], Array],
     position: Array,
     angle: Array,
-    leaps: int,
+    leapfrog_steps: int,
 ) -> tuple[Array, Array]:
-    """The next position, and the probability with which it was accepted.
+    """The next position, and the probability with which the proposal was accepted.
 
     It takes two more `uniforms` than the position has numbers.
     """
@@ -28,27 +31,27 @@ def step(
     angle *= 0.6 + 0.4 * jitter
     remainder = jax.value_and_grad(lambda z: log_density(z) + z @ z / 2)
 
-    def leap(number: int, carry: tuple[Array, ...]) -> tuple[Array, ...]:
-        """The first turns by nothing, so that the density is compiled only once."""
-        z, velocity, first, _ = carry
-        turn = angle * (number > 0)
-        cos, sin = jnp.cos(turn), jnp.sin(turn)
+    def leapfrog(number: int, carry: tuple[Array, ...]) -> tuple[Array, ...]:
+        """Step 0 rotates by nothing. It is inside the loop so that the density compiles once."""
+        z, velocity, first_log_joint, _ = carry
+        cos, sin = jnp.cos(angle * (number > 0)), jnp.sin(angle * (number > 0))
         z, velocity = cos * z + sin * velocity, cos * velocity - sin * z
         value, force = remainder(z)
-        first = jnp.where(number == 0, value - (z @ z + velocity @ velocity) / 2, first)
-        kick = jnp.where((number == 0) | (number == leaps), angle / 2, angle)
-        return z, velocity + kick * force, first, value
+        log_joint = value - (z @ z + velocity @ velocity) / 2
+        kick = jnp.where((number == 0) | (number == leapfrog_steps), angle / 2, angle)
+        return z, velocity + kick * force, jnp.where(number == 0, log_joint, first_log_joint), value
 
-    begun = position, normal(uniforms[:-2]), jnp.zeros(()), jnp.zeros(())
-    z, velocity, first, value = jax.lax.fori_loop(0, leaps + 1, leap, begun)
-    gain = value - (z @ z + velocity @ velocity) / 2 - first
-    acceptance = jnp.exp(jnp.nan_to_num(gain, nan=-jnp.inf).clip(max=0))
+    first = position, to_normal(uniforms[:-2]), jnp.zeros(()), jnp.zeros(())
+    z, velocity, first_log_joint, value = jax.lax.fori_loop(0, leapfrog_steps + 1, leapfrog, first)
+    log_ratio = value - (z @ z + velocity @ velocity) / 2 - first_log_joint
+    acceptance = jnp.exp(jnp.nan_to_num(log_ratio, nan=-jnp.inf).clip(max=0))
     return jnp.where(threshold < acceptance, z, position), acceptance
 
 
-def normal(uniforms: Array) -> Array:
+def to_normal(uniforms: Array) -> Array:
     return 2**0.5 * jax.lax.erf_inv(2 * uniforms - 1)
 
 
 def adapted(angle: Array, acceptance: Array) -> Array:
-    return (angle * jnp.exp(0.8 * (acceptance - ACCEPTANCE))).clip(1e-4, WIDEST)
+    """A Robbins-Monro update of the step size, for the warm-up."""
+    return (angle * jnp.exp(0.8 * (acceptance - TARGET_ACCEPTANCE))).clip(1e-4, WIDEST_ANGLE)

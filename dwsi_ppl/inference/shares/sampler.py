@@ -1,6 +1,7 @@
-"""Draws of the share sites given the uses' evidence, by MCMC on the model's own density.
+"""Drawing the share sites given the uses, by Metropolis-within-Gibbs on the model's own density.
 
-A step gives each of the `few` numbers a slice update, and then moves the `many` together.
+Each step gives every one of the `scalars` a slice update (slices.py), and then moves all the `paths`
+together by Hamiltonian Monte Carlo (hamiltonian.py). density.py defines the two.
 """
 
 from collections.abc import Sequence
@@ -11,108 +12,83 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array
 
-from dwsi_ppl.inference import curvature, hamiltonian, slices
-from dwsi_ppl.inference.batches import Batched, Job, most, stack
-from dwsi_ppl.inference.evidence import Evidence, of_one_sense, of_urn
-from dwsi_ppl.inference.exports import returned
-from dwsi_ppl.inference.plan import Plan
-from dwsi_ppl.inference.problem import Numbers, Problem, padded_to, round_up
-from dwsi_ppl.inference.share_density import Density, Layout, layout, size
-from dwsi_ppl.inference.slices import Guess
+from dwsi_ppl.inference.device.batches import Batched, Job, batch_max, stack
+from dwsi_ppl.inference.device.exports import exportable
+from dwsi_ppl.inference.padding import AnyArray, pad_to, round_up
+from dwsi_ppl.inference.problem import Problem, Stream
+from dwsi_ppl.inference.shares import hamiltonian, slices
+from dwsi_ppl.inference.shares.density import Density, Layout, layout, length
+from dwsi_ppl.inference.shares.likelihood import Cells
+from dwsi_ppl.inference.shares.preconditioner import Preconditioner, precondition
+from dwsi_ppl.inference.shares.slices import PseudoTarget
+from dwsi_ppl.inference.structure.plan import Plan
 
-DRAWS = 100  # for each chain
+WARM_UP = 12  # Every run drops so many steps first.
+DRAWS, PILOT_DRAWS = 100, 12  # For each chain, in the final run and in the short runs before it.
 _FEW_PERIODS = 20
-_WARM_UP = 12, 12  # steps dropped, and steps kept, when only a first idea is wanted
-_SETTLING = 12  # steps dropped before the draws
 
 
-@returned
-class State(NamedTuple):
-    """Where a target's chains stand."""
+@exportable
+class SamplerState(NamedTuple):
+    """Where a target's chains stand, and what they have adapted."""
 
-    few: Numbers  # [chains, numbers]
-    anchor: Numbers  # the mean of the `many`
-    guess: Guess
-    angle: Numbers  # [chains]
-
-
-@returned
-class Drawn(NamedTuple):
-    state: State
-    sites: dict[str, Numbers]  # [chains, draws, ...], padded
-    mixture: Numbers  # [chains, draws, periods, senses]
+    scalars: AnyArray  # [chains, numbers]
+    mean_paths: AnyArray
+    pseudo_target: PseudoTarget
+    angle: AnyArray  # [chains]
 
 
-def init(plan: Plan, problem: Problem, senses: int, chains: int) -> State:
+@exportable
+class ShareDraws(NamedTuple):
+    state: SamplerState
+    sites: dict[str, AnyArray]  # [chains, draws, ...], padded
+    shares: AnyArray  # [chains, draws, periods, senses]
+
+
+def initial_state(plan: Plan, problem: Problem, senses: int, chains: int) -> SamplerState:
     sites = _layout(plan, problem, senses)
-    few, many = (np.zeros(size(shapes), np.float32) for shapes in (sites.few, sites.many))
-    angle = np.full(chains, hamiltonian.WIDEST / 2, np.float32)
-    return State(np.tile(few, (chains, 1)), many, Guess(few, few + 2), angle)
+    scalars, paths = (np.zeros(length(part), np.float32) for part in (sites.scalars, sites.paths))
+    angle = np.full(chains, hamiltonian.WIDEST_ANGLE / 2, np.float32)
+    pseudo_target = PseudoTarget(scalars, scalars + 2)
+    return SamplerState(np.tile(scalars, (chains, 1)), paths, pseudo_target, angle)
 
 
 def sample(
     plan: Plan,
     problems: Sequence[Problem],
-    states: Sequence[State],
-    evidence: Sequence[Sequence[Evidence]],
+    states: Sequence[SamplerState],
+    cells: Sequence[Sequence[Cells]],
     seed: int,
     final: bool,
-) -> list[Drawn]:
-    """For each problem, draws given each chain's evidence. Few, unless they are `final`."""
-    jobs = [_job(plan, *row, seed, final) for row in zip(problems, states, evidence, strict=True)]
+) -> list[ShareDraws]:
+    """Go on from each problem's state, given the `cells` of each of its chains."""
+    draws = DRAWS if final else PILOT_DRAWS
 
-    def trimmed(problem: Problem, job: Job, drawn: Drawn) -> Drawn:
-        senses, kept = job[1].sum(), job[-1]
-        sites = {name: values[:, :kept] for name, values in drawn.sites.items()}
-        mixture = drawn.mixture[:, :kept, : problem.period_count, :senses]
+    def job(problem: Problem, state: SamplerState, chains: Sequence[Cells]) -> Job:
+        periods, senses = _masks(plan, problem, chains[0].reference.shape[1])
+        padded = stack([_padded(chain, len(periods), len(senses), plan.mixed) for chain in chains])
+        updated = _layout(plan, problem, senses.sum()).needs_updates(senses)
+        order = np.argsort(~updated, kind="stable").astype(np.int32)
+        key = problem.jax_seed(seed, int(final), Stream.SHARE_MCMC)
+        return periods, senses, padded, state, order, int(updated.sum()), key, draws
+
+    def unpadded(problem: Problem, chains: Sequence[Cells], drawn: ShareDraws) -> ShareDraws:
+        shares = drawn.shares[:, :draws, : problem.period_count, : chains[0].reference.shape[1]]
         if plan.roles.timeless:
-            mixture = mixture.repeat(problem.period_count, 2)
-        return Drawn(drawn.state, sites, mixture)
+            shares = shares.repeat(problem.period_count, 2)
+        sites = {name: values[:, :draws] for name, values in drawn.sites.items()}
+        return ShareDraws(drawn.state, sites, shares)
 
-    return list(map(trimmed, problems, jobs, _program(plan)(jobs)))
-
-
-def compile_ahead(plan: Plan, problem: Problem, chains: int) -> None:
-    """This is the slowest program to compile, and needs nothing but the number of senses."""
-    senses, no_uses = problem.senses or 2, np.zeros(0, int)
-    shares = np.ones((1, senses))
-    if plan.mixed:
-        nothing = of_urn(shares[:0], shares[:0], shares, no_uses, no_uses, problem.words.shape[1])
-    else:
-        nothing = of_one_sense(shares[:0], shares, no_uses, no_uses)
-    state = init(plan, problem, senses, chains)
-    _program(plan).compile(_job(plan, problem, state, [nothing] * chains, 0, False))
+    results = Batched(_sample, (plan,), _nbytes, optimise=False)(map(job, problems, states, cells))
+    return list(map(unpadded, problems, cells, results))
 
 
-def _program(plan: Plan) -> Batched:
-    return Batched(_sample, (plan,), _moved, hasty=True, abreast=_abreast)
-
-
-def _abreast(periods: np.ndarray, senses: np.ndarray, *_: Any) -> int:
-    """On few shares, starting each operation costs more than its arithmetic."""
-    return 4 if (len(periods), len(senses)) == (_FEW_PERIODS, 2) else 1
-
-
-def _moved(
-    periods: np.ndarray, senses: np.ndarray, evidence: Evidence, state: State, *_: Any
-) -> int:
-    return 8 * DRAWS * len(state.few) * periods.size * senses.size + evidence.odds.nbytes
-
-
-def _job(
-    plan: Plan, problem: Problem, state: State, chains: Sequence[Evidence], seed: int, final: bool
-) -> Job:
-    periods, senses = _masks(plan, problem, chains[0].reference.shape[1])
-    live = _layout(plan, problem, senses.sum()).live(senses)
-    padded = stack([_padded(own, len(periods), len(senses), plan.mixed) for own in chains])
-    key = problem.rng(seed, int(final), 5).integers(2**31, dtype=np.int32)
-    order = np.argsort(~live, kind="stable").astype(np.int32)
-    steps = (_SETTLING, DRAWS) if final else _WARM_UP
-    return periods, senses, padded, state, order, int(live.sum()), key, *steps
+def _nbytes(periods: np.ndarray, senses: np.ndarray, cells: Cells, *_: Any) -> int:
+    return 8 * DRAWS * len(cells.odds) * periods.size * senses.size + cells.odds.nbytes
 
 
 def _masks(plan: Plan, problem: Problem, senses: int) -> tuple[np.ndarray, np.ndarray]:
-    """Of periods and senses. A step costs the square of their product, so both are cut close."""
+    """Of periods and senses. A step costs the square of their product, so both are padded little."""
     periods = _FEW_PERIODS if problem.period_count <= _FEW_PERIODS else problem.shape.periods
     return (
         np.arange(1 if plan.roles.timeless else periods) < problem.period_count,
@@ -124,82 +100,84 @@ def _layout(plan: Plan, problem: Problem, senses: int) -> Layout:
     return layout(plan, *map(len, _masks(plan, problem, senses)))
 
 
-def _padded(evidence: Evidence, periods: int, senses: int, mixed: bool) -> Evidence:
-    """With the periods of the weights and odds last."""
-    cells = len(evidence.offset) // (evidence.reference.shape[1] + mixed) * (senses + mixed)
-    shapes = (
-        (cells, periods),
-        (senses, cells, periods),
-        (cells,),
-        (periods, senses),
-        (periods, senses),
-        (periods, senses, senses),
+def _padded(cells: Cells, periods: int, senses: int, mixed: bool) -> Cells:
+    """The weights and odds get the periods as their last axis, along which the sums then run."""
+    count = len(cells.offset) // (cells.reference.shape[1] + mixed) * (senses + mixed)
+    return Cells(
+        pad_to(cells.weights.T, (count, periods)),
+        pad_to(np.moveaxis(cells.odds, 0, -1), (senses, count, periods)),
+        pad_to(cells.offset, (count,)),
+        pad_to(cells.reference, (periods, senses)),
+        pad_to(cells.gradient, (periods, senses)),
+        pad_to(cells.information, (periods, senses, senses)),
     )
-    turned = evidence._replace(weights=evidence.weights.T, odds=np.moveaxis(evidence.odds, 0, -1))
-    return Evidence(*map(padded_to, turned, shapes))
 
 
 def _sample(
     plan: Plan,
     periods: Array,
     senses: Array,
-    evidence: Evidence,
-    state: State,
+    cells: Cells,
+    state: SamplerState,
     order: Array,
     count: Array,
     seed: Array,
-    dropped: Array,
-    kept: Array,
-) -> Drawn:
+    draws: Array,
+) -> ShareDraws:
+    """The program. Slice updates go to the first `count` scalars in `order`."""
     density = Density(layout(plan, len(periods), len(senses)), periods, senses)
-    frame = curvature.frame(density, state.few[0], state.anchor, evidence)
-    # Where the `few` do not keep the `many` moving, a rejected step would repeat a draw.
-    repeats = 1 if len(order) >= len(senses) else 4
-    leaps = 3 if frame.root.ndim == 2 else 60
+    shared = precondition(density, state.scalars[0], state.mean_paths, cells)
+    # Without scalars that keep the paths moving, a rejected proposal would repeat a draw.
+    proposals = 1 if len(order) >= len(senses) else 4
+    leapfrog_steps = 3 if shared.is_dense else 60
+    slice_noise = len(order) * (slices.TRIES + 1)
 
-    def chain(noise: Array, own: Evidence, centre: Array, few: Array, angle: Array) -> tuple:
-        local = frame._replace(centre=centre)
+    def chain(noise: Array, cells: Cells, centre: Array, scalars: Array, angle: Array) -> tuple:
+        laplace: Preconditioner = shared._replace(centre=centre)
+
+        def update_scalars(noise: Array, scalars: Array, z: Array) -> Array:
+            deviation = laplace.scale(z)
+
+            def log_density(x: Array) -> Array:
+                return density.log_posterior(x, laplace.mean(density, x) + deviation, cells)
+
+            noise = noise.reshape(len(scalars), -1)
+            return slices.step(noise, log_density, scalars, state.pseudo_target, order, count)
 
         def step(number: Array, carry: tuple[Array, ...]) -> tuple[Array, ...]:
-            few, standard, angle, fews, manys = carry
-            for_few, for_many = jnp.split(noise[number], [len(few) * (slices.TRIES + 1)])
-            if len(few):
-                offset = local.spread(standard)
-                few = slices.step(
-                    for_few.reshape(len(few), -1),
-                    lambda few: density.log_posterior(few, local.shift(density, few) + offset, own),
-                    few,
-                    state.guess,
-                    order,
-                    count,
-                )
-            shift = local.shift(density, few)
+            scalars, z, angle, scalar_draws, path_draws = carry
+            for_scalars, for_paths = jnp.split(noise[number], [slice_noise])
+            if len(scalars):
+                scalars = update_scalars(for_scalars, scalars, z)
+            mean = laplace.mean(density, scalars)
 
-            def move(repeat: int, carry: tuple[Array, Array]) -> tuple[Array, Array]:
-                standard, acceptance = hamiltonian.step(
-                    for_many.reshape(repeats, -1)[repeat],
-                    lambda z: density.log_posterior(few, shift + local.spread(z), own),
-                    *carry,
-                    leaps,
-                )
-                adapted = hamiltonian.adapted(carry[1], acceptance)
-                return standard, jnp.where(number < dropped, adapted, carry[1])
+            def log_density(z: Array) -> Array:
+                return density.log_posterior(scalars, mean + laplace.scale(z), cells)
 
-            if len(standard):
-                standard, angle = jax.lax.fori_loop(0, repeats, move, (standard, angle))
-            row, many = (number - dropped).clip(0), shift + local.spread(standard)
-            return few, standard, angle, fews.at[row].set(few), manys.at[row].set(many)
+            def update_paths(proposal: int, carry: tuple[Array, Array]) -> tuple[Array, Array]:
+                (z, angle), noise = carry, for_paths.reshape(proposals, -1)[proposal]
+                z, acceptance = hamiltonian.step(noise, log_density, z, angle, leapfrog_steps)
+                return z, jnp.where(number < WARM_UP, hamiltonian.adapted(angle, acceptance), angle)
 
-        rows = jnp.zeros((DRAWS, len(few))), jnp.zeros((DRAWS, len(centre)))
-        begun = few, hamiltonian.normal(noise[-1, : len(centre)]) * (leaps == 3), angle, *rows
-        few, _, angle, fews, manys = jax.lax.fori_loop(0, most(dropped + kept), step, begun)
-        return few, angle, fews, manys
+            if len(z):
+                z, angle = jax.lax.fori_loop(0, proposals, update_paths, (z, angle))
+            row, paths = (number - WARM_UP).clip(0), mean + laplace.scale(z)
+            return scalars, z, angle, scalar_draws.at[row].set(scalars), path_draws.at[row].set(paths)
 
-    # All at once, since each call for random numbers is slow to compile.
-    per_step = len(order) * (slices.TRIES + 1) + repeats * (len(state.anchor) + 2)
-    noise = slices.noise(jax.random.key(seed), (len(state.few), _SETTLING + DRAWS + 1, per_step))
-    few, angle, fews, manys = jax.vmap(chain)(noise, evidence, frame.centre, state.few, state.angle)
-    real = (jnp.arange(DRAWS) < kept)[:, None]
-    guess = Guess(fews.mean((0, 1), where=real), fews.std((0, 1), where=real).clip(0.25))
-    after = State(few, manys.mean((0, 1), where=real), guess, angle)
-    return Drawn(after, *jax.vmap(jax.vmap(density.values))(fews, manys))
+        # A diagonal approximation is too rough to draw a first point from.
+        z = hamiltonian.to_normal(noise[-1, : len(centre)]) * shared.is_dense
+        first = scalars, z, angle, jnp.zeros((DRAWS, len(scalars))), jnp.zeros((DRAWS, len(z)))
+        return jax.lax.fori_loop(0, batch_max(WARM_UP + draws), step, first)
+
+    # The noise is drawn all at once, since each call for random numbers is slow to compile.
+    per_step = slice_noise + proposals * (len(state.mean_paths) + 2)
+    noise = slices.uniforms(jax.random.key(seed), (len(state.angle), WARM_UP + DRAWS + 1, per_step))
+    scalars, _, angle, scalar_draws, path_draws = jax.vmap(chain)(
+        noise, cells, shared.centre, state.scalars, state.angle
+    )
+    kept = (jnp.arange(DRAWS) < draws)[:, None]
+    pseudo_target = PseudoTarget(
+        scalar_draws.mean((0, 1), where=kept), scalar_draws.std((0, 1), where=kept).clip(0.25)
+    )
+    after = SamplerState(scalars, path_draws.mean((0, 1), where=kept), pseudo_target, angle)
+    return ShareDraws(after, *jax.vmap(jax.vmap(density.values))(scalar_draws, path_draws))

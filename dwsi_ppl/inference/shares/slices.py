@@ -1,6 +1,9 @@
-"""Slice sampling, one number at a time (Neal 2003), on the quantiles of a rough guess.
+"""Slice sampling (Neal 2003), one number at a time, on the quantiles of a pseudo-target g.
 
-It needs no gradient and no step size. So it crosses the flat stretches and the cliffs that a start
+    Draw a height under p(x) / g(x). Then draw the quantile G(x') uniformly from (0, 1), and shrink
+    that bracket towards G(x) until p(x') / g(x') is above the height.
+
+This needs no gradient and no step size. So it crosses the flat stretches and the jumps that a start
 or an end gives the density, on which Hamiltonian steps stall.
 """
 
@@ -11,24 +14,24 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
 
-from dwsi_ppl.inference.exports import returned
-from dwsi_ppl.inference.problem import Numbers
+from dwsi_ppl.inference.device.exports import exportable
+from dwsi_ppl.inference.padding import AnyArray
 
-TRIES = 24  # after which a bracket has shrunk to nothing
+TRIES = 24  # By then a bracket has shrunk to nothing.
 
 
-@returned
-class Guess(NamedTuple):
+@exportable
+class PseudoTarget(NamedTuple):
     """A Student t with two degrees of freedom for each number. A poor one costs only time."""
 
-    middle: Numbers
-    scale: Numbers
+    middle: AnyArray
+    scale: AnyArray
 
-    def at(self, index: Array, quantile: Array) -> Array:
+    def at_quantile(self, index: Array, quantile: Array) -> Array:
         standard = (2 * quantile - 1) / jnp.sqrt(2 * quantile * (1 - quantile))
         return self.middle[index] + self.scale[index] * standard
 
-    def quantile(self, index: Array, value: Array) -> Array:
+    def cdf(self, index: Array, value: Array) -> Array:
         standard = (value - self.middle[index]) / self.scale[index]
         return 0.5 + standard / (2 * jnp.sqrt(2 + standard**2))
 
@@ -36,51 +39,54 @@ class Guess(NamedTuple):
         return -1.5 * jnp.log(2 + ((value - self.middle[index]) / self.scale[index]) ** 2)
 
 
-class _State(NamedTuple):
+class _SliceLoop(NamedTuple):
     position: Array
     log_density: Array
-    turn: Array  # how many of the numbers have been updated
+    updated: Array  # How many of the numbers are done.
     tries: Array
-    low: Array
+    low: Array  # The bracket.
     high: Array
 
 
-def noise(key: Array, shape: tuple[int, ...]) -> Array:
+def uniforms(key: Array, shape: tuple[int, ...]) -> Array:
     """Uniform draws that are neither 0 nor 1."""
     return jax.random.uniform(key, shape, minval=1e-7)
 
 
 def step(
-    uniforms: Float[Array, "numbers tries+1"],
+    noise: Float[Array, "numbers tries+1"],
     log_density: Callable[[Array], Array],
     position: Float[Array, "numbers"],
-    guess: Guess,
+    pseudo: PseudoTarget,
     order: Int[Array, "numbers"],
     count: Array | int,
 ) -> Array:
-    """Update the first `count` numbers of `order`. Vmapped chains each go at their own pace."""
+    """Update the first `count` numbers of `order`, given `uniforms` as `noise`.
 
-    def attempt(state: _State) -> _State:
-        """The first turn, of -1, only measures the density where the chain stands."""
-        index, noise = order[state.turn], uniforms[state.turn]
-        old, begun = state.position[index], state.turn >= 0
-        quantile = state.low + (state.high - state.low) * noise[state.tries]
-        new = jnp.where(begun, guess.at(index, quantile), old)
-        proposal = jnp.where(jnp.arange(len(position)) == index, new, state.position)
+    It is one flat loop over all tries of all numbers, so vmapped chains each go at their own pace.
+    """
+
+    def attempt(loop: _SliceLoop) -> _SliceLoop:
+        """While `updated` is -1, this only evaluates the density where the chain stands."""
+        index, draws, has_begun = order[loop.updated], noise[loop.updated], loop.updated >= 0
+        quantile = loop.low + (loop.high - loop.low) * draws[loop.tries]
+        old = loop.position[index]
+        new = jnp.where(has_begun, pseudo.at_quantile(index, quantile), old)
+        proposal = jnp.where(jnp.arange(len(position)) == index, new, loop.position)
         density = log_density(proposal)
-        gain = density - state.log_density
-        gain += guess.log_density(index, old) - guess.log_density(index, new)
-        inside = (jnp.isfinite(gain) & (gain > jnp.log(noise[TRIES]))) | ~begun
-        done, below = inside | (state.tries == TRIES - 1), quantile < guess.quantile(index, old)
-        return _State(
-            jnp.where(inside, proposal, state.position),
-            jnp.where(inside, jnp.nan_to_num(density, nan=-1e30, neginf=-1e30), state.log_density),
-            state.turn + done,
-            jnp.where(done, 0, state.tries + 1),
-            jnp.where(done, 0.0, jnp.where(below, quantile, state.low)),
-            jnp.where(done, 1.0, jnp.where(below, state.high, quantile)),
+        log_ratio = density - loop.log_density
+        log_ratio += pseudo.log_density(index, old) - pseudo.log_density(index, new)
+        in_slice = (jnp.isfinite(log_ratio) & (log_ratio > jnp.log(draws[TRIES]))) | ~has_begun
+        done, is_below = in_slice | (loop.tries == TRIES - 1), quantile < pseudo.cdf(index, old)
+        return _SliceLoop(
+            jnp.where(in_slice, proposal, loop.position),
+            jnp.where(in_slice, jnp.nan_to_num(density, nan=-1e30, neginf=-1e30), loop.log_density),
+            loop.updated + done,
+            jnp.where(done, 0, loop.tries + 1),
+            jnp.where(done, 0.0, jnp.where(is_below, quantile, loop.low)),
+            jnp.where(done, 1.0, jnp.where(is_below, loop.high, quantile)),
         )
 
     zero, none = jnp.zeros(()), jnp.zeros((), int)
-    first = _State(position, zero, none - 1, none, zero, zero + 1)
-    return jax.lax.while_loop(lambda state: state.turn < count, attempt, first).position
+    first = _SliceLoop(position, zero, none - 1, none, zero, zero + 1)
+    return jax.lax.while_loop(lambda loop: loop.updated < count, attempt, first).position

@@ -16,6 +16,8 @@ from numpyro.distributions import Dirichlet
 
 from dwsi_ppl.errors import InputError
 from dwsi_ppl.inference.device.programs import tracing
+from dwsi_ppl.inference.padding import Shape
+from dwsi_ppl.inference.problem import Problem
 from dwsi_ppl.inference.structure.probes import Axis, ProbeSizes, blank_data, probe, site_axes
 from dwsi_ppl.inference.structure.roles import Roles, assign_roles
 from dwsi_ppl.inference.structure.traces import (
@@ -32,13 +34,13 @@ from dwsi_ppl.inference.structure.traces import (
 )
 from dwsi_ppl.inference.structure.unconstrained import at_unconstrained, trace_at
 from dwsi_ppl.models import Data, MaskedDirichlet, MixedSenses, Sketch
-from dwsi_ppl.models.contract import Model, start_from_sketch
+from dwsi_ppl.models.contract import ModelFile, start_from_sketch
 from dwsi_ppl.models.likelihoods import Likelihood
 
 
 @dataclass(frozen=True)
 class Plan:
-    model: Model  # A use's Dirichlet proportions are integrated out of it.
+    model: ModelFile  # A use's Dirichlet proportions are integrated out of it.
     sizes: ProbeSizes
     roles: Roles
     inference: str  # How the word sites are fitted: collapsed, gradient or nuts.
@@ -73,6 +75,16 @@ class Plan:
         return self.nonparametric and self.has_period_shares and not self.roles.timeless
 
     @property
+    def count_strategy(self) -> str:
+        """The rule for its number of senses. See init/sense_count.py."""
+        options = self.model.options
+        if options.sense_count != "auto":
+            return options.sense_count
+        if options.whole_senses:
+            return "gain"
+        return "moves" if self.merges_after_fit and not self.roles.why_joint else "evidence"
+
+    @property
     def word_sites(self) -> list[str]:
         return [name for name in self.shared_sites if name not in self.roles.shares]
 
@@ -90,6 +102,19 @@ class Plan:
         shares = ", ".join(self.roles.shares)
         return f"{steps}, and MCMC for {shares}" if shares else steps
 
+    def data(self, problem: Problem, shape: Shape, senses: np.ndarray | None) -> Data:
+        """As many of the problem's first uses as `shape` holds."""
+        return self._for_guide(problem.data(shape, senses, slice(shape.uses)), problem, shape)
+
+    def one_use_per_period(self, problem: Problem, shape: Shape) -> Data:
+        return self._for_guide(problem.one_use_per_period(shape, None), problem, shape)
+
+    def _for_guide(self, data: Data, problem: Problem, shape: Shape) -> Data:
+        """`period_frequency` is a large table, so only a model with its own guide gets it."""
+        if self.model.guide is None:
+            return data
+        return data._replace(period_frequency=problem.period_frequency(shape))
+
     def given_shares(self, shares: Array | None) -> ModelFunction:
         """The model of the word sites alone, with `shares` [periods, senses] for the others."""
         if shares is None:
@@ -105,7 +130,7 @@ class Plan:
 
 @cache
 def make_plan(
-    model: Model, inference: str, window: int, views: bool = False, vectors: bool = False
+    model: ModelFile, inference: str, window: int, views: bool = False, vectors: bool = False
 ) -> Plan:
     """Raises if the model breaks the contract, or cannot be fitted by the user's `inference`."""
     sizes = ProbeSizes(2 * window, feature=23 if views else 0, dimension=29 if vectors else 0)
@@ -118,6 +143,7 @@ def make_plan(
     roles = _roles(model, sizes)
     if inference == "collapsed" and roles.why_not_conjugate:
         raise InputError(f"--inference collapsed cannot fit this model: {roles.why_not_conjugate}")
+    _check_count_strategy(model.options.sense_count, facts["mixed"] and not roles.why_joint)
     if inference in ("auto", "collapsed"):
         inference = "gradient" if roles.why_not_conjugate else "collapsed"
     return Plan(
@@ -133,8 +159,15 @@ def make_plan(
     )
 
 
+def _check_count_strategy(name: str, has_urn: bool) -> None:
+    if name not in ("auto", "evidence", "gain", "moves"):
+        raise InputError(f"sense_count in OPTIONS is auto, evidence, gain or moves, not {name!r}")
+    if name == "moves" and not has_urn:
+        raise InputError("sense_count='moves' needs MixedSenses of Dirichlet 'proportions'")
+
+
 def _read_contract(trace: Trace, _: Data) -> dict[str, Any]:
-    """What the sites with special names say of the model. docs/priors.md lists those names."""
+    """What the sites with special names say of the model. docs/reference/model-files.md lists those names."""
     words = samples(trace).get("words")
     if not (words and words["is_observed"] and is_per_use(words)):
         raise InputError("a model needs an observed site 'words' in the plate 'uses'")
@@ -151,7 +184,7 @@ def _read_contract(trace: Trace, _: Data) -> dict[str, Any]:
     }
 
 
-def _read_unknowns(model: Model, inference: str, trace: Trace, data: Data) -> dict[str, Any]:
+def _read_unknowns(model: ModelFile, inference: str, trace: Trace, data: Data) -> dict[str, Any]:
     per_use = [name for name, site in latents(trace).items() if is_per_use(site)]
     parameters = [name for name, site in trace.items() if site["type"] == "param"]
     if inference == "nuts" and (per_use or parameters):
@@ -164,7 +197,7 @@ def _read_unknowns(model: Model, inference: str, trace: Trace, data: Data) -> di
     }
 
 
-def _roles(model: Model, sizes: ProbeSizes) -> Roles:
+def _roles(model: ModelFile, sizes: ProbeSizes) -> Roles:
     """A guide or a `start` in the model file asks for gradient steps, since only they use it."""
     roles = assign_roles(model.model, sizes)
     if model.guide:
@@ -197,7 +230,7 @@ def _blank_sketch(data: Data) -> Sketch:
     return Sketch(*(jnp.ones(size) for size in ((senses, words), senses, (periods, senses))))
 
 
-def _fingerprint(model: Model, sizes: ProbeSizes) -> str:
+def _fingerprint(model: ModelFile, sizes: ProbeSizes) -> str:
     def everything() -> Any:
         data = blank_data(sizes)
         guide = log_density(trace_with(model.guide, data, {})) if model.guide else None
@@ -216,7 +249,7 @@ def computation_digest(function: Callable[[], Any], more: str = "") -> str:
     return hashlib.sha256(text.encode() + numbers).hexdigest()[:16]
 
 
-def _reads_vectors(model: Model, sizes: ProbeSizes, fingerprint: str) -> bool:
+def _reads_vectors(model: ModelFile, sizes: ProbeSizes, fingerprint: str) -> bool:
     def without_vectors(data: Data) -> None:
         model.model(data._replace(vectors=None))
 

@@ -1,11 +1,12 @@
-"""Collapsed steps for the conjugate word sites: sweeps, until the senses stop moving.
+"""Fitting conjugate word sites: sweeps of collapsed steps (step.py), until the senses settle.
 
-The first block of uses settles the senses. After it one look places a use, so the rest of a large
-target streams past once. Smoothing meant for the whole vocabulary would drown a rare sense early
-in that stream. So it grows with the words seen, and the last block has the model's own.
+The sweeps cover a target's first block of uses. By then one step is enough to place a use, so the
+rest of a large target is streamed past once. Smoothing that is meant for the whole vocabulary would
+drown a rare sense early in that stream. So it grows with the vocabulary seen, up to the model's.
 """
 
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import jax
@@ -13,246 +14,260 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array
 
-from dwsi_ppl.inference import minibatches, quick, sweeps
-from dwsi_ppl.inference.batches import Batched, most
-from dwsi_ppl.inference.exports import returned
-from dwsi_ppl.inference.minibatches import Deal, Minibatches
-from dwsi_ppl.inference.problem import BLOCK, Numbers, Problem, padded_shares, padded_to, sense_mask
-from dwsi_ppl.inference.sweeps import Counts, Lookup, Priors, State, Update
-from dwsi_ppl.models.likelihoods import over_slots
+from dwsi_ppl.arrays import word_counts
+from dwsi_ppl.inference.device.batches import Batched, Job, batch_max
+from dwsi_ppl.inference.device.exports import exportable
+from dwsi_ppl.inference.padding import BLOCK, AnyArray, pad_shares, pad_to, sense_mask
+from dwsi_ppl.inference.problem import Problem
+from dwsi_ppl.inference.words import step
+from dwsi_ppl.inference.words.minibatches import Batching, Minibatches
+from dwsi_ppl.inference.words.priors import Priors
+from dwsi_ppl.inference.words.step import Alive, Counts, Predictive, Scored, SweepState
+from dwsi_ppl.models.likelihoods import sum_slots
+from dwsi_ppl.rules import StoppingRules
 
-# The part of the uses that may still change sense in the last sweep. Where senses mix, many more
-# sweeps would let a rare sense creep into a topic for the words that all share.
-SETTLED, MIXED_SETTLED = 4e-3, 0.02
-NOISE = 5e-3  # nats per word by which a sweep's likelihood may fall and the fit still be at rest
 
+class WordTask(NamedTuple):
+    """What the word sites of a target's chains are fitted from."""
 
-class Job(NamedTuple):
-    """The chains of one target."""
-
-    problem: Problem
-    priors: Priors  # cut to `sense_mask`
-    starts: np.ndarray  # [chains, first uses, senses]: probabilities, or zeros if there are none
+    uses: Problem  # They are shuffled.
+    priors: Priors
+    start: np.ndarray  # [chains, first uses, senses]: probabilities, or zeros if there are none
     shares: np.ndarray  # [chains, periods, senses]: 0 for a sense that a chain lacks
-    weighed: bool = False  # whether its `evidence` is wanted
+
+    @property
+    def senses(self) -> int:
+        return self.start.shape[-1]
 
 
-@returned
-class Fitted(NamedTuple):
-    """A job, when it stopped. All fields but the counts have the chains first."""
+class Stopping(NamedTuple):
+    max_steps: int
+    undo_decline: bool = False  # Whether a sweep that ends below the first is undone, and is last.
+    with_evidence: bool = False
+
+
+@exportable
+class CollapsedFit(NamedTuple):
+    """All fields but the counts have the chains first."""
 
     counts: Counts
-    probabilities: Numbers  # [uses, senses]: each use scored without its own minibatch
-    occurs: Numbers  # the same for a use's having the sense at all; None without mixing
-    held_out: Numbers  # log likelihood in the first sweep and in the last
-    evidence: Numbers  # the first block's log marginal likelihood given the shares, if senses mix
-    steps: Numbers
-    converged: Numbers
-    got_worse: Numbers
+    probabilities: AnyArray  # [uses, senses]: each use is scored without its minibatch
+    occurs: AnyArray  # The same for a use's having the sense at all, if senses mix.
+    held_out: AnyArray  # The log likelihood in the first sweep and in the last.
+    evidence: AnyArray  # The first block's log marginal likelihood given the shares, if senses mix.
+    steps: AnyArray
+    converged: AnyArray
+    got_worse: AnyArray
 
-    def chain(self, number: int) -> "Fitted":
+    def chain(self, number: int) -> "CollapsedFit":
         counts = Counts(
             self.counts.words.reshape(-1, *self.counts.tokens.shape)[:, number],
-            *(own[..., number, :] for own in self.counts[1:]),
+            *(table[..., number, :] for table in self.counts[1:]),
         )
-        return Fitted(counts, *(None if own is None else own[number] for own in self[1:]))
+        return CollapsedFit(counts, *(None if x is None else x[number] for x in self[1:]))
 
 
-def fit(jobs: Sequence[Job], mixed: bool, max_steps: Sequence[int], final: bool) -> list[Fitted]:
-    """A `final` fit never ends below its start."""
-    deals = [Deal.of(min(len(job.problem), BLOCK), job.problem.shape.uses) for job in jobs]
-    arguments = (
-        (
-            deal.minibatches(job.problem),
-            *_model(job),
-            job.problem.growth[0],
-            deal.dealt(_widened(job.starts[:, :BLOCK].swapaxes(0, 1))),
-            steps,
-            final,
-            job.weighed,
-        )
-        for job, deal, steps in zip(jobs, deals, max_steps, strict=True)
-    )
-    results = Batched(_fit, (_update(mixed),), _moved)(arguments)
+def fit_first_block(
+    tasks: Sequence[tuple[WordTask, Stopping]], mixed: bool, rules: StoppingRules
+) -> list[CollapsedFit]:
+    def batching(task: WordTask) -> Batching:
+        return Batching.evenly(min(len(task.uses), BLOCK), task.uses.shape.uses)
+
+    def job(task: WordTask, stopping: Stopping) -> Job:
+        start = task.start[:, :BLOCK].swapaxes(0, 1)
+        start = pad_to(start, (*start.shape[:-1], len(sense_mask(task.senses))))
+        data, factor = batching(task).minibatches(task.uses), _smoothing_factors(task.uses)[0]
+        return data, *_priors_and_alive(task), factor, batching(task).split(start), stopping
+
+    fits = Batched(_fit, (mixed, rules), _nbytes)(job(*pair) for pair in tasks)
     return [
-        fitted._replace(**_in_order(job, deal, fitted.probabilities, fitted.occurs))
-        for job, deal, fitted in zip(jobs, deals, results, strict=True)
+        fit._replace(
+            probabilities=_by_chain_and_use(fit.probabilities, task, batching(task)),
+            occurs=_by_chain_and_use(fit.occurs, task, batching(task)),
+        )
+        for (task, _), fit in zip(tasks, fits, strict=True)
     ]
 
 
-def stream(jobs: Sequence[Job], fits: Sequence[Fitted], mixed: bool) -> list[Fitted]:
-    """The `fits` of the first blocks, with all other uses added."""
-    fits, done = list(fits), [min(len(job.problem), BLOCK) for job in jobs]
-    stretches = [[{"probabilities": own.probabilities, "occurs": own.occurs}] for own in fits]
-    while waiting := [n for n, job in enumerate(jobs) if done[n] < len(job.problem)]:
-        deals = {n: _stretch(jobs[n].problem, done[n]) for n in waiting}
-        arguments = ((n, _streamed(jobs[n], deals[n], done[n], fits[n].counts)) for n in waiting)
-        for n, (counts, *scored) in Batched(_stream, (_update(mixed),), _moved).each(arguments):
-            stretches[n].append(_in_order(jobs[n], deals[n], *scored))
-            fits[n] = fits[n]._replace(counts=counts, steps=fits[n].steps + deals[n].filled.sum())
-            done[n] += deals[n].uses
-    return [
-        fitted._replace(**jax.tree.map(lambda *parts: np.concatenate(parts, 1), *own))
-        for fitted, own in zip(fits, stretches, strict=True)
-    ]
+def stream_the_rest(
+    tasks: Sequence[WordTask], fits: Sequence[CollapsedFit], mixed: bool
+) -> list[CollapsedFit]:
+    """Add each target's other uses to the fit of its first block, a stretch at a time."""
+    fits, done = list(fits), [min(len(task.uses), BLOCK) for task in tasks]
+    scored = [[(fit.probabilities, fit.occurs)] for fit in fits]
+    factors = [_smoothing_factors(task.uses) for task in tasks]
+
+    def job(n: int, batching: Batching) -> Job:
+        factor = factors[n].take((done[n] + batching.rows[:, 0]) // BLOCK, mode="clip")
+        data = batching.minibatches(tasks[n].uses, done[n])
+        return data, *_priors_and_alive(tasks[n]), factor, fits[n].counts
+
+    while unfinished := [n for n, task in enumerate(tasks) if done[n] < len(task.uses)]:
+        stretches = {n: _next_stretch(tasks[n].uses, done[n]) for n in unfinished}
+        jobs = ((n, job(n, batching)) for n, batching in stretches.items())
+        for n, (counts, *tables) in Batched(_stream, (mixed,), _nbytes).by_key(jobs):
+            scored[n].append(tuple(_by_chain_and_use(t, tasks[n], stretches[n]) for t in tables))
+            steps = fits[n].steps + stretches[n].filled.sum()
+            fits[n] = fits[n]._replace(counts=counts, steps=steps)
+            done[n] += stretches[n].uses
+    for n, parts in enumerate(scored):
+        probabilities, occurs = jax.tree.map(lambda *rows: np.concatenate(rows, 1), *parts)
+        fits[n] = fits[n]._replace(probabilities=probabilities, occurs=occurs)
+    return fits
 
 
-def _update(mixed: bool) -> Update:
-    return Update(sweeps.given_shares, sweeps.mixed_senses if mixed else sweeps.one_sense)
+def _smoothing_factors(uses: Problem) -> np.ndarray:
+    """For each block of uses, the part of the vocabulary that has been seen twice by its end."""
+    seen, repeated = np.zeros(uses.vocabulary_size, int), []
+    for first in range(0, len(uses), BLOCK):
+        seen += word_counts(uses.words[first : first + BLOCK], len(seen))
+        repeated.append(max((seen > 1).sum(), 1))
+    return np.array(repeated, np.float32) / np.float32(repeated[-1])
 
 
-def _moved(data: Minibatches, priors: Priors, alive: np.ndarray, *_: Numbers) -> int:
-    return 5 * data.words.size + 8 * alive.size * (data.period.size + len(priors.smoothing))
+def _next_stretch(uses: Problem, done: int) -> Batching:
+    """As many uses as one call takes. A target with a larger vocabulary tends to have more."""
+    blocks = max(uses.shape.vocabulary // BLOCK, 2)
+    return Batching.evenly(min(len(uses) - done, blocks * BLOCK), BLOCK, blocks)
 
 
-def _model(job: Job) -> tuple[Priors, Numbers]:
-    """The priors, and which senses each chain has."""
-    senses = sense_mask(job.starts.shape[-1])
-    shares = np.stack([padded_shares(own, job.problem.shape, senses) for own in job.shares], 1)
-    priors = job.priors.at_slots(minibatches.slots(job.problem))
+def _priors_and_alive(task: WordTask) -> tuple[Priors, np.ndarray]:
+    """In these priors, `shares` are the task's own, as [periods, chains, senses]."""
+    mask = sense_mask(task.senses)
+    shares = np.stack([pad_shares(table, task.uses.shape, mask) for table in task.shares], 1)
+    priors = task.priors.for_senses(task.senses).for_minibatches(task.uses)
     return priors._replace(shares=shares), shares.any(0)
 
 
-def _widened(per_sense: np.ndarray) -> np.ndarray:
-    return padded_to(per_sense, (*per_sense.shape[:-1], len(sense_mask(per_sense.shape[-1]))))
+def _by_chain_and_use(batched: AnyArray, task: WordTask, batching: Batching) -> AnyArray:
+    if batched is None:
+        return None
+    return batching.join(batched)[..., : task.senses].swapaxes(0, 1).copy()
 
 
-def _stretch(problem: Problem, first: int) -> Deal:
-    """As many uses as one call takes. A larger vocabulary foretells more."""
-    blocks = max(problem.shape.vocabulary // BLOCK, 2)
-    return Deal.of(min(len(problem) - first, blocks * BLOCK), BLOCK, blocks)
+def _nbytes(data: Minibatches, priors: Priors, alive: np.ndarray, *_: AnyArray) -> int:
+    return 5 * data.words.size + 8 * alive.size * (data.period.size + len(priors.smoothing))
 
 
-def _streamed(job: Job, deal: Deal, first: int, counts: Counts) -> tuple:
-    growth = job.problem.growth.take((first + deal.places[:, 0]) // BLOCK, mode="clip")
-    return deal.minibatches(job.problem, first), *_model(job), growth, counts
+# The functions from here on run inside programs.
 
 
-def _in_order(job: Job, deal: Deal, probabilities: Numbers, occurs: Numbers) -> dict[str, Numbers]:
-    def gathered(rows: Numbers) -> Numbers:
-        return deal.gathered(rows)[..., : job.starts.shape[-1]].swapaxes(0, 1).copy()
-
-    return jax.tree.map(gathered, {"probabilities": probabilities, "occurs": occurs})
+def _score(mixed: bool, batch: Minibatches, predictive: Predictive, alive: Alive) -> Scored:
+    return step.score(batch, (predictive.priors.shares * alive)[batch.period], predictive, mixed)
 
 
-class _Progress(NamedTuple):
-    """All but the state are [chains]."""
+class _SweepLoop(NamedTuple):
+    """All fields but the state are [chains]."""
 
-    state: State
-    first: Array  # the first sweep's log likelihood
+    state: SweepState
+    first_objective: Array
     steps: Array
-    movement: Array
-    lost: Array  # whether a sweep fell far below the first
+    moved: Array  # The part of the uses that changed sense in the last sweep.
+    got_worse: Array
 
 
 def _fit(
-    update: Update,
+    mixed: bool,
+    rules: StoppingRules,
     data: Minibatches,
     priors: Priors,
-    alive: Array,
-    growth: Array,
+    alive: Alive,
+    smoothing_factor: Array,
     start: Array,
-    max_steps: Array,
-    final: Array,
-    weighed: Array,
-) -> Fitted:
-    real, mixed = data.present.any(1), update.score is sweeps.mixed_senses
-    settled = MIXED_SETTLED if mixed else SETTLED
-    priors = priors._replace(smoothing=growth * priors.smoothing)
-    nothing = sweeps.no_counts(len(priors.smoothing), len(priors.shares), data, alive)
-    lookup = Lookup.of(priors, nothing)
+    stopping: Stopping,
+) -> CollapsedFit:
+    real, settled = data.present.any(1), rules.settled_if_mixed if mixed else rules.settled
+    priors = priors._replace(smoothing=smoothing_factor * priors.smoothing)
+    no_counts = Counts.zeros(len(priors.smoothing), len(priors.shares), data, alive)
+    predictive = Predictive.of(priors, no_counts)
 
-    def moving(progress: _Progress) -> Array:
-        return (progress.steps < max_steps) & (progress.movement > settled)  # false for NaN too
+    def is_active(loop: _SweepLoop) -> Array:
+        return (loop.steps < stopping.max_steps) & (loop.moved > settled)  # NaN ends a chain too.
 
-    def step(progress: _Progress) -> _Progress:
-        active, before, begun = moving(progress), progress.state, progress.steps > 0
-        after = sweeps.sweep(update, data, lookup, before)
-        changed = after.scored.probabilities.argmax(-1) != before.scored.probabilities.argmax(-1)
+    def sweep(loop: _SweepLoop) -> _SweepLoop:
+        active, before, is_first = is_active(loop), loop.state, loop.steps == 0
+        after = step.sweep(partial(_score, mixed), data, predictive, before)
         objective = _objective(after)
-        first = jnp.where(begun, progress.first, objective)
-        fallen = active & final & (objective < first)  # then the sweep is undone, and is the last
-        moved = jnp.where(begun, changed.sum((0, 1)) / real.sum() * ~fallen, 1)
+        first = jnp.where(is_first, objective, loop.first_objective)
+        undone = active & stopping.undo_decline & (objective < first)
+        changed = after.scored.probabilities.argmax(-1) != before.scored.probabilities.argmax(-1)
+        moved = jnp.where(is_first, 1, changed.sum((0, 1)) / real.sum() * ~undone)
         moved = jnp.where(jnp.isfinite(objective), moved, jnp.nan)
-        return _Progress(
-            _by_chain(active & ~fallen, after, before),
+        return _SweepLoop(
+            _select_chains(active & ~undone, after, before),
             first,
-            progress.steps + active * real.any(-1).sum(),
-            jnp.where(active, moved, progress.movement),
-            progress.lost | fallen & (first - objective > NOISE * data.present.sum()),
+            loop.steps + active * real.any(-1).sum(),
+            jnp.where(active, moved, loop.moved),
+            loop.got_worse | undone & (first - objective > rules.noise * data.present.sum()),
         )
 
-    zeros = jnp.zeros(len(alive))
-    state = sweeps.init(update, data, lookup, alive, start)
-    begun = _Progress(state, zeros, zeros.astype(int), zeros + 1, zeros.astype(bool))
-    ended = jax.lax.while_loop(lambda progress: most(moving(progress).any()), step, begun)
-    return Fitted(
-        ended.state.counts,
-        ended.state.scored.probabilities,
-        ended.state.scored.uses if mixed else None,
-        jnp.stack([ended.first, _objective(ended.state)], axis=1),
-        _evidence(update, data, lookup, ended.state, weighed) if mixed else None,
-        ended.steps,
-        (ended.movement <= settled) & ~ended.lost,
-        ended.lost,
+    zeros, state = jnp.zeros(len(alive)), step.initial_state(data, predictive, alive, start, mixed)
+    loop = _SweepLoop(state, zeros, zeros.astype(int), zeros + 1, zeros.astype(bool))
+    loop = jax.lax.while_loop(lambda loop: batch_max(is_active(loop).any()), sweep, loop)
+    return CollapsedFit(
+        counts=loop.state.counts,
+        probabilities=loop.state.scored.probabilities,
+        occurs=loop.state.scored.occurs if mixed else None,
+        held_out=jnp.stack([loop.first_objective, _objective(loop.state)], axis=1),
+        evidence=_evidence(data, predictive, loop.state, stopping.with_evidence) if mixed else None,
+        steps=loop.steps,
+        converged=(loop.moved <= settled) & ~loop.got_worse,
+        got_worse=loop.got_worse,
     )
 
 
-def _objective(state: State) -> Array:
+def _objective(state: SweepState) -> Array:
     return state.scored.log_likelihood.sum((0, 1, 3))
 
 
-def _by_chain(condition: Array, first: State, second: State) -> State:
-    def chosen(one: Array, other: Array) -> Array:
-        return jnp.where(condition[:, None], one, other)
-
-    counts = first.counts.map(chosen, second.counts)
-    return State(counts, first.alive, jax.tree.map(chosen, first.scored, second.scored))
+def _select_chains(condition: Array, first: SweepState, second: SweepState) -> SweepState:
+    select = partial(jnp.where, condition[:, None])
+    scored = jax.tree.map(select, first.scored, second.scored)
+    return SweepState(first.counts.map(select, second.counts), first.alive, scored)
 
 
-def _evidence(
-    update: Update, data: Minibatches, lookup: Lookup, state: State, weighed: Array
-) -> Array:
-    """The log marginal likelihood, halfway between two estimates that err in opposite ways.
+def _evidence(data: Minibatches, predictive: Predictive, state: SweepState, wanted: AnyArray) -> Array:
+    """The log marginal likelihood of mixed senses, halfway between two biased estimates.
 
     The variational bound takes the tokens' senses as independent, and is too low. The chain rule
-    scores each minibatch by those before it, whose senses were set with all in view: too high.
+    scores each minibatch by those before it, whose senses were set with all in view. It is too high.
     """
+    priors = predictive.priors
 
     def add(number: Array, carry: tuple[Counts, Counts, Array]) -> tuple[Counts, Counts, Array]:
         earlier, whole, total = carry
-        batch, scored = sweeps.minibatch((data, state.scored), number)
-        others = sweeps.added(whole, lookup.priors, batch, scored, -1)
-        logs = quick.log(lookup._replace(counts=others).token_probs(batch.words)[0])
-        assert scored.tokens is not None
-        of_words = over_slots(scored.tokens * logs.reshape(scored.tokens.shape)).sum((0, 2))
-        foreseen = sweeps.score(update, batch, lookup._replace(counts=earlier), state.alive)
+        batch, scored = step.minibatch((data, state.scored), number)
+        others = step.add_counts(whole, priors, batch, scored, sign=-1)
+        logs = jnp.log(predictive._replace(counts=others).token_probs(batch.words)[0])
+        # The objective and the marginal likelihood both hold this term, and the bound has it once.
+        counted_twice = sum_slots(scored.tokens * logs.reshape(scored.tokens.shape)).sum((0, 2))
+        by_chain_rule = _score(True, batch, predictive._replace(counts=earlier), state.alive)
         return (
-            sweeps.added(earlier, lookup.priors, batch, scored, 1),
-            sweeps.added(others, lookup.priors, batch, scored, 1),
-            total + foreseen.log_likelihood.sum((0, 2)) - of_words,
+            step.add_counts(earlier, priors, batch, scored),
+            step.add_counts(others, priors, batch, scored),
+            total + by_chain_rule.log_likelihood.sum((0, 2)) - counted_twice,
         )
 
-    bound = sweeps.log_marginal(lookup, state.counts, state.alive) + _objective(state)
-    begun = lookup.counts, state.counts, jnp.zeros_like(bound)
-    return (bound + jax.lax.fori_loop(0, sweeps.batches(data) * most(weighed), add, begun)[2]) / 2
+    total = step.log_marginal(predictive, state) + _objective(state)
+    batches = step.batch_count(data) * batch_max(wanted)
+    return jax.lax.fori_loop(0, batches, add, (predictive.counts, state.counts, total))[2] / 2
 
 
 def _stream(
-    update: Update, data: Minibatches, priors: Priors, alive: Array, growth: Array, counts: Counts
+    mixed: bool, data: Minibatches, priors: Priors, alive: Alive, factors: Array, counts: Counts
 ) -> tuple[Counts, Array, Array | None]:
-    lookup, mixed = Lookup.of(priors, counts), update.score is sweeps.mixed_senses
+    """The new counts, and the uses' `probabilities` and `occurs`."""
+    predictive = Predictive.of(priors, counts)
 
-    def step(number: Array, carry: tuple) -> tuple:
-        counts, *rows = carry
-        batch = sweeps.minibatch(data, number)
-        grown = lookup._replace(counts=counts, growth=growth[number])
-        scored = sweeps.score(update, batch, grown, alive)
-        new = [scored.probabilities, scored.uses if mixed else None]
-        rows = jax.tree.map(lambda rows, row: rows.at[number].set(row), rows, new)
-        return sweeps.added(counts, priors, batch, scored, 1), *rows
+    def add(number: Array, carry: tuple) -> tuple:
+        counts, *tables = carry
+        batch = step.minibatch(data, number)
+        so_far = predictive._replace(counts=counts, smoothing_factor=factors[number])
+        scored = _score(mixed, batch, so_far, alive)
+        rows = [scored.probabilities, scored.occurs if mixed else None]
+        tables = jax.tree.map(lambda table, row: table.at[number].set(row), tables, rows)
+        return step.add_counts(counts, priors, batch, scored), *tables
 
-    blank = jnp.zeros((*data.period.shape, *alive.shape))
-    return jax.lax.fori_loop(
-        0, sweeps.batches(data), step, (counts, blank, blank if mixed else None)
-    )
+    zeros = jnp.zeros((*data.period.shape, *alive.shape))
+    first = counts, zeros, zeros if mixed else None
+    return jax.lax.fori_loop(0, step.batch_count(data), add, first)

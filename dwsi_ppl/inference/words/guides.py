@@ -1,41 +1,52 @@
-"""The default guide: independent normals, mapped onto each site's support."""
+"""The default guide: mean-field ADVI (Kucukelbir et al. 2017).
 
-from collections.abc import Callable, Mapping
-from typing import Any
+Each site is a transform of independent normals, z = T(mean + scale * noise). A site of single uses
+is amortised: its mean is the average of a vector for each of the use's words.
+"""
 
+from collections.abc import Mapping
+
+import jax
 import jax.numpy as jnp
 from jaxtyping import Array
-from numpyro import param, plate, sample
-from numpyro.distributions import Delta, Normal, biject_to
+from numpyro import handlers, param, plate, sample
+from numpyro.distributions import Delta, Normal
+from numpyro.primitives import Messenger
 
-from dwsi_ppl.inference.supports import (
-    constrained,
-    free_shape,
-    on_simplex,
-    real_entries,
-    unconstrained,
+from dwsi_ppl.inference.structure.traces import (
+    ModelFunction,
+    Site,
+    Trace,
+    distribution,
+    is_per_use,
+    latents,
+    log_density,
+    trace_with,
 )
-from dwsi_ppl.inference.traces import Site, Trace, is_per_use, latents, normal_noise, traced
+from dwsi_ppl.inference.structure.unconstrained import (
+    MaskedSoftmax,
+    transform,
+    unconstrained_shape,
+)
 from dwsi_ppl.models import Data, LogisticNormal
 
 FIRST_SCALE = 0.2
-RANDOM_START = 0.5  # deviation of the first means of a site that has no start
+RANDOM_START = 0.5  # The deviation of the first means of a site that has no start.
 
 
-def completed(
-    model: Callable[[Data], Any],
-    own: Callable[[Data], Any] | None,
-    data: Data,
-    start: Mapping[str, Array],
-) -> Callable[[Data], None]:
-    """The model's `own` guide, if it has one, and the default for the sites which that leaves."""
-    covered: Trace = traced(own, data, {}) if own else {}
-    sites = {n: site for n, site in latents(traced(model, data, {})).items() if n not in covered}
+def complete_guide(
+    model: ModelFunction, given: ModelFunction | None, data: Data, start: Mapping[str, Array]
+) -> ModelFunction:
+    """The guide that the model file has `given`, if any, and the default for all other sites."""
+    covered: Trace = trace_with(given, data, {}) if given else {}
+    sites = latents(trace_with(model, data, {}))
 
     def guide(data: Data) -> None:
-        if own:
-            own(data)
+        if given:
+            given(data)
         for name, site in sites.items():
+            if name in covered:
+                continue
             if is_per_use(site):
                 _amortised(site, data)
             else:
@@ -44,13 +55,32 @@ def completed(
     return guide
 
 
+def trace_guided(
+    model: ModelFunction,
+    guide: ModelFunction,
+    parameters: dict[str, Array],
+    data: Data,
+    key: Array,
+    noise: Array | float = 1.0,
+) -> tuple[Trace, Trace]:
+    """The traces of the model and the guide at one draw, or with `noise` 0 at the guide's means."""
+    drawn = trace_with(handlers.seed(_indexed_noise(guide, key, noise), key), data, parameters)
+    values = {name: site["value"] for name, site in latents(drawn).items()}
+    return trace_with(model, data, parameters | values), drawn
+
+
+def log_ratios(model_trace: Trace, guide_trace: Trace) -> tuple[Array, Array]:
+    """log p - log q: for the sites that all uses share, and [uses] for each use's sites."""
+    return jax.tree.map(jnp.subtract, log_density(model_trace), log_density(guide_trace))
+
+
 def _mean_field(site: Site, start: Array | None) -> None:
-    shape = free_shape(site)
+    shape = unconstrained_shape(site)
 
     def first_mean(key: Array) -> Array:
         if start is None:
-            return RANDOM_START * normal_noise(key, shape)
-        return jnp.broadcast_to(unconstrained(site, start), shape)
+            return RANDOM_START * _normal_by_index(key, shape)
+        return jnp.broadcast_to(transform(site).inv(start), shape)
 
     mean = param(f"{site['name']}.mean", first_mean)
     log_scale = param(f"{site['name']}.log_scale", jnp.full(shape, jnp.log(FIRST_SCALE)))
@@ -58,8 +88,7 @@ def _mean_field(site: Site, start: Array | None) -> None:
 
 
 def _amortised(site: Site, data: Data) -> None:
-    """A use's mean is the average of what its words say, so that new uses have one too."""
-    shape = free_shape(site)[1:]
+    shape = unconstrained_shape(site)[1:]
     words = param(f"{site['name']}.words", jnp.zeros((len(data.vocabulary), *shape)))
     weights = data.present / data.present.sum(1, keepdims=True).clip(1)
     mean = param(f"{site['name']}.mean", jnp.zeros(shape))
@@ -70,20 +99,43 @@ def _amortised(site: Site, data: Data) -> None:
 
 
 def _sample(site: Site, mean: Array, scale: Array, batch_axes: int) -> None:
-    if on_simplex(site):
-        # With wider logits, one entry now and then takes all the mass. Adam all but ignores such
-        # rare, huge gradients, and so would widen them without end.
+    to_support = transform(site)
+    if on_simplex := isinstance(to_support, MaskedSoftmax):
+        # This keeps the scale below 1. With wider logits, one entry now and then takes all the
+        # mass. Adam all but ignores such rare, huge gradients, and would widen them without end.
         scale = scale / jnp.hypot(1, scale)
     normal = Normal(mean, scale).to_event(mean.ndim - batch_axes)
     free = sample(f"{site['name']}.free", normal, infer={"is_auxiliary": True})
-    value = constrained(site, free)
+    value = to_support(free)
 
     def total(terms: Array) -> Array:
         return terms.sum(range(batch_axes, terms.ndim))
 
-    if on_simplex(site):
-        density = total(LogisticNormal(mean, scale, real_entries(site)).log_prob_at(free))
+    if on_simplex:
+        density = total(LogisticNormal(mean, scale, to_support.where).log_prob_at(free))
         correction = density - normal.log_prob(free)
     else:
-        correction = -total(biject_to(site["fn"].support).log_abs_det_jacobian(free, value))
+        correction = -total(to_support.log_abs_det_jacobian(free, value))
     sample(site["name"], Delta(value, correction, event_dim=value.ndim - batch_axes))
+
+
+class _indexed_noise(Messenger):
+    """Draw a guide's normal sites so that padding changes no real entry."""
+
+    def __init__(self, fn: ModelFunction, key: Array, amplitude: Array | float) -> None:
+        super().__init__(fn)
+        self.key, self.amplitude = key, amplitude
+
+    def process_message(self, msg: Site) -> None:
+        if msg["type"] == "sample" and msg["value"] is None and type(distribution(msg)) is Normal:
+            self.key, key = jax.random.split(self.key)
+            normal, noise = distribution(msg), _normal_by_index(key, msg["fn"].shape())
+            msg["value"] = normal.loc + self.amplitude * normal.scale * noise
+
+
+def _normal_by_index(key: Array, shape: tuple[int, ...]) -> Array:
+    """Standard normal draws, each of which depends on its index and not on the shape."""
+    if len(shape) <= 1:
+        return jax.random.normal(key, shape)
+    keys = jax.vmap(jax.random.fold_in, (None, 0))(key, jnp.arange(shape[0]))
+    return jax.vmap(lambda key: _normal_by_index(key, shape[1:]))(keys)

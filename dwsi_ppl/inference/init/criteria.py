@@ -1,0 +1,109 @@
+"""Two criteria by which to pick one solution from each path of the search.
+
+`by_evidence` takes the highest marginal likelihood. That keeps rising as a sense is cut into topics,
+though by less and less. So `by_gain` asks each cluster to pay a price, and maximises
+
+    held-out gain over one cluster / the best gain of any solution - price / granularity * complexity
+
+The complexity is the mean of log(clusters) and the entropy of their shares. By the entropy, a rare
+sense costs less than halving a common one.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import entr
+
+from dwsi_ppl.inference.init.search import Paths, Searched
+from dwsi_ppl.inference.problem import Stream
+from dwsi_ppl.inference.words.priors import Sticks
+from dwsi_ppl.rules import CountRules
+from dwsi_ppl.settings import Settings
+
+_BOOTSTRAP_DRAWS = 100
+
+
+class Choice(NamedTuple):
+    solutions: np.ndarray  # [restarts]: each one's number on its path, which is its clusters less 1
+    scores: np.ndarray  # [restarts]: higher for a better restart
+    probabilities: np.ndarray  # Of 1, 2, ... senses.
+
+    @property
+    def best(self) -> int:
+        return int(self.scores.argmax())
+
+    def with_senses(self, paths: Paths, senses: int) -> "Choice":
+        """Each restart takes its solution with so many clusters, or else the nearest with fewer."""
+        solutions = (paths.reached * np.arange(paths.reached.shape[1]))[:, :senses].max(1)
+        held_out = paths.held_out[np.arange(len(solutions)), solutions].sum(-1)
+        return Choice(solutions, held_out, self.probabilities)
+
+
+def by_evidence(targets: Sequence[Searched], settings: Settings) -> list[Choice]:
+    """The probabilities are the votes of the restarts."""
+    return list(map(_by_evidence, targets))
+
+
+def by_gain(targets: Sequence[Searched], settings: Settings) -> list[Choice]:
+    """The probabilities are the votes of the restarts, in a Bayesian bootstrap of minibatches."""
+    return [_by_gain(target, settings) for target in targets]
+
+
+def _by_evidence(target: Searched) -> Choice:
+    evidence = _evidence(target)
+    solutions = evidence.argmax(1)
+    return Choice(solutions, evidence.max(1), np.bincount(solutions) / len(solutions))
+
+
+def _by_gain(target: Searched, settings: Settings) -> Choice:
+    paths, rules = target.paths, settings.rules.sense_count
+    rng, batches = target.uses.rng(settings.seed, 0, Stream.SENSE_COUNT), paths.held_out.shape[-1]
+    bootstrap = batches * rng.dirichlet(np.ones(batches), _BOOTSTRAP_DRAWS)
+    weights = np.vstack([np.ones(batches), bootstrap])  # The first row gives the choice itself.
+    gain = np.einsum("rsb,wb->wrs", paths.held_out - paths.held_out[:, :1], weights)
+    # This is what the model's sticks say for more senses or fewer, beyond the search's uniform ones.
+    prior = target.priors.sticks.log_partition(paths.sizes) - Sticks().log_partition(paths.sizes)
+    gain, prior = np.where(paths.reached, gain, 0), np.where(paths.reached, prior - prior[:, :1], 0)
+
+    entropy = entr(paths.sizes / paths.sizes.sum(-1, keepdims=True).clip(1)).sum(-1)
+    complexity = (entropy + np.log1p(np.arange(entropy.shape[1]))) / 2
+    price = np.where(paths.reached, rules.price / settings.granularity * complexity, np.inf)
+    net = _net_gain(target, gain, prior, price, rules)
+    votes = net[1:].argmax(-1).ravel()
+    return Choice(net[0].argmax(1), net[0].max(1), np.bincount(votes) / len(votes))
+
+
+def unseen_weight(uses: int, searched: int) -> float:
+    """How often the held-out likelihood is added to the evidence, for the uses beyond the search.
+
+    They pay for a rare sense that the searched uses cannot. The estimate is a little optimistic, so
+    it counts once at most.
+    """
+    return min(max(uses / searched - 1, 0), 1)
+
+
+def _net_gain(
+    target: Searched, gain: np.ndarray, prior: np.ndarray, price: np.ndarray, rules: CountRules
+) -> np.ndarray:
+    """[bootstrap draws, restarts, solutions]: the quantity in this module's docstring."""
+    least, most = target.paths.words * rules.least_gain, target.paths.words * rules.most_gain
+    best = gain.max((1, 2), keepdims=True)
+    net = (gain + prior) / best.clip(least, most) - price
+
+    # A rare sense gains as little as noise does, and the floor would reject both. So where that
+    # leaves one sense, the floor is lifted for the solutions that the marginal likelihood supports.
+    evidence = _evidence(target)
+    supported = (evidence == np.maximum.accumulate(evidence, axis=1)) & (gain > 0)
+    best_supported = (gain * supported).max((1, 2), keepdims=True)
+    without_floor = (gain + prior) * supported / best_supported.clip(1e-30) - price
+    has_one_sense = ~net.argmax(2).any(1)[:, None, None]
+    return np.where(has_one_sense & (best < least) & (best_supported > 0), without_floor, net)
+
+
+def _evidence(target: Searched) -> np.ndarray:
+    """[restarts, solutions]: the log marginal likelihood."""
+    uses, priors, paths = target
+    unseen = unseen_weight(len(uses), paths.labels.shape[-1]) * paths.held_out.sum(-1)
+    evidence = paths.log_marginal + priors.sticks.log_partition(paths.sizes) + unseen
+    return np.nan_to_num(evidence, nan=-np.inf, neginf=-np.inf)
