@@ -83,7 +83,9 @@ class OnsetRules:
     era: float = 0.3  # With this much drift, in nats a word, a rejected cluster is called an era.
     one_sense: float = 0.35  # Two new clusters that are this alike are topics of one sense.
     new_word_prior: float = 0.1  # The prior probability that the word itself is new.
-    most_before_new_word: int = 10  # With more earlier documents it is a new sense, and no new word.
+    most_before_new_word: int = (
+        10  # With more earlier documents it is a new sense, and no new word.
+    )
 
 
 @dataclass(frozen=True)

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import polars as pl
 
 from dwsi_ppl.corpus import carried
+from dwsi_ppl.corrections.no_refit import find_sense, sense_id
 from dwsi_ppl.errors import InputError
 from dwsi_ppl.findings import tables
 from dwsi_ppl.findings.change import Span, ends
 from dwsi_ppl.findings.target import Target
-from dwsi_ppl.store import judgements
 from dwsi_ppl.store.run import Run
 
 _TEXT = ("left", "word", "right", "document", "source")
@@ -21,14 +21,14 @@ def rows(
     """A table for each target. Gold labels are left out, so that an edited one seeds none."""
     names = list(run.stems) if target is None else [target]
     if sense is None:
-        return (_of_target(run.whole(name), None, span) for name in names)
+        return (_of_target(run.target(name).whole, None, span) for name in names)
     if target is not None:
-        judgements.identified(run, target, sense)
+        sense_id(run, target, sense)
     fitted = run.tables["targets"].filter(status="ok")["target"]
-    ids = {name: judgements.find(run, name, sense) for name in names if name in fitted}
+    ids = {name: find_sense(run, name, sense) for name in names if name in fitted}
     if not any(ids.values()):
         raise InputError(f"no target has a sense {sense!r}")
-    return (_of_target(run.whole(name), own, span) for name, own in ids.items() if own)
+    return (_of_target(run.target(name).whole, found, span) for name, found in ids.items() if found)
 
 
 def _of_target(target: Target, sense: int | None, span: Span) -> pl.DataFrame:

@@ -23,7 +23,7 @@ from dwsi_ppl.features.time_units import Unit
 from dwsi_ppl.files import write_table
 from dwsi_ppl.findings import table_dates
 from dwsi_ppl.runtime.progress import Reporter
-from dwsi_ppl.runtime.settings import checked_period, whole_number
+from dwsi_ppl.settings import checked_period, whole_number
 from dwsi_ppl.store import folder
 
 _REPORTED = 100  # terms of each kind, beside those that are fitted
@@ -156,6 +156,6 @@ def _forms(table: pl.DataFrame) -> dict[str, list[str]]:
 def _report(fitted: Fit, best: pl.DataFrame, place: Path) -> None:
     """The run keeps the top of the ranking, so that any later report has it too."""
     run = fitted._run
-    with_ranking = Fit(replace(run, corpus=run.corpus | {"ranking": best}, found=run.findings))
+    with_ranking = Fit(run.changed(corpus=run.corpus | {"ranking": best}))
     with_ranking.save(place)
     with_ranking.report(place / "report.html")

@@ -1,12 +1,11 @@
-"""What a fit takes over from the run that is in its folder."""
+"""`EarlierRun`: what a fit takes over from the run that is in its folder."""
 
 import warnings
 from collections.abc import Collection, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 
@@ -16,181 +15,190 @@ from dwsi_ppl.corrections.refit import stem_for
 from dwsi_ppl.corrections.succession import succeed
 from dwsi_ppl.errors import DwsiWarning, InputError
 from dwsi_ppl.findings.novelty import Calibration
-from dwsi_ppl.findings.rules import Rules
 from dwsi_ppl.findings.target import Target
-from dwsi_ppl.runtime.jobs import Fitter
-from dwsi_ppl.runtime.pipeline import Pipeline
-from dwsi_ppl.store import folder, judgements, manifest, record
-from dwsi_ppl.store.judgements import Judgement
+from dwsi_ppl.runtime.fitter import Fitter
+from dwsi_ppl.store import folder, manifest, record
+from dwsi_ppl.store.judgement import Judgement
+from dwsi_ppl.store.manifest import Manifest
 from dwsi_ppl.store.record import Entry
-from dwsi_ppl.store.targets import MemoryStore, Store
+from dwsi_ppl.store.run import Run
+from dwsi_ppl.store.targets import Store
 
 
 @dataclass(frozen=True)
 class EarlierRun:
-    """By default there is none."""
+    """A new fit *extends* it, unless the user asked to overwrite it. Either way judgements go on."""
 
-    place: Path | None = None
-    about: Mapping[str, Any] = field(default_factory=dict)  # its manifest, if that can be read
-    overwrite: bool = False
+    place: Path | None
+    listed: Manifest | None  # None if there is no run, or if it is damaged and to be overwritten.
+    overwrite: bool
 
     @classmethod
     def checked(
-        cls, place: Path | None, pipeline: Pipeline, options: ReadOptions, overwrite: bool
+        cls, place: Path | None, overwrite: bool, fitter: Fitter, options: ReadOptions
     ) -> "EarlierRun":
-        """Raises if this fit may not take its place."""
-        if place is None:
-            return cls()
-        earlier = cls(place, old := manifest.of_earlier_run(place, overwrite), overwrite)
-        if earlier.is_extended:
-            alike = pipeline.with_views() if "company" in old["corpus"] else pipeline
-            manifest.check_settings(place, old, alike.settings)
+        """Raises if the new fit may not take its place."""
+        earlier = cls(place, manifest.read_if_any(place, overwrite) if place else None, overwrite)
+        if place and (old := earlier.extended):
+            if old.about.settings.corpus_model and not any(
+                (fitter.settings.lm, fitter.settings.encoder)
+            ):
+                fitter = fitter.with_settings(views=True)  # The new fit has yet to learn its own.
+            old.check_settings(place, fitter.settings)
             if options.forms:
-                earlier._check_targets(list(old["targets"].keys() - options.forms), "--targets")
+                earlier._refuse_to_lose(old.targets.keys() - options.forms, "--targets")
         return earlier
 
     @property
-    def is_extended(self) -> bool:
-        return bool(self.about) and not self.overwrite
+    def extended(self) -> Manifest | None:
+        return None if self.overwrite else self.listed
 
     @property
     def seen(self) -> set[str]:
         """The targets whose ids go on."""
-        return set(self._stems if self.is_extended else ())
+        return set(self.extended.targets if self.extended else ())
 
     @property
     def title(self) -> str | None:
-        return self.about.get("title") if self.is_extended else None
+        return self.extended.about.title if self.extended else None
 
     def check_input(self, corpus: Corpus) -> None:
         """Raises if the input lacks a fitted target, or most of its uses."""
-        is_same = self._has_input(corpus) and corpus.sizes.keys() >= self._stems.keys()
-        if is_same or not self.is_extended:
+        if not self.extended or (self._has_input(corpus) and corpus.sizes.keys() >= self.seen):
             return
         missing, shrunk = [], []
-        for name in self._stems:
-            if not (before := self._shown(name)):
+        for name in self.extended.targets:
+            if not (before := self._fit_of(name)):
                 continue
             if not corpus.sizes.get(name):
                 missing.append(name)
             elif record.part_found(before.all_uses, corpus.uses(name)) < 0.5:
                 shrunk.append(name)
-        self._check_targets(missing, "the input")
+        self._refuse_to_lose(missing, "the input")
         if shrunk:
             raise InputError(
                 f"{self.place} holds a run of other uses of {', '.join(shrunk[:10])}. To extend "
                 "it, give its input too. Or add --overwrite to replace it, or choose another folder"
             )
 
-    def _check_targets(self, lost: list[str], where: str) -> None:
-        if lost:
-            raise InputError(
-                f"{self.place} holds a run with other targets ({', '.join(sorted(lost)[:10])}). "
-                f"Add them to {where}, or add --overwrite to drop them, or choose another folder"
-            )
-
-    def reused(self, store: Store | MemoryStore, stem: str, uses: pl.DataFrame) -> str | None:
-        """The stem of the stored fit of these uses. One that took over ids has a longer one."""
-        longer = [own for own in self._stems.values() if self.is_extended and own.startswith(stem)]
-        return next((own for own in [*longer, stem] if store.has(own, uses)), None)
+    def stored_stem(self, store: Store, stem: str, uses: pl.DataFrame) -> str | None:
+        """Where a fit of these uses is stored, if anywhere. One that took over ids has a suffix."""
+        stems = self.extended.targets.values() if self.extended else ()
+        candidates = [*(longer for longer in stems if longer.startswith(stem)), stem]
+        return next((candidate for candidate in candidates if store.has(candidate, uses)), None)
 
     def calibration(self, stems: Mapping[str, str], corpus: Corpus) -> Calibration:
         """It holds while the input does. A data frame has no digest, so its uses stand for it."""
-        unchanged = self._has_input(corpus) or (not corpus.digests and self._stems == stems)
-        holds = self.is_extended and unchanged
-        return Rules.from_json(self.about["rules"]).calibration if holds else Calibration()
+        old = self.extended
+        if old and (self._has_input(corpus) or (not corpus.digests and old.targets == stems)):
+            return old.about.calibration
+        return Calibration()
 
-    def ranking(self, corpus: Corpus) -> dict[str, pl.DataFrame]:
+    def ranking(self, corpus: Corpus) -> pl.DataFrame | None:
         """That of `discover`, which also holds while the input does."""
         with suppress(InputError):
-            if self.place and self._has_input(corpus) and "ranking" in self.about["corpus"]:
-                return {"ranking": folder.stored_table(self.place, self.about["corpus"]["ranking"])}
-        return {}
+            if (
+                self.place
+                and self.listed
+                and self._has_input(corpus)
+                and "ranking" in self.listed.corpus
+            ):
+                return folder.stored_table(self.place, self.listed.corpus["ranking"])
+        return None
 
-    def carried(
+    def carried_into(
         self,
+        run: Run,
         fitter: Fitter,
-        stems: Mapping[str, str],
-        store: Store | MemoryStore,
+        store: Store,
         restored: Mapping[str, Entry],
         seeded: Collection[str],
-    ) -> tuple[dict[str, str], dict[str, Judgement]]:
-        """The new fits' stems once they have the earlier ids, and the judgements that go with them.
+    ) -> Run:
+        """The new `run`, once its senses have the earlier ids and judgements.
 
-        `restored` entries take the place of the run's. With `overwrite`, so do new seeds.
+        `restored` entries take the place of the earlier run's. With `overwrite`, so do new seeds.
         """
-        entries, stems, kept = self._entries | dict(restored), dict(stems), {}
+        entries, stems, judgements = self._entries | dict(restored), dict(run.stems), {}
         losses = {name: ["all, since it is no target now"] for name in entries.keys() - stems}
-        for name, stem in stems.items():
-            entry = entries.get(name, {})
-            entry = _without_seeds(entry) if entry and self.overwrite and name in seeded else entry
-            if stem == self._stems.get(name) and self._still_holds(name, entry, store):
-                kept[name] = self.about["judgements"][name] if entry else {}
+        for name, stem in run.stems.items():
+            entry = entries.get(name)
+            if entry and self.overwrite and name in seeded:
+                entry = _without_seeds(entry)
+            if (unchanged := self._unchanged_judgement(name, stem, entry, store)) is not None:
+                judgements[name] = unchanged
                 continue
-            before = (
-                None if name in restored or not (entry or self.is_extended) else self._shown(name)
+            wants_ids = name not in restored and (entry or self.extended)
+            before = self._fit_of(name) if wants_ids else None
+            if not (entry or before):
+                continue
+            old = self.extended
+            extends = name in restored or bool(old and (entry or old.about.has_todays_versions))
+            successor = succeed(fitter, store.read(stem), before, entry, extends)
+            stems[name] = _store_if_new(store, stem, successor.original)
+            refit = successor.corrected and _store_if_new(store, stems[name], successor.corrected)
+            judgements[name], losses[name] = (
+                successor.judgement.amended(fit=refit),
+                successor.losses,
             )
-            if entry or before:
-                extends = self.is_extended and (bool(entry) or manifest.comparable(self.about))
-                found = succeed(
-                    fitter, store.read(stem), before, entry, extends or name in restored
-                )
-                stems[name] = _stored(store, stem, found.original)
-                fit = found.corrected and _stored(store, stems[name], found.corrected)
-                kept[name], losses[name] = found.judgement | {"fit": fit}, found.losses
-        self._report({name: own for name, own in losses.items() if own})
-        return stems, judgements.tidied({n: judgements.tidied(own) for n, own in kept.items()})
+        self._report({name: lost for name, lost in losses.items() if lost})
+        return replace(run, stems=stems, judgements={n: j for n, j in judgements.items() if j})
 
-    def _still_holds(self, name: str, entry: Entry, store: Store | MemoryStore) -> bool:
-        """Whether this is the entry that the run shows for a target whose fit is unchanged."""
+    def _unchanged_judgement(
+        self, name: str, stem: str, entry: Entry | None, store: Store
+    ) -> Judgement | None:
+        """The earlier run's judgement, if the target has the same fit and this is its `entry`."""
+        if not self.listed or self.listed.targets.get(name) != stem:
+            return None
         if not entry:
-            return True
-        own, stem = self.about["judgements"].get(name), self._stems[name]
-        is_sound = own and entry == self._entries.get(name) and self._shown(name)
-        return bool(is_sound) and store.has(own.get("fit", stem), store.read(stem).all_uses)
+            return Judgement()
+        judgement = self.listed.judgements.get(name)
+        if judgement and entry == self._entries.get(name) and self._fit_of(name):
+            return (
+                judgement if store.has(judgement.fit or stem, store.read(stem).all_uses) else None
+            )
+        return None
 
     def _report(self, losses: Mapping[str, list[str]]) -> None:
-        kept = None
+        backup = None
         if self.place and self._entries and (losses or self.overwrite):
-            kept = folder.back_up(self.place, self._entries)
-        for name, own in losses.items():
-            where = f" They are kept in {kept}" * bool(kept and name in self._entries)
-            message = (
-                f"{name}: these judgements could not be carried over: {', '.join(own)}.{where}"
-            )
-            warnings.warn(message, DwsiWarning, stacklevel=4)
+            backup = folder.back_up(self.place, self._entries)
+        for name, lost in losses.items():
+            message = f"{name}: these judgements could not be carried over: {', '.join(lost)}."
+            where = f" They are kept in {backup}" if backup and name in self._entries else ""
+            warnings.warn(message + where, DwsiWarning, stacklevel=5)
 
-    @property
-    def _stems(self) -> Mapping[str, str]:
-        return self.about.get("targets", {})
+    def _refuse_to_lose(self, targets: Collection[str], where: str) -> None:
+        if targets:
+            raise InputError(
+                f"{self.place} holds a run with other targets ({', '.join(sorted(targets)[:10])}). "
+                f"Add them to {where}, or add --overwrite to drop them, or choose another folder"
+            )
 
     @cached_property
     def _entries(self) -> dict[str, Entry]:
         return folder.judgements_in(self.place) if self.place else {}
 
-    def _shown(self, name: str) -> Target | None:
-        """The fit that the run shows for a target, if there is one that is whole and sound."""
-        if self.place is None or name not in self._stems:
-            return None
-        with suppress(InputError):
-            run = folder.bare_run(self.place, self.about)
-            return run.stored(name) if run.whole(name, text=False).posterior else None
+    def _fit_of(self, name: str) -> Target | None:
+        """The target's last fit, if it has one that can be read and that suits its judgement."""
+        if self.place and self.listed:
+            with suppress(InputError):
+                run = folder.run_without_tables(self.place, self.listed)
+                return run.stored(name) if run.target(name).fitted else None
         return None
 
     def _has_input(self, corpus: Corpus) -> bool:
         """Its files may have other names."""
-        digests = sorted(self.about.get("inputs", {}).values())
+        digests = sorted(self.listed.about.inputs.values()) if self.listed else []
         return bool(digests) and digests == sorted(corpus.digests.values())
 
 
-def _stored(store: Store | MemoryStore, stem: str, target: Target) -> str:
-    """Its own stem, unless it has the very senses that are stored under that one."""
-    if target.posterior and (own := stem_for(stem, target)) != stem_for(stem, store.read(stem)):
-        store.write(stem := own, target)
+def _store_if_new(store: Store, stem: str, target: Target) -> str:
+    """Store it under a stem of its own, unless `stem` has the very same senses."""
+    if target.fitted and (longer := stem_for(stem, target)) != stem_for(stem, store.read(stem)):
+        store.write(stem := longer, target)
     return stem
 
 
-def _without_seeds(entry: Entry) -> Entry:
-    others = [s for s in map(int, entry["senses"]) if s not in entry.get("seeded", {}).values()]
-    left = judgements.tidied(judgements.among(entry, others))
-    return left and left | {"senses": entry["senses"], "labels": {}}
+def _without_seeds(entry: Entry) -> Entry | None:
+    left = entry.among(entry.senses.keys() - entry.seeded.values())
+    return Entry.of(left, senses=entry.senses, labels={}) if left else None

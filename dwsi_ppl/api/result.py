@@ -1,6 +1,5 @@
 """`Fit`, and the functions that open and score one. Nothing here waits for JAX."""
 
-import copy
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,26 +12,28 @@ from dwsi_ppl.api.gold import read_gold, read_graded
 from dwsi_ppl.corpus.formats.wug import write_wug
 from dwsi_ppl.corpus.gather import Corpus, Inputs
 from dwsi_ppl.corpus.options import FilePath
+from dwsi_ppl.corrections import no_refit
 from dwsi_ppl.errors import InputError
 from dwsi_ppl.files import is_vacant
 from dwsi_ppl.findings import diagnostics, evaluation, table_dates, words
 from dwsi_ppl.findings.change import Span, beyond_drift, change, shift
-from dwsi_ppl.runtime.settings import whole_number
-from dwsi_ppl.store import arviz_file, folder, judgements
+from dwsi_ppl.findings.regrouping import with_reprints
+from dwsi_ppl.settings import whole_number
+from dwsi_ppl.store import arviz_file, folder, record
 from dwsi_ppl.store.run import Run
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from dwsi_ppl.models import Data
-    from dwsi_ppl.runtime.jobs import Fitter
-    from dwsi_ppl.runtime.model_source import Source
+    from dwsi_ppl.runtime.fitter import Fitter
+    from dwsi_ppl.runtime.model_source import ModelSource
 
 
 class Fit:
     """The senses of each target. Get one from `fit` or `load`. No method changes it."""
 
-    def __init__(self, run: Run, source: "Source | None" = None) -> None:
+    def __init__(self, run: Run, source: "ModelSource | None" = None) -> None:
         self._run, self._source = run, source
 
     @property
@@ -73,14 +74,11 @@ class Fit:
     @property
     def settings(self) -> dict[str, Any]:
         """What the result depends on. `inference` is the path that was taken."""
-        return copy.deepcopy(self._run.about["settings"]) | {
-            "inference": self._run.about["inference"]
-        }
+        return self._run.about.settings.choices | {"inference": self._run.about.inference}
 
     def probabilities(self, target: str) -> pd.DataFrame:
         """A row per use, by id, and a column per sense."""
-        self._run.fitted(target)
-        found = self._run.listed(target)
+        found = with_reprints(self._run.target(target))
         ids = pd.Index(found.uses["id"].to_list(), name="id")
         return pd.DataFrame(
             found.senses.probabilities, ids, pd.Index(found.senses.ids, name="sense"), copy=True
@@ -101,7 +99,7 @@ class Fit:
     def words(self, target: str, *, top: int = 10, by_period: bool = False) -> pd.DataFrame:
         """P(W|S) of each sense's distinctive words, or P(W|S,Y) of each period's likeliest."""
         table = words.by_period if by_period else words.overall
-        rows = table(self._run.fitted(target), whole_number("top", top, 1, 10**9))
+        rows = table(self._run.target(target), whole_number("top", top, 1, 10**9))
         return to_pandas(table_dates.shown(rows, self._run.unit))
 
     def changes(self, before: Span = None, after: Span = None) -> pd.DataFrame:
@@ -113,14 +111,14 @@ class Fit:
         other. By default they are the first and last quarter of each target's periods.
         """
         run, unknown, rows = self._run, (float("nan"),) * 3, []
-        for own in run.fitted_targets(text=False):
-            senses = run.tables["senses"].filter(target=own.name)
+        for target in run.fitted_targets():
+            senses = run.tables["senses"].filter(target=target.name)
             odds = senses["onset_probability", "late_probability"].to_numpy().T
-            new, late = odds * run.about["checks_drift"]  # or else no one has judged them
-            part = beyond_drift(own, run.language, new, late, before, after)
-            moved = change(own, before, after) or unknown
+            new, late = odds * run.about.checks_drift  # Unjudged late starts count for nothing.
+            part = beyond_drift(target, run.language, new, late, before, after)
+            moved = change(target, before, after) or unknown
             rows.append(
-                (own.name, *moved, *(shift(own, before, after) or unknown), part * moved[0])
+                (target.name, *moved, *(shift(target, before, after) or unknown), part * moved[0])
             )
         columns = ["target", "change", "low", "high", "shift", "shift_low", "shift_high"]
         table = pd.DataFrame(rows, columns=[*columns, "beyond_drift"])
@@ -133,7 +131,7 @@ class Fit:
         run, rules = self._run, self._run.rules.verdict
         return pd.DataFrame(
             {"target": target.name, **diagnostics.diagnose(with_log_ratios(run, target), rules)}
-            if target.posterior
+            if target.fitted
             else {"target": target.name, "verdict": target.status, "advice": target.message}
             for target in run.targets()
         )
@@ -151,9 +149,9 @@ class Fit:
         """
         from dwsi_ppl.api import prediction
 
+        plan = self._fitter(model).plan
         with prediction.gather_for(self._run, inputs, reading) as corpus:
-            table = prediction.predict(self._run, corpus, self._model(model), vectors)
-            return _with_bad_rows(table, corpus)
+            return _with_bad_rows(prediction.predict(self._run, plan, corpus, vectors), corpus)
 
     def score(
         self, inputs: Inputs, *, model: Any = None, vectors: FilePath | None = None, **reading: Any
@@ -165,28 +163,23 @@ class Fit:
         """
         from dwsi_ppl.api import prediction
 
+        plan = self._fitter(model).plan
         with prediction.gather_for(self._run, inputs, reading) as corpus:
-            table = prediction.score(self._run, corpus, self._model(model), vectors)
-            return _with_bad_rows(table, corpus)
+            return _with_bad_rows(prediction.score(self._run, plan, corpus, vectors), corpus)
 
     def data(self, target: str) -> "Data":
         """What the model is given for a target, unpadded: the uses that have a known word."""
         from dwsi_ppl.api.modelling import data_of
 
-        return data_of(self._run.fitted(target, whole=True))
-
-    def _model(self, model: Any) -> "Source | None":
-        from dwsi_ppl.runtime.model_source import find_model
-
-        return self._source if model is None else find_model(model)
+        return data_of(self._run.target(target).whole)
 
     def merge(self, target: str, senses: Sequence[int | str]) -> "Fit":
         """A copy in which these senses are one, under the lowest of their ids."""
-        return Fit(judgements.merged(self._run, target, senses), self._source)
+        return Fit(no_refit.merge(self._run, target, senses), self._source)
 
     def rename(self, target: str, sense: int | str, name: str) -> "Fit":
         """A copy in which a sense has this name."""
-        return Fit(judgements.renamed(self._run, target, sense, name), self._source)
+        return Fit(no_refit.rename(self._run, target, sense, name), self._source)
 
     def move(self, target: str, ids: Iterable[str], to: int | str, *, model: Any = None) -> "Fit":
         """A copy in which these uses have the sense `to`, and the target is fitted again.
@@ -197,9 +190,9 @@ class Fit:
             to: A sense's id or name. Any other name makes a new sense.
             model: As for `predict`.
         """
-        from dwsi_ppl.corrections.edits import moved
+        from dwsi_ppl.corrections.edits import move
 
-        return Fit(moved(self._run, self._fitter(model), target, ids, to), self._source)
+        return Fit(move(self._run, self._fitter(model), target, ids, to), self._source)
 
     def split(self, target: str, sense: int | str, *, model: Any = None) -> "Fit":
         """A copy in which a sense is parted in two, and the target is fitted again."""
@@ -209,22 +202,28 @@ class Fit:
 
     def drop(self, target: str, sense: int | str) -> "Fit":
         """A copy without a sense. Its uses get the status `dropped`, and count in no share."""
-        return Fit(judgements.dropped(self._run, target, sense), self._source)
+        return Fit(no_refit.drop(self._run, target, sense), self._source)
 
     def seed(self, seeds: FilePath | pd.DataFrame, *, model: Any = None) -> "Fit":
         """A copy whose targets are fitted again under these seeds, as by `fit`."""
-        from dwsi_ppl.api.seeds import added_seeds
+        from dwsi_ppl.corrections.seeding import with_seeds
+        from dwsi_ppl.corrections.seeds_file import SeedsFile
 
-        return Fit(added_seeds(self._run, self._fitter(model), seeds), self._source)
+        if record.is_record(seeds):
+            raise InputError(f"{seeds} is a record of judgements. Give it to `dwsi fit --seeds`")
+        run, fitter = self._run, self._fitter(model)
+        file = SeedsFile.read(seeds).among(run.stems)
+        return Fit(with_seeds(run, fitter, file, seen=run.stems), self._source)
 
     def _fitter(self, model: Any) -> "Fitter":
         from dwsi_ppl.runtime.as_fitted import fitter_of
+        from dwsi_ppl.runtime.model_source import find_model
 
-        return fitter_of(self._run, self._model(model))
+        return fitter_of(self._run, self._source if model is None else find_model(model))
 
     def original(self, target: str | None = None) -> "Fit":
         """A copy without your judgements and seeds: for one target, or for all."""
-        return Fit(judgements.undone(self._run, target), self._source)
+        return Fit(no_refit.undo(self._run, target), self._source)
 
     def to_arviz(self, target: str, predictive: bool = False, *, model: Any = None) -> Any:
         """A target's draws: a DataTree for ArviZ 1, and an InferenceData for ArviZ 0.23.
@@ -235,12 +234,12 @@ class Fit:
                 `posterior_predictive`, `prior` and `prior_predictive`.
             model: As for `predict`.
         """
-        groups = arviz_file.groups(self._run.fitted(target), self._run.about["settings"])
+        shown = self._run.target(target)
+        groups = arviz_file.groups(shown, self._run.about.settings)
         if predictive:
             from dwsi_ppl.api.modelling import predictive_groups
 
-            found = self._run.fitted(target, whole=True)
-            groups |= predictive_groups(self._run, found, self._model(model))
+            groups |= predictive_groups(self._fitter(model).plan, shown.whole)
         return arviz_file.for_installed_arviz(groups)
 
     def plot(self, target: str) -> "Figure":
@@ -251,16 +250,14 @@ class Fit:
 
     def report(self, path: FilePath, *, title: str | None = None) -> None:
         """Write the report: one HTML file that works offline. The usual title names the input."""
-        write_report(self._run.entitled(title), Path(path))
+        write_report(self._run.with_title(title), Path(path))
 
     def export_wug(self, path: FilePath) -> None:
         """Write the uses as word usage graph folders, with the induced senses as their clusters."""
         place = Path(path)
         if not is_vacant(place):
             raise InputError(f"{place} is in use. Choose a new or empty folder")
-        for target in map(
-            self._run.listed, self._run.tables["targets"].filter(status="ok")["target"]
-        ):
+        for target in map(with_reprints, self._run.fitted_targets()):
             senses = pl.Series(target.sense_ids).cast(pl.String)
             write_wug(place, target.uses.with_columns(sense=senses))
 
@@ -318,7 +315,7 @@ def scored(
     if ranking and gold is None and not any(t.uses["sense"].count() for t in fit._run.targets()):
         return evaluation.Evaluation(ranking, pd.DataFrame())
     result = evaluation.evaluate(
-        map(fit._run.listed, fit._run.stems), None if gold is None else read_gold(gold)
+        map(with_reprints, fit._run.targets()), None if gold is None else read_gold(gold)
     )
     return result._replace(scores=result.scores | ranking)
 

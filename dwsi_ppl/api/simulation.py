@@ -9,13 +9,13 @@ from jaxtyping import Array
 from numpyro import handlers
 
 from dwsi_ppl.arrays import normalised, sums
-from dwsi_ppl.inference import programs
-from dwsi_ppl.inference.problem import Problem, Shape
-from dwsi_ppl.inference.traces import bare
+from dwsi_ppl.inference.device import programs
+from dwsi_ppl.inference.problem import Problem
+from dwsi_ppl.inference.structure.traces import distribution
 from dwsi_ppl.models import Data
-from dwsi_ppl.models.contract import Model
+from dwsi_ppl.models.contract import ModelFile
 from dwsi_ppl.runtime.model_source import find_model
-from dwsi_ppl.runtime.settings import MOST_SENSES, whole_number
+from dwsi_ppl.settings import MOST_SENSES, Settings, whole_number
 
 FIRST_YEAR = 2000
 
@@ -47,11 +47,11 @@ def simulate(
         whole_number(name, size, 1, 10**7)
     whole_number("senses", senses, 1, MOST_SENSES)
     source = find_model(model)
-    source.plan("gradient", 5, False, False)  # checks the contract
+    source.plan(Settings())  # This checks the contract.
 
     period = np.arange(uses) % periods
     blank = Problem("", np.zeros((uses, 10), np.int32), period, period, vocabulary, periods)
-    data = blank.data(Shape(uses, vocabulary, periods), np.ones(senses, bool))
+    data = blank.data(blank.unpadded_shape, np.ones(senses, bool))
     data = data._replace(frequency=jax.numpy.full(vocabulary, 1 / vocabulary))
     words, token_senses, mixture = programs.run(_draw, (source.model,), data, seed)
 
@@ -71,8 +71,8 @@ def simulate(
     )
 
 
-def _draw(model: Model, data: Data, seed: Array) -> tuple[Array, ...]:
+def _draw(model: ModelFile, data: Data, seed: Array) -> tuple[Array, ...]:
     prior_key, word_key = jax.random.split(jax.random.key(seed))
     trace = handlers.trace(handlers.seed(model.model, prior_key)).get_trace(data)
-    likelihood = bare(trace["words"]["fn"])
+    likelihood = distribution(trace["words"])
     return *likelihood.sample_with_senses(word_key), likelihood.mixture

@@ -1,9 +1,6 @@
 """The `dwsi` command. Commands import the library when they run, so that `--help` is quick."""
 
-import atexit
-import gc
 import io
-import os
 import sys
 import warnings
 from typing import Any
@@ -47,19 +44,10 @@ def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
     print(printable(f"warning: {message}"), file=sys.stderr)
 
 
-def _quicken() -> None:
-    """Importing and tracing make a million small objects, which are dear to track."""
-    gc.set_threshold(50_000)
-    atexit.register(gc.freeze)
-    os.environ.setdefault("JAX_TRACEBACK_IN_LOCATIONS_LIMIT", "0")
-
-
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. Exits 0 when done, 1 if some targets failed, and 2 on bad input."""
-    if arguments is None:  # the process is our own
-        _quicken()
-        if isinstance(sys.stdout, io.TextIOWrapper):
-            sys.stdout.reconfigure(errors="backslashreplace")
+    if arguments is None and isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with warnings.catch_warnings():
             warnings.showwarning = _show_warning

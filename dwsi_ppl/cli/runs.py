@@ -30,7 +30,7 @@ def report(
     if title is not None:
         folder.check_is_run(run)
         with folder.writing(run):
-            folder.commit(run, folder.open_run(run).entitled(title), write_report)
+            folder.commit(run, folder.open_run(run).with_title(title), write_report)
     write_report(folder.open_run(run), run / folder.REPORT)
     print(f"Wrote {run / folder.REPORT}.")
 

@@ -1,9 +1,8 @@
 """Reading any input into uses, target by target."""
 
 import hashlib
-import time
 import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Self
@@ -31,8 +30,6 @@ from dwsi_ppl.errors import DwsiWarning, InputError
 from dwsi_ppl.threads import ahead
 
 Inputs = FilePath | Sequence[FilePath] | pd.DataFrame
-Midway = Callable[[pl.DataFrame, bool], None]
-_LONG = 2.0  # seconds of reading, after which `midway` is called
 _ENOUGH_BAD_ROWS = 1000  # Reading stops there, unless bad rows are to be skipped.
 
 
@@ -83,22 +80,16 @@ class Corpus:
         self._store.close()
 
 
-def gather(
-    inputs: Inputs,
-    options: ReadOptions,
-    sample: TextSample | None = None,
-    midway: Midway | None = None,
-) -> Corpus:
+def gather(inputs: Inputs, options: ReadOptions, sample: TextSample | None = None) -> Corpus:
     """Read all input once, in batches, so that memory follows the largest target.
 
-    Whole documents are also offered to the `sample`. If reading takes long, `midway` is called
-    once, with some uses and whether they were cut from documents.
+    Whole documents are also offered to the `sample`.
     """
     options = with_mesh_targets(options)
     intake, store = Intake(options, sample), UseStore()
     files, batches = open_inputs(inputs, options, intake.account)
     try:
-        _fill(store, batches, intake, midway)
+        _fill(store, batches, intake)
         return _checked_corpus(store, files, intake)
     except BaseException:
         store.close()
@@ -116,17 +107,11 @@ def open_inputs(
     return files, read_files(files, options, columns)
 
 
-def _fill(
-    store: UseStore, batches: Iterator[pl.DataFrame], intake: Intake, midway: Midway | None
-) -> None:
+def _fill(store: UseStore, batches: Iterator[pl.DataFrame], intake: Intake) -> None:
     """Parsing, finding the uses and storing them each have a thread."""
-    began = time.monotonic()
     with ThreadPoolExecutor(1) as reading, ThreadPoolExecutor(1) as taking:
         for uses in ahead(_uses_in(ahead(batches, reading), intake), taking):
             store.add(uses)
-            if midway and time.monotonic() - began > _LONG:
-                midway(uses, intake.account.documents > 0)
-                midway = None
     store.seal()
 
 

@@ -2,75 +2,70 @@
 
 import warnings
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from dwsi_ppl.corrections.numbering import Earlier, new_ids, renumbered
+from dwsi_ppl.corrections.no_refit import find_sense, sense_id
+from dwsi_ppl.corrections.numbering import EarlierSenses, new_ids, renumbered
+from dwsi_ppl.corrections.propagation import Guidance, halves, sample
 from dwsi_ppl.corrections.refit import labels_of, refitted, stem_for
-from dwsi_ppl.corrections.spread import Guidance, halves, sample
 from dwsi_ppl.errors import DwsiWarning, InputError
 from dwsi_ppl.findings.target import Target
-from dwsi_ppl.runtime.jobs import Fitter
-from dwsi_ppl.store import judgements
+from dwsi_ppl.runtime.fitter import Fitter
+from dwsi_ppl.store.judgement import Judgement
 from dwsi_ppl.store.run import Run
 
 
-def moved(run: Run, fitter: Fitter, name: str, ids: Iterable[Any], to: int | str) -> Run:
+def move(run: Run, fitter: Fitter, name: str, ids: Iterable[Any], to: int | str) -> Run:
     """`to` is a sense's id or name, or else the name of a new sense."""
-    sense, target = judgements.find(run, name, to), run.stored(name)
-    judgement, rows = run.judgements.get(name, {}), _rows(target, ids)
+    is_a_name = isinstance(to, str) and to.strip() and not to.strip().isdecimal()
+    sense = find_sense(run, name, to) if is_a_name else sense_id(run, name, to)
+    target, judgement = run.stored(name), run.judgement(name)
     if sense is None:
-        if not isinstance(to, str) or to.strip().isdecimal() or not to.strip():
-            judgements.identified(run, name, to)
         sense = max(target.senses.ids) + 1
-        judgement = judgement | {
-            "names": judgement.get("names", {}) | {str(sense): str(to).strip()}
-        }
-    labels = labels_of(target)
-    labels[rows] = likeliest(target, rows, judgements.members(judgement, sense))
-    result = refitted(fitter, target, Guidance(labels, target.sense_ids, judgement.get("held", [])))
+        judgement = judgement.amended(names=judgement.names | {sense: str(to).strip()})
+    labels, rows = labels_of(target), _rows(target, ids)
+    labels[rows] = likeliest(target, rows, judgement.members(sense))
+    result = refitted(fitter, target, Guidance(labels, target.sense_ids, judgement.held))
     check_labels(result, labels, {sense: str(to)})
-    return corrected(run, _with_own_ids(result), judgement)
+    return with_refit(run, _in_order_of_ids(result), judgement)
 
 
 def split(run: Run, fitter: Fitter, name: str, sense: int | str) -> Run:
     """The smaller part gets a new id. A sense that was merged falls into its members again."""
-    sense, judgement = judgements.identified(run, name, sense), run.judgements.get(name, {})
-    if (group := judgements.members(judgement, sense))[1:]:
-        return judgements.amended(run, name, merged=[g for g in run.merges(name) if g != group])
+    sense, judgement = sense_id(run, name, sense), run.judgement(name)
+    if len(judgement.members(sense)) > 1:
+        others = [group for group in judgement.merged if sense not in group]
+        return run.with_judgement(name, judgement.amended(merged=others))
     target = run.stored(name)
     labels, hints, new = labels_of(target), target.sense_ids.copy(), max(target.senses.ids) + 1
     rows = sample(target, hints)
     rows = rows[hints[rows] == sense]
     side = halves(target, rows, fitter.settings.seed)
-    side *= -1 if side[labels[rows] != 0].sum() < 0 else 1  # her own uses stay with the id
+    if side[labels[rows] != 0].sum() < 0:  # The uses that the user labelled keep the id.
+        side = -side
     hints[hints == sense] = 0
     hints[rows] = np.choose(side + 1, [new, 0, sense])
-    held = sorted({*judgement.get("held", []), sense, new})
+    held = sorted({*judgement.held, sense, new})
     result = refitted(fitter, target, Guidance(labels, hints, held)) if side.any() else target
     if not {sense, new} <= {*result.senses.ids}:
         raise InputError(
             f"the model finds no two senses within sense {sense} of '{name}'. "
             "To say where they part, move some uses to a new name"
         )
-    return corrected(run, _with_own_ids(result), judgement | {"held": held})
+    return with_refit(run, _in_order_of_ids(result), judgement.amended(held=held))
 
 
-def corrected(run: Run, target: Target, judgement: judgements.Judgement) -> Run:
+def with_refit(run: Run, target: Target, judgement: Judgement) -> Run:
     """The run with this fit of one target. The original stays, for `undo`."""
-    stem, left = (
-        stem_for(run.stems[target.name], target),
-        judgements.among(judgement, target.senses.ids),
-    )
-    if gone := [n for n in judgement.get("names", {}).values() if n not in left["names"].values()]:
+    stem, left = stem_for(run.stems[target.name], target), judgement.among(target.senses.ids)
+    if gone := [name for name in judgement.names.values() if name not in left.names.values()]:
         message = f"{target.name}: no use is left for {', '.join(map(repr, gone))}"
         warnings.warn(message, DwsiWarning, stacklevel=4)
-    run = replace(run.with_judgements(run.judgements), unsaved=run.unsaved | {stem: target})
-    run = judgements.amended(run, target.name, **left, fit=stem)
-    run.target(target.name)  # raises if only dropped senses are left
-    return run
+    left.applied_to(target)  # This raises if only dropped senses are left.
+    run = run.changed(unsaved=run.unsaved | {stem: target})
+    return run.with_judgement(target.name, left.amended(fit=stem))
 
 
 def likeliest(target: Target, rows: np.ndarray, senses: list[int]) -> np.ndarray:
@@ -89,8 +84,8 @@ def check_labels(result: Target, labels: np.ndarray, names: dict[int, str]) -> N
         )
 
 
-def _with_own_ids(target: Target) -> Target:
-    return renumbered(target, new_ids(target, Earlier.of(target), target.senses.ids))
+def _in_order_of_ids(target: Target) -> Target:
+    return renumbered(target, new_ids(target, EarlierSenses.of(target), target.senses.ids))
 
 
 def _rows(target: Target, ids: Iterable[Any]) -> np.ndarray:

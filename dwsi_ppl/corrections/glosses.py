@@ -5,19 +5,19 @@ import re
 import numpy as np
 import polars as pl
 
-from dwsi_ppl.corrections.spread import sample, unit, weighted_words
+from dwsi_ppl.corrections.propagation import sample, unit, weighted_words
 from dwsi_ppl.errors import InputError
 from dwsi_ppl.features.corpus_model import CorpusModel
 from dwsi_ppl.features.normal_form import fold
 from dwsi_ppl.features.substitutes import forms_of
 from dwsi_ppl.findings.target import Target
-from dwsi_ppl.runtime.encoding import Encoded, Pretrained
+from dwsi_ppl.runtime.encoding import LanguageModels
 
-_USES = 10  # that stand for each text
+_USES = 10  # So many uses stand for each text.
 
 
-def check_usable(pretrained: Pretrained) -> None:
-    encoder, lm, as_words = pretrained
+def check_usable(models: LanguageModels) -> None:
+    encoder, lm, as_words = models
     if as_words or not (encoder or (lm and not isinstance(lm, CorpusModel))):
         raise InputError(
             "a gloss or an example needs a transformer: fit the model onset with --lm or "
@@ -25,29 +25,30 @@ def check_usable(pretrained: Pretrained) -> None:
         )
 
 
-def likest_uses(
-    target: Target, texts: list[tuple[int, str, str]], pretrained: Pretrained
+def most_alike_uses(
+    target: Target, texts: list[tuple[int, str, str]], models: LanguageModels
 ) -> np.ndarray:
-    """[uses]: the sense of a text that this use is among the likest to, or 0."""
-    check_usable(pretrained)
-    encodings, projections, _ = Encoded.of(target)
-    assert encodings is not None
+    """[uses]: a text's sense for the few uses that are most like that text, and 0 for the others."""
+    check_usable(models)
+    assert target.encodings is not None
+    encodings = target.encodings.of_all(len(target.uses))
     rows = sample(target, np.zeros(len(encodings), int))
     made_up = pl.DataFrame(
         [_as_use(target, kind, text) for _, kind, text in texts],
         ["left", "word", "right"],
         orient="row",
     )
+    of_texts = models.encode_like(target.encodings, made_up).values
     views = [
-        unit(np.nan_to_num(encodings[rows])) @ unit(pretrained.encode_new(made_up, projections)).T,
+        unit(np.nan_to_num(encodings[rows])) @ unit(of_texts).T,
         weighted_words(target, rows) @ np.array([_words(target, text) for *_, text in texts]).T,
     ]
     likeness = np.sum([(view - view.mean(0)) / view.std(0).clip(1e-6) for view in views], axis=0)
     chosen = np.zeros(len(encodings), int)
     count = max(min(_USES, len(rows) // (4 * len(texts))), 1)
     for number, (sense, *_) in enumerate(texts):
-        own = np.where(likeness.argmax(1) == number, likeness[:, number], -np.inf)
-        chosen[rows[np.argsort(-own, kind="stable")[:count]]] = sense
+        scores = np.where(likeness.argmax(1) == number, likeness[:, number], -np.inf)
+        chosen[rows[np.argsort(-scores, kind="stable")[:count]]] = sense
     return chosen
 
 

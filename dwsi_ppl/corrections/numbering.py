@@ -6,20 +6,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dwsi_ppl.findings.merging import regrouped
+from dwsi_ppl.findings.regrouping import merged
 from dwsi_ppl.findings.target import Target
 
-_SAME = 0.5  # the Jaccard overlap above which two senses are one
+_SAME = 0.5  # Two senses are one if their Jaccard overlap is above this.
 
 
-class Earlier(NamedTuple):
+class EarlierSenses(NamedTuple):
     """The senses of an earlier fit, on the present uses."""
 
     ids: np.ndarray  # [uses]: 0 where it is not known
-    sizes: dict[int, int]  # each sense's uses then, for which those that are known stand
+    sizes: dict[int, int]  # How many uses each had. Those whose id is known are a sample of them.
 
     @classmethod
-    def of(cls, target: Target, ids: np.ndarray | None = None) -> "Earlier":
+    def of(cls, target: Target, ids: np.ndarray | None = None) -> "EarlierSenses":
         sizes = np.bincount(target.labels, minlength=len(target.senses.ids)).tolist()
         by_id = dict(zip(target.senses.ids, sizes, strict=True))
         return cls(target.sense_ids if ids is None else ids, by_id)
@@ -29,13 +29,13 @@ class Earlier(NamedTuple):
         count = len(target.senses.ids)
         table = np.zeros((len(self.sizes), count))
         for row, (sense, size) in enumerate(self.sizes.items()):
-            own = np.bincount(target.labels[self.ids == sense], minlength=count)
-            table[row] = own * size / max(own.sum(), 1)
+            shared = np.bincount(target.labels[self.ids == sense], minlength=count)
+            table[row] = shared * size / max(shared.sum(), 1)
         return table / (table.sum(1, keepdims=True) + table.sum(0) - table).clip(1e-9)
 
 
-def new_ids(target: Target, earlier: Earlier, kept: Collection[int] = ()) -> dict[int, int]:
-    """By its present one, each sense's id. Any that is neither `kept` nor known gets a new one."""
+def new_ids(target: Target, earlier: EarlierSenses, kept: Collection[int] = ()) -> dict[int, int]:
+    """Map each present id to its new one. A sense that is neither `kept` nor known gets a fresh id."""
     present, former = target.senses.ids, list(earlier.sizes)
     ids = {sense: sense for sense in present if sense in kept}
     for row, column in np.argwhere(earlier.overlaps(target) > _SAME):
@@ -48,5 +48,5 @@ def new_ids(target: Target, earlier: Earlier, kept: Collection[int] = ()) -> dic
 
 def renumbered(target: Target, ids: dict[int, int]) -> Target:
     new = [ids[sense] for sense in target.senses.ids]
-    senses = regrouped(replace(target.senses, ids=new), np.argsort(new)[:, None].tolist())
-    return replace(target, posterior=senses)
+    senses = merged(replace(target.senses, ids=new), np.argsort(new)[:, None].tolist())
+    return replace(target, fitted=senses)

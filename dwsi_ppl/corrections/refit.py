@@ -6,42 +6,42 @@ from dataclasses import replace
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from dwsi_ppl.corrections.numbering import Earlier, new_ids
-from dwsi_ppl.corrections.spread import Guidance, spread
+from dwsi_ppl.arrays import NO_LABEL
+from dwsi_ppl.corrections.numbering import EarlierSenses, new_ids
+from dwsi_ppl.corrections.propagation import Guidance, propagate
 from dwsi_ppl.errors import InputError
 from dwsi_ppl.findings.target import Senses, Target
-from dwsi_ppl.runtime.encoding import Encoded
-from dwsi_ppl.runtime.jobs import Fitter, Job
-from dwsi_ppl.runtime.preparation import Start
-from dwsi_ppl.runtime.settings import MOST_SENSES
+from dwsi_ppl.inference.init.start import GivenSenses
+from dwsi_ppl.runtime.fitter import Fitter
+from dwsi_ppl.settings import MOST_SENSES
 
 
 def refitted(fitter: Fitter, target: Target, guidance: Guidance) -> Target:
     """Its senses have the ids of the `guidance`, and come by falling share."""
     _check(fitter, target)
     with threadpool_limits(1):
-        start = spread(target, guidance)
+        start = propagate(target, guidance)
         ids, sizes = np.unique(start[start != 0], return_counts=True)
         if len(ids) > MOST_SENSES:
             raise InputError(
                 f"'{target.name}' would have {len(ids)} senses, of {MOST_SENSES} at most"
             )
-        ids = ids[np.argsort(-sizes, kind="stable")]
-        labelled = replace(target, observed=_places(guidance.labels, ids), posterior=None)
-        # The other chains start from their own restarts, so the intervals keep that doubt.
-        others = np.where(start != 0, target.senses.restart_labels, -1)
-        chains = np.resize(others, (fitter.settings.restarts, len(start)))
-        chains[0] = _places(start, ids)
-        given = Start(chains, guidance.anchors(start))
-        vectors = target.senses.predictor["vectors"]
-        (outcome,) = fitter.fit([Job(labelled, len(ids), vectors, Encoded.of(target), given)])
-    if (senses := outcome.posterior) is None:
-        raise InputError(f"the fit of '{target.name}' {outcome.message}")
+        ids = ids[np.argsort(-sizes, kind="stable")]  # Component n is the sense ids[n].
+        observed = _components(guidance.labels, ids)
+        labelled = replace(target, observed=observed, senses_wanted=len(ids), fitted=None)
+        # The other chains start from their own restarts, so that the intervals keep that doubt.
+        restarts = np.where(start != 0, target.senses.restart_labels, NO_LABEL)
+        chains = np.resize(restarts, (fitter.settings.restarts, len(start)))
+        chains[0] = _components(start, ids)
+        given = GivenSenses(chains[:, target.known], guidance.anchors(start)[target.known])
+        (result,) = fitter.fit([labelled], [given])
+    if (senses := result.fitted) is None:
+        raise InputError(f"the fit of '{target.name}' {result.message}")
 
-    found = ids[senses.predictor["slots"][senses.membership.argmax(0)]].tolist()
-    senses = _pinned(replace(senses, ids=found), np.where(labelled.is_labelled, guidance.labels, 0))
-    result = replace(labelled, message=outcome.message, posterior=senses)
-    return replace(result, posterior=_with_findings_of_search(result, target))
+    senses = replace(senses, ids=ids[senses.model.membership.argmax(0)].tolist())
+    senses = _pinned(senses, np.where(labelled.is_labelled, guidance.labels, 0))
+    refit = replace(labelled, message=result.message, fitted=senses)
+    return replace(refit, fitted=_with_findings_of_search(refit, target))
 
 
 def labels_of(target: Target) -> np.ndarray:
@@ -62,19 +62,19 @@ def _check(fitter: Fitter, target: Target) -> None:
             f"{fitter.source.name} starts at random, and so cannot start from your senses. "
             "Its senses can still be merged, named and dropped"
         )
-    if "projections" in (saved := target.senses.predictor) and "encoded" not in saved:
-        raise InputError("this run is of format 1, and has no encodings. Fit it again first")
+    if target.encodings and not len(target.encodings.rows):
+        raise InputError("this run has not kept its encodings. Fit it again first")
 
 
-def _places(senses: np.ndarray, ids: np.ndarray) -> np.ndarray:
-    places = np.full(len(senses), -1, np.int8)
-    for place, sense in enumerate(ids):
-        places[senses == sense] = place
-    return places
+def _components(senses: np.ndarray, ids: np.ndarray) -> np.ndarray:
+    components = np.full(len(senses), NO_LABEL, np.int8)
+    for component, sense in enumerate(ids):
+        components[senses == sense] = component
+    return components
 
 
 def _pinned(senses: Senses, labels: np.ndarray) -> Senses:
-    """The model never sees a use without a known word, and a user's own may ignore labels."""
+    """A labelled use gets its sense for sure, even if it has no word or the model ignores labels."""
     certain = labels[:, None] == senses.ids
     is_sure = certain.any(1, keepdims=True)
     return replace(
@@ -86,7 +86,7 @@ def _pinned(senses: Senses, labels: np.ndarray) -> Senses:
 
 def _with_findings_of_search(result: Target, source: Target) -> Senses:
     """No search was run again, so the last one's restarts, topics and expansions still hold."""
-    old, formerly = source.senses, new_ids(result, Earlier.of(source))
+    old, formerly = source.senses, new_ids(result, EarlierSenses.of(source))
     names = dict(zip(old.ids, old.names, strict=True))
     return replace(
         result.senses,

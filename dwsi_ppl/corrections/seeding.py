@@ -1,141 +1,143 @@
 """Fitting a target under the user's seeds."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Collection
 
 import numpy as np
 
 from dwsi_ppl.corrections import glosses
-from dwsi_ppl.corrections.edits import check_labels, corrected, likeliest
-from dwsi_ppl.corrections.numbering import Earlier, new_ids, renumbered
+from dwsi_ppl.corrections.edits import check_labels, likeliest, with_refit
+from dwsi_ppl.corrections.no_refit import find_sense
+from dwsi_ppl.corrections.numbering import EarlierSenses, new_ids, renumbered
+from dwsi_ppl.corrections.propagation import Guidance
 from dwsi_ppl.corrections.refit import labels_of, refitted
-from dwsi_ppl.corrections.seeds_file import Seeds
-from dwsi_ppl.corrections.spread import Guidance
+from dwsi_ppl.corrections.seeds_file import Seeds, SeedsFile
 from dwsi_ppl.errors import DwsiWarning
 from dwsi_ppl.findings.target import Target
-from dwsi_ppl.runtime.encoding import Pretrained
-from dwsi_ppl.runtime.jobs import Fitter
-from dwsi_ppl.runtime.preparation import wanted_senses
-from dwsi_ppl.store import judgements
-from dwsi_ppl.store.judgements import Judgement
+from dwsi_ppl.runtime.as_fitted import language_models_of
+from dwsi_ppl.runtime.fitter import Fitter
+from dwsi_ppl.runtime.preparation import senses_wanted
+from dwsi_ppl.store.judgement import Judgement
 from dwsi_ppl.store.run import Run
 
 
-def seeded(
-    run: Run,
-    fitter: Fitter,
-    name: str,
-    seeds: Seeds,
-    pretrained: Callable[[], Pretrained],
-    is_seen: bool = True,
-) -> Run:
-    """Seeds add to the labels that a target has. Unless its fit `is_seen`, no id means anything."""
-    target, judgement = run.stored(name), run.judgements.get(name, {})
-    if target.posterior is None:
-        message = f"{name} was {target.status}, so its seeds are not used"
-        warnings.warn(message, DwsiWarning, stacklevel=3)
-        return run
+def with_seeds(run: Run, fitter: Fitter, file: SeedsFile, seen: Collection[str]) -> Run:
+    """Seeds add to the labels that a target has. Only where she has `seen` its fit do ids count."""
+    for name in file.targets:
+        seeds = file.of(name, (target := run.stored(name)).all_uses)
+        if target.fitted is None:
+            message = f"{name} was {target.status}, so its seeds are not used"
+            warnings.warn(message, DwsiWarning, stacklevel=3)
+            continue
+        seeds = seeds._replace(rows=target.originals[seeds.rows])
+        run = _seeded(run, fitter, target, seeds, is_seen=name in seen)
+    return run
+
+
+def _seeded(run: Run, fitter: Fitter, target: Target, seeds: Seeds, is_seen: bool) -> Run:
+    """A *label* is what the seeds call a sense. Until the refit, a new sense has a negative id."""
+    name, judgement = target.name, run.judgement(target.name)
     given = [*dict.fromkeys([*seeds.labels, *(label for label, *_ in seeds.texts)])]
     numbers = {*filter(str.isdecimal, given)}
-    numbered = seeds.from_run or (is_seen and numbers <= {*map(str, target.senses.ids)})
-    ids = _known_senses(run, name, seeds, given, numbered)
+    numbers_are_ids = seeds.from_run or (is_seen and numbers <= {*map(str, target.senses.ids)})
+    ids = _known_senses(run, target, seeds, given, numbers_are_ids)
     new = [label for label in given if label not in ids]
     if seeds.from_concordance and (new or seeds.texts):
-        seeds = _edited_rows(seeds, run.whole(name))
+        seeds = _edited_rows(seeds, run.target(name).whole)
     ids |= {label: -number for number, label in enumerate(new, 1)}
+    names = [label for label in given if not (numbers_are_ids and label.isdecimal())]
 
-    labels = labels_of(target)
-    for label in {*seeds.labels}:
-        rows, group = seeds.rows[seeds.labels == label], judgements.members(judgement, ids[label])
-        rows = rows[~np.isin(labels[rows], group)]
-        labels[rows] = likeliest(target, rows, group)
-    told = judgement.get("glosses", {})
-    texts = [own for own in seeds.texts if own[2] not in told.get(str(ids[own[0]]), [])]
-    names = {label: ids[label] for label in given if not (numbered and label.isdecimal())}
-    if not texts and (labels == labels_of(target)).all():
-        return judgements.amended(run, name, **_named(judgement, names, [], ids))
+    observed = _observed(target, judgement, seeds, ids)
+    texts = [text for text in seeds.texts if text[2] not in judgement.glosses.get(ids[text[0]], [])]
+    if not texts and (observed == labels_of(target)).all():
+        return run.with_judgement(name, _named(judgement, names, [], ids))
 
     used = {ids[label] for label in [*seeds.labels, *(label for label, *_ in texts)]}
     hints = target.sense_ids * np.isin(target.sense_ids, _staying(target, judgement, used))
     if texts:
-        likest = glosses.likest_uses(
-            target, [(ids[own[0]], *own[1:]) for own in texts], pretrained()
-        )
-        hints = np.where(likest, likest, hints)
-    most = wanted_senses(target.uses, fitter.settings) or fitter.settings.max_senses
-    held = [*judgement.get("held", []), *(ids[label] for label, *_ in texts)]
-    result = refitted(fitter, target, Guidance(labels, hints, held, most))
-    check_labels(result, labels, {sense: label for label, sense in ids.items()})
+        by_id = [(ids[label], kind, text) for label, kind, text in texts]
+        alike = glosses.most_alike_uses(target, by_id, language_models_of(run))
+        hints = np.where(alike, alike, hints)
+    most = senses_wanted(target.uses, fitter.settings) or fitter.settings.max_senses
+    held = [*judgement.held, *(ids[label] for label, *_ in texts)]
+    result = refitted(fitter, target, Guidance(observed, hints, held, most))
+    check_labels(result, observed, {sense: label for label, sense in ids.items()})
 
-    earlier = Earlier.of(target) if is_seen or seeds.from_run else Earlier(hints, {})
+    earlier = EarlierSenses.of(target) if is_seen or seeds.from_run else EarlierSenses(hints, {})
     final = new_ids(result, earlier, [sense for sense in result.senses.ids if sense > 0])
     for label in [label for label in names if ids[label] not in final]:
         message = f"{name}: the model finds no sense like '{label}'. Label some of its uses"
-        warnings.warn(message, DwsiWarning, stacklevel=3)
+        warnings.warn(message, DwsiWarning, stacklevel=4)
     ids = {label: final[sense] for label, sense in ids.items() if sense in final}
-    names = {label: ids[label] for label in names if label in ids}
-    return corrected(run, renumbered(result, final), _named(judgement, names, texts, ids))
+    return with_refit(run, renumbered(result, final), _named(judgement, names, texts, ids))
 
 
 def _known_senses(
-    run: Run, name: str, seeds: Seeds, labels: list[str], numbered: bool
+    run: Run, target: Target, seeds: Seeds, labels: list[str], numbers_are_ids: bool
 ) -> dict[str, int]:
-    """The labels that stand for a sense that the target has."""
-    target, earlier = run.stored(name), run.judgements.get(name, {}).get("seeded", {})
-    former, ids = labels_of(target), {}
+    """The ids of those labels that stand for a sense that the target has."""
+    seeded, observed, ids = run.judgement(target.name).seeded, labels_of(target), {}
     for label in labels:
-        sense = earlier.get(label.casefold())
+        sense = seeded.get(label.casefold())
         if sense is None and not label.isdecimal():
-            sense = judgements.find(run, name, label)
-        elif sense is None and numbered and int(label) in target.senses.ids:
+            sense = find_sense(run, target.name, label)
+        elif sense is None and numbers_are_ids and int(label) in target.senses.ids:
             sense = int(label)
         if sense is not None:
             ids[label] = sense
-    for sense in {*earlier.values()} - {*ids.values()}:  # one that has another name in this file
-        own = seeds.labels[former[seeds.rows] == sense]
-        if len(own) == (former == sense).sum() and len({*own}) == 1:
-            ids.setdefault(own[0], sense)
+    # A sense that was seeded before may have just the same uses under another label here.
+    for sense in {*seeded.values()} - {*ids.values()}:
+        now = seeds.labels[observed[seeds.rows] == sense]
+        if len(now) == (observed == sense).sum() and len({*now}) == 1:
+            ids.setdefault(now[0], sense)
     return ids
+
+
+def _observed(
+    target: Target, judgement: Judgement, seeds: Seeds, ids: dict[str, int]
+) -> np.ndarray:
+    """[uses]: the earlier labels and the seeds. In a merged sense, a use gets its likeliest member."""
+    observed = labels_of(target)
+    for label in {*seeds.labels}:
+        rows, members = seeds.rows[seeds.labels == label], judgement.members(ids[label])
+        rows = rows[~np.isin(observed[rows], members)]
+        observed[rows] = likeliest(target, rows, members)
+    return observed
 
 
 def _edited_rows(seeds: Seeds, shown: Target) -> Seeds:
     """Were the model's own numbers observed too, a sense with a new name could get no use."""
     edited = seeds.labels != shown.sense_ids[seeds.rows].astype(str)
     if not edited.all():
-        message = (
-            f"{shown.name}: {(~edited).sum():,} rows have the model's own sense, and are no seeds"
-        )
-        warnings.warn(message, DwsiWarning, stacklevel=4)
+        count = f"{(~edited).sum():,}"
+        message = f"{shown.name}: {count} rows have the model's own sense, and are no seeds"
+        warnings.warn(message, DwsiWarning, stacklevel=5)
     return seeds._replace(rows=seeds.rows[edited], labels=seeds.labels[edited])
 
 
 def _staying(target: Target, judgement: Judgement, used: set[int]) -> list[int]:
     """The senses that start as they are. The others follow their seeds, or make way for some.
 
-    If the seeds speak of one of the model's own senses, they only amend its answer.
+    If the seeds speak of a sense that the model found, they only amend its answer.
     """
-    from_seeds = {*judgement.get("seeded", {}).values()} & {*labels_of(target)}
-    from_seeds -= {*judgement.get("held", [])}
+    labelled = {*labels_of(target)}
+    from_seeds = ({*judgement.seeded.values()} & labelled) - {*judgement.held}
     amending = any(sense > 0 and sense not in from_seeds for sense in used)
-    judged = judgements.senses_of(judgement) | {*labels_of(target)}
+    judged = judgement.senses_judged | labelled
     return [s for s in target.senses.ids if s not in from_seeds and (amending or s in judged)]
 
 
 def _named(
-    judgement: Judgement,
-    names: dict[str, int],
-    texts: list[tuple[str, str, str]],
-    ids: dict[str, int],
+    judgement: Judgement, labels: list[str], texts: list[tuple[str, str, str]], ids: dict[str, int]
 ) -> Judgement:
-    """A name from the seeds is given once, so that a later `rename` stands."""
-    seeded, shown = dict(judgement.get("seeded", {})), dict(judgement.get("names", {}))
-    for label, sense in names.items():
-        first = str(min(judgements.members(judgement, sense)))
-        if label.casefold() not in seeded and label.casefold() != shown.get(first, "").casefold():
-            seeded[label.casefold()], shown[first] = sense, label
-    told = dict(judgement.get("glosses", {}))
+    """A label becomes its sense's name only once, so that a later `rename` stands."""
+    seeded, names, told = dict(judgement.seeded), dict(judgement.names), dict(judgement.glosses)
+    for label in filter(ids.__contains__, labels):
+        shown = min(judgement.members(ids[label]))
+        if label.casefold() not in seeded and label.casefold() != names.get(shown, "").casefold():
+            seeded[label.casefold()], names[shown] = ids[label], label
     for label, _, text in texts:
         if label in ids:
-            told[str(ids[label])] = [*told.get(str(ids[label]), []), text]
-    held = sorted({*judgement.get("held", []), *map(int, told)})
-    return judgement | {"seeded": seeded, "names": shown, "glosses": told, "held": held}
+            told[ids[label]] = [*told.get(ids[label], []), text]
+    held = sorted({*judgement.held, *told})
+    return judgement.amended(seeded=seeded, names=names, glosses=told, held=held)

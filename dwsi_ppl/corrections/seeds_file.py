@@ -23,25 +23,25 @@ _COLUMNS = {name: NAMES[name] for name in ("id", "target", "left", "right")} | {
     "sense": "sense senselabel label meaning name",
     "gloss": "gloss definition",
     "example": "example sentence text",
-    "probability": "probability",  # marks a concordance
-    "was": "was",  # marks a file from the report
+    "probability": "probability",  # A file that has this column is a concordance.
+    "was": "was",  # A file that has this column comes from the report.
 }
 
 
 class Seeds(NamedTuple):
     """One target's."""
 
-    rows: np.ndarray  # of the labelled uses
+    rows: np.ndarray  # The rows of the labelled uses.
     labels: np.ndarray  # [rows], as text
-    texts: list[tuple[str, str, str]]  # a label, `gloss` or `example`, and that text
-    from_run: bool  # so that a number is the id of a sense
+    texts: list[tuple[str, str, str]]  # Each has a label, `gloss` or `example`, and that text.
+    from_run: bool  # If so, a label that is a number is the id of a sense.
     from_concordance: bool
 
 
 class SeedsFile(NamedTuple):
     name: str
     table: pl.DataFrame
-    columns: list[str]  # those that the file has
+    columns: list[str]  # Those that the file has.
 
     @classmethod
     def read(cls, seeds: FilePath | pd.DataFrame) -> "SeedsFile":
@@ -52,7 +52,7 @@ class SeedsFile(NamedTuple):
             name, table = str(seeds), read_side_table(File.named(seeds), columns)
         if not {"id", "gloss", "example"} & {*table.columns}:
             raise InputError(f"{name}: seeds need a column 'id', 'gloss' or 'example'")
-        cells = (pl.col(own).fill_null("") if own in table else pl.lit("") for own in _COLUMNS)
+        cells = (pl.col(c).fill_null("") if c in table else pl.lit("") for c in _COLUMNS)
         rows = table.select("line", **dict(zip(_COLUMNS, cells, strict=True)))
         rows = rows.with_columns(unguarded(pl.exclude("line")).str.strip_chars())
         rows = rows.with_columns(on_one_line(pl.col("sense")))
@@ -88,14 +88,14 @@ class SeedsFile(NamedTuple):
 
     def of(self, target: str, uses: pl.DataFrame) -> Seeds:
         spelling = pl.col("sense").first().over(pl.col("sense").str.to_lowercase())
-        own = self.table.filter(target=target).with_columns(spelling)
-        found = self._located(own.filter(pl.col("id") != ""), uses)
+        rows = self.table.filter(target=target).with_columns(spelling)
+        found = self._located(rows.filter(pl.col("id") != ""), uses)
         clash = pl.col("sense") != pl.col("sense").first().over("row")
         self._refuse(found.filter(clash), "the use '{id}' has another sense on an earlier line")
         found = found.unique("row").sort("row")
         texts = [
             (row["sense"], kind, row[kind])
-            for row in own.filter(id="").rows(named=True)
+            for row in rows.filter(id="").rows(named=True)
             for kind in ("gloss", "example")
             if row[kind]
         ]

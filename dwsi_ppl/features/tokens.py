@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
 
 import numpy as np
 import polars as pl
@@ -26,8 +25,8 @@ class Tokeniser:
     """How text becomes words. A run saves these fields, so that `predict` reads alike."""
 
     stop_words: frozenset[str] = ENGLISH
-    tokenised: bool = False  # only spaces part words, so "IL-2" stays whole
-    normal_form: bool = True  # or else only case and composition are ignored, as in format 1
+    tokenised: bool = False  # If so, only spaces part words, and "IL-2" stays whole.
+    normal_form: bool = True  # Without it, only case and composition are ignored.
 
     def words(self, text: pl.Expr) -> pl.Expr:
         """Each text's lower-cased words, without stop words and punctuation."""
@@ -68,17 +67,6 @@ class Tokeniser:
         ends = np.append(0, running.list.len().cum_sum()[split.list.len().cum_sum() - 1])
         codes = np.append(running.explode(empty_as_null=False), np.int32(EMPTY))
         return Tokens(words, _nearest(codes, ends.astype(np.int64), window))
-
-    def to_json(self) -> dict[str, Any]:
-        return self.choices() | {"normal_form": self.normal_form}
-
-    def choices(self) -> dict[str, Any]:
-        """The fields that the user sets."""
-        return {"stop_words": sorted(self.stop_words), "tokenised": self.tokenised}
-
-    @classmethod
-    def from_json(cls, saved: dict[str, Any]) -> Self:
-        return cls(frozenset(saved["stop_words"]), saved["tokenised"], "normal_form" in saved)
 
 
 def _nearest(codes: np.ndarray, edges: np.ndarray, window: int) -> np.ndarray:

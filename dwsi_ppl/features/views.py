@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping, Sequence
-from typing import Any
+from dataclasses import dataclass, field
 
 import numpy as np
 import polars as pl
@@ -45,16 +45,40 @@ def sample(uses: pl.DataFrame, times: np.ndarray, most: int) -> np.ndarray:
     return np.lexsort((hashes, turn["turn"].to_numpy()))[:most]
 
 
-def principal_axes(vectors: np.ndarray, features: int, weight: float) -> dict[str, Any]:
-    """A projection after which the features' mean square is that of `weight`."""
-    variances, axes = np.linalg.eigh(np.atleast_2d(np.cov(vectors.T, bias=True)))
-    axes, variances = axes[:, ::-1][:, :features], variances[::-1][:features]
-    scale = weight / max(variances.mean(), 1e-12) ** 0.5
-    return {"mean": vectors.mean(0), "axes": np.float32(scale * axes)}
+@dataclass(frozen=True)
+class Projection:
+    """From one view's vectors to its few features."""
+
+    mean: np.ndarray
+    axes: np.ndarray  # [dimensions, features]
+    words: list[str] = field(default_factory=list)  # The dimensions, if they are substitutes.
+
+    @classmethod
+    def principal(cls, vectors: np.ndarray, features: int, weight: float) -> "Projection":
+        """The principal axes, scaled so that the features' root mean square is `weight`."""
+        variances, axes = np.linalg.eigh(np.atleast_2d(np.cov(vectors.T, bias=True)))
+        axes, variances = axes[:, ::-1][:, :features], variances[::-1][:features]
+        scale = weight / max(variances.mean(), 1e-12) ** 0.5
+        return cls(vectors.mean(0), (scale * axes).astype(np.float32))
+
+    def __call__(self, vectors: np.ndarray) -> np.ndarray:
+        return (vectors - self.mean) @ self.axes
 
 
-def project(vectors: np.ndarray, projection: Mapping[str, np.ndarray]) -> np.ndarray:
-    return (vectors - projection["mean"]) @ projection["axes"]
+@dataclass(frozen=True)
+class Encodings:
+    """The views of a sample of a target's uses, side by side. A run stores these fields."""
+
+    projections: dict[str, Projection]  # By view.
+    rows: np.ndarray  # The uses in the sample.
+    values: np.ndarray  # [those uses, features]
+    by_meaning: bool = False  # Whether substitutes can tell this target's senses apart.
+
+    def of_all(self, uses: int) -> np.ndarray:
+        """[uses, features], with NaN outside the sample."""
+        table = np.full((uses, self.values.shape[1]), np.nan, np.float32)
+        table[self.rows] = self.values
+        return table
 
 
 def _hash(text: str) -> int:

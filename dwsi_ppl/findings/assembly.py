@@ -1,104 +1,84 @@
-"""From the draws of a model's sites to a target's senses, over all of its uses and periods."""
+"""From a `Posterior` to a target's `Senses`, over all its uses and in its units of time."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from dwsi_ppl.arrays import lengths, normalised
+from dwsi_ppl.arrays import NO_LABEL, normalised
 from dwsi_ppl.eval.emergence import absent
-from dwsi_ppl.findings import bands, merging
-from dwsi_ppl.findings.certainty import measured_temperature, tempered
 from dwsi_ppl.findings.target import Senses, Target
+from dwsi_ppl.inference.fitted import FittedModel
 
 if TYPE_CHECKING:
     from dwsi_ppl.inference.posterior import Posterior
 
 
-def assemble(
-    target: Target,
-    posterior: "Posterior",
-    wanted: int | None,
-    mixed: bool,
-    temperature: float,
-    extras: dict[str, Any],
-    rng: np.random.Generator,
-) -> Senses:
-    """`posterior` covers the uses that have a known word. The others get their period's shares."""
-    known, probabilities = target.known, posterior.probabilities
-    words = target.words if known.all() else target.words[known]
-    tokens = probabilities * lengths(words)[:, None]
-    member = merging.membership(merging.ppmi_groups(tokens, wanted or tokens.shape[1]))
-    member = member[:, np.argsort(-(probabilities @ member).sum(0), kind="stable")]
+def assemble(target: Target, posterior: "Posterior") -> Senses:
+    """The `posterior` covers the uses that have a known word."""
+    model, known, count = posterior.model, target.known, posterior.share_draws.shape[-1]
+    shares = posterior.share_draws.mean((0, 1), dtype=float).astype(np.float32)
 
-    if "encodings" not in extras:  # which say again what the words say
-        word_probs = posterior.word_probs.mean(0)
-        temperature = measured_temperature(temperature, words, probabilities, word_probs)
+    def of_uses(of_components: np.ndarray) -> np.ndarray:
+        return use_probabilities(model, of_components, known, shares[target.period])
 
-    share_draws = _share_draws(target, posterior, member, rng)
-    shares, starts = (
-        share_draws.mean((0, 1), dtype=float).astype(np.float32),
-        _starts(target, posterior),
-    )
-
-    rows, priors = (known.cumsum() - 1).clip(0), shares.take(target.period, 0)
-
-    def for_all_uses(values: np.ndarray, dtype: type) -> np.ndarray:
-        filled: np.ndarray = values.astype(dtype, copy=False).take(rows, -2)
-        filled[..., ~known, :] = priors[~known]
-        return tempered(filled, priors, temperature)
-
-    def labels_for_all(labels: np.ndarray) -> np.ndarray:
-        return np.where(known, labels.take(rows, -1), np.int8(-1))
+    def labels_of_uses(labels: np.ndarray) -> np.ndarray:
+        of_all = np.full((*labels.shape[:-1], len(known)), NO_LABEL, np.int8)
+        of_all[..., known] = labels
+        return of_all
 
     return Senses(
-        ids=list(range(1, member.shape[1] + 1)),
-        names=[None] * member.shape[1],
-        probabilities=for_all_uses(probabilities @ member, np.float32),
-        draws=for_all_uses(posterior.draws @ member, np.float16),
+        ids=list(range(1, count + 1)),
+        names=[None] * count,
+        model=model,
+        convergence=posterior.convergence,
+        probabilities=of_uses(posterior.probabilities),
+        draws=of_uses(posterior.draws).astype(np.float16),
         shares=shares,
-        share_draws=share_draws,
-        start_draws=None if starts is None else starts[..., member.argmax(0)],
-        word_probs=merging.pooled_words(posterior.word_probs, probabilities.sum(0), member),
-        restart_labels=labels_for_all(posterior.labels),
+        share_draws=posterior.share_draws,
+        start_draws=_start_draws(target, posterior),
+        word_probs=posterior.word_probs,
+        restart_labels=labels_of_uses(posterior.restart_labels),
         sense_counts=posterior.sense_counts,
-        sites=posterior.sites,
-        site_axes=posterior.axes,
-        log_ratios=None,
-        reports=posterior.reports,
-        mixed=mixed,
-        membership=member,
-        predictor=posterior.predictor | extras | {"temperature": temperature},
-        topics=None if posterior.topics is None else labels_for_all(posterior.topics),
+        topics=None if posterior.topics is None else labels_of_uses(posterior.topics),
     )
 
 
-def _share_draws(
-    target: Target, posterior: "Posterior", member: np.ndarray, rng: np.random.Generator
+def use_probabilities(
+    model: FittedModel,
+    of_components: np.ndarray,
+    known: np.ndarray,
+    shares: np.ndarray,
+    prior: np.ndarray | None = None,
 ) -> np.ndarray:
-    if posterior.whole is None:
-        if len(posterior.slots) == posterior.mixture.shape[-1]:
-            return posterior.mixture @ member
-        return normalised(posterior.mixture[..., posterior.slots]) @ member
-    if member.shape[1] == 1:
-        return np.ones((*posterior.mixture.shape[:2], target.periods.size, 1), np.float32)
-    uses = target.period[target.known], target.periods.size, target.documents[target.known]
-    draws = posterior.mixture.shape[1]
-    known = target.words[target.known], target.is_labelled[target.known]
-    chains = bands.recounted(posterior.whole, member, *known)
-    return np.array([bands.share_draws(whole, *uses, draws, rng) for whole in chains])
+    """[..., uses, senses], in a fit and in a prediction alike.
 
-
-def _starts(target: Target, posterior: "Posterior") -> np.ndarray | None:
-    """The site `start` as times. NaN where the sense is there from the first, or comes first.
-
-    Time runs from 0 at the first period to 1 at the last, and a sense shows from the period that
-    follows its start. Shares are relative, so a late start can also stand for another sense's
-    end. It counts only in draws where the sense's share is at first absent.
+    `of_components` covers the uses that have a `known` word. The others keep their prior, which is
+    by default the `shares` [uses, senses] of their period. See `FittedModel.sense_probabilities`.
     """
-    if posterior.axes.get("start") != ["sense"] or posterior.sites["start"].max() > 1:
+    size = *of_components.shape[:-2], *shares.shape
+    probabilities = np.broadcast_to(shares if prior is None else prior, size).astype(
+        np.float32, "C"
+    )
+    probabilities[..., known, :] = model.sense_probabilities(
+        of_components, shares[known], None if prior is None else prior[known]
+    )
+    return probabilities
+
+
+def _start_draws(target: Target, posterior: "Posterior") -> np.ndarray | None:
+    """The site `start` as times, or NaN where the sense is there from the first or comes first.
+
+    The model's time runs from 0 at the first period to 1 at the last, and a sense shows from the
+    period that follows its start. Shares are relative, so a late start can also stand for another
+    sense's end. It therefore counts only in draws where the sense is at first absent.
+    """
+    model, periods = posterior.model, target.periods
+    if model.site_axes.get("start") != ["sense"] or model.sites["start"].max() > 1:
         return None
-    starts, periods = posterior.sites["start"][..., posterior.slots].astype(float), target.periods
-    late = (starts > starts.min(-1, keepdims=True).clip(0)) & (periods.size > 1)
-    late &= absent(normalised(posterior.mixture)[..., posterior.slots].swapaxes(2, 3))[..., 0]
+    starts = model.sites["start"].astype(float)
+    earliest = starts[..., model.membership.any(1)].min(-1, keepdims=True).clip(0)
+    is_late = (starts > earliest) & (periods.size > 1)
+    is_late &= absent(normalised(posterior.component_shares).swapaxes(2, 3))[..., 0]
     times = periods.starts[0] + np.floor((starts * (periods.size - 1) + 1) * periods.width)
-    return np.where(late, times.clip(max=target.times.max()), np.nan)
+    by_component = np.where(is_late, times.clip(max=target.times.max()), np.nan)
+    return by_component[..., model.membership.argmax(0)]

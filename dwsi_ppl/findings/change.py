@@ -8,11 +8,11 @@ from dwsi_ppl.features.time_units import Unit
 from dwsi_ppl.findings.cues import drift
 from dwsi_ppl.findings.language import Language
 from dwsi_ppl.findings.target import INTERVAL, Target
-from dwsi_ppl.inference.meanings import likeness
+from dwsi_ppl.inference.init.meanings import likeness
 
 Span = int | str | tuple[int | str, int | str] | None
 
-_SUBSTITUTES = 0.1  # their part in `shift`: they vary far more between words than slots do
+_SUBSTITUTES = 0.1  # This is their weight in `shift`. They vary far more than slots do.
 _DRAWS = 200
 
 
@@ -68,9 +68,11 @@ def beyond_drift(
         return np.nan
     early, later = times[:, target.period]
     moved = drift(target, early, later, language)
-    own = 1.0 if moved is None else (1 - np.clip(moved[0] / max(moved[1], 1e-9), 0, 1)) ** 2
+    not_drift = 1.0 if moved is None else (1 - np.clip(moved[0] / max(moved[1], 1e-9), 0, 1)) ** 2
     first, last = normalised(times * target.period_uses) @ target.senses.shares
-    return float(max(normalised((last - first).clip(0)) @ (new + (1 - late) * own), own))
+    return float(
+        max(normalised((last - first).clip(0)) @ (new + (1 - late) * not_drift), not_drift)
+    )
 
 
 def _times(target: Target, before: Span, after: Span) -> np.ndarray | None:

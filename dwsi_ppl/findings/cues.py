@@ -8,10 +8,10 @@ from scipy.sparse import csr_array
 from dwsi_ppl.arrays import normalised
 from dwsi_ppl.findings.language import Language
 from dwsi_ppl.findings.target import Target
-from dwsi_ppl.inference.meanings import likeness
+from dwsi_ppl.inference.init.meanings import likeness
 
-_PLENTY = 100  # documents; more say no more
-_SOON = 1 / 6  # of the span
+_PLENTY = 100  # More documents than this say no more.
+_SOON = 1 / 6  # This part of the span counts as soon after a start.
 
 
 class Cues(NamedTuple):
@@ -35,8 +35,8 @@ class Cues(NamedTuple):
 
 def cues(target: Target, sense: int, time: int, language: Language) -> Cues | None:
     """None if there are no earlier uses, or no language of both times, to compare it with."""
-    before, own = target.times < time, target.labels == sense
-    old, new = before & ~own & target.known, own & ~before & target.known
+    before, has_sense = target.times < time, target.labels == sense
+    old, new = before & ~has_sense & target.known, has_sense & ~before & target.known
     if min(old.sum(), new.sum()) < 2 or (moved := drift(target, old, new, language)) is None:
         return None
     reach = np.ptp(target.times) * _SOON
@@ -48,11 +48,11 @@ def cues(target: Target, sense: int, time: int, language: Language) -> Cues | No
 
     return Cues(
         pretrained=bool(target.slots and target.slots.pretrained),
-        substitutes=substitutes_likeness(target, ~own & target.known, new),
+        substitutes=substitutes_likeness(target, ~has_sense & target.known, new),
         words=words_likeness(target, old, new),
-        first_share=max(np.log((own[soon].sum() + 0.5) / (soon.sum() + 1)), -3),
-        last_share=np.log(own[last].mean() + 0.02),
-        missed=np.log(min(1 + documents(before) * own[~before].mean(), _PLENTY)),
+        first_share=max(np.log((has_sense[soon].sum() + 0.5) / (soon.sum() + 1)), -3),
+        last_share=np.log(has_sense[last].mean() + 0.02),
+        missed=np.log(min(1 + documents(before) * has_sense[~before].mean(), _PLENTY)),
         documents=np.log(min(documents(new), _PLENTY)),
         jump=_rise(target, time, reach, language),
         growth=_rise(target, time, np.inf, language),
@@ -77,15 +77,18 @@ def words_likeness(target: Target, first: np.ndarray, second: np.ndarray) -> flo
 def drift(
     target: Target, old: np.ndarray, new: np.ndarray, language: Language
 ) -> tuple[float, float] | None:
-    """In nats a word: how far the language moved the way that these uses did, and how far they."""
+    """How far the language moved in the direction of these uses, and how far they moved, in nats."""
     if (others := language.beside(target)) is None:
         return None
     then, now = (others.rates(target, target.times[uses]) for uses in (old, new))
     if then is None or now is None:
         return None
     earlier, later = normalised(np.array([old, new], np.float32) @ target.near_words)
-    theirs, own = np.log((now + 3e-5) / (then + 3e-5)), np.log((later + 3e-4) / (earlier + 3e-4))
-    return float((later - earlier) @ theirs), float((later - earlier) @ own)
+    of_language, of_uses = (
+        np.log((now + 3e-5) / (then + 3e-5)),
+        np.log((later + 3e-4) / (earlier + 3e-4)),
+    )
+    return float((later - earlier) @ of_language), float((later - earlier) @ of_uses)
 
 
 def _rise(target: Target, time: int, reach: float, language: Language) -> float:

@@ -5,12 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from dwsi_ppl.eval.emergence import WINDOW, absent, lr_emerge_time
-from dwsi_ppl.findings.certainty import witnesses
+from dwsi_ppl.findings.certainty import attestations
 from dwsi_ppl.findings.target import INTERVAL, Target
 
 
-class Start(NamedTuple):
-    """The times hold if it is late."""
+class LateStart(NamedTuple):
+    """The probability that a sense starts late, and if so when, with a 90% interval."""
 
     probability: float
     time: int | None = None
@@ -18,11 +18,11 @@ class Start(NamedTuple):
     high: int | None = None
 
 
-def late_starts(target: Target) -> list[Start]:
-    """One for each sense."""
+def late_starts(target: Target) -> list[LateStart]:
+    """One for each sense. A model without the site `start` is dated by its share curves."""
     senses = target.senses
     if np.ptp(target.times) == 0:
-        return [Start(0.0)] * len(senses.ids)
+        return [LateStart(0.0)] * len(senses.ids)
     starts = surge_times(target) if senses.start_draws is None else senses.start_draws
     draws = starts.reshape(-1, len(senses.ids)).T
     return [_start(target, sense, times) for sense, times in enumerate(draws)]
@@ -53,17 +53,17 @@ def first_present(curves: np.ndarray) -> np.ndarray:
     return np.where(present.any(-1) & (first > WINDOW // 2), first, np.nan)
 
 
-def _start(target: Target, sense: int, draws: np.ndarray) -> Start:
+def _start(target: Target, sense: int, draws: np.ndarray) -> LateStart:
     times = draws[np.isfinite(draws)]
     if not len(times):
-        return Start(0.0)
+        return LateStart(0.0)
     low, high = _interval(target, times)
     periods = target.periods.starts[target.periods.of(times.astype(int))]
     seen = target.times >= np.clip(_likeliest(periods, np.ptp(target.times) / 50), low, high)
     if target.senses.start_draws is not None:
-        # Where uses are sparse, the sense may have begun unseen: name the time that shows it.
-        seen = (seen | target.is_labelled & (target.times >= low)) & witnesses(target, sense)
-    return Start(len(times) / len(draws), int(target.times[seen].min(initial=high)), low, high)
+        # Where uses are sparse, the sense may have begun unseen. We name the first that shows it.
+        seen = (seen | target.is_labelled & (target.times >= low)) & attestations(target, sense)
+    return LateStart(len(times) / len(draws), int(target.times[seen].min(initial=high)), low, high)
 
 
 def _interval(target: Target, times: np.ndarray) -> tuple[int, int]:

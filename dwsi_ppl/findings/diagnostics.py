@@ -10,14 +10,12 @@ from dwsi_ppl.eval.matching import confusion, ratio
 from dwsi_ppl.findings import arviz_stats
 from dwsi_ppl.findings.target import Target
 from dwsi_ppl.findings.words import sense_words
+from dwsi_ppl.rules import VerdictRules
 
 _CHECKED_USES, _CHECKED_WORDS, _REPLICATES = 1000, 40, 40
+_OF_CONVERGENCE = "steps", "converged", "first_objective", "objective", "held_out_gain"
 # Beyond these, a figure that the verdict ignores is explained.
 _R_HAT, _K_HAT, _CHECK_P = 1.05, 0.7, 0.05
-
-
-class VerdictRules(NamedTuple):
-    stable: float = 0.5  # the overlap between restarts below which a sense is in doubt
 
 
 class Verdict(NamedTuple):
@@ -26,19 +24,19 @@ class Verdict(NamedTuple):
 
 
 def verdict(target: Target, rules: VerdictRules) -> Verdict:
-    report = target.senses.reports[0]
+    best = target.senses.convergence[0]
     agreement, stabilities = stability(target)
     pairs = zip(target.senses.ids, stabilities, strict=True)
     doubtful = [str(sense) for sense, overlap in pairs if overlap < rules.stable]
-    if report.get("got_worse"):
+    if best.got_worse:
         advice = "The objective got worse. Lower the model's learning_rate, or check its priors."
         return Verdict("not converged", advice)
-    if not report["converged"]:
+    if not best.converged:
         return Verdict("not converged", "The fit stopped before it settled. Raise --max-steps.")
     if doubtful:
         which = f"{'senses' if doubtful[1:] else 'sense'} {', '.join(doubtful)}"
         return Verdict("unstable", f"Other restarts do not find {which}. Read the uses first.")
-    if len(stabilities) > 1 and report["held_out_gain"] <= 0:
+    if len(stabilities) > 1 and best.held_out_gain <= 0:
         return Verdict("weak", "These senses predict unseen uses no better than one sense does.")
     if np.isnan(agreement):
         return Verdict("unchecked", "One restart has none to agree with. Raise --restarts.")
@@ -48,16 +46,17 @@ def verdict(target: Target, rules: VerdictRules) -> Verdict:
 def diagnose(target: Target, rules: VerdictRules) -> dict[str, Any]:
     """A row of `dwsi diagnose`."""
     by_chain, ratios = overall_share_draws(target), target.senses.log_ratios
+    best = target.senses.convergence[0]
     row = {
         **verdict(target, rules)._asdict(),
-        **{name: value for name, value in target.senses.reports[0].items() if name != "got_worse"},
+        **{name: getattr(best, name) for name in _OF_CONVERGENCE},
         "agreement": stability(target)[0],
         "r_hat": arviz_stats.r_hat(by_chain),
         "k_hat": np.nan if ratios is None else arviz_stats.k_hat(ratios),
         **predictive_check(target),
     }
-    if "divergences" in row:
-        row["divergences"] = sum(report["divergences"] for report in target.senses.reports)
+    if best.divergences is not None:
+        row["divergences"] = sum(chain.divergences or 0 for chain in target.senses.convergence)
     return row | {"note": "\n".join(_notes(row, np.ptp(by_chain.mean(1), axis=0).max()))}
 
 
@@ -78,7 +77,7 @@ def _notes(row: dict[str, Any], share_range: float) -> Iterator[str]:
             "do. Compare the check ratio between fits."
         )
     if row.get("divergences"):
-        yield f"NUTS diverged in {row['divergences']} draws, as it does at a start's cliff."
+        yield f"NUTS diverged in {row['divergences']} draws, as it does where a start makes the density jump."
 
 
 def stability(target: Target) -> tuple[float, np.ndarray]:
@@ -101,8 +100,8 @@ def stability(target: Target) -> tuple[float, np.ndarray]:
         table = confusion(best, renamed, (senses, senses))
         agreements.append(table.trace() / table.sum())
         overlaps.append(ratio(table.diagonal(), table.sum(0) + table.sum(1) - table.diagonal()))
-    users_own = ~np.isin(range(senses), best) & (target.observed is not None)
-    return float(np.mean(agreements)), np.where(users_own, np.nan, np.mean(overlaps, axis=0))
+    made_by_user = ~np.isin(range(senses), best) & (target.observed is not None)
+    return float(np.mean(agreements)), np.where(made_by_user, np.nan, np.mean(overlaps, axis=0))
 
 
 def overall_share_draws(target: Target) -> np.ndarray:
@@ -111,7 +110,7 @@ def overall_share_draws(target: Target) -> np.ndarray:
 
 
 def predictive_check(target: Target) -> dict[str, float]:
-    """Do the commonest words keep company as they would in uses drawn from the fitted senses?
+    """A posterior predictive check: do the commonest words pair up as the fitted senses say?
 
     `check_ratio` is the chi-square of the observed pair counts over that of the replicates, and
     `check_p` the part of the replicates that are as far from their mean.
@@ -124,13 +123,15 @@ def predictive_check(target: Target) -> dict[str, float]:
 
     def pairs(words: np.ndarray) -> np.ndarray:
         held = np.zeros((len(words), common + 1), np.float32)
-        held[np.arange(len(words))[:, None], words.clip(max=common)] = 1  # EMPTY is the last too
+        held[np.arange(len(words))[:, None], words.clip(max=common)] = (
+            1  # EMPTY falls into the last too.
+        )
         return (held.T @ held)[np.triu_indices(common, 1)]
 
     def replicate() -> np.ndarray:
-        drawn = (rng.random((len(uses), words.shape[1] if senses.mixed else 1, 1)) > sense_cdf).sum(
-            -1
-        )
+        drawn = (
+            rng.random((len(uses), words.shape[1] if senses.model.mixed else 1, 1)) > sense_cdf
+        ).sum(-1)
         # Each sense's distribution is laid on its own stretch of one line.
         line = (word_cdf + 2 * np.arange(len(word_cdf))[:, None]).ravel()
         fresh = np.searchsorted(line, 2 * drawn + rng.random(words.shape)) - drawn * common

@@ -27,7 +27,7 @@ def evaluate(targets: Iterable[Target], gold: pl.DataFrame | None = None) -> Eva
         labelled, truth = gold_of(target, gold)
         if not labelled.any():
             continue
-        if (senses := target.posterior) is None:
+        if (senses := target.fitted) is None:
             unfitted.append(target.name)
             continue
         rows = score_senses(truth, senses.probabilities[labelled])

@@ -10,8 +10,8 @@ from dwsi_ppl.findings.dating import late_starts
 from dwsi_ppl.findings.tables import curve_columns, frame, schema, tidy
 from dwsi_ppl.findings.target import INTERVAL, Target
 
-TAKEN_UP = 0.25  # of the group's own highest share
-LATE = 0.5  # the probability of a late start from which a sense has a take-up
+TAKEN_UP = 0.25  # A group has taken a sense up at this part of its highest share of it.
+LATE = 0.5  # Take-ups are dated for a sense whose late start has this probability.
 
 GROUPS = schema(
     "target:s group:s sense:i share:f low:f high:f uses:i sense_uses:i observed_share:f "
@@ -25,23 +25,23 @@ GROUP_PREVALENCE = schema(
 
 def overall(target: Target) -> pl.DataFrame:
     """A group's share is what it would be if its uses were spread over time as all are."""
-    if target.posterior is None:
+    if target.fitted is None:
         return GROUPS.to_frame()
     (names, group), curves, ids = target.groups, _curves(target), target.senses.ids
     shares = np.tensordot(curves, target.period_uses / len(group), (1, 0))
     uses, labels = np.bincount(group), np.eye(len(ids))[target.labels]
-    sense_uses, observed = (sums(group, own) for own in (labels, target.senses.probabilities))
+    sense_uses, observed = (sums(group, table) for table in (labels, target.senses.probabilities))
     differences = _differences(curves, _uses(target))
     starts, rows = late_starts(target), []
     for sense, number in enumerate(ids):
         is_late = starts[sense].probability >= LATE
         take_ups = _take_ups(target, curves[..., sense]) if is_late else [{}] * len(names)
-        for own, name in enumerate(names):
-            share, difference = shares[:, own, sense], differences[:, own, sense]
-            row = {"target": target.name, "group": name, "sense": number, "uses": uses[own]}
-            row |= _estimate(share, "share", "") | take_ups[own]
-            row |= {"sense_uses": int(sense_uses[own, sense])}
-            row |= {"observed_share": observed[own, sense] / uses[own]}
+        for index, name in enumerate(names):
+            share, difference = shares[:, index, sense], differences[:, index, sense]
+            row = {"target": target.name, "group": name, "sense": number, "uses": uses[index]}
+            row |= _estimate(share, "share", "") | take_ups[index]
+            row |= {"sense_uses": int(sense_uses[index, sense])}
+            row |= {"observed_share": observed[index, sense] / uses[index]}
             if names[1:] and ids[1:]:
                 row |= _estimate(difference, "difference", "difference_")
                 row |= {"higher_probability": (difference > 0).mean()}
@@ -50,7 +50,7 @@ def overall(target: Target) -> pl.DataFrame:
 
 
 def by_period(target: Target) -> pl.DataFrame:
-    if target.posterior is None:
+    if target.fitted is None:
         return GROUP_PREVALENCE.to_frame()
     (names, group), curves = target.groups, _curves(target).transpose(0, 2, 3, 1)
     groups, senses, periods = np.indices(curves.shape[1:]).reshape(3, -1)
@@ -108,9 +108,9 @@ def _take_ups(target: Target, curves: np.ndarray) -> list[dict[str, Any]]:
     could = has.argmax(1)
     did = np.where(has & (_uses(target) > 0), np.arange(never)[:, None], never).min(1)
     rows = []
-    for own, periods in enumerate(did.T):
+    for group, periods in enumerate(did.T):
         row: dict[str, Any] = {}
-        if (others := np.delete(could, own, axis=1)).size:
+        if (others := np.delete(could, group, axis=1)).size:
             row["first_probability"] = (periods < others.min(1)).mean()
         if (periods < never).mean() >= 0.5:
             ends = np.quantile(periods[periods < never], (0.5, *INTERVAL), method="nearest")

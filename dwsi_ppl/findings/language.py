@@ -9,8 +9,10 @@ from scipy.sparse import csr_array
 from dwsi_ppl.arrays import EMPTY, normalised
 from dwsi_ppl.findings.target import Target
 
-_STAND_IN_USES = 2000  # of each target
-_TOO_ALIKE = 0.9  # targets with words this like the target's are no sample of a language
+_STAND_IN_USES = 2000  # So many uses of each target stand in for documents.
+_TOO_ALIKE = (
+    0.9  # Other targets whose words are this like the target's are no sample of a language.
+)
 
 
 class Language(NamedTuple):
@@ -33,11 +35,6 @@ class Language(NamedTuple):
         table = csr_array((numbers, (rows, columns)), (len(words), len(times)))
         return cls(words, times, table, table.sum(0), from_contexts)
 
-    @classmethod
-    def none(cls) -> "Language":
-        schema = {"word": pl.String, "time": pl.Int64, "count": pl.Int64}
-        return cls.of(pl.DataFrame(schema=schema), from_contexts=True)
-
     def beside(self, target: Target) -> "Language | None":
         """With the target's vocabulary, in its order, and without the target's own contexts.
 
@@ -54,11 +51,13 @@ class Language(NamedTuple):
         others = self._replace(words=words, counts=chosen @ self.counts)
         if not self.from_contexts:
             return others
-        ids, times = _context_tokens(target.with_dropped or target)
-        own = csr_array(
+        ids, times = _context_tokens(target.whole)
+        of_target = csr_array(
             (np.ones(len(ids)), (ids, self.times.searchsorted(times))), others.counts.shape
         )
-        others = others._replace(counts=others.counts - own, totals=self.totals - own.sum(0))
+        others = others._replace(
+            counts=others.counts - of_target, totals=self.totals - of_target.sum(0)
+        )
         return others if others.totals.any() and others._likeness(target) <= _TOO_ALIKE else None
 
     def sizes(self, times: np.ndarray) -> np.ndarray | None:
@@ -82,9 +81,8 @@ class Language(NamedTuple):
 
     def _likeness(self, target: Target) -> float:
         """The Bhattacharyya coefficient of the target's words and the language's."""
-        theirs = self.counts.sum(1) / self.totals.sum()
-        own = target.word_counts
-        return float(np.sqrt(normalised(own) * theirs).sum())
+        rates = self.counts.sum(1) / self.totals.sum()
+        return float(np.sqrt(normalised(target.word_counts) * rates).sum())
 
 
 def context_counts(target: Target) -> pl.DataFrame:
@@ -100,5 +98,5 @@ def _context_tokens(target: Target) -> tuple[np.ndarray, np.ndarray]:
     """The id and time of each word in a sample of the uses."""
     sample = slice(None, None, max(-(-len(target.words) // _STAND_IN_USES), 1))
     words, times = target.words[sample], target.times[sample]
-    uses, slots = np.nonzero((words != EMPTY) & target.dated & bool(target.posterior))
+    uses, slots = np.nonzero((words != EMPTY) & target.dated & bool(target.fitted))
     return words[uses, slots], times[uses]

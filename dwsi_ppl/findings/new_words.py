@@ -1,26 +1,28 @@
-"""Dating a word that is itself new. It has no earlier uses to compare, so its frequency tells.
+"""Dating a word that is itself new, by a Bayesian change-point model of its frequency.
 
-The documents that hold the word are negative binomial in each period. Their rate follows a trend,
-and may climb to it from a floor, beginning at a start. The posterior is enumerated on a grid.
+Such a word has no earlier uses to compare with. So the documents that hold it in period t are
+
+    NegativeBinomial(mean = size[t] * level * exp(trend * t) * (floor + risen(t - start) ** 2))
+
+where `risen` climbs from 0 to 1. The posterior of the start is enumerated on a grid of the others.
 """
 
 import numpy as np
 from scipy.special import logsumexp, softmax
 
-from dwsi_ppl.findings.dating import Start
+from dwsi_ppl.findings.dating import LateStart
 from dwsi_ppl.findings.language import Language
 from dwsi_ppl.findings.target import INTERVAL, Target
 
 _MOST_PERIODS = 80
-_IS_NEW = 0.1  # the prior probability
-_FLOORS = np.array([0.0003, 0.001, 0.003, 0.01])  # of the later rate
-_RISES = np.array([0.01, 0.025, 0.05, 0.1, 0.2])  # of the span
-_TRENDS, _TREND_SPREAD = np.linspace(-4, 6, 11), 1.5  # in the log rate, over the span
-_LEVELS = np.linspace(-1.5, 1.5, 7)  # in the log rate, around that which gives the right total
-_DISPERSION = 4.0  # a period's rate strays by one part in the root of this
+_FLOORS = np.array([0.0003, 0.001, 0.003, 0.01])  # These are parts of the later rate.
+_RISES = np.array([0.01, 0.025, 0.05, 0.1, 0.2])  # These are parts of the span.
+_TRENDS, _TREND_SPREAD = np.linspace(-4, 6, 11), 1.5  # In the log rate, over the span.
+_LEVELS = np.linspace(-1.5, 1.5, 7)  # In the log rate, around that which gives the right total.
+_DISPERSION = 4.0  # A period's rate has a coefficient of variation of 1 / sqrt(this).
 
 
-def arrival(target: Target, language: Language) -> Start | None:
+def arrival(target: Target, language: Language, prior_new: float) -> LateStart | None:
     """None without whole documents of several times, or if the word was plainly there all along."""
     dates = language.times
     if not target.dated or len(dates) < 2:
@@ -32,21 +34,21 @@ def arrival(target: Target, language: Language) -> Start | None:
     sizes = language.sizes(times)
     if sizes is None or not _ever_rare(counts, sizes):
         return None
-    log_posterior = _log_posterior(counts, sizes)
+    log_posterior = _log_posterior(counts, sizes, prior_new)
     chances, ends = softmax(log_posterior[1:]), np.append(times[2:] - 1, dates.max())
     first, last = np.searchsorted(chances.cumsum(), INTERVAL)
     low, high = int(times[1 + first]), int(ends[last])
     shown = target.times[target.times >= max(times[1 + chances.argmax()], low)].min(initial=high)
-    return Start(float(1 - softmax(log_posterior)[0]), int(shown), low, high)
+    return LateStart(float(1 - softmax(log_posterior)[0]), int(shown), low, high)
 
 
 def _ever_rare(counts: np.ndarray, sizes: np.ndarray) -> bool:
-    """Whether the word has under a tenth of its due up to some time, of three documents or more."""
-    due = counts.sum() * sizes.cumsum() / sizes.sum()
-    return bool(((counts.cumsum() < due / 10) & (due >= 3)).any())
+    """Whether up to some time it has under a tenth of the expected documents, of three or more."""
+    expected = counts.sum() * sizes.cumsum() / sizes.sum()
+    return bool(((counts.cumsum() < expected / 10) & (expected >= 3)).any())
 
 
-def _log_posterior(counts: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+def _log_posterior(counts: np.ndarray, sizes: np.ndarray, prior_new: float) -> np.ndarray:
     """[periods], up to a constant. A start in the first period means that the word was there."""
     time = np.linspace(0, 1, len(counts))
     since = time - time[:, None] + time[1]  # [starts, periods]
@@ -60,5 +62,5 @@ def _log_posterior(counts: np.ndarray, sizes: np.ndarray) -> np.ndarray:
         means = means * counts.sum() + 1e-12
         fit = counts * np.log(means) - (counts + _DISPERSION) * np.log(means + _DISPERSION)
         fits.append(logsumexp(fit.sum(-1), axis=(0, 1, 2)) - (trend / _TREND_SPREAD) ** 2 / 2)
-    prior = np.append(1 - _IS_NEW, np.full(len(counts) - 1, _IS_NEW / (len(counts) - 1)))
+    prior = np.append(1 - prior_new, np.full(len(counts) - 1, prior_new / (len(counts) - 1)))
     return logsumexp(fits, axis=0) + np.log(prior)

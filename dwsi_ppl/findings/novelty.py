@@ -1,59 +1,37 @@
-"""The probability that a late cluster is a new sense: a logistic regression on its cues."""
+"""The probability that a late cluster is a new sense: a logistic regression on its cues.
 
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+    log odds = sum over cues of weight * cue + the corpus's offset,    offset ~ Normal(0, 1)
+
+The weights are in `NoveltyRules`. The offset's posterior comes from decoys (runtime/decoys.py).
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import expit, log_expit, softmax
 
 from dwsi_ppl.findings.cues import Cues
+from dwsi_ppl.rules import NoveltyRules
 
-PLANTED_WEIGHT = 0.5  # every second decoy gains a sense, and far fewer real words do
-
-
-class NoveltyRules(NamedTuple):
-    """Weights by cue, learnt from planted senses; see docs/onsets.md."""
-
-    by_meaning: Mapping[str, float] = {
-        "intercept": -7.5,
-        "substitutes": -15.3,
-        "words": -3.8,
-        "first_share": 1.7,
-        "missed": 2.25,
-        "documents": 1.7,
-        "jump": 1.6,
-        "drift": -3.9,
-    }
-    by_company: Mapping[str, float] = {
-        "intercept": -0.9,
-        "substitutes": -4.05,
-        "first_share": 0.33,
-        "missed": 0.49,
-        "growth": 2.0,
-        "drift": -1.6,
-    }
-    by_words: Mapping[str, float] = {
-        "intercept": 1.7,
-        "words": -7.8,
-        "last_share": 1.1,
-        "growth": 2.0,
-        "drift": -1.55,
-    }
-
-    def log_odds(self, cues: Cues) -> float:
-        by_substitutes = self.by_meaning if cues.pretrained else self.by_company
-        weights = self.by_words if cues.substitutes is None else by_substitutes
-        values = cues._asdict() | {"intercept": 1}
-        return float(sum(weight * values[name] for name, weight in weights.items()))
+PLANTED_WEIGHT = 0.5  # Every second decoy gains a sense, and far fewer real words do.
 
 
-class Calibration(NamedTuple):
+def log_odds(cues: Cues, rules: NoveltyRules) -> float:
+    by_substitutes = rules.by_meaning if cues.pretrained else rules.by_corpus_model
+    weights = rules.by_words if cues.substitutes is None else by_substitutes
+    values = cues._asdict() | {"intercept": 1}
+    return float(sum(weight * values[name] for name, weight in weights.items()))
+
+
+@dataclass(frozen=True)
+class Calibration:
     """What one corpus adds to the log odds. Without decoys, that is its standard normal prior."""
 
     offset: float = 0.0
     deviation: float = 1.0
-    late_clusters: int = 0  # of the decoys
-    planted: int = 0  # those that were new senses
+    late_clusters: int = 0  # So many were found in the decoys,
+    planted: int = 0  # and so many of those were planted senses.
 
     @classmethod
     def fitted(cls, clusters: Sequence[tuple[float, bool]]) -> "Calibration":

@@ -1,26 +1,30 @@
-"""The rows that one target adds to each of a run's tables."""
+"""The rows that one target adds to each of a run's tables.
+
+To add a column, name it in its table's schema here, fill it in that table's function below, and
+describe it in docs/reference/run-folder.md. Runs that were stored before show it empty.
+"""
 
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from dwsi_ppl.arrays import likeliest
 from dwsi_ppl.features.time_units import Unit, first_days
 from dwsi_ppl.findings import diagnostics, topics, words
 from dwsi_ppl.findings.certainty import CONFIDENT
 from dwsi_ppl.findings.change import change
 from dwsi_ppl.findings.dating import late_starts
-from dwsi_ppl.findings.onsets import Judge, onsets
-from dwsi_ppl.findings.reprints import with_reprints
-from dwsi_ppl.findings.rules import Rules
+from dwsi_ppl.findings.onsets import Background, onsets
+from dwsi_ppl.findings.regrouping import with_reprints
 from dwsi_ppl.findings.target import INTERVAL, Senses, Target
+from dwsi_ppl.rules import Rules
 
 TOP_WORDS = 10
 _KINDS = {"s": pl.String, "i": pl.Int64, "f": pl.Float64, "b": pl.Boolean}
 
 
 def schema(columns: str) -> pl.Schema:
+    """From "name:kind ...", where the kind is s for text, i for integer, f for float or b for bool."""
     return pl.Schema({name: _KINDS[kind] for name, kind in (c.split(":") for c in columns.split())})
 
 
@@ -60,16 +64,12 @@ def assignments(
     probability: Any = pl.lit(None)
     status = pl.lit(status) if isinstance(status, str) else status
     if senses is not None and probabilities is not None:
-        index, probability = likeliest(probabilities)
-        sense = np.array(senses.ids)[index]
+        sense, probability = np.array(senses.ids)[probabilities.argmax(1)], probabilities.max(1)
         if senses.dropped:
             kept = pl.Series(~np.isin(sense, senses.dropped))
-            probability = probability / (probabilities @ ~np.isin(senses.ids, senses.dropped)).clip(
-                1e-9
-            )
-            sense, probability = (
-                pl.when(kept).then(pl.Series(own)) for own in (sense, probability)
-            )
+            of_kept_senses = probabilities @ ~np.isin(senses.ids, senses.dropped)
+            probability = pl.when(kept).then(pl.Series(probability / of_kept_senses.clip(1e-9)))
+            sense = pl.when(kept).then(pl.Series(sense))
             status = pl.when(kept).then(status).otherwise(pl.lit("dropped"))
     rows = uses.select("id", "target", "year", sense=sense, probability=probability, status=status)
     rows = tidy(rows.cast(ASSIGNMENTS))
@@ -85,20 +85,20 @@ def use_status(known: np.ndarray) -> pl.Expr:
 
 
 def target_assignments(target: Target) -> pl.DataFrame:
-    """A row for each of its `all_uses`."""
-    target = with_reprints(target)
+    """A row for each use in the input, also for reprints and for those of dropped senses."""
+    target = with_reprints(target.whole)
     uses, unit, status = target.uses, target.periods.unit, use_status(target.known)
     if target.reprints:
         status = (
             pl.when(pl.Series(target.reprints.is_copy)).then(pl.lit("reprint")).otherwise(status)
         )
-    if (senses := target.posterior) is None:
+    if (senses := target.fitted) is None:
         return assignments(uses, unit, target.status)
     return assignments(uses, unit, status, senses, senses.probabilities)
 
 
 def prevalence(target: Target) -> pl.DataFrame:
-    if (senses := target.posterior) is None:
+    if (senses := target.fitted) is None:
         return PREVALENCE.to_frame()
     size, count = senses.shares.shape
     uses = np.tile(target.period_uses, count)
@@ -122,34 +122,34 @@ def curve_columns(
     return columns | {"uses": uses, "status": np.where(uses, "ok", "no_data")}
 
 
-def senses(target: Target, rules: Rules, judge: Judge | None) -> pl.DataFrame:
-    if (posterior := target.posterior) is None:
+def senses(target: Target, rules: Rules, background: Background | None) -> pl.DataFrame:
+    if (fitted := target.fitted) is None:
         return SENSES.to_frame()
     top_words, starts = words.distinctive(target, TOP_WORDS), late_starts(target)
-    found = onsets(target, starts, rules.onset, judge)
+    found = onsets(target, starts, rules, background)
     _, stability = diagnostics.stability(target)
     rows = []
-    for index, sense in enumerate(posterior.ids):
-        own = target.labels == index
-        confident = target.times[target.known & (posterior.probabilities[:, index] >= CONFIDENT)]
+    for index, sense in enumerate(fitted.ids):
+        has_sense = target.labels == index
+        confident = target.times[target.known & (fitted.probabilities[:, index] >= CONFIDENT)]
         rows.append(
             {
                 "target": target.name,
                 "sense": sense,
-                "share": posterior.probabilities[:, index].mean(dtype=float),
-                "uses": own.sum(),
+                "share": fitted.probabilities[:, index].mean(dtype=float),
+                "uses": has_sense.sum(),
                 "top_words": " ".join(target.vocabulary[word] for word in top_words[index]),
                 **{f"onset_{name}": value for name, value in found[index]._asdict().items()},
                 "onset_year": found[index].time,
                 "first_use": confident.min() if target.dated and len(confident) else None,
-                "documents": np.count_nonzero(np.bincount(target.documents[own])),
+                "documents": np.count_nonzero(np.bincount(target.documents[has_sense])),
                 "stability": stability[index],
-                "name": posterior.names[index],
-                "substitutes": " ".join(topics.substitutes(target, own, TOP_WORDS)),
+                "name": fitted.names[index],
+                "substitutes": " ".join(topics.substitutes(target, has_sense, TOP_WORDS)),
                 "late_probability": starts[index].probability,
                 "late_year": starts[index].time,
-                "name_probability": posterior.name_probabilities.get(posterior.names[index] or ""),
-                "added": sense in posterior.added,
+                "name_probability": fitted.name_probabilities.get(fitted.names[index] or ""),
+                "added": sense in fitted.added,
             }
         )
     return frame(rows, SENSES)
@@ -164,13 +164,13 @@ def summary(target: Target, posterior_file: str | None, rules: Rules) -> pl.Data
         "message": target.message,
         "reprints": target.reprints.is_copy.sum() if target.reprints else 0,
     }
-    if (posterior := target.posterior) is not None:
-        count, in_years = len(posterior.ids), target.periods.unit is Unit.YEAR
+    if (fitted := target.fitted) is not None:
+        count, in_years = len(fitted.ids), target.periods.unit is Unit.YEAR
         row |= {
             "senses": count,
             "posterior": posterior_file,
             "period": target.periods.width if target.dated and in_years else None,
-            "senses_probability": posterior.sense_counts[count - 1 : count].sum(),
+            "senses_probability": fitted.sense_counts[count - 1 : count].sum(),
             "verdict": diagnostics.verdict(target, rules.verdict).verdict,
             **dict(
                 zip(("change", "change_low", "change_high"), change(target) or (), strict=False)

@@ -1,51 +1,57 @@
-"""Everything that a run knows of one target."""
+"""`Target`: everything that a run knows of one word. A run stores the fields of these classes."""
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 from scipy.sparse import csr_array
 
-from dwsi_ppl.arrays import EMPTY, lengths, word_counts
+from dwsi_ppl.arrays import EMPTY, NO_LABEL, lengths, word_counts
+from dwsi_ppl.errors import InputError
 from dwsi_ppl.features.normal_form import fold
 from dwsi_ppl.features.periods import Periods
 from dwsi_ppl.features.substitutes import Slots
+from dwsi_ppl.features.views import Encodings
 from dwsi_ppl.features.vocabulary import are_wordlike
+from dwsi_ppl.inference.fitted import Convergence, FittedModel
 
 INTERVAL = (0.05, 0.95)
-_NEAR = 5  # words a side
+_NEAR = 5  # So many words on each side count as near.
 MOST_GROUPS, NO_GROUP, OTHER_GROUPS = 32, "(none)", "(others)"
 
 
 @dataclass(frozen=True)
 class Senses:
-    """A target's posterior. Chains are restarts, aligned to the best one, which comes first."""
+    """A target's senses, as they are reported. Chains are restarts, and the best comes first.
 
-    ids: list[int]  # rising; at first by falling share. Merged senses keep their lowest
+    Arrays are indexed by a sense's position. The user sees only its id, which outlasts corrections.
+    """
+
+    ids: list[int]  # They rise. A first fit numbers its senses from 1, by falling share.
     names: list[str | None]
+    model: FittedModel
+    convergence: list[Convergence]  # By chain.
+
     probabilities: np.ndarray  # [uses, senses]
-    draws: np.ndarray  # [chains, draws, uses, senses]
+    draws: np.ndarray  # [chains, a few draws, uses, senses]
     shares: np.ndarray  # [periods, senses]
-    share_draws: np.ndarray  # [chains, share draws, periods, senses]
-    start_draws: np.ndarray | None  # [chains, share draws, senses]: a time, or NaN for no onset
+    share_draws: np.ndarray  # [chains, draws, periods, senses]
+    start_draws: np.ndarray | None  # [chains, draws, senses]: a time, or NaN for no late start
     word_probs: np.ndarray  # [periods or 1, senses, vocabulary]
-    restart_labels: np.ndarray  # [chains, uses], not aligned; -1 for a use that has none
-    sense_counts: np.ndarray  # the probability of 1, 2, ... senses
-    sites: dict[str, np.ndarray]  # [chains, share draws, ...], with the model's own senses
-    site_axes: dict[str, list[str | None]]  # `sense`, `period` and so on, where they are known
-    log_ratios: np.ndarray | None  # for PSIS; a built-in model's are drawn when they are asked for
-    reports: list[dict[str, Any]]  # on each chain's steps
-    mixed: bool  # whether the tokens of one use may differ in sense
-    membership: np.ndarray  # [the model's senses, senses]
-    predictor: dict[str, Any]  # what `predict` needs; see prediction.py
-    topics: np.ndarray | None = None  # [uses]: the clusters that were joined into senses, or -1
-    group_draws: np.ndarray | None = None  # [chains, share draws, periods, groups, senses]
-    group_sites: dict[str, np.ndarray] = field(default_factory=dict)  # [chains, share draws]
-    added: list[int] = field(default_factory=list)  # the ids that the run's earlier fit lacked
-    name_probabilities: dict[str, float] = field(default_factory=dict)  # a dictionary's names
-    dropped: list[int] = field(default_factory=list)  # the ids whose uses the user leaves out
+
+    # What the search found. A use that it did not see has NO_LABEL.
+    restart_labels: np.ndarray  # [restarts, uses], each in a numbering of its own
+    sense_counts: np.ndarray  # The probability of 1, 2, ... senses.
+    topics: np.ndarray | None = None  # [uses]: the clusters that were joined into senses
+
+    log_ratios: np.ndarray | None = None  # For k-hat. A built-in model's are drawn when needed.
+    group_draws: np.ndarray | None = None  # [chains, draws, periods, groups, senses]
+    group_sites: dict[str, np.ndarray] = field(default_factory=dict)  # [chains, draws]
+    name_probabilities: dict[str, float] = field(default_factory=dict)  # Of a dictionary's names.
+    added: list[int] = field(default_factory=list)  # The ids that the run's earlier fit lacked.
+    dropped: list[int] = field(default_factory=list)  # The ids whose uses the user leaves out.
 
 
 class Reprints(NamedTuple):
@@ -62,23 +68,37 @@ class Reprints(NamedTuple):
 @dataclass(frozen=True)
 class Target:
     name: str
-    status: str  # ok, skipped or failed
+    status: str  # It is ok, skipped or failed.
     message: str
-    uses: pl.DataFrame
+    uses: pl.DataFrame  # Of a reprinted text, it has only the first copy.
     periods: Periods
     vocabulary: list[str]
-    words: np.ndarray  # [uses, slots]
-    posterior: Senses | None = None
-    masked: np.ndarray | None = None  # the uses that a language model saw
-    slots: Slots | None = None  # and what it made of them
-    observed: np.ndarray | None = None  # [uses]: the model's sense that the user gave, or -1
-    reprints: Reprints | None = None  # `uses` has the first of each alone
-    with_dropped: "Target | None" = None  # the whole, if uses are left out of this one
+    words: np.ndarray  # [uses, slots]: places in the vocabulary, or EMPTY
+    reprints: Reprints | None = None
+
+    # What else its model may be given.
+    senses_wanted: int | None = None
+    observed: np.ndarray | None = None  # [uses]: the component that the user gave, or NO_LABEL
+    vectors: np.ndarray | None = None  # [vocabulary, dimensions]
+    encodings: Encodings | None = None
+    masked: np.ndarray | None = None  # The rows of the uses that a language model saw,
+    slots: Slots | None = None  # and what it made of them.
+
+    fitted: Senses | None = None
+    before_dropping: "Target | None" = None  # See `whole`.
 
     @property
     def senses(self) -> Senses:
-        assert self.posterior is not None
-        return self.posterior
+        if self.fitted is None:
+            raise InputError(
+                f"'{self.name}' has no senses, since it was {self.status}: {self.message}"
+            )
+        return self.fitted
+
+    @property
+    def whole(self) -> "Target":
+        """With any senses that the user has dropped, and their uses. The model has them still."""
+        return self.before_dropping or self
 
     @property
     def all_uses(self) -> pl.DataFrame:
@@ -121,7 +141,9 @@ class Target:
 
     @cached_property
     def is_labelled(self) -> np.ndarray:
-        return np.zeros(len(self.words), bool) if self.observed is None else self.observed >= 0
+        return (
+            np.zeros(len(self.words), bool) if self.observed is None else self.observed != NO_LABEL
+        )
 
     @cached_property
     def word_counts(self) -> np.ndarray:
@@ -144,7 +166,7 @@ class Target:
 
     @cached_property
     def documents(self) -> np.ndarray:
-        """A number for each use's document. A use without one is its own."""
+        """A number for each use's document. A use without one counts as a document."""
         if not self.uses["document"].count():
             return np.arange(len(self.uses))
         named = self.uses["document"].rank("dense").fill_null(0).to_numpy().astype(np.int64)
@@ -153,11 +175,13 @@ class Target:
     @cached_property
     def groups(self) -> tuple[list[str], np.ndarray]:
         """Their names, the largest first, and each use's. The smallest of many count as one."""
-        own = self.uses["group"].fill_null(NO_GROUP)
-        names = own.value_counts().sort(-pl.col("count").cast(pl.Int64), "group")["group"].to_list()
+        group = self.uses["group"].fill_null(NO_GROUP)
+        names = (
+            group.value_counts().sort(-pl.col("count").cast(pl.Int64), "group")["group"].to_list()
+        )
         if len(names) > MOST_GROUPS:
             names = [*[n for n in names if n != OTHER_GROUPS][: MOST_GROUPS - 1], OTHER_GROUPS]
-        numbers = own.cast(pl.Enum(names), strict=False).to_physical().fill_null(len(names) - 1)
+        numbers = group.cast(pl.Enum(names), strict=False).to_physical().fill_null(len(names) - 1)
         return names, numbers.to_numpy().astype(np.int64)
 
     @cached_property
@@ -173,10 +197,10 @@ class Target:
 
     @cached_property
     def labels(self) -> np.ndarray:
-        """The index of each use's most probable sense."""
+        """The position of each use's most probable sense."""
         return self.senses.probabilities.argmax(1)
 
     @cached_property
     def sense_ids(self) -> np.ndarray:
-        """And that sense's id."""
+        """The id of each use's most probable sense."""
         return np.array(self.senses.ids)[self.labels]

@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dwsi_ppl.arrays import word_counts
 from dwsi_ppl.findings.target import Target
 
-_LEAST_SHARE, _FEWEST_USES = 0.05, 5  # of a topic that is listed
+_LEAST_SHARE, _FEWEST_USES = 0.05, 5  # A smaller topic is not listed.
 _WORDS = 5
 
 
@@ -28,22 +29,18 @@ def topics(target: Target, sense: int) -> list[Topic]:
     """The largest first, or none if there is only one."""
     if (labels := target.senses.topics) is None:
         return []
-    own = (target.labels == sense) & (labels >= 0)
-    sizes = np.bincount(labels[own])
+    has_sense = (target.labels == sense) & (labels >= 0)
+    sizes = np.bincount(labels[has_sense])
     listed = [
-        _topic(target, own & (labels == topic), own)
+        _topic(target, has_sense & (labels == topic), has_sense)
         for topic in np.argsort(-sizes, kind="stable")
-        if sizes[topic] >= max(_LEAST_SHARE * own.sum(), _FEWEST_USES)
+        if sizes[topic] >= max(_LEAST_SHARE * has_sense.sum(), _FEWEST_USES)
     ]
     return listed if listed[1:] else []
 
 
 def _topic(target: Target, uses: np.ndarray, among: np.ndarray) -> Topic:
-    size = len(target.vocabulary)
-    inside, overall = (
-        np.bincount(target.words[rows].ravel() + 1, minlength=size + 1)[1:]
-        for rows in (uses, among)
-    )
+    inside, overall = (word_counts(target.words[r], len(target.vocabulary)) for r in (uses, among))
     share = float(uses.sum() / among.sum())
     excess = (inside - share * overall) / np.sqrt(overall + 1)
     words = [target.vocabulary[word] for word in np.argsort(-excess, kind="stable")[:_WORDS]]

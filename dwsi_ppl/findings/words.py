@@ -48,7 +48,7 @@ def by_period(target: Target, top: int) -> pl.DataFrame:
     uses, slots = np.nonzero(target.words != EMPTY)
     words, period = target.words[uses, slots], target.period[uses]
     weights = senses.probabilities[uses]
-    if senses.mixed:
+    if senses.model.mixed:
         weights = normalised(weights * sense_words(target).T[words])
     frames = []
     for index, sense in enumerate(senses.ids):

@@ -54,7 +54,9 @@ def _words_and_shares_in_turn(
     """Each kind of site is updated given the other: first briefly, to get near, and then in full."""
     problems = [task.uses for task in tasks]
 
-    def sample(states: list[SamplerState], chains: list[list[Chain]], final: bool) -> list[ShareDraws]:
+    def sample(
+        states: list[SamplerState], chains: list[list[Chain]], final: bool
+    ) -> list[ShareDraws]:
         cells = [[_cells(plan, p, c) for c in chains[n]] for n, p in enumerate(problems)]
         return sampler.sample(plan, problems, states, cells, settings.seed, final)
 
@@ -62,7 +64,9 @@ def _words_and_shares_in_turn(
     swept = one_sweep(plan, tasks, settings)
     pilot = sample(states, swept, final=False)
     tasks = [
-        task._replace(start=np.stack([c.probabilities for c in chains]), shares=drawn.shares.mean(1))
+        task._replace(
+            start=np.stack([c.probabilities for c in chains]), shares=drawn.shares.mean(1)
+        )
         for task, chains, drawn in zip(tasks, swept, pilot, strict=True)
     ]
     chains = fit_words(plan, tasks, settings)

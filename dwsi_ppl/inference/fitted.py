@@ -7,7 +7,7 @@ Inside a fit there is one numbering: the *components*, which are the entries of 
 sense axis, the same in every chain. `FittedModel.membership` maps them to the reported senses.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -77,6 +77,10 @@ class FittedModel:
     def can_draw_words(self) -> bool:
         """False if only the mean of the word sites was kept."""
         return bool(self.conjugate or self.parameters or self.word_draws)
+
+    def with_senses(self, regrouping: np.ndarray) -> "FittedModel":
+        """The model after its senses are merged, reordered or dropped by a matrix [old, new]."""
+        return replace(self, membership=self.membership @ regrouping)
 
     def sense_probabilities(
         self, of_components: np.ndarray, shares: np.ndarray, prior: np.ndarray | None = None

@@ -1,6 +1,6 @@
 """Importance ratios of the word sites, for the PSIS diagnostic k-hat (Yao et al. 2018).
 
-    log ratio = log p(uses, word sites | mean shares) - log q(word sites),    word sites ~ q
+log ratio = log p(uses, word sites | mean shares) - log q(word sites),    word sites ~ q
 """
 
 from itertools import tee
@@ -39,7 +39,9 @@ def log_ratios(
     points, same_points = tee(mean.draw_words(model.conjugate, rng) for _ in range(DRAWS))
     results, ratios = evaluate_each(_log_ratio, plan, points, uses, model.shape), []
     for point, (shared, per_use) in zip(same_points, results, strict=True):
-        of_sites = _conjugate_ratio(model.conjugate, priors, point) if model.conjugate else shared[0]
+        of_sites = (
+            _conjugate_ratio(model.conjugate, priors, point) if model.conjugate else shared[0]
+        )
         ratios.append(per_use.sum(dtype=float) + of_sites)
     return np.array(ratios)
 

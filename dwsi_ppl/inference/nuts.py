@@ -73,8 +73,12 @@ def _resampled(plan: Plan, uses: Problem, fitted: ChainDraws, seed: np.int32) ->
         conjugate=None,
         convergence=replace(fitted.chain.convergence, divergences=int(diverged.sum())),
     )
-    points = [mean_of(slice(n, n + 1)) for n in np.linspace(0, DRAWS - 1, point_count(uses), dtype=int)]
-    return ChainDraws(chain, {name: sites[name] for name in fitted.sites}, shares, points, word_draws)
+    points = [
+        mean_of(slice(n, n + 1)) for n in np.linspace(0, DRAWS - 1, point_count(uses), dtype=int)
+    ]
+    return ChainDraws(
+        chain, {name: sites[name] for name in fitted.sites}, shares, points, word_draws
+    )
 
 
 def _first_values(plan: Plan, uses: Problem, fitted: ChainDraws) -> dict[str, np.ndarray]:

@@ -26,7 +26,9 @@ class Posterior:
     model: FittedModel
     probabilities: np.ndarray  # [uses, components], at the posterior mean
     draws: np.ndarray  # [chains, a few draws, uses, components]
-    component_shares: np.ndarray  # [chains, draws, periods, components]: the model's prior for a use
+    component_shares: (
+        np.ndarray
+    )  # [chains, draws, periods, components]: the model's prior for a use
     share_draws: np.ndarray  # [chains, draws, periods, senses]
     likelihoods: np.ndarray | None  # [uses, senses], if the share draws are a bootstrap of these
     word_probs: np.ndarray  # [periods or 1, senses, vocabulary]
@@ -78,10 +80,10 @@ def _posterior(
 ) -> Posterior:
     """`scores` and `word_probs` answer the `request`."""
     uses, mean, best = request.uses, request.points[0], chains[0].chain
-    probabilities, by_chain = scores[0][:, best.order], np.split(scores[1:], len(chains))
+    probabilities, by_chain = scores[0, :, : len(best.order)], np.split(scores[1:], len(chains))
     draws = np.stack([by_chain[n][..., c.chain.order] for n, c in enumerate(chains)])
     component_shares = np.stack([chain.shares for chain in chains])
-    word_probs = word_probs[: uses.period_count, best.order, : uses.vocabulary_size]
+    word_probs = word_probs[: uses.period_count, : len(best.order), : uses.vocabulary_size]
 
     membership = choose_membership(probabilities, uses, settings.rules.sense_count)
     living = membership.any(1)

@@ -118,7 +118,9 @@ def _prior_words(plan: Plan, point: Point, data: Data) -> Array:
 def _new_words(model: ModelFunction, point: Point, data: Data, shared: dict[str, Array]) -> Array:
     """Any sites of single uses are drawn anew too. Each block of uses gets a key of its own."""
     keys = jax.random.split(jax.random.fold_in(jax.random.key(point.seed), data.words.sum()))
-    trace = trace_with(handlers.seed(model, keys[0]), data._replace(senses=point.components), shared)
+    trace = trace_with(
+        handlers.seed(model, keys[0]), data._replace(senses=point.components), shared
+    )
     return distribution(trace["words"]).sample(keys[1])
 
 

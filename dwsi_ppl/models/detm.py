@@ -137,7 +137,9 @@ def fitted_vectors(word_vectors: Array, vocabulary: Array, word_probs: Array) ->
     return jax.lax.map(regress, word_probs)
 
 
-_PAPER = NetworkSizes(embedding=200, encoder=800, memory=200, memory_layers=3, learn_beside_vectors=False)
+_PAPER = NetworkSizes(
+    embedding=200, encoder=800, memory=200, memory_layers=3, learn_beside_vectors=False
+)
 PAPER = SimpleNamespace(
     model=partial(model, sizes=_PAPER),
     guide=partial(guide, sizes=_PAPER),

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from dwsi_ppl.findings.diagnostics import verdict
+from dwsi_ppl.findings.regrouping import with_reprints
 from dwsi_ppl.findings.topics import Topic, topics
 from dwsi_ppl.report import gold, groups, quotes, reader
 from dwsi_ppl.report.period_words import period_words
@@ -40,14 +41,14 @@ class Chapter:
 def chapter(run: Run, profile: Profile, most_listed: int) -> Chapter:
     if not profile.senses:
         return Chapter(profile)
-    target, corpus_size = run.fitted(profile.name), run.corpus.get("corpus_size")
+    target, corpus_size = run.target(profile.name), run.corpus.get("corpus_size")
     onsets = list(enumerate(sense.onset.time for sense in profile.senses))
     return Chapter(
         profile,
         times=(int(target.times.min()), int(target.times.max())) if target.dated else None,
         advice=verdict(target, run.rules.verdict).advice,
         labelled=int(target.is_labelled.sum()),
-        dropped=len((target.with_dropped or target).uses) - len(target.uses),
+        dropped=len(target.whole.uses) - len(target.uses),
         reprints=int(target.reprints.is_copy.sum()) if target.reprints else 0,
         typical=quotes.typical(target),
         earliest=[quotes.earliest(target, *onset) for onset in onsets],
@@ -57,6 +58,6 @@ def chapter(run: Run, profile: Profile, most_listed: int) -> Chapter:
         period_words=period_words(target) if profile.timeline else [],
         topics=[topics(target, sense) for sense in range(len(profile.senses))],
         rates=None if corpus_size is None else rates(target, corpus_size),
-        against_gold=gold.compare(run.listed(profile.name) if target.reprints else target),
+        against_gold=gold.compare(with_reprints(target)),
         by_group=groups.comparisons(run, profile.name),
     )

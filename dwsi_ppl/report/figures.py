@@ -28,7 +28,7 @@ _EMPTY: dict[str, Any] = {"fc": "none", "ec": GREYS["thin"], "hatch": "////", "l
 
 def target_figure(run: Run, target: str) -> Figure:
     """Shares over time: in one chart, or a panel each for many senses. Without time, as bars."""
-    run.fitted(target)  # says why, if there is nothing to draw
+    _ = run.target(target).senses  # says why, if there is nothing to draw
     (profile,) = profiles(run, [target])
     figure = Canvas(dpi=_DPI, layout="constrained")
     figure.suptitle(wrapped(target, 56), x=0.01, ha="left", weight="bold", **as_typed(TITLE))
@@ -39,7 +39,7 @@ def target_figure(run: Run, target: str) -> Figure:
     if by_group:
         grid = figure.add_gridspec(2, height_ratios=heights)
         main, below = figure.add_subfigure(grid[0]), figure.add_subfigure(grid[1])
-        _groups(below, run.about["settings"]["group"], senses, by_group, timeline)
+        _groups(below, str(run.about.settings.group), senses, by_group, timeline)
     if timeline is None:
         _bars(main, senses)
     else:

@@ -28,13 +28,11 @@ def write_report(run: Run, path: Path) -> None:
     scripts = [get_plotlyjs(), *(_asset(f"{name}.js") for name in _SCRIPTS)]
     page = templates.get_template("page.html").generate(
         run=run,
-        title=run.about.get("title")
-        or wording.title(run.about.get("texts", [*run.about["inputs"]])),
+        title=run.about.title or wording.title(run.about.texts),
         identity=hashlib.sha256(str(sorted(run.stems.values())).encode()).hexdigest()[:12],
         chapters=chapters,
         charts=[chart_data(each) for each in chapters],
-        # A run stores its corpus model under the name "company".
-        by_substitutes=run.about.get("lm") or "company" in run.corpus,
+        by_substitutes=run.about.settings.lm or run.about.settings.corpus_model,
         ranking=_ranking(run),
         scores=gold.scores,
         thin=THIN,

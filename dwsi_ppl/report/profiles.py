@@ -114,7 +114,7 @@ def _profile(
     if senses is None or prevalence is None:
         return Profile(name, uses, row["status"], message, None, [], None)
     curves = prevalence["share", "low", "high", "sense_uses"].to_numpy().reshape(len(senses), -1, 4)
-    times = run.stored(name, text=False).times
+    times = run.stored(name).times
     periods = prevalence.head(curves.shape[1])
     timeline = Timeline(
         periods["year"].to_numpy(),

@@ -7,7 +7,7 @@ import numpy as np
 from dwsi_ppl.corpus.schema import FRAME
 from dwsi_ppl.features.time_units import Unit
 from dwsi_ppl.findings import words
-from dwsi_ppl.findings.certainty import CONFIDENT, witnesses
+from dwsi_ppl.findings.certainty import CONFIDENT, attestations
 from dwsi_ppl.findings.target import Target
 
 _PER_SENSE, _DOUBTFUL = 3, 5
@@ -60,7 +60,7 @@ def doubtful(target: Target) -> list[Quote]:
 
 def _confident(target: Target, sense: int) -> np.ndarray:
     """The uses that confidently belong to a sense, in order of time."""
-    sure = witnesses(target, sense) & target.dated
+    sure = attestations(target, sense) & target.dated
     return np.flatnonzero(sure)[np.argsort(target.times[sure], kind="stable")]
 
 

@@ -1,59 +1,49 @@
-"""Calibrating the probability of an onset on the user's own documents."""
+"""Calibrating the probability of an onset on the user's own documents, by fitting decoys."""
 
 import warnings
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager
 from dataclasses import replace
 
 from dwsi_ppl.corpus.gather import Corpus
 from dwsi_ppl.errors import DwsiWarning
 from dwsi_ppl.findings.cues import cues
 from dwsi_ppl.findings.dating import late_starts
-from dwsi_ppl.findings.language import Language
-from dwsi_ppl.findings.novelty import Calibration
+from dwsi_ppl.findings.novelty import Calibration, log_odds
 from dwsi_ppl.findings.onsets import may_have_onset
-from dwsi_ppl.findings.rules import Rules
 from dwsi_ppl.findings.target import Target
 from dwsi_ppl.runtime import decoys
-from dwsi_ppl.runtime.jobs import Fitter
 from dwsi_ppl.runtime.pipeline import Pipeline
 from dwsi_ppl.runtime.progress import Reporter
-from dwsi_ppl.runtime.workers import Workers
+from dwsi_ppl.runtime.workers import Placement
+from dwsi_ppl.store.run import Run
 
 
 def calibrate(
+    run: Run,
     pipeline: Pipeline,
-    targets: Iterable[Target],
-    corpus: Corpus,
-    find: Callable[[list[str]], Corpus],
-    open_workers: Callable[[Fitter], AbstractContextManager[Workers]],
+    find_uses: Callable[[list[str]], Corpus],
+    placement: Placement,
     reporter: Reporter,
 ) -> Calibration:
-    """`find` reads the documents again, for other words. That is spared if no target needs it."""
-    if (word_counts := corpus.word_counts) is None or not (words := decoys.choose(word_counts)):
-        return Calibration()
-    if not any(map(may_have_onset, targets)):
+    """`find_uses` reads the documents again for other words. That is spared if nothing is late."""
+    words = decoys.choose(run.corpus["word_counts"]) if "word_counts" in run.corpus else []
+    if not (words and any(may_have_onset(target, run.rules.onset) for target in run.targets())):
         return Calibration()
     reporter.say(f"Calibrating onsets on senses planted in {', '.join(words)}.")
-    with warnings.catch_warnings(action="ignore", category=DwsiWarning), find(words) as found:
-        uses = {word: found.uses(word) for word in words}
-    planted = decoys.plant(uses, pipeline.fitter.settings.unit)
-    # The offset is the corpus's. With the fit's seed it would move every claim at once.
-    fitter = pipeline.fitter._replace(
-        settings=replace(pipeline.fitter.settings, seed=0, group=None)
-    )
-    pipeline = replace(pipeline, fitter=fitter, dictionary=None, stems={})
-    with open_workers(fitter) as workers:
-        fitted = pipeline.run(planted, workers, lambda *_: None, reporter)
-        return Calibration.fitted(sorted(_late_clusters(fitted, Language.of(word_counts))))
+    with warnings.catch_warnings(action="ignore", category=DwsiWarning), find_uses(words) as found:
+        planted = decoys.plant({word: found.uses(word) for word in words}, run.unit)
+    # The offset belongs to the corpus. With the fit's seed, it would move every claim at once.
+    fitter = pipeline.fitter.with_settings(seed=0, group=None)
+    with placement.open(fitter) as workers:
+        fitted = replace(pipeline, fitter=fitter, expansions=None).run(planted, workers, reporter)
+        return Calibration.fitted(sorted(_late_clusters(fitted, run)))
 
 
-def _late_clusters(fitted: Iterable[Target], language: Language) -> Iterator[tuple[float, bool]]:
-    """The log odds of each, and whether it was planted."""
-    rules = Rules()
+def _late_clusters(fitted: Iterable[Target], run: Run) -> Iterator[tuple[float, bool]]:
+    """The log odds that each is a new sense, and whether it was planted."""
     for target in fitted:
-        for sense, start in enumerate(late_starts(target) if target.posterior else []):
-            if start.time is None or start.probability < rules.onset.claim:
+        for sense, start in enumerate(late_starts(target) if target.fitted else []):
+            if start.time is None or start.probability < run.rules.onset.claim:
                 continue
-            if seen := cues(target, sense, start.time, language):
-                yield rules.novelty.log_odds(seen), decoys.is_planted(target, sense)
+            if seen := cues(target, sense, start.time, run.language):
+                yield log_odds(seen, run.rules.novelty), decoys.is_planted(target, sense)

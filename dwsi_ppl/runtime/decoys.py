@@ -14,9 +14,9 @@ from dwsi_ppl.features.time_units import Unit
 from dwsi_ppl.findings.target import Target
 
 WORDS, USES = 8, 250
-_COMMONEST = 1000  # the rarer half of these words may serve
+_COMMONEST = 1000  # The rarer half of these words may serve.
 _FEWEST_CANDIDATES = 100
-_ONSETS = 0.2, 0.7  # the parts of a host's uses that may come before its planted sense
+_ONSETS = 0.2, 0.7  # A planted sense starts after such a part of its host's uses.
 _PLANTED = "planted"
 
 
@@ -53,20 +53,22 @@ def _steadiest_first(words: pl.Series, word_counts: pl.DataFrame) -> pl.Series:
     """
     counts, count = word_counts.drop_nulls("time"), pl.col("count").cast(pl.Int64)
     so_far = count.cum_sum() / count.sum()
-    due = counts.group_by("time").agg(count.sum()).sort("time").select("time", due=so_far)
-    grid = words.to_frame().join(due, how="cross").join(counts, ["word", "time"], "left")
+    of_all_words = (
+        counts.group_by("time").agg(count.sum()).sort("time").select("time", of_all_words=so_far)
+    )
+    grid = words.to_frame().join(of_all_words, how="cross").join(counts, ["word", "time"], "left")
     gaps = (
         grid.fill_null(0)
         .sort("time")
         .group_by("word")
-        .agg(gap=(so_far - pl.col("due")).abs().max())
+        .agg(gap=(so_far - pl.col("of_all_words")).abs().max())
     )
     return gaps.sort("gap", "word")["word"]
 
 
 def plant(uses: Mapping[str, pl.DataFrame], unit: Unit) -> Decoys:
     """Each word alone, and as the host of the next one's uses from some time on."""
-    samples = {word: _sample(own) for word, own in uses.items()}
+    samples = {word: _sample(rows) for word, rows in uses.items()}
     words, frames = list(samples), dict(samples)
     parts = np.linspace(*_ONSETS, len(words))
     for host, donor, part in zip(words, words[1:] + words[:1], parts, strict=True):
@@ -85,7 +87,7 @@ def is_planted(target: Target, sense: int) -> bool:
 def _sample(uses: pl.DataFrame) -> pl.DataFrame:
     """At random, so that the word keeps its rise and fall."""
     rows = np.sort(np.random.default_rng(0).permutation(len(uses))[:USES])
-    return uses[rows].with_columns(sense=pl.lit("own"))
+    return uses[rows].with_columns(sense=pl.lit("host"))
 
 
 def _digest(word: str) -> bytes:

@@ -1,35 +1,35 @@
-"""What the pretrained models add to a target: views of a sample of its uses, or else its words."""
+"""What language models add to a target: views of a sample of its uses, or else its words."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from dwsi_ppl.features import views
 from dwsi_ppl.features.corpus_model import CorpusModel
-from dwsi_ppl.features.encoder import Encoder
-from dwsi_ppl.features.masked import MaskedModel
+from dwsi_ppl.features.encoder import DEFAULT_ENCODER, Encoder
+from dwsi_ppl.features.masked import DEFAULT_LM, MaskedModel
 from dwsi_ppl.features.normal_form import legible
 from dwsi_ppl.features.substitutes import Slots, forms_of
-from dwsi_ppl.features.tokens import Tokeniser
+from dwsi_ppl.features.views import Encodings, Projection
 from dwsi_ppl.features.vocabulary import Tokens
 from dwsi_ppl.findings.target import Target
 
 Progress = Callable[[int], None] | None
 
-ENCODED_USES = 4096  # of one target; the words carry the rest
+ENCODED_USES = 4096  # So many of a target's uses are encoded. The words carry the rest.
 COMMON_SUBSTITUTES = 256
-FAMILIAR = 0.3  # the part of its uses in which the model must guess a word in capitals
+FAMILIAR = 0.3  # A model knows a word in capitals if it guesses it in this part of its uses.
 
 
 class View(NamedTuple):
     """A stretch of `Data.encodings`, and its weights."""
 
     features: int
-    for_meanings: float  # where the language model can tell the word's senses apart
-    for_subjects: float  # elsewhere
+    for_meanings: float  # This holds where the language model can tell the word's senses apart,
+    for_subjects: float  # and this elsewhere.
 
 
 VIEWS = {
@@ -39,55 +39,35 @@ VIEWS = {
 }
 
 
-class Encoded(NamedTuple):
-    encodings: np.ndarray | None = None  # [uses, features], NaN outside the sample
-    projections: Mapping[str, Any] = {}  # by view
-    by_meaning: bool = False
-
-    def saved(self) -> dict[str, Any]:
-        if self.encodings is None:
-            return {}
-        rows = np.flatnonzero(np.isfinite(self.encodings[:, 0]))
-        return {"projections": self.projections, "encoded": rows, "encodings": self.encodings[rows]}
-
-    @classmethod
-    def of(cls, target: Target) -> "Encoded":
-        """Those with which it was fitted."""
-        if "projections" not in (saved := target.senses.predictor):
-            return cls()
-        features = sum(own["axes"].shape[1] for own in saved["projections"].values())
-        encodings = np.full((len(target.uses), features), np.nan, "f4")
-        if "encoded" in saved:  # format 1 kept none
-            encodings[saved["encoded"]] = saved["encodings"]
-        return cls(encodings, saved["projections"], target.senses.topics is not None)
-
-
-class Pretrained(NamedTuple):
+class LanguageModels(NamedTuple):
     encoder: Encoder | None = None
     lm: MaskedModel | CorpusModel | None = None
-    as_words: bool = False  # the model has no views, and takes the substitutes as its words
+    as_words: bool = False  # If so, the model takes no views, and the substitutes are its words.
 
-    def work(self, uses: int) -> int:
-        """How much progress a target of this size makes."""
+    @classmethod
+    def named(cls, encoder: object, lm: object, as_words: bool) -> "LanguageModels":
+        """Each is a hub name or a folder, True for the default, or None."""
+        return cls(
+            Encoder(DEFAULT_ENCODER if encoder is True else str(encoder)) if encoder else None,
+            MaskedModel(DEFAULT_LM if lm is True else str(lm)) if lm else None,
+            as_words,
+        )
+
+    def texts_to_encode(self, uses: int) -> int:
         sampled = uses if self.as_words else min(uses, ENCODED_USES)
         return sampled * (bool(self.encoder) + bool(self.lm))
 
-    def tokens(
-        self, uses: pl.DataFrame, tokeniser: Tokeniser, window: int, progress: Progress = None
-    ) -> Tokens:
-        """The words that the model is given: those of the contexts, or every use's substitutes."""
-        if not (self.as_words and len(uses)):
-            return tokeniser.contexts(uses, window)
+    def substitutes_as_words(self, uses: pl.DataFrame, window: int, progress: Progress) -> Tokens:
         forms, parts = forms_of(uses), []
         for first in range(0, len(uses), ENCODED_USES):
             slots = self._slots(uses.slice(first, ENCODED_USES), progress).without(forms)
             parts.append(slots.tokens(2 * window).with_columns(pl.col("use") + first))
         return Tokens.of(pl.concat(parts), len(uses), 2 * window)
 
-    def encode(self, target: Target, progress: Progress) -> tuple[Target, Encoded]:
-        """The target with its masked slots, and its encodings."""
+    def encode(self, target: Target, progress: Progress) -> Target:
+        """The target with its masked slots and its encodings."""
         if not (self.encoder or self.lm):
-            return target, Encoded()
+            return target
         rows = views.sample(target.uses, target.times, ENCODED_USES)
         uses, slots, by_meaning = target.uses[rows], None, False
         if self.lm:
@@ -96,27 +76,26 @@ class Pretrained(NamedTuple):
             slots = slots.without(forms_of(uses))
             target = replace(target, masked=rows, slots=slots.compact())
         if self.as_words:
-            return target, Encoded()
+            return target
 
         common = slots.commonest(COMMON_SUBSTITUTES) if slots else []
-        found, projections = self._vectors(uses, slots, common, progress), {}
-        for name, vectors in found.items():
+        by_view, projections = self._vectors(uses, slots, common, progress), {}
+        for name, vectors in by_view.items():
             weight = VIEWS[name].for_meanings if by_meaning else VIEWS[name].for_subjects
-            projections[name] = views.principal_axes(vectors, VIEWS[name].features, weight)
+            projections[name] = Projection.principal(vectors, VIEWS[name].features, weight)
         if slots:
-            projections["substitutes"]["words"] = common
-        sampled = _projected(found, projections)
-        encodings = np.full((len(target.uses), sampled.shape[1]), np.nan, np.float32)
-        encodings[rows] = sampled
-        return target, Encoded(encodings, projections, by_meaning)
+            projections["substitutes"] = replace(projections["substitutes"], words=common)
+        values = _projected(by_view, projections)
+        return replace(target, encodings=Encodings(projections, rows, values, by_meaning))
 
-    def encode_new(self, uses: pl.DataFrame, projections: Mapping[str, Any]) -> np.ndarray:
-        """Encodings of all `uses`, like those of a fitted target."""
-        common, parts = projections.get("substitutes", {}).get("words", []), []
+    def encode_like(self, fitted: Encodings, uses: pl.DataFrame) -> Encodings:
+        """Encode all these `uses`, by the projections of a fitted target."""
+        projections, parts = fitted.projections, []
+        common = projections["substitutes"].words if self.lm else []
         for stretch in uses.iter_slices(ENCODED_USES):
             slots = self._slots(stretch, None).without(forms_of(uses)) if self.lm else None
             parts.append(_projected(self._vectors(stretch, slots, common, None), projections))
-        return np.vstack(parts)
+        return Encodings(projections, np.arange(len(uses)), np.vstack(parts))
 
     def _slots(self, uses: pl.DataFrame, progress: Progress) -> Slots:
         assert self.lm is not None
@@ -138,5 +117,7 @@ def _tells_meanings(slots: Slots, uses: pl.DataFrame) -> bool:
     return not capitals or (slots.pretrained and slots.guessing(forms_of(uses)) >= FAMILIAR)
 
 
-def _projected(found: Mapping[str, np.ndarray], projections: Mapping[str, Any]) -> np.ndarray:
-    return np.hstack([views.project(found[name], projections[name]) for name in found], dtype="f4")
+def _projected(
+    by_view: Mapping[str, np.ndarray], projections: Mapping[str, Projection]
+) -> np.ndarray:
+    return np.hstack([projections[name](by_view[name]) for name in by_view], dtype=np.float32)

@@ -7,7 +7,7 @@ import numpy as np
 from dwsi_ppl.acronyms.dictionary import Dictionary, headword, is_ranked
 from dwsi_ppl.acronyms.naming import name_senses
 from dwsi_ppl.features.encoder import Encoder
-from dwsi_ppl.findings.merging import regrouped
+from dwsi_ppl.findings.regrouping import merged
 from dwsi_ppl.findings.target import Target
 
 
@@ -22,15 +22,16 @@ def with_expansions(target: Target, dictionary: Dictionary, encoder: Encoder | N
     sizes = senses.probabilities.sum(0)
     keys = sorted(alike, key=lambda key: -sizes[alike[key]].sum())
     groups = [alike[key] for key in keys]
-    odds = [
-        np.average([names[s].probability for s in own], weights=sizes[own] + 1e-9) for own in groups
+    sureness = [
+        np.average([names[s].probability for s in group], weights=sizes[group] + 1e-9)
+        for group in groups
     ]
     named = replace(
-        regrouped(senses, groups),
+        merged(senses, groups),
         ids=list(range(1, len(groups) + 1)),
         names=[names[group[0]].expansion for group in groups],
         name_probabilities={
-            key: float(own) for key, own in zip(keys, odds, strict=True) if isinstance(key, str)
+            key: float(p) for key, p in zip(keys, sureness, strict=True) if isinstance(key, str)
         },
     )
-    return replace(target, posterior=named)
+    return replace(target, fitted=named)

@@ -6,7 +6,7 @@ from pathlib import Path
 import psutil
 
 from dwsi_ppl.errors import InputError
-from dwsi_ppl.runtime.settings import Settings
+from dwsi_ppl.settings import Settings
 
 _GB = 1 << 30
 _LIBRARIES = _GB // 2

@@ -10,28 +10,35 @@ from typing import Any, NamedTuple
 
 from dwsi_ppl.cache import cache_folder
 from dwsi_ppl.errors import InputError
-from dwsi_ppl.inference import groups, programs
-from dwsi_ppl.inference.plan import Plan, plan
+from dwsi_ppl.inference.device import programs
+from dwsi_ppl.inference.shares import groups
+from dwsi_ppl.inference.structure.plan import Plan, make_plan
 from dwsi_ppl.models import Options
-from dwsi_ppl.models.contract import Model
+from dwsi_ppl.models.contract import ModelFile
 from dwsi_ppl.models.registry import MODELS
+from dwsi_ppl.settings import Settings
 
 # A file that is run again gives new functions. Its earlier plan's programs serve, if all is alike.
 _PLANS_OF_FILES: dict[Hashable, Plan] = {}
 
 
-class Source(NamedTuple):
-    name: str  # a name in MODELS only if it is that model
-    model: Model
+class ModelSource(NamedTuple):
+    name: str  # It is a name in MODELS only if it is that model.
+    model: ModelFile
     file: str | None = None
-    code: bytes = b""  # the file's
+    code: bytes = b""  # The file's content.
 
-    def plan(self, path: str, window: int, encoded: bool, vectors: bool) -> Plan:
+    @property
+    def is_built_in(self) -> bool:
+        return self.name in MODELS
+
+    def plan(self, settings: Settings) -> Plan:
         if folder := cache_folder("programs"):
             programs.use_cache(folder)
         with _blaming(self.file):
-            fresh = plan(self.model, path, window, encoded, vectors)
-        key = self.file, self.code, fresh.fingerprint, fresh.path, fresh.sizes
+            given = settings.window, settings.views, bool(settings.vectors)
+            fresh = make_plan(self.model, settings.inference, *given)
+        key = self.file, self.code, fresh.fingerprint, fresh.inference, fresh.sizes
         return _PLANS_OF_FILES.setdefault(key, fresh) if self.file else fresh
 
     def groups_fingerprint(self) -> str:
@@ -39,9 +46,9 @@ class Source(NamedTuple):
             return groups.fingerprint(self.model.groups)
 
 
-def find_model(model: Any) -> Source:
+def find_model(model: Any) -> ModelSource:
     if isinstance(model, str) and model in MODELS:
-        return Source(model, MODELS[model])
+        return ModelSource(model, MODELS[model])
     if isinstance(model, str | os.PathLike):
         path = Path(model)
         if path.suffix != ".py":
@@ -50,9 +57,9 @@ def find_model(model: Any) -> Source:
             raise InputError(f"{path}: no such model file")
         with _blaming(str(path)):
             code = path.read_bytes()
-            source = Source(path.name, Model.of(_run_file(path, code)), str(path), code)
+            source = ModelSource(path.name, ModelFile.of(_run_file(path, code)), str(path), code)
     else:
-        source = Source(f"own:{getattr(model, '__name__', 'model')}", Model.of(model))
+        source = ModelSource(f"own:{getattr(model, '__name__', 'model')}", ModelFile.of(model))
     if not callable(source.model.model):
         raise InputError(f"{source.file or source.name} has no function model(data)")
     if not isinstance(source.model.options, Options):
@@ -65,7 +72,7 @@ def find_model(model: Any) -> Source:
 
 
 def _run_file(path: Path, code: bytes) -> types.ModuleType:
-    """Left out of sys.modules, so that workers are sent the code and need no copy of the file."""
+    """It stays out of sys.modules, so that workers are sent the code and need no copy of the file."""
     module = types.ModuleType(f"dwsi_model_{path.stem}")
     module.__file__ = str(path)
     exec(compile(code, str(path), "exec", dont_inherit=True), vars(module))

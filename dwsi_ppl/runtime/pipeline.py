@@ -1,13 +1,11 @@
-"""Taking each target of a corpus through preparation, fitting and naming."""
+"""`Pipeline`: takes each target of a corpus from its uses to its named senses."""
 
 import hashlib
 import json
-from collections.abc import Callable, Iterator
-from dataclasses import asdict, dataclass, field, replace
-from functools import cached_property, partial
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -15,166 +13,162 @@ import polars as pl
 from dwsi_ppl.corpus import carried
 from dwsi_ppl.corpus.gather import Corpus
 from dwsi_ppl.errors import InputError
-from dwsi_ppl.features import reprints, views
-from dwsi_ppl.features.corpus_model import CorpusModel, learn, may_suffice
+from dwsi_ppl.features import corpus_model, views
 from dwsi_ppl.features.tokens import Tokeniser
 from dwsi_ppl.features.vectors import read_vectors
+from dwsi_ppl.features.vocabulary import Tokens
 from dwsi_ppl.files import safe_name
-from dwsi_ppl.findings.target import Reprints, Target
-from dwsi_ppl.inference import gradient, nuts
+from dwsi_ppl.findings.target import Target
+from dwsi_ppl.inference import nuts
 from dwsi_ppl.inference.problem import MOST_WORDS
+from dwsi_ppl.inference.words import gradient
 from dwsi_ppl.runtime import memory
 from dwsi_ppl.runtime.decoys import Decoys
-from dwsi_ppl.runtime.encoding import Pretrained, Progress
-from dwsi_ppl.runtime.jobs import Fitter, Job
-from dwsi_ppl.runtime.preparation import prepare, wanted_senses
+from dwsi_ppl.runtime.encoding import LanguageModels, Progress
+from dwsi_ppl.runtime.fitter import Fitter
+from dwsi_ppl.runtime.preparation import prepare, problem_of
 from dwsi_ppl.runtime.progress import Reporter
 from dwsi_ppl.runtime.workers import Workers
+from dwsi_ppl.settings import Settings
 from dwsi_ppl.threads import overlapped
 
 
-@dataclass
+@dataclass(frozen=True)
 class Pipeline:
     fitter: Fitter
     tokeniser: Tokeniser
-    vectors: Path | None
-    pretrained: Pretrained
-    dictionary: Path | None
-    stems: dict[str, str] = field(default_factory=dict)  # of the targets seen so far
+    language_models: LanguageModels
+    vectors: Path | None = None
+    expansions: dict[str, list[str]] | None = None  # Of acronyms, to name their senses.
 
-    @cached_property
-    def settings(self) -> dict[str, Any]:
-        """All that a target's result depends on, beside its uses."""
-        (encoder, lm, _), group = self.pretrained, self.fitter.settings.group
-        return {
-            "model": self.fitter.source.name,
-            "model_fingerprint": self.fitter.plan.fingerprint,
-            **asdict(self.fitter.settings),
-            "groups_fingerprint": group and self.fitter.source.groups_fingerprint(),
-            "stop_words": _digest(json.dumps(self.tokeniser.choices()).encode()),
-            "vectors": self.vectors and _file_digest(self.vectors),
-            "encoder": encoder and encoder.fingerprint[:12],
-            "lm": None if self.company else lm and lm.fingerprint[:12],
-            "dictionary": self.dictionary and _file_digest(self.dictionary),
-        }
+    @classmethod
+    def checked(
+        cls,
+        fitter: Fitter,
+        tokeniser: Tokeniser,
+        encoder: object,
+        lm: object,
+        vectors: Path | None,
+        dictionary: Path | None,
+    ) -> "Pipeline":
+        """Open the models and files that the user named, and add their digests to the settings.
 
-    @cached_property
-    def _recipe(self) -> bytes:
-        lm = self.pretrained.lm
-        return json.dumps([self.settings, lm and lm.fingerprint, version("dwsi_ppl")]).encode()
+        Raises for one that is bad, or that the model would ignore.
+        """
+        offered = {"views": bool(encoder or lm), "vectors": vectors and _file_digest(vectors)}
+        plan, name = fitter.with_settings(**offered).plan, fitter.source.name
+        if encoder and not plan.reads_encodings:
+            raise InputError(f"{name} makes no use of --encoder. The model onset does")
+        if vectors and not plan.reads_vectors:
+            raise InputError(f"{name} makes no use of --vectors. The model detm does")
+        if fitter.settings.granularity != 1 and plan.count_strategy != "gain":
+            raise InputError(f"{name} makes no use of --granularity. The model onset does")
+
+        models = LanguageModels.named(encoder, lm, as_words=bool(lm) and not plan.reads_encodings)
+        reading = {"stop_words": sorted(tokeniser.stop_words), "tokenised": tokeniser.tokenised}
+        fitter = fitter.with_settings(
+            views=plan.reads_encodings,
+            groups_fingerprint=fitter.settings.group and fitter.source.groups_fingerprint(),
+            stop_words=_digest(json.dumps(reading).encode()),
+            vectors=offered["vectors"],
+            encoder=models.encoder and models.encoder.fingerprint[:12],
+            lm=models.lm and models.lm.fingerprint[:12],
+            dictionary=dictionary and _file_digest(dictionary),
+        )
+        return cls(fitter, tokeniser, models, vectors, _read_expansions(dictionary))
 
     @property
-    def company(self) -> CorpusModel | None:
-        return self.pretrained.lm if isinstance(self.pretrained.lm, CorpusModel) else None
+    def settings(self) -> Settings:
+        return self.fitter.settings
 
-    def with_views(self, company: CorpusModel | None = None) -> "Pipeline":
-        pretrained = Pretrained(lm=company) if company else self.pretrained
-        return replace(self, fitter=self.fitter._replace(encoded=True), pretrained=pretrained)
+    def with_corpus_model(self, texts: pl.Series) -> "Pipeline":
+        """Learn a language model from `texts`, if they are enough and the model takes its views."""
+        if not corpus_model.may_suffice(texts):
+            return self
+        fitter = self.fitter.with_settings(views=True)
+        if not (fitter.plan.reads_encodings and (lm := corpus_model.learn(texts, self.tokeniser))):
+            return self
+        fitter = fitter.with_settings(corpus_model=lm.fingerprint[:12])
+        return replace(self, fitter=fitter, language_models=LanguageModels(lm=lm))
 
-    @property
-    def takes_views(self) -> bool:
-        return self.with_views().fitter.plan.reads_encodings
-
-    def taught(self, texts: pl.Series) -> "Pipeline":
-        """With a language model of `texts`, if they are enough and the model takes its views."""
-        if may_suffice(texts) and self.takes_views:
-            company = learn(texts, self.tokeniser)
-            return self.with_views(company) if company else self
-        return self
-
-    @cached_property
-    def expansions(self) -> dict[str, list[str]]:
-        from dwsi_ppl.acronyms.dictionary import read_dictionary
-
-        return read_dictionary(self.dictionary) if self.dictionary else {}
+    def stem(self, name: str, uses: pl.DataFrame) -> str:
+        """The name under which a target is stored. Where its uses come from plays no part."""
+        fitted = uses.drop("source", "start", "end", *carried.names(uses))
+        recipe = self.settings.digest + version("dwsi_ppl").encode()
+        return f"{safe_name(name)}-{_digest(fitted.hash_rows().to_numpy().tobytes() + recipe)}"
 
     def run(
         self,
         corpus: Corpus | Decoys,
         workers: Workers,
-        reused: Callable[[str, pl.DataFrame], str | None],
         reporter: Reporter,
+        is_stored: Callable[[str, pl.DataFrame], bool] = lambda name, uses: False,
     ) -> Iterator[Target]:
-        """Each target that is not stored already, as it finishes. The largest start first.
-
-        Given a stem and its uses, `reused` says under which stem they are stored, if any.
-        """
+        """Each target that is not stored already, as it is finished. The largest start first."""
         names = sorted(corpus.sizes, key=lambda name: -corpus.sizes[name])
-        memory.check(names[0], corpus.sizes[names[0]], self.fitter.settings)
-        vectors = self._read_vectors(corpus)
+        memory.check(names[0], corpus.sizes[names[0]], self.settings)
+        models, vectors = self.language_models, self._read_vectors(corpus)
         done = reporter.counter("Targets", len(names))
-        work = {name: self.pretrained.work(size) for name, size in corpus.sizes.items()}
-        encoded = reporter.counter("Encoding", sum(work.values())) if any(work.values()) else None
-        skipped: list[Target] = []
+        to_encode = sum(map(models.texts_to_encode, corpus.sizes.values()))
+        encoded = reporter.counter("Encoding", to_encode) if to_encode else None
 
         def prepared(name: str) -> Target | None:
             uses = corpus.uses(name).drop("row")
-            stored = reused(fresh := self._stem(name, uses), uses)
-            self.stems[name] = stored or fresh
-            return None if stored else self._prepared(name, uses, encoded)
+            return None if is_stored(name, uses) else self._prepared(name, uses, encoded)
 
-        def groups() -> Iterator[list[Job]]:
-            waiting: list[Job] = []
-            ahead = partial(overlapped, uses=corpus.sizes.__getitem__)
-            # A transformer stays on this thread, where the user can interrupt it.
-            targets = map(prepared, names) if self.pretrained.as_words else ahead(prepared, names)
+        def ready(targets: Iterable[Target | None]) -> Iterator[Target]:
             for name, target in zip(names, targets, strict=True):
-                if target is None:
-                    done(1)
-                    if encoded:
-                        encoded(work[name])
+                if target is not None:
+                    yield self._with_features(target, vectors, encoded)
                     continue
-                if target.status == "skipped":
-                    skipped.append(target)
-                    continue
-                waiting.append(self._checked(self._job(target, vectors, encoded)))
-                if workers.is_group(waiting, len(names)):
-                    yield waiting
-                    waiting = []
-            if waiting:
-                yield waiting
+                done(1)
+                if encoded:
+                    encoded(models.texts_to_encode(corpus.sizes[name]))
 
-        for job, outcome in workers.fit(groups()):
-            yield self._named(replace(job.target, **outcome._asdict()))
-            done(1)
-        for target in skipped:
-            yield target
+        # A transformer stays on this thread, where the user can interrupt it.
+        size = corpus.sizes.__getitem__
+        targets = map(prepared, names) if models.as_words else overlapped(prepared, names, size)
+        for target in workers.fit(ready(targets), len(names)):
+            yield self._named(target)
             done(1)
 
-    def _prepared(self, name: str, uses: pl.DataFrame, encoded: Progress) -> Target:
-        settings, periods = self.fitter.settings, self.fitter.source.model.options.most_periods
-        found, copies = self.tokeniser.contexts(uses, max(settings.window, reprints.NEAR)), None
-        if not settings.keep_reprints:
-            times = settings.unit.of(uses).fill_null(0).to_numpy()
-            copies = Reprints(uses, reprints.originals(found, times))
-            copies = copies if copies.is_copy.any() else None
-        if copies:
-            uses = uses.remove(copies.is_copy)
-            found = found._replace(codes=found.codes[~copies.is_copy])
-        if self.pretrained.as_words:
-            found = self.pretrained.tokens(uses, self.tokeniser, settings.window, encoded)
-        found = found.within(settings.window)
-        target = replace(prepare(name, uses, found, settings, periods), reprints=copies)
-        if copies and target.status == "skipped":
-            return replace(target, message=f"{target.message}. --keep-reprints counts the copies")
-        return target
+    def _prepared(self, name: str, uses: pl.DataFrame, progress: Progress) -> Target:
+        def substitutes(uses: pl.DataFrame) -> Tokens:
+            return self.language_models.substitutes_as_words(uses, self.settings.window, progress)
 
-    def _stem(self, name: str, uses: pl.DataFrame) -> str:
-        """The name under which a target is stored. Where its uses come from plays no part."""
-        fitted = uses.drop("source", "start", "end", *carried.names(uses))
-        content = fitted.hash_rows().to_numpy().tobytes() + self._recipe
-        return f"{safe_name(name)}-{_digest(content)}"
+        most_periods = self.fitter.source.model.options.most_periods
+        words = substitutes if self.language_models.as_words else None
+        return prepare(name, uses, self.tokeniser, self.settings, most_periods, words)
+
+    def _with_features(
+        self, target: Target, vectors: dict[str, np.ndarray], progress: Progress
+    ) -> Target:
+        if target.status == "skipped":
+            return target
+        self._check_size(target)
+        if vectors:
+            target = replace(target, vectors=views.word_vectors(vectors, target.vocabulary))
+        return self.language_models.encode(target, progress)
+
+    def _check_size(self, target: Target) -> None:
+        plan = self.fitter.plan
+        if not plan.collapsed:
+            _, words, periods = gradient.shape_of(problem_of(target), plan.model.options)
+            parameters = (periods if plan.words_drift else 1) * (target.senses_wanted or 8) * words
+            memory.check(target.name, target.known.sum(), self.settings, parameters)
+        if plan.inference == "nuts":
+            nuts.check_size(plan, problem_of(target))
 
     def _read_vectors(self, corpus: Corpus | Decoys) -> dict[str, np.ndarray]:
         """One pass over the file serves all targets."""
         if self.vectors is None:
             return {}
-        if self.pretrained.lm and self.pretrained.as_words:
-            return read_vectors(self.vectors, set(self.pretrained.lm.words))
+        if self.language_models.lm and self.language_models.as_words:
+            return read_vectors(self.vectors, set(self.language_models.lm.words))
         words: set[str] = set()
         for name in corpus.sizes:
-            found = self.tokeniser.contexts(corpus.uses(name), self.fitter.settings.window)
-            words.update(found.vocabulary(MOST_WORDS))
+            tokens = self.tokeniser.contexts(corpus.uses(name), self.settings.window)
+            words.update(tokens.vocabulary(MOST_WORDS))
         vectors = read_vectors(self.vectors, words)
         if words and not vectors:
             raise InputError(
@@ -182,27 +176,20 @@ class Pipeline:
             )
         return vectors
 
-    def _job(self, target: Target, vectors: dict[str, np.ndarray], progress: Progress) -> Job:
-        target, encoded = self.pretrained.encode(target, progress)
-        own = views.word_vectors(vectors, target.vocabulary) if vectors else None
-        return Job(target, wanted_senses(target.uses, self.fitter.settings), own, encoded)
-
-    def _checked(self, job: Job) -> Job:
-        problem, plan, settings = job.problem(), self.fitter.plan, self.fitter.settings
-        _, words, periods = gradient.shape_of(problem, plan.model.options)
-        if not plan.collapsed:
-            parameters = (periods if plan.words_drift else 1) * (job.wanted or 8) * words
-            memory.check(problem.name, len(problem), settings, parameters)
-        if plan.path == "nuts":
-            nuts.check_size(plan, problem)
-        return job
-
     def _named(self, target: Target) -> Target:
-        if self.dictionary is None or target.posterior is None:
+        if self.expansions is None or target.fitted is None:
             return target
-        from dwsi_ppl.runtime.expansions import with_expansions
+        from dwsi_ppl.runtime.expansions import with_expansions  # It imports scikit-learn.
 
-        return with_expansions(target, self.expansions, self.pretrained.encoder)
+        return with_expansions(target, self.expansions, self.language_models.encoder)
+
+
+def _read_expansions(dictionary: Path | None) -> dict[str, list[str]] | None:
+    if dictionary is None:
+        return None
+    from dwsi_ppl.acronyms.dictionary import read_dictionary
+
+    return read_dictionary(dictionary)
 
 
 def _digest(content: bytes) -> str:

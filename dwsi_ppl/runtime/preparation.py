@@ -1,82 +1,73 @@
-"""From one target's uses to its words and periods."""
+"""From one target's uses to its `Target`, and from that to the `Problem` that inference takes."""
 
+from collections.abc import Callable
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from dwsi_ppl.corpus.options import ReadOptions
 from dwsi_ppl.errors import InputError
-from dwsi_ppl.features.periods import choose_periods
+from dwsi_ppl.features import reprints
+from dwsi_ppl.features.periods import Periods, choose_periods
+from dwsi_ppl.features.tokens import Tokeniser
 from dwsi_ppl.features.vocabulary import Tokens
-from dwsi_ppl.findings.target import Target
+from dwsi_ppl.findings.target import Reprints, Target
 from dwsi_ppl.inference.problem import MOST_WORDS, Problem
-from dwsi_ppl.runtime.settings import MOST_SENSES, Settings
+from dwsi_ppl.settings import MOST_SENSES, Settings
 
-PASSAGE = 32  # uses
+PASSAGE = 32  # So many neighbouring uses in a document make one passage.
 FEWEST_USES = 10
-FEWEST_KNOWN = 5  # uses that share a word with another
-
-
-class Start(NamedTuple):
-    """What takes the place of a search."""
-
-    senses: np.ndarray  # [chains, uses]; -1 for all but a block of the uses
-    anchored: np.ndarray  # [uses]: those that hold their first chain's sense in its place
+FEWEST_KNOWN = 5  # So many uses must share a word with another.
 
 
 def reach(window: int) -> int:
-    """The words to keep a side, so that `window` are left once stop words are gone."""
+    """How many words to keep on each side, so that `window` are left without the stop words."""
     return max(ReadOptions.reach, 3 * window)
 
 
 def prepare(
-    name: str, uses: pl.DataFrame, found: Tokens, settings: Settings, most_periods: int
+    name: str,
+    uses: pl.DataFrame,
+    tokeniser: Tokeniser,
+    settings: Settings,
+    most_periods: int,
+    other_words: Callable[[pl.DataFrame], Tokens] | None = None,
 ) -> Target:
-    """A target that is ready to fit, or else skipped with the reason. `found` are its tokens."""
-    known = found.vocabulary(MOST_WORDS)
-    times = settings.unit.of(uses).drop_nulls().to_numpy().astype(np.int64)
-    width = 1 if isinstance(settings.period, str) else settings.period
-    try:
-        periods = choose_periods(times, width, most_periods, settings.unit)
-    except InputError as error:
-        raise InputError(f"target '{name}': {error}") from None
-    target = Target(name, "ok", "", uses, periods, known, found.ids(known))
-    reason = _reason_to_skip(target, wanted_senses(uses, settings))
-    return replace(target, status="skipped", message=reason) if reason else target
+    """A target that is ready to fit, or else is skipped with the reason.
+
+    Its words are those of the contexts, unless `other_words` gives them.
+    """
+    tokens, copies = tokeniser.contexts(uses, max(settings.window, reprints.NEAR)), None
+    if not settings.keep_reprints:
+        times = settings.unit.of(uses).fill_null(0).to_numpy()
+        if (found := Reprints(uses, reprints.originals(tokens, times))).is_copy.any():
+            copies, uses = found, uses.remove(found.is_copy)
+            tokens = tokens._replace(codes=tokens.codes[~found.is_copy])
+    tokens = (other_words(uses) if other_words and len(uses) else tokens).within(settings.window)
+
+    vocabulary, periods = (
+        tokens.vocabulary(MOST_WORDS),
+        _periods(name, uses, settings, most_periods),
+    )
+    target = Target(name, "ok", "", uses, periods, vocabulary, tokens.ids(vocabulary), copies)
+    target = replace(target, senses_wanted=senses_wanted(uses, settings))
+    if reason := _reason_to_skip(target):
+        hint = ". --keep-reprints counts the copies" if copies else ""
+        return replace(target, status="skipped", message=reason + hint)
+    return target
 
 
-def wanted_senses(uses: pl.DataFrame, settings: Settings) -> int | None:
-    """The only way in which gold labels reach a fit: as their number."""
+def senses_wanted(uses: pl.DataFrame, settings: Settings) -> int | None:
+    """This is the only way in which gold labels reach a fit: as their number."""
     if settings.senses == "gold":
         return uses["sense"].drop_nulls().n_unique()
     return None if settings.senses == "auto" else int(settings.senses)
 
 
-def _reason_to_skip(target: Target, wanted: int | None) -> str:
-    if not len(target.uses):
-        return "no uses were found"
-    if len(target.uses) < FEWEST_USES:
-        return f"too few uses: {len(target.uses)}, and a fit needs {FEWEST_USES}"
-    if (known := target.known.sum()) < FEWEST_KNOWN:
-        return f"too few uses share a word with another: {known}, and a fit needs {FEWEST_KNOWN}"
-    if wanted == 0:
-        return "--senses gold, but no use has a gold sense"
-    if wanted and wanted > MOST_SENSES:
-        return f"{wanted} gold senses, and the limit is {MOST_SENSES}"
-    return ""
-
-
-def problem_of(
-    target: Target,
-    wanted: int | None = None,
-    vectors: np.ndarray | None = None,
-    encodings: np.ndarray | None = None,
-    by_meaning: bool = False,
-    start: Start | None = None,
-) -> Problem:
+def problem_of(target: Target) -> Problem:
     """The uses that have a known word."""
+    has_documents, encodings = bool(target.uses["document"].count()), target.encodings
     whole = Problem(
         name=target.name,
         words=target.words,
@@ -84,26 +75,42 @@ def problem_of(
         time=target.times,
         vocabulary_size=len(target.vocabulary),
         period_count=target.periods.size,
-        senses=wanted,
-        vectors=vectors,
-        encodings=encodings,
-        passage=_passages(target),
-        document=target.documents if target.uses["document"].count() else None,
-        substitutes=target.substitutes if by_meaning else None,
+        senses=target.senses_wanted,
+        vectors=target.vectors,
+        encodings=encodings.of_all(len(target.uses)) if encodings else None,
+        document=target.documents if has_documents else None,
+        passage=_passages(target.documents) if has_documents else None,
+        substitutes=target.substitutes if encodings and encodings.by_meaning else None,
         broad_substitutes=bool(target.slots and not target.slots.pretrained),
         labels=target.observed,
-        start=start.senses.T if start else None,
-        anchored=start.anchored if start else None,
     )
     return whole if target.known.all() else whole.take(target.known)
 
 
-def _passages(target: Target) -> np.ndarray | None:
-    """A number for each run of neighbouring uses in a document."""
-    if not target.uses["document"].count():
-        return None
+def _periods(name: str, uses: pl.DataFrame, settings: Settings, most: int) -> Periods:
+    times = settings.unit.of(uses).drop_nulls().to_numpy().astype(np.int64)
+    width = 1 if isinstance(settings.period, str) else settings.period
+    try:
+        return choose_periods(times, width, most, settings.unit)
+    except InputError as error:
+        raise InputError(f"target '{name}': {error}") from None
+
+
+def _reason_to_skip(target: Target) -> str:
+    if not len(target.uses):
+        return "no uses were found"
+    if len(target.uses) < FEWEST_USES:
+        return f"too few uses: {len(target.uses)}, and a fit needs {FEWEST_USES}"
+    if (known := target.known.sum()) < FEWEST_KNOWN:
+        return f"too few uses share a word with another: {known}, and a fit needs {FEWEST_KNOWN}"
+    if target.senses_wanted == 0:
+        return "--senses gold, but no use has a gold sense"
+    if target.senses_wanted and target.senses_wanted > MOST_SENSES:
+        return f"{target.senses_wanted} gold senses, and the limit is {MOST_SENSES}"
+    return ""
+
+
+def _passages(documents: np.ndarray) -> np.ndarray:
     place = pl.int_range(pl.len()).over("document") // PASSAGE
-    numbers = pl.DataFrame({"document": target.documents}).select(
-        pl.struct("document", place=place).rank("dense")
-    )
-    return numbers.to_series().to_numpy()
+    passage = pl.struct("document", place=place).rank("dense")
+    return pl.DataFrame({"document": documents}).select(passage).to_series().to_numpy()

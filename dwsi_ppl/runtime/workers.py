@@ -3,50 +3,53 @@
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import cloudpickle
+import polars as pl
 from threadpoolctl import threadpool_limits
 
 from dwsi_ppl.errors import InputError, import_extra
-from dwsi_ppl.inference import devices
-from dwsi_ppl.runtime.jobs import Fitter, Job, Outcome, fit_remotely
+from dwsi_ppl.findings.target import Target
+from dwsi_ppl.inference.device import hardware
+from dwsi_ppl.runtime.fitter import FitResult, Fitter
+from dwsi_ppl.settings import whole_number
 
 _CONNECTING_SECONDS = 10
-_GROUP, _HUGE = 1 << 22, 1 << 24  # word slots
+_FULL_GROUP, _HUGE_TARGET = 1 << 22, 1 << 24  # These are numbers of word slots.
 
 
 class Workers(NamedTuple):
-    submit: Callable[[list[Job]], Future]
-    capacity: int
+    submit: Callable[[list[Target]], Future]
+    capacity: int  # How many groups they fit at once.
     description: str
-    lost: tuple[type[BaseException], ...] = ()  # what a task raises when its worker dies
+    lost: tuple[type[BaseException], ...] = ()  # What a task raises when its worker dies.
 
-    def is_group(self, jobs: list[Job], targets: int) -> bool:
-        """Whether they fill a batch, the memory allowed, or a fair part of so many `targets`."""
-        fair = targets / (4 * self.capacity) if devices.one_cpu() else targets
-        slots = sum(job.target.words.size for job in jobs)
-        return len(jobs) >= min(devices.batch_size(), fair) or slots >= _GROUP
+    def fit(self, targets: Iterable[Target], count: int) -> Iterator[Target]:
+        """Each of up to `count` targets as it is finished. Skipped ones pass through."""
+        running: dict[Future, list[Target]] = {}
 
-    def fit(self, groups: Iterable[list[Job]]) -> Iterator[tuple[Job, Outcome]]:
-        """Outcomes as they finish. To bound memory, one group waits ready, unless they are huge."""
-        running: dict[Future, list[Job]] = {}
-
-        def finished(timeout: float | None) -> Iterator[tuple[Job, Outcome]]:
+        def finished(timeout: float | None) -> Iterator[Target]:
             for future in wait(running, timeout, FIRST_COMPLETED).done:
-                jobs = running.pop(future)
+                group = running.pop(future)
                 try:
-                    outcomes = future.result()
+                    results = future.result()
                 except self.lost:
-                    lost = Outcome("failed", "its worker was lost: run the command again", None)
-                    outcomes = [lost] * len(jobs)
-                yield from zip(jobs, outcomes, strict=True)
+                    lost = FitResult("failed", "its worker was lost: run the command again")
+                    results = [lost] * len(group)
+                for target, result in zip(group, results, strict=True):
+                    yield replace(target, **result._asdict())
 
         try:
-            for group in groups:
-                running[self.submit([job.without_text() for job in group])] = group
-                spare = max(job.target.words.size for job in group) < _HUGE
+            for group in self._groups(targets, count):
+                if group[0].status == "skipped":
+                    yield from group
+                    continue
+                running[self.submit(list(map(_without_text, group)))] = group
+                # To bound memory, only one group waits ready, and none if it is huge.
+                spare = max(target.words.size for target in group) < _HUGE_TARGET
                 yield from finished(None if len(running) >= self.capacity + spare else 0)
             while running:
                 yield from finished(None)
@@ -54,25 +57,73 @@ class Workers(NamedTuple):
             for future in running:
                 future.cancel()
 
+    def _groups(self, targets: Iterable[Target], count: int) -> Iterator[list[Target]]:
+        """A group ends when it fills a batch, the memory allowed, or a worker's fair part."""
+        fair_part = count / (4 * self.capacity) if hardware.one_cpu() else count
+        group: list[Target] = []
+        for target in targets:
+            if target.status == "skipped":
+                yield [target]
+                continue
+            group.append(target)
+            slots = sum(member.words.size for member in group)
+            if len(group) >= min(hardware.batch_size(), fair_part) or slots >= _FULL_GROUP:
+                yield group
+                group = []
+        if group:
+            yield group
+
+
+@dataclass(frozen=True)
+class Placement:
+    """The user's `--workers` and `--scheduler`. They change no result."""
+
+    processes: int | None = None
+    scheduler: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.processes is not None:
+            whole_number("workers", self.processes, 1, 1000)
+            if self.scheduler is not None:
+                raise InputError("give --workers or --scheduler, not both")
+
+    @contextmanager
+    def open(self, fitter: Fitter) -> Iterator[Workers]:
+        if self.scheduler is not None:
+            place = _cluster(fitter, self.scheduler)
+        elif self.processes and self.processes > 1:
+            place = _processes(fitter, self.processes)
+        else:
+            place = _threads(fitter, self.processes or hardware.threads())
+        # BLAS threads would fight over the cores, and their number would change the rounding.
+        with threadpool_limits(1), place as workers:
+            yield workers
+
+
+def _without_text(target: Target) -> Target:
+    """All that a worker needs. It never sees a gold label."""
+    uses = target.uses.select(pl.col("^(year|date|document|group)$"))
+    return replace(target, uses=uses, reprints=None)
+
+
+def _fit_remotely(fitter: bytes, targets: list[Target]) -> list[FitResult]:
+    with threadpool_limits(1):
+        return _unpickled(fitter).fit(targets)
+
+
+@lru_cache(maxsize=4)
+def _unpickled(fitter: bytes) -> Fitter:
+    """All tasks share one copy of the model, so that it compiles once.
+
+    The bytes come from the process that started this worker, and never from a file.
+    """
+    return cloudpickle.loads(fitter)
+
 
 @contextmanager
-def open_workers(fitter: Fitter, workers: int | None, scheduler: str | None) -> Iterator[Workers]:
-    if scheduler is not None:
-        place = _cluster(fitter, scheduler)
-    else:
-        place = (
-            _processes(fitter, workers) if workers and workers > 1 else _threads(fitter, workers)
-        )
-    # BLAS threads would fight over the cores, and round a target's views by their number.
-    with threadpool_limits(1), place as opened:
-        yield opened
-
-
-@contextmanager
-def _threads(fitter: Fitter, count: int | None) -> Iterator[Workers]:
-    count = count or devices.threads()
+def _threads(fitter: Fitter, count: int) -> Iterator[Workers]:
     with ThreadPoolExecutor(count) as pool:
-        yield Workers(lambda jobs: pool.submit(fitter.fit, jobs), count, devices.describe())
+        yield Workers(lambda targets: pool.submit(fitter.fit, targets), count, hardware.describe())
 
 
 @contextmanager
@@ -85,9 +136,9 @@ def _processes(fitter: Fitter, count: int) -> Iterator[Workers]:
     pool = partial(get_reusable_executor, count, env={"XLA_PYTHON_CLIENT_PREALLOCATE": "false"})
     try:
         yield Workers(
-            lambda jobs: pool().submit(fit_remotely, sent, jobs),  # a broken pool is replaced
+            lambda targets: pool().submit(_fit_remotely, sent, targets),  # It mends a broken pool.
             count,
-            f"{count} processes on {devices.describe()}",
+            f"{count} processes on {hardware.describe()}",
             (BrokenExecutor,),
         )
     finally:
@@ -106,9 +157,7 @@ def _cluster(fitter: Fitter, address: str) -> Iterator[Workers]:
             client.wait_for_workers(1, timeout=6 * _CONNECTING_SECONDS)
         except TimeoutError:
             raise InputError(f"the scheduler at {address} has no worker") from None
-        threads = client.nthreads()
-        submit = partial(
-            client.get_executor(pure=False).submit, fit_remotely, cloudpickle.dumps(fitter)
-        )
+        threads, executor = client.nthreads(), client.get_executor(pure=False)
+        submit = partial(executor.submit, _fit_remotely, cloudpickle.dumps(fitter))
         description = f"{len(threads)} dask workers at {address}"
         yield Workers(submit, 2 * sum(threads.values()), description, (distributed.KilledWorker,))

@@ -13,13 +13,14 @@ from dwsi_ppl.findings import words
 from dwsi_ppl.findings.arviz_stats import import_arviz
 from dwsi_ppl.findings.diagnostics import overall_share_draws
 from dwsi_ppl.findings.target import Target
+from dwsi_ppl.settings import Settings
 
-_TOP_WORDS = 200  # of each sense
+_TOP_WORDS = 200  # A file lists so many words of each sense.
 _OUR_NAMES = {"chain", "draw", "year", "sense", "component", "feature"}
 _OUR_NAMES |= {"share", "overall_share", "starts_late", "start_year", "group", "group_share"}
 
 
-class Group(NamedTuple):
+class ArvizGroup(NamedTuple):
     """The arguments of an `xarray.Dataset`."""
 
     variables: dict[str, tuple[tuple[str, ...], np.ndarray]]
@@ -27,7 +28,9 @@ class Group(NamedTuple):
     attributes: dict[str, str]
 
     @classmethod
-    def of(cls, variables: dict[str, Any], labels: dict[str, Any], **attributes: str) -> "Group":
+    def of(
+        cls, variables: dict[str, Any], labels: dict[str, Any], **attributes: str
+    ) -> "ArvizGroup":
         """An axis without `labels` is numbered."""
         sizes = {
             axis: size
@@ -43,7 +46,7 @@ def labels(target: Target) -> dict[str, Any]:
 
 
 def site_variables(target: Target, sites: dict[str, np.ndarray]) -> dict[str, Any]:
-    """Draws of sites, by `sense` where each of the model's own is one that is reported.
+    """Draws of sites, by `sense` where each of the model's components is a reported sense.
 
     Where senses were merged or dropped, no site has a value for each. Its axis is then `component`.
     """
@@ -53,7 +56,7 @@ def site_variables(target: Target, sites: dict[str, np.ndarray]) -> dict[str, An
     variables = {}
     for site, draws in sites.items():
         name, axes = _site_name(site), ["chain", "draw"]
-        for kind in target.senses.site_axes[site]:
+        for kind in target.senses.model.site_axes[site]:
             if kind == "sense" and one_each:
                 draws = draws.take(np.argsort(of_component), len(axes))
             axis = names.get(kind or "")
@@ -63,11 +66,8 @@ def site_variables(target: Target, sites: dict[str, np.ndarray]) -> dict[str, An
 
 
 def _senses_of_components(target: Target) -> np.ndarray:
-    """The id of the sense that each of the model's own is part of, or 0 if it was dropped."""
-    senses, saved = target.senses, target.senses.predictor
-    ids = np.zeros(max(saved["point"]["senses"].sum(), saved["slots"].max() + 1), int)
-    ids[saved["slots"]] = senses.membership @ senses.ids
-    return ids
+    """The id of the sense that each component is part of, or 0 if it died or was dropped."""
+    return (target.senses.model.membership @ target.senses.ids).astype(int)
 
 
 def _site_name(name: str) -> str:
@@ -75,8 +75,8 @@ def _site_name(name: str) -> str:
     return f"site_{name}" if name in _OUR_NAMES else name.replace("/", ".")
 
 
-def groups(target: Target, settings: dict[str, Any]) -> dict[str, Group]:
-    senses, drawn = target.senses, site_variables(target, target.senses.sites)
+def groups(target: Target, settings: Settings) -> dict[str, ArvizGroup]:
+    senses, drawn = target.senses, site_variables(target, target.senses.model.sites)
     drawn["share"] = ("chain", "draw", "year", "sense"), senses.share_draws
     drawn["overall_share"] = ("chain", "draw", "sense"), overall_share_draws(target)
     if senses.start_draws is not None:
@@ -88,7 +88,9 @@ def groups(target: Target, settings: dict[str, Any]) -> dict[str, Group]:
     named = labels(target)
     if senses.group_draws is not None:
         named["group"] = np.array(target.groups[0], object)
-        drawn |= {_site_name(n): (("chain", "draw"), own) for n, own in senses.group_sites.items()}
+        drawn |= {
+            _site_name(n): (("chain", "draw"), site) for n, site in senses.group_sites.items()
+        }
         axes = "chain", "draw", "year", "group", "sense"
         drawn["group_share"] = axes, senses.group_draws.astype(np.float32)
 
@@ -103,14 +105,14 @@ def groups(target: Target, settings: dict[str, Any]) -> dict[str, Group]:
         "word": np.array(target.vocabulary, object)[listed],
         "sense_count": np.arange(len(senses.sense_counts)) + 1,
     }
-    about = {"target": target.name, "settings": json.dumps(settings)}
+    about = {"target": target.name, "settings": json.dumps(settings.choices)}
     return {
-        "posterior": Group.of(drawn, named, **about),
-        "constant_data": Group.of(fixed, labels(target) | more),
+        "posterior": ArvizGroup.of(drawn, named, **about),
+        "constant_data": ArvizGroup.of(fixed, labels(target) | more),
     }
 
 
-def for_installed_arviz(groups: dict[str, Group]) -> Any:
+def for_installed_arviz(groups: dict[str, ArvizGroup]) -> Any:
     import xarray as xr
 
     arviz = import_arviz()
@@ -118,7 +120,7 @@ def for_installed_arviz(groups: dict[str, Group]) -> Any:
     return arviz.InferenceData.from_datatree(tree) if arviz.__version__.startswith("0.") else tree
 
 
-def write(path: Path, target: Target, settings: dict[str, Any]) -> None:
+def write(path: Path, target: Target, settings: Settings) -> None:
     """NetCDF-4 is HDF5 with dimension scales. Through xarray, writing took longer than fitting."""
     content = io.BytesIO()  # HDF5 does not survive a full disk gracefully
     with h5py.File(content, "w", track_order=True) as file:
@@ -137,7 +139,7 @@ def is_whole(path: Path) -> bool:
         return False
 
 
-def _fill(place: h5py.Group, group: Group) -> None:
+def _fill(place: h5py.Group, group: ArvizGroup) -> None:
     place.attrs.update(group.attributes)
     scales = {}
     for name, values in group.coordinates.items():

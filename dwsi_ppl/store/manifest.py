@@ -4,87 +4,102 @@ import json
 import re
 import zipfile
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib.metadata import version
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
+import msgspec
 import polars as pl
 
+from dwsi_ppl import archive
 from dwsi_ppl.errors import InputError
-from dwsi_ppl.findings.rules import Rules
-from dwsi_ppl.store import format1, judgements
+from dwsi_ppl.settings import Settings
+from dwsi_ppl.store import migration
+from dwsi_ppl.store.about import About
+from dwsi_ppl.store.judgement import Judgement
 
-FILE, FORMAT_VERSION = "run.json", 2
-STORED = re.compile(r"[a-z0-9_]+(-[0-9a-f]{6,})+\.(zip|parquet|nc)")
+FILE, FORMAT_VERSION = "run.json", 3
+STORED_FILE = re.compile(r"[a-z0-9_]+(-[0-9a-f]{6,})+\.(zip|parquet|nc)")
 _ADVICE = "Fit again with --overwrite to mend it. Your judgements are carried over"
 
 
-def read(folder: Path) -> dict[str, Any]:
-    with reading(path := folder / FILE, _ADVICE):
-        found = json.loads(path.read_bytes())
-        if (written := found["format_version"]) not in (1, FORMAT_VERSION):
-            raise InputError(
-                f"{path} has format version {written}, and this dwsi_ppl reads up to version "
-                f"{FORMAT_VERSION}. Upgrade dwsi_ppl"
-            )
-        if written == 1:
-            found |= {"rules": format1.RULES, "findings": {}}
-        if missing := {"settings", "judgements", "tokeniser", "checks_drift"} - found.keys():
-            raise KeyError(min(missing))
-        for name, judgement in found["judgements"].items():
-            if name not in found["targets"]:
-                raise ValueError(f"it has judgements of '{name}', which is no target")
-            judgements.check_form(judgement)
-        stems = [own["fit"] for own in found["judgements"].values() if "fit" in own]
-        names = [*found["corpus"].values(), *found["findings"].values()]
-        names += [f"{stem}.zip" for stem in [*found["targets"].values(), *stems]]
-        if not all(map(STORED.fullmatch, names)):
+@dataclass(frozen=True)
+class Manifest:
+    about: About
+    targets: dict[str, str]  # The stem of each.
+    corpus: dict[str, str]  # The file in store/ that holds each of these tables.
+    findings: dict[str, str]
+    judgements: dict[str, Judgement]
+
+    def __post_init__(self) -> None:
+        if unknown := self.judgements.keys() - self.targets.keys():
+            raise ValueError(f"it has judgements of '{min(unknown)}', which is no target")
+        stems = [*self.targets.values(), *(j.fit for j in self.judgements.values() if j.fit)]
+        files = [*self.corpus.values(), *self.findings.values(), *(f"{s}.zip" for s in stems)]
+        if not all(map(STORED_FILE.fullmatch, files)):
             raise ValueError("it names a file that no run stores")
-        Rules.from_json(found["rules"])
-    return found
+
+    def to_json(self) -> bytes:
+        """The fields of `about` stand at the top, and the calibration stands among the `rules`."""
+        plain = msgspec.to_builtins(self, str_keys=True)
+        about = plain.pop("about")
+        about["rules"] = about["settings"].pop("rules") | {"calibration": about.pop("calibration")}
+        about["tokeniser"]["stop_words"].sort()
+        return (
+            f"{json.dumps({'format_version': FORMAT_VERSION} | about | plain, indent=1)}\n".encode()
+        )
+
+    def check_settings(self, folder: Path, settings: Settings) -> None:
+        """Raises if a run with these settings may not take this one's place in the `folder`."""
+        old, new = self.about.settings.choices, settings.choices
+        changed = [name for name in new if old[name] != new[name]]
+        if not self.about.has_todays_versions:
+            changed = [name for name in changed if not name.endswith("_fingerprint")]
+        if changed:
+            differences = "; ".join(f"{name} was {old[name]}, now {new[name]}" for name in changed)
+            raise InputError(
+                f"{folder} holds a run with other settings ({differences}). "
+                "Add --overwrite to replace it, or choose another folder"
+            )
 
 
-def of_earlier_run(folder: Path, overwrite: bool) -> dict[str, Any]:
-    """Empty if there is none, or if it cannot be read and is to be replaced anyway."""
+def read(folder: Path) -> Manifest:
+    with reading(path := folder / FILE, _ADVICE):
+        plain = json.loads(path.read_bytes())
+        check_version(path, plain["format_version"])
+        if plain["format_version"] < FORMAT_VERSION:
+            plain = migration.manifest(plain)
+        plain["calibration"] = plain["rules"]["calibration"]
+        plain["settings"]["rules"] = plain["rules"]
+        return archive.typed(plain | {"about": plain}, Manifest)
+
+
+def read_if_any(folder: Path, ignore_damage: bool) -> Manifest | None:
     try:
-        return read(folder) if (folder / FILE).exists() else {}
+        return read(folder) if (folder / FILE).exists() else None
     except InputError:
-        if overwrite:
-            return {}
+        if ignore_damage:
+            return None
         raise
 
 
-def check_settings(folder: Path, old: Mapping[str, Any], settings: dict[str, Any]) -> None:
-    """Raises if a run with these settings may not take the place of the `old` one."""
-    changed = [name for name, value in settings.items() if old["settings"].get(name) != value]
-    if not comparable(old):
-        changed = [name for name in changed if not name.endswith("_fingerprint")]
-    if changed:
-        differences = "; ".join(
-            f"{n} was {old['settings'].get(n)}, now {settings[n]}" for n in changed
-        )
+def check_version(path: Path, version: int) -> None:
+    if version not in range(1, FORMAT_VERSION + 1):
         raise InputError(
-            f"{folder} holds a run with other settings ({differences}). "
-            "Add --overwrite to replace it, or choose another folder"
+            f"{path} has format version {version}, and this dwsi_ppl reads up to version "
+            f"{FORMAT_VERSION}. Upgrade dwsi_ppl"
         )
-
-
-def comparable(about: Mapping[str, Any]) -> bool:
-    """Whether a run's `model_fingerprint` was made as it would be now."""
-    versions = about.get("versions", {})
-    return all(versions.get(name) == version(name) for name in ("dwsi_ppl", "jax", "numpyro"))
 
 
 @contextmanager
 def reading(path: Path, advice: str = "Fit again to mend it") -> Iterator[None]:
+    """Turn any fault in reading a stored file into an error that names it."""
     damage = (ValueError, KeyError, TypeError, AttributeError, EOFError, OSError, zlib.error)
     try:
         yield
     except InputError:
         raise
     except (*damage, zipfile.BadZipFile, pl.exceptions.PolarsError) as error:
-        raise InputError(
-            f"{path} is damaged ({type(error).__name__}: {error}). {advice}"
-        ) from error
+        cause = f"{type(error).__name__}: {error}"
+        raise InputError(f"{path} is damaged ({cause}). {advice}") from error

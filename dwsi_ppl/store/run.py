@@ -1,12 +1,10 @@
-"""A whole run: its targets, the user's judgements, and what was found in both."""
+"""`Run`: a whole run's targets, the user's judgements, and the tables that follow from both."""
 
 import hashlib
-import json
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
-from typing import Any, NamedTuple, Protocol, TypeVar
+from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 import polars as pl
@@ -14,241 +12,153 @@ import polars as pl
 from dwsi_ppl.errors import InputError
 from dwsi_ppl.features.time_units import Unit
 from dwsi_ppl.findings import groups, table_dates, tables
-from dwsi_ppl.findings.dropping import without_dropped
 from dwsi_ppl.findings.language import Language, context_counts
-from dwsi_ppl.findings.merging import regrouped
-from dwsi_ppl.findings.onsets import Judge
-from dwsi_ppl.findings.reprints import with_reprints
-from dwsi_ppl.findings.rules import Rules
+from dwsi_ppl.findings.onsets import Background
 from dwsi_ppl.findings.target import Target
-from dwsi_ppl.store.input_order import Pieces, spool
-from dwsi_ppl.threads import ahead, overlapped
+from dwsi_ppl.rules import Rules
+from dwsi_ppl.store.about import About
+from dwsi_ppl.store.input_order import in_input_order
+from dwsi_ppl.store.judgement import Judgement
+from dwsi_ppl.threads import overlapped
 
-_UNJUDGED = "[]"
-_Part = TypeVar("_Part")
-
-
-class Reader(Protocol):
-    def __call__(self, stem: str, text: bool = True) -> Target:
-        """A target as it was fitted. Without `text`, its uses may lack their contexts."""
-
-
-class Extract(NamedTuple):
-    """A target's part in the tables, without judgements. None where it is not known yet."""
-
-    findings: dict[str, pl.DataFrame] | None = None
-    contexts: pl.DataFrame | None = None
-    assignments: Pieces | None = None
+_Result = TypeVar("_Result")
+Tables = dict[str, pl.DataFrame]
 
 
 @dataclass(frozen=True)
 class Run:
-    about: dict[str, Any]  # settings, tokeniser, path, package versions, input digests
-    stems: dict[str, str]  # by target: a file name that changes with its input and the settings
-    read: Reader
-    # Of the whole input: `order` (each use's target, by number), `bad_rows`, and from whole
-    # documents `word_counts` and `corpus_size`. `discover` adds the top of its `ranking`.
-    corpus: dict[str, pl.DataFrame]
-    judgements: dict[str, dict[str, Any]] = field(default_factory=dict)  # see judgements.py
-    # Rows of `tables` that were found before, without the user's names. A column `edition` says
-    # under which judgements they hold. Only rows that are missing here are worked out.
-    found: dict[str, pl.DataFrame] = field(default_factory=dict)
-    unsaved: dict[str, Target] = field(default_factory=dict)  # corrected fits, by stem
-    extracts: dict[str, Extract] = field(default_factory=dict)  # by stem, only during a fit
+    about: About
+    # By target, the *stem* under which its fit is stored. It changes with the uses and settings.
+    stems: dict[str, str]
+    read: Callable[[str], Target]  # Reads the fit that has this stem.
+    # Tables of the whole input: `order` (each use's target, by number) and `bad_rows`. Documents
+    # add `word_counts`, `corpus_size` and any `corpus_model`, and `discover` adds its `ranking`.
+    corpus: Tables
+    judgements: dict[str, Judgement] = field(default_factory=dict)
+    # The `findings` that are known already. They are never worked out again, so a stored run keeps
+    # its results in later releases.
+    known_findings: Tables = field(default_factory=dict)
+    unsaved: dict[str, Target] = field(default_factory=dict)  # Corrected fits, by stem.
 
-    @cached_property
+    @property
     def rules(self) -> Rules:
-        return Rules.from_json(self.about["rules"])
+        return self.about.settings.rules
 
     @property
     def unit(self) -> Unit:
-        return Unit.of_period(self.about["settings"]["period"])
+        return self.about.settings.unit
 
     @property
-    def needed(self) -> set[str]:
-        """The stems of every fit, as it was and as it is corrected."""
-        return {*self.stems.values(), *map(self._stem, self.stems)}
+    def stems_in_use(self) -> set[str]:
+        """Those of every fit, as it was and as it is corrected."""
+        return {*self.stems.values(), *(j.fit for j in self.judgements.values() if j.fit)}
 
-    def _stem(self, name: str) -> str:
-        return self.judgements.get(name, {}).get("fit", self.stems[name])
-
-    def check_target(self, name: str) -> None:
+    def judgement(self, name: str) -> Judgement:
+        """Raises if the run has no such target."""
         if name not in self.stems:
-            raise InputError(f"the run has no target '{name}'. It has: {_some(list(self.stems))}")
+            some = ", ".join(list(self.stems)[:20]) + (", ..." if len(self.stems) > 20 else "")
+            raise InputError(f"the run has no target '{name}'. It has: {some}")
+        return self.judgements.get(name, Judgement())
 
-    def stored(self, name: str, text: bool = True) -> Target:
-        """A target as it was last fitted."""
-        self.check_target(name)
-        return self.unsaved.get(self._stem(name)) or self.read(self._stem(name), text)
+    def stored(self, name: str) -> Target:
+        """A target as it was last fitted, before the user's merges, names and drops."""
+        stem = self.judgement(name).fit or self.stems[name]
+        return self.unsaved.get(stem) or self.read(stem)
 
-    def whole(self, name: str, text: bool = True) -> Target:
-        """With the user's judgements. Dropped senses are marked, since the model has them still."""
-        return judged(self.stored(name, text), self.judgements.get(name, {}))
+    def target(self, name: str) -> Target:
+        """A target as it is shown."""
+        return self.judgement(name).applied_to(self.stored(name))
 
-    def target(self, name: str, text: bool = True) -> Target:
-        """As it is shown."""
-        return without_dropped(self.whole(name, text))
-
-    def listed(self, name: str) -> Target:
-        """The same with its reprints, so that each use of the input has a row."""
-        return without_dropped(with_reprints(self.whole(name)))
-
-    def fitted(self, name: str, whole: bool = False) -> Target:
-        target = self.whole(name) if whole else self.target(name)
-        if target.posterior is None:
-            raise InputError(
-                f"'{name}' has no senses, since it was {target.status}: {target.message}"
-            )
-        return target
-
-    def targets(self, text: bool = True) -> Iterator[Target]:
+    def targets(self) -> Iterator[Target]:
         """One at a time, so that memory follows the largest."""
-        return (self.target(name, text) for name in self.stems)
+        return map(self.target, self.stems)
 
-    def fitted_targets(self, text: bool = True) -> Iterator[Target]:
-        return (target for target in self.targets(text) if target.posterior)
-
-    def unsettled_targets(self) -> Iterator[Target]:
-        """Those whose findings may still depend on the calibration."""
-        return (self.target(name, False) for name in self.stems if not self._extract(name).findings)
-
-    def _extract(self, name: str) -> Extract:
-        is_plain = self.edition(name) == _UNJUDGED
-        return self.extracts.get(self.stems[name], Extract()) if is_plain else Extract()
-
-    def _each(self, function: Callable[[str], _Part], names: Iterable[str]) -> Iterator[_Part]:
-        return overlapped(function, names, self._sizes.__getitem__)
-
-    @cached_property
-    def _sizes(self) -> dict[str, int]:
-        counts = np.bincount(self.corpus["order"]["target"], minlength=len(self.stems))
-        return dict(zip(self.stems, counts.tolist(), strict=True))
-
-    def merges(self, name: str) -> list[list[int]]:
-        return self.judgements.get(name, {}).get("merged", [])
-
-    def edition(self, name: str) -> str:
-        """All of a target's judgement that bears on its findings."""
-        own = self.judgements.get(name, {})
-        parts = [own[part] for part in ("dropped", "fit") if part in own]
-        return json.dumps([self.merges(name), *parts] if parts else self.merges(name))
+    def fitted_targets(self) -> Iterator[Target]:
+        return (target for target in self.targets() if target.fitted)
 
     def posterior_file(self, name: str) -> str:
-        return posterior_file(self.stems[name], self.edition(name))
+        return posterior_file(self.stems[name], self.judgement(name))
+
+    def changed(self, **fields: object) -> "Run":
+        """A copy with other fields, which keeps the findings that this one has worked out."""
+        findings = vars(self).get("findings", self.known_findings)
+        return replace(self, known_findings=findings, **fields)  # type: ignore[arg-type]
+
+    def with_judgement(self, name: str, judgement: Judgement) -> "Run":
+        judgements = self.judgements | {name: judgement}
+        return self.changed(judgements={name: j for name, j in judgements.items() if j})
+
+    def with_title(self, title: str | None) -> "Run":
+        return self if title is None else self.changed(about=replace(self.about, title=title))
 
     @cached_property
     def language(self) -> Language:
-        def contexts(name: str) -> pl.DataFrame:
-            known = self._extract(name).contexts
-            return context_counts(self.whole(name, text=False)) if known is None else known
-
-        if (counts := self.corpus.get("word_counts")) is None:
-            return Language.of(pl.concat(self._each(contexts, self.stems)), from_contexts=True)
-        return Language.of(counts)
-
-    def judge(self, language: Language | None = None) -> Judge | None:
-        if not self.about["checks_drift"]:
-            return None
-        return Judge(language or self.language, self.rules.novelty, self.rules.calibration)
+        """That of the documents. Without any, the contexts of all targets stand in for it."""
+        if "word_counts" in self.corpus:
+            return Language.of(self.corpus["word_counts"])
+        contexts = self._map(lambda name: context_counts(self.stored(name)), self.stems)
+        return Language.of(pl.concat(contexts), from_contexts=True)
 
     @cached_property
-    def findings(self) -> dict[str, pl.DataFrame]:
-        """The rows under the present judgements, and any `found` under none."""
-        known = {*self.found["targets"].select("target", "edition").rows()} if self.found else ()
-        missing = [name for name in self.stems if (name, self.edition(name)) not in known]
-        wanted = pl.col("edition").is_in([_UNJUDGED, *map(self.edition, self.judgements)])
-        parts = [{table: rows.filter(wanted) for table, rows in self.found.items()}] * bool(known)
-        judge = None if all(self._extract(name).findings for name in missing) else self.judge()
-        parts += self._each(partial(self._find, judge), missing)
-        return {
-            table: pl.concat((part[table] for part in parts), how="diagonal") for table in parts[0]
-        }
+    def findings(self) -> Tables:
+        """The tables without the user's names. A column `edition` says under which judgement.
 
-    def _find(self, judge: Judge | None, name: str) -> dict[str, pl.DataFrame]:
-        return self._extract(name).findings or self.rows(self.stored(name, text=False), judge)
+        Known rows under no judgement are kept too, so that `undo` gives them back.
+        """
+        known = self.known_findings
+        editions = [judgement.edition for judgement in (Judgement(), *self.judgements.values())]
+        parts = [{n: schema.to_frame() for n, schema in tables.FINDINGS.items()}]
+        parts += [{n: t.filter(pl.col("edition").is_in(editions)) for n, t in known.items()}]
+        done = set(known["targets"].select("target", "edition").rows()) if known else set()
+        missing = [name for name in self.stems if (name, self.judgement(name).edition) not in done]
+        background = None
+        if missing and self.about.checks_drift:
+            background = Background(self.language, self.about.calibration)
+        parts += self._map(lambda name: self._findings_of(name, background), missing)
+        return {n: pl.concat([p[n] for p in parts if n in p], how="diagonal") for n in parts[-1]}
 
-    def rows(self, stored: Target, judge: Judge | None) -> dict[str, pl.DataFrame]:
-        """A target's part in the `findings`."""
-        name = stored.name
-        target = without_dropped(judged(stored, self.judgements.get(name, {}) | {"names": {}}))
+    def _findings_of(self, name: str, background: Background | None) -> Tables:
+        target = self.judgement(name).amended(names={}).applied_to(self.stored(name))
         rows = {
             "prevalence": tables.prevalence(target),
-            "senses": tables.senses(target, self.rules, judge),
+            "senses": tables.senses(target, self.rules, background),
             "targets": tables.summary(target, self.posterior_file(name), self.rules),
         }
-        if self.about["settings"].get("group"):
+        if self.about.settings.group:
             rows |= {table: of_target(target) for table, of_target in groups.TABLES.items()}
-        edition = pl.lit(self.edition(name)).alias("edition")
-        return {
-            n: table_dates.shown(own, self.unit).with_columns(edition) for n, own in rows.items()
-        }
+        edition = pl.lit(self.judgement(name).edition).alias("edition")
+        return {n: table_dates.shown(t, self.unit).with_columns(edition) for n, t in rows.items()}
 
     @cached_property
-    def tables(self) -> dict[str, pl.DataFrame]:
+    def tables(self) -> Tables:
         """`prevalence`, `senses`, `targets` and any of groups, under the user's judgements."""
-        editions = list(map(self.edition, self.stems))
+        editions = [self.judgement(name).edition for name in self.stems]
         present = pl.DataFrame({"target": list(self.stems), "edition": editions})
         shown = {
             table: present.join(rows, present.columns, maintain_order="left_right").drop("edition")
             for table, rows in self.findings.items()
         }
         names = [
-            (target, int(sense), name or None)
+            (target, sense, name or None)
             for target, judgement in self.judgements.items()
-            for sense, name in judgement.get("names", {}).items()
+            for sense, name in judgement.names.items()
         ]
         given = pl.DataFrame(names, shown["senses"]["target", "sense", "name"].schema, orient="row")
-        given = given.with_columns(name_probability=pl.lit(None, pl.Float64))  # the user is sure
+        given = given.with_columns(name_probability=pl.lit(None, pl.Float64))  # The user is sure.
         named = shown["senses"].update(given, ["target", "sense"], include_nulls=True)
         return shown | {"senses": named}
 
-    def with_judgements(self, judgements: dict[str, dict[str, Any]]) -> "Run":
-        return replace(self, judgements=judgements, found=vars(self).get("findings", self.found))
-
-    def entitled(self, title: str | None) -> "Run":
-        if title is None:
-            return self
-        return replace(self.with_judgements(self.judgements), about=self.about | {"title": title})
-
     def assignments(self) -> Iterator[pl.DataFrame]:
-        """A row per use in input order, a stretch at a time."""
-        numbers = {name: number for number, name in enumerate(self.stems)}
+        """A row for each use in the order of the input, a stretch at a time."""
+        by_target = self._map(lambda name: tables.target_assignments(self.target(name)), self.stems)
+        return in_input_order(by_target, self.corpus["order"]["target"].to_numpy())
 
-        def pieces(name: str) -> Pieces:
-            if (known := self._extract(name).assignments) is not None:
-                return known
-            rows = tables.target_assignments(self.whole(name, text=False))
-            return waiting.pieces(numbers[name], rows)
-
-        with spool(self.corpus["order"]) as waiting, ThreadPoolExecutor(1) as reading:
-            yield from ahead(waiting.interleaved(self._each(pieces, self.stems)), reading)
+    def _map(self, function: Callable[[str], _Result], names: Iterable[str]) -> Iterator[_Result]:
+        uses = np.bincount(self.corpus["order"]["target"], minlength=len(self.stems)).tolist()
+        return overlapped(function, names, dict(zip(self.stems, uses, strict=True)).__getitem__)
 
 
-def judged(target: Target, judgement: dict[str, Any]) -> Target:
-    """A target with a user's merges and names applied."""
-    merged, given = judgement.get("merged", []), judgement.get("names", {})
-    if not (merged or given or judgement.get("dropped")):
-        return target
-    ids, dropped = target.senses.ids if target.posterior else [], judgement.get("dropped", [])
-    unknown = sorted(set(dropped).union(*merged, map(int, given)) - {*ids})
-    groups = sorted(merged + [[sense] for sense in ids if not any(sense in g for g in merged)])
-    if unknown or {*map(min, groups)} <= {*dropped}:
-        fault = f"speak of a sense {unknown[0]} that it lacks" if unknown else "drop all its senses"
-        raise InputError(
-            f"the judgements of '{target.name}' in run.json {fault}. Undo your edit of that "
-            "file, or fit again to mend it"
-        )
-    senses = regrouped(target.senses, [list(map(ids.index, group)) for group in groups])
-    names = [
-        given.get(str(s), old) or None for s, old in zip(senses.ids, senses.names, strict=True)
-    ]
-    return replace(target, posterior=replace(senses, names=names, dropped=dropped))
-
-
-def posterior_file(stem: str, edition: str = _UNJUDGED) -> str:
-    mark = f"-{hashlib.sha256(edition.encode()).hexdigest()[:6]}" * (edition != _UNJUDGED)
-    return f"posterior/{stem}{mark}.nc"
-
-
-def _some(names: list[str]) -> str:
-    return ", ".join(names[:20]) + (", ..." if names[20:] else "")
+def posterior_file(stem: str, judgement: Judgement) -> str:
+    if judgement.edition == Judgement().edition:
+        return f"posterior/{stem}.nc"
+    return f"posterior/{stem}-{hashlib.sha256(judgement.edition.encode()).hexdigest()[:6]}.nc"

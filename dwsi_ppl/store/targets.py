@@ -1,21 +1,22 @@
-"""Where a run keeps its targets: each in a file of its own, or else in memory."""
+"""Where a run keeps its fitted targets: each in a file of its own, or else in memory."""
 
 import io
 from collections.abc import Collection
+from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
 
+from dwsi_ppl import archive
 from dwsi_ppl.errors import InputError
 from dwsi_ppl.files import replacing
 from dwsi_ppl.findings.target import Target
-from dwsi_ppl.store import target_file
-from dwsi_ppl.store.manifest import reading
+from dwsi_ppl.store import manifest, migration
 
-_IN_MEMORY = 256 << 20  # bytes
+_MOST_BYTES_HELD = 256 << 20
 
 
-class Store:
+class FolderStore:
     def __init__(self, folder: Path) -> None:
         self._folder = folder.resolve() / "store"
         self._held: dict[str, bytes] = {}
@@ -25,7 +26,7 @@ class Store:
 
         If so it takes on these `uses`, which may differ in what no fit reads, such as their source.
         """
-        if not self._path(stem).exists():  # an error's traceback would keep the uses in memory
+        if not self._path(stem).exists():  # An error's traceback would keep the uses in memory.
             return False
         try:
             target = self.read(stem)
@@ -36,18 +37,24 @@ class Store:
         return target.status != "failed"
 
     def write(self, stem: str, target: Target) -> None:
+        if target.reprints:  # They hold all the uses, so `read` can take the others from there.
+            target = replace(target, uses=target.uses.clear())
         with replacing(self._path(stem)) as scratch:
-            target_file.write(scratch, target)
+            archive.write(scratch, manifest.FORMAT_VERSION, target)
 
-    def read(self, stem: str, text: bool = True) -> Target:
-        held, path = self._held.get(stem), self._path(stem)
-        with reading(path):
-            return target_file.read(io.BytesIO(held) if held else path, text)
+    def read(self, stem: str) -> Target:
+        with manifest.reading(path := self._path(stem)):
+            file = io.BytesIO(self._held.get(stem) or path.read_bytes())
+            if (plain := migration.target(file)) is None:
+                version, plain = archive.read(file)
+                manifest.check_version(path, version)
+            target = archive.typed(plain, Target)
+            return target.with_uses(target.all_uses)
 
     def hold(self, stems: Collection[str]) -> None:
         """Keep a small run in memory, so that it outlives its folder."""
-        with reading(self._folder.parent):
-            if sum(self._path(stem).stat().st_size for stem in stems) < _IN_MEMORY:
+        with manifest.reading(self._folder.parent):
+            if sum(self._path(stem).stat().st_size for stem in stems) < _MOST_BYTES_HELD:
                 self._held = {stem: self._path(stem).read_bytes() for stem in stems}
 
     def _path(self, stem: str) -> Path:
@@ -55,17 +62,17 @@ class Store:
 
 
 class MemoryStore:
-    """Stands in for `Store` when there is no folder."""
+    """It serves a fit that has no folder."""
 
     def __init__(self) -> None:
         self._targets: dict[str, Target] = {}
-        self.write = self._targets.__setitem__
+        self.write, self.read = self._targets.__setitem__, self._targets.__getitem__
 
     def has(self, stem: str, uses: pl.DataFrame | None = None) -> bool:
         return stem in self._targets
 
-    def read(self, stem: str, text: bool = True) -> Target:
-        return self._targets[stem]
-
     def hold(self, stems: Collection[str]) -> None:
         """They are in memory already."""
+
+
+Store = FolderStore | MemoryStore

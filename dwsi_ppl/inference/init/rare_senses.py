@@ -38,7 +38,9 @@ def with_rare_senses(
         for n, target in enumerate(targets)
         if len(target.uses) >= LARGE and not target.uses.senses and target.uses.encodings is None
     }
-    worst = [replace(targets[n].uses.take(trial.worst), vectors=None) for n, trial in trials.items()]
+    worst = [
+        replace(targets[n].uses.take(trial.worst), vectors=None) for n, trial in trials.items()
+    ]
     searched = search(plan, worst, [targets[n].priors for n in trials], settings)
 
     results = list(partitions)

@@ -94,7 +94,9 @@ def _sample(problem: Problem, priors: Priors, rules: SearchRules) -> tuple[Probl
         slot_weights = slot_weights * np.float32(rules.words_beside_substitutes)
     head, words = problem.head(size)
     elapsed = head.time - head.time.min()
-    sample = replace(head, period=elapsed * TIME_STEPS // (elapsed.max() + 1), period_count=TIME_STEPS)
+    sample = replace(
+        head, period=elapsed * TIME_STEPS // (elapsed.max() + 1), period_count=TIME_STEPS
+    )
     if problem.vectors is not None and problem.encodings is None:
         sample = replace(sample, encodings=_summed_vectors(problem, len(sample)))
     return sample, Priors(
@@ -168,7 +170,9 @@ def _search(
     def sweep(_: int, state: SweepState) -> SweepState:
         return step.sweep(partial(_score, drift), data, predictive, state)
 
-    def sweep_and_merge(carry: tuple[SweepState, _Solution, int]) -> tuple[SweepState, _Solution, int]:
+    def sweep_and_merge(
+        carry: tuple[SweepState, _Solution, int],
+    ) -> tuple[SweepState, _Solution, int]:
         state, path, sweeps = carry
         state = jax.lax.fori_loop(0, sweeps, sweep, state)
         reached = numbers[:, None] == state.alive.sum(-1) - 1  # A finished restart reaches none.
@@ -201,7 +205,9 @@ def _score(drift: Array | None, batch: Minibatches, predictive: Predictive, aliv
     shares = smoother.shares_by_time(uses, alive, drift)[batch.period]
     scored = step.score(batch, shares, predictive, mixed=False)
     undated = jnp.log((scored.occurs * overall / (shares + TINY)).sum(-1, keepdims=True))
-    log_likelihood = scored.log_likelihood + jnp.where(batch.present.any(0)[:, None, None], undated, 0)
+    log_likelihood = scored.log_likelihood + jnp.where(
+        batch.present.any(0)[:, None, None], undated, 0
+    )
     return scored._replace(probabilities=None, log_likelihood=log_likelihood)
 
 

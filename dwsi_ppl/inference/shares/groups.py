@@ -90,7 +90,9 @@ def _job(uses: GroupedUses) -> Job:
     # To the likelihood, each pair of a period and a group is a period of its own.
     place = uses.period * groups + uses.group
     weights = likelihood.use_weights(uses.probabilities, place, uses.document)
-    dense = likelihood.of_one_sense(uses.probabilities, mean_shares.repeat(groups, 0), place, weights)
+    dense = likelihood.of_one_sense(
+        uses.probabilities, mean_shares.repeat(groups, 0), place, weights
+    )
     rows, columns = np.nonzero(dense.weights)
     size = round_up(len(rows), 256, 4)
     cells = _SparseCells(
@@ -125,7 +127,9 @@ def _sample(
         return shares, {name: sites[name] for name in latents(trace) if not sites[name].shape}
 
     def chain(key: Array, overall: Array) -> tuple[Array, dict[str, Array]]:
-        nuts = NUTS(with_uses, step_size=0.1, max_tree_depth=TREE_DEPTH, init_strategy=init_to_feasible)
+        nuts = NUTS(
+            with_uses, step_size=0.1, max_tree_depth=TREE_DEPTH, init_strategy=init_to_feasible
+        )
         mcmc = MCMC(nuts, num_warmup=WARM_UP, num_samples=len(overall), progress_bar=False)
         mcmc.run(key)
         return jax.vmap(paired)(mcmc.get_samples(), overall)

@@ -39,7 +39,9 @@ class Preconditioner(NamedTuple):
     def mean(self, density: Density, scalars: Array) -> Array:
         if self.response is None:
             return self.centre
-        return self.centre - _real(density, density.log_shares(scalars, self.anchor)) @ self.response
+        return (
+            self.centre - _real(density, density.log_shares(scalars, self.anchor)) @ self.response
+        )
 
     def scale(self, z: Array) -> Array:
         return z @ self.root if self.is_dense else z * self.root
@@ -62,7 +64,9 @@ def precondition(density: Density, scalars: Array, anchor: Array, cells: Cells) 
 
         def hutchinson(signs: Array) -> Array:
             """An unbiased estimate of the precision's diagonal, from one vector of random signs."""
-            (of_uses,) = transposed_times(jnp.einsum("tkl,tl->tk", information, jacobian_times(signs)))
+            (of_uses,) = transposed_times(
+                jnp.einsum("tkl,tl->tk", information, jacobian_times(signs))
+            )
             return signs * (of_uses - prior_hessian_times(signs))
 
         signs = jax.random.rademacher(jax.random.key(0), (64, len(anchor)), float)

@@ -162,7 +162,13 @@ def _sample(
             if len(z):
                 z, angle = jax.lax.fori_loop(0, proposals, update_paths, (z, angle))
             row, paths = (number - WARM_UP).clip(0), mean + laplace.scale(z)
-            return scalars, z, angle, scalar_draws.at[row].set(scalars), path_draws.at[row].set(paths)
+            return (
+                scalars,
+                z,
+                angle,
+                scalar_draws.at[row].set(scalars),
+                path_draws.at[row].set(paths),
+            )
 
         # A diagonal approximation is too rough to draw a first point from.
         z = hamiltonian.to_normal(noise[-1, : len(centre)]) * shared.is_dense

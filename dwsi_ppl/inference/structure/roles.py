@@ -229,7 +229,9 @@ def _outline(trace: Trace, data: Data) -> dict[str, _Outline]:
     return {name: outline(name, site) for name, site in trace.items() if site["type"] != "plate"}
 
 
-def _flows(model: ModelFunction, sizes: ProbeSizes, outline: dict[str, _Outline]) -> dict[Any, Flow]:
+def _flows(
+    model: ModelFunction, sizes: ProbeSizes, outline: dict[str, _Outline]
+) -> dict[Any, Flow]:
     def outputs(inputs: dict[tuple[str, str], Array]) -> dict[tuple[str, str], Array]:
         data = Data(**{name: value for (kind, name), value in inputs.items() if kind == "data"})
         values = {name: value for (kind, name), value in inputs.items() if kind == "site"}
@@ -263,7 +265,9 @@ def _views_share_a_sense(trace: Trace, data: Data) -> bool:
     if "encodings" not in trace:
         return True
     given, answer = getattr(distribution(trace["encodings"]), "last_call", (None, ()))
-    return given is data.encodings and answer is getattr(distribution(trace["words"]), "shares", None)
+    return given is data.encodings and answer is getattr(
+        distribution(trace["words"]), "shares", None
+    )
 
 
 def _closure(names: set[str], links: list[set[str]]) -> set[str]:

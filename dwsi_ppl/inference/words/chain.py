@@ -22,7 +22,7 @@ from dwsi_ppl.settings import Settings
 class Chain(NamedTuple):
     """All chains number their components alike, but a guide's parameters cannot be permuted.
 
-    So `mean` may have them in another order, which only this class and its draws have to undo.
+    So the `mean` of any chain but the best may have them in another `order`.
     """
 
     mean: Point  # At the posterior mean.
@@ -82,7 +82,9 @@ def _collapsed_chains(task: WordTask, fits: CollapsedFit, baseline: float) -> li
         fit = fits.chain(number)
         conjugate = _conjugate_posterior(task, fit.counts)
         values = {
-            name: pad_to(mean, (len(mask), shape.vocabulary if name == "word_probs" else len(mean.T)))
+            name: pad_to(
+                mean, (len(mask), shape.vocabulary if name == "word_probs" else len(mean.T))
+            )
             for name, mean in conjugate.mean().items()
         }
         return Chain(

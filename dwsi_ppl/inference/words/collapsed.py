@@ -131,7 +131,7 @@ def _next_stretch(uses: Problem, done: int) -> Batching:
     return Batching.evenly(min(len(uses) - done, blocks * BLOCK), BLOCK, blocks)
 
 
-def _priors_and_alive(task: WordTask) -> tuple[Priors, np.ndarray]:
+def _priors_and_alive(task: WordTask) -> tuple[Priors, AnyArray]:
     """In these priors, `shares` are the task's own, as [periods, chains, senses]."""
     mask = sense_mask(task.senses)
     shares = np.stack([pad_shares(table, task.uses.shape, mask) for table in task.shares], 1)
@@ -221,12 +221,16 @@ def _objective(state: SweepState) -> Array:
 
 
 def _select_chains(condition: Array, first: SweepState, second: SweepState) -> SweepState:
-    select = partial(jnp.where, condition[:, None])
+    def select(one: Array, other: Array) -> Array:
+        return jnp.where(condition[:, None], one, other)
+
     scored = jax.tree.map(select, first.scored, second.scored)
     return SweepState(first.counts.map(select, second.counts), first.alive, scored)
 
 
-def _evidence(data: Minibatches, predictive: Predictive, state: SweepState, wanted: AnyArray) -> Array:
+def _evidence(
+    data: Minibatches, predictive: Predictive, state: SweepState, wanted: AnyArray
+) -> Array:
     """The log marginal likelihood of mixed senses, halfway between two biased estimates.
 
     The variational bound takes the tokens' senses as independent, and is too low. The chain rule

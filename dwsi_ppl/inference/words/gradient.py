@@ -185,7 +185,11 @@ def _fit(
     seed: Array,
     max_steps: Array,
 ) -> GradientFit:
-    model, options, uses = plan.given_shares(shares), plan.model.options, train.present.any(-1).sum()
+    model, options, uses = (
+        plan.given_shares(shares),
+        plan.model.options,
+        train.present.any(-1).sum(),
+    )
     step_key, check_key = jax.random.split(jax.random.key(seed))
 
     def minibatch(step: Array | int, size: int = options.batch_size) -> Data:
@@ -245,7 +249,9 @@ def _fit(
             gain = (held_out - old.held_out) / validation.present.sum().clip(1)
             change, patience = jnp.where(done < 0, jnp.inf, gain), PATIENCE_IF_KEEPING_BEST
             new = _select(change < 0, old, new)
-        unchanged = (before.checks_unchanged + 1) * (change < options.tolerance) * (until > annealing)
+        unchanged = (
+            (before.checks_unchanged + 1) * (change < options.tolerance) * (until > annealing)
+        )
         new = new._replace(steps=until, settled=unchanged >= patience)
         after = _SviLoop(state, fit_per_word, unchanged, new)
         return until, _select(is_active(before), after, before)

@@ -4,7 +4,7 @@ They are read by running the model at a target's own shape, so an edit to the mo
 the prior of one word, reaches every step.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import jax
@@ -26,7 +26,6 @@ from dwsi_ppl.inference.words.minibatches import used_slots
 from dwsi_ppl.models import Data
 
 _STAND_IN_SMOOTHING = 0.5  # This serves the search, where a model has no Dirichlet for its words.
-_PER_WORD = "smoothing", "scale", "background"
 
 
 @exportable
@@ -71,15 +70,15 @@ class Priors(NamedTuple):
 
     def for_words(self, words: np.ndarray, length: int) -> "Priors":
         """Keep only these words, and pad them to `length`."""
-        tables = self.word_tables()
-        return self._replace(**{name: pad_rows(tables[name][words], length) for name in tables})
+        return self.map_word_tables(lambda table: pad_rows(table[words], length))
 
     def for_minibatches(self, problem: Problem) -> "Priors":
         """Keep only what a program needs for this problem's minibatches."""
         return self._replace(slot_weights=self.slot_weights[used_slots(problem)], sticks=Sticks())
 
-    def word_tables(self) -> dict[str, AnyArray]:
-        return {name: getattr(self, name) for name in _PER_WORD if getattr(self, name) is not None}
+    def map_word_tables(self, function: Callable[[AnyArray], AnyArray]) -> "Priors":
+        tables = {name: getattr(self, name) for name in ("smoothing", "scale", "background")}
+        return self._replace(**jax.tree.map(function, tables))
 
     def total_shares(self, problem: Problem) -> np.ndarray:
         """[periods, 1]: what each period's shares add up to."""
@@ -97,17 +96,15 @@ def read_priors(plan: Plan, problems: Sequence[Problem], senses: int) -> list[Pr
         return 12 * data.senses.size * data.vocabulary.size
 
     program = Batched(_read, (plan,), nbytes, optimise=False)
-    return list(map(_with_shared_columns, program(map(job, problems))))
+    return [priors.map_word_tables(_one_column_if_alike) for priors in program(map(job, problems))]
 
 
 def _is_table(value: object) -> bool:
     return isinstance(value, np.ndarray) and value.ndim == 2
 
 
-def _with_shared_columns(priors: Priors) -> Priors:
-    tables = priors.word_tables()
-    shared = [name for name, table in tables.items() if (table == table[:, :1]).all()]
-    return priors._replace(**{name: tables[name][:, :1].copy() for name in shared})
+def _one_column_if_alike(table: np.ndarray) -> np.ndarray:
+    return table[:, :1].copy() if (table == table[:, :1]).all() else table
 
 
 def _read(plan: Plan, data: Data) -> Priors:
@@ -124,12 +121,16 @@ def _read(plan: Plan, data: Data) -> Priors:
 
     priors = Priors(
         smoothing=by_column(_STAND_IN_SMOOTHING),
-        slot_weights=words.weights[0] if hasattr(words, "weights") else jnp.ones(data.distance.shape),
+        slot_weights=words.weights[0]
+        if hasattr(words, "weights")
+        else jnp.ones(data.distance.shape),
         shares=prior_shares(trace),
         sticks=_sticks(plan, trace, data),
     )
     if plan.roles.dirichlet_words:
-        priors = priors._replace(smoothing=by_column(distribution(trace["word_probs"]).concentration))
+        priors = priors._replace(
+            smoothing=by_column(distribution(trace["word_probs"]).concentration)
+        )
         if words.word_probs is not trace["word_probs"]["value"]:
             # The words are affine in theta, so two values of theta give the scale and background.
             background = word_probs_at(0.0)

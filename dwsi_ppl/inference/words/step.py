@@ -84,12 +84,10 @@ class Predictive(NamedTuple):
 
     @classmethod
     def of(cls, priors: Priors, counts: Counts) -> "Predictive":
-        tables = {
-            name: jnp.tile(table, len(counts.tokens))
-            for name, table in priors.word_tables().items()
-            if table.shape[1] > 1
-        }
-        return cls(priors._replace(**tables), priors.smoothing.sum(0), counts)
+        def for_all_chains(table: Array) -> Array:
+            return table if table.shape[1] == 1 else jnp.tile(table, len(counts.tokens))
+
+        return cls(priors.map_word_tables(for_all_chains), priors.smoothing.sum(0), counts)
 
     def token_probs(self, words: Array) -> tuple[Array, Array | None]:
         """[*words, chains x senses]: P(word | sense), and the part of it that is no background."""
@@ -196,7 +194,9 @@ def initial_state(
     return SweepState(counts, alive, scored)
 
 
-def sweep(scorer: Scorer, data: Minibatches, predictive: Predictive, state: SweepState) -> SweepState:
+def sweep(
+    scorer: Scorer, data: Minibatches, predictive: Predictive, state: SweepState
+) -> SweepState:
     """One step for each minibatch."""
 
     # A step reads the next minibatch after it writes its results, or XLA would copy all of them.

@@ -1,0 +1,251 @@
+"""The stages of `fit`, in their order, and what they hand on to each other."""
+
+import os
+import time
+import warnings
+from contextlib import ExitStack
+from dataclasses import replace
+from importlib.metadata import version
+from pathlib import Path
+from typing import Self
+
+import pandas as pd
+import polars as pl
+
+from dwsi_ppl.api.earlier_run import EarlierRun
+from dwsi_ppl.api.result import write_report
+from dwsi_ppl.corpus.gather import Corpus, Inputs, gather
+from dwsi_ppl.corpus.options import FilePath, ReadOptions
+from dwsi_ppl.corpus.text_sample import TextSample
+from dwsi_ppl.corrections import glosses
+from dwsi_ppl.corrections.seeding import with_seeds
+from dwsi_ppl.corrections.seeds_file import SeedsFile
+from dwsi_ppl.errors import DwsiWarning, InputError
+from dwsi_ppl.features.corpus_model import CorpusModel
+from dwsi_ppl.features.masked import MaskedModel
+from dwsi_ppl.features.time_units import Unit
+from dwsi_ppl.findings.target import Target
+from dwsi_ppl.inference.device import hardware, usage
+from dwsi_ppl.runtime.calibration import calibrate
+from dwsi_ppl.runtime.pipeline import Pipeline
+from dwsi_ppl.runtime.progress import Reporter
+from dwsi_ppl.runtime.workers import Placement
+from dwsi_ppl.store import arviz_file, folder, record
+from dwsi_ppl.store.about import About
+from dwsi_ppl.store.judgement import Judgement
+from dwsi_ppl.store.run import Run, Tables, posterior_file
+from dwsi_ppl.store.targets import FolderStore, MemoryStore
+from dwsi_ppl.threads import overlapped
+
+_PACKAGES = ("dwsi_ppl", "jax", "numpyro", "numpy", "polars")
+_MOST_WARNINGS = 10
+
+
+class Stopwatch:
+    """What run.json says of time and work. Programs in other processes are not counted."""
+
+    def __init__(self) -> None:
+        self._seconds: dict[str, float] = {}
+        self._last, self._usage = time.perf_counter(), usage.totals()
+
+    def lap(self, phase: str) -> None:
+        now = time.perf_counter()
+        self._seconds[phase], self._last = now - self._last, now
+
+    def recorded_in(self, about: About) -> About:
+        work = usage.totals(since=self._usage)
+        seconds = self._seconds | {name: work.pop(name) for name in ("compiling", "running")}
+        return replace(
+            about,
+            seconds={name: round(value, 2) for name, value in seconds.items()},
+            device_work={name: int(value) for name, value in work.items()} | about.device_work,
+        )
+
+
+class Stages:
+    """Making it checks all that can be checked before any work. Leaving it frees the folder."""
+
+    corpus: Corpus  # `read_input` sets it.
+
+    def __init__(
+        self,
+        inputs: Inputs,
+        options: ReadOptions,
+        pipeline: Pipeline,
+        seeds: FilePath | pd.DataFrame | None,
+        out: Path | None,
+        overwrite: bool,
+        progress: bool,
+        stopwatch: Stopwatch,
+    ) -> None:
+        self.inputs, self.options, self.pipeline, self.out = inputs, options, pipeline, out
+        self.restored = record.read(Path(str(seeds))) if record.is_record(seeds) else {}
+        self.seeds = None if seeds is None or record.is_record(seeds) else SeedsFile.read(seeds)
+        if self.seeds and self.seeds.has_texts:
+            glosses.check_usable(pipeline.language_models)
+        self.earlier = EarlierRun.checked(out, overwrite, pipeline.fitter, options)
+        self.store = MemoryStore() if out is None else FolderStore(out)
+        self.sample = None if any(pipeline.language_models) else TextSample()
+        self.reporter, self.stopwatch, self._open = Reporter(progress), stopwatch, ExitStack()
+
+    def __enter__(self) -> Self:
+        self._open.enter_context(self.reporter)
+        self.stopwatch.lap("checking")
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._open.close()
+
+    def read_input(self) -> None:
+        corpus = self._open.enter_context(gather(self.inputs, self.options, self.sample))
+        self.corpus, settings = corpus, self.pipeline.settings
+        self.reporter.say("\n".join(corpus.account))
+        if settings.senses == "gold" and not any(
+            u["sense"].count() for u in corpus.batches("sense")
+        ):
+            raise InputError("--senses gold needs gold labels, in a column 'sense'")
+        if settings.period is None and (unit := corpus.span.fitting_unit) is not Unit.YEAR:
+            advice = f"To see change within them, add --period {unit}"
+            warnings.warn(
+                f"the dates fall into one or two years. {advice}", DwsiWarning, stacklevel=3
+            )
+        if self.seeds:
+            self.seeds = self.seeds.among(corpus.sizes, selected=bool(self.options.forms))
+            for name in self.seeds.targets:
+                self.seeds.of(name, corpus.uses(name))  # A wrong id fails here, before any fit.
+
+    def claim_folder(self) -> None:
+        """The folder's run is read again, since another process may have changed it meanwhile."""
+        if self.out is not None:
+            self._open.enter_context(folder.writing(self.out))
+        overwrite, fitter = self.earlier.overwrite, self.pipeline.fitter
+        self.earlier = EarlierRun.checked(self.out, overwrite, fitter, self.options)
+        self.earlier.check_input(self.corpus)
+
+    def learn_corpus_model(self) -> None:
+        """Without a pretrained model, substitutes are learnt from the documents if they suffice."""
+        if self.sample:
+            self.pipeline = self.pipeline.with_corpus_model(self.sample.take())
+        self.stopwatch.lap("reading")
+
+    def fit_targets(self, placement: Placement) -> Run:
+        """Each target is stored as it is finished. One that is stored already is not fitted."""
+        pipeline, stems = self.pipeline, dict.fromkeys(self.corpus.sizes, "")
+
+        def is_stored(name: str, uses: pl.DataFrame) -> bool:
+            stem = pipeline.stem(name, uses)
+            stored = self.earlier.stored_stem(self.store, stem, uses)
+            stems[name] = stored or stem
+            return stored is not None
+
+        def store(target: Target) -> None:
+            self.store.write(stems[target.name], target)
+            if self.out is not None and target.fitted:  # This is best done while workers are busy.
+                file = self.out / posterior_file(stems[target.name], Judgement())
+                arviz_file.write(file, target, pipeline.settings)
+
+        with placement.open(pipeline.fitter) as workers:
+            self._announce(workers.description)
+            fitted = pipeline.run(self.corpus, workers, self.reporter, is_stored)
+            list(overlapped(store, fitted, lambda target: len(target.uses)))
+        about = self._about(workers.description, workers.capacity if hardware.one_cpu() else 1)
+        return Run(about, stems, self.store.read, self._corpus_tables())
+
+    def apply_judgements(self, run: Run) -> Run:
+        """First come the ids and judgements of the folder's earlier run, and then any seeds."""
+        fitter, seeded = self.pipeline.fitter, self.seeds.targets if self.seeds else []
+        run = self.earlier.carried_into(run, fitter, self.store, self.restored, seeded)
+        if self.seeds is None:
+            return run
+        return with_seeds(run, fitter, self.seeds, seen=self.earlier.seen | run.judgements.keys())
+
+    def calibrate_onsets(self, run: Run, placement: Placement) -> Run:
+        def find_uses(words: list[str]) -> Corpus:
+            return gather(self.inputs, replace(self.options, targets=words, mesh=None))
+
+        calibration = self.earlier.calibration(run.stems, self.corpus)
+        if run.about.checks_drift and not calibration.late_clusters:
+            calibration = calibrate(run, self.pipeline, find_uses, placement, self.reporter)
+        return replace(run, about=replace(run.about, calibration=calibration))
+
+    def save(self, run: Run) -> Run:
+        """The findings and tables are worked out here, as they are first needed."""
+        self.stopwatch.lap("fitting")
+        run = replace(run, about=self.stopwatch.recorded_in(run.about))
+        if self.out is not None:
+            folder.commit(self.out, run, write_report)
+        self.store.hold(run.stems_in_use)
+        if copies := run.tables["targets"]["reprints"].sum():
+            self.reporter.say(
+                f"Reprints: {copies:,} uses are copies of an earlier one, and are counted once "
+                "with it. --keep-reprints counts them all."
+            )
+        for message in _warnings(run):
+            warnings.warn(message, DwsiWarning, stacklevel=3)
+        return run
+
+    def _announce(self, device: str) -> None:
+        settings, say = self.pipeline.settings, self.reporter.say
+        say(
+            f"Fitting {settings.model} by {self.pipeline.fitter.plan.description}. Device: {device}."
+        )
+        if settings.corpus_model:
+            say("Substitutes are learnt from your documents. Add --lm for better ones.")
+        elif not settings.lm:
+            say("Context words tend to find topics. Add --lm to find senses by meaning.")
+
+    def _about(self, device: str, programs_at_once: int) -> About:
+        pipeline, plan = self.pipeline, self.pipeline.fitter.plan
+        encoder, lm, _ = pipeline.language_models
+        return About(
+            settings=pipeline.settings,
+            inference=plan.inference,
+            inference_reason=plan.why_not_collapsed,
+            checks_drift=plan.dates_senses,
+            tokeniser=pipeline.tokeniser,
+            forms=self.options.forms,
+            case_sensitive=self.options.case_sensitive,
+            vectors=str(pipeline.vectors.resolve()) if pipeline.vectors else None,
+            encoder=encoder.name if encoder else None,
+            lm=lm.name if isinstance(lm, MaskedModel) else None,
+            title=self.earlier.title,
+            texts=_names_of(self.inputs),
+            inputs=self.corpus.digests,
+            read=self.corpus.account,
+            versions={package: version(package) for package in _PACKAGES},
+            device=device,
+            device_work={"at_once": programs_at_once},
+        )
+
+    def _corpus_tables(self) -> Tables:
+        corpus, lm = self.corpus, self.pipeline.language_models.lm
+        number = pl.col("target").cast(pl.Enum(list(corpus.sizes))).to_physical().cast(pl.UInt32)
+        tables = {
+            "order": pl.concat(uses.select(number) for uses in corpus.batches("target")).rechunk(),
+            "bad_rows": corpus.bad_rows,
+            "word_counts": corpus.word_counts,
+            "corpus_size": corpus.corpus_size,
+            "corpus_model": lm.table if isinstance(lm, CorpusModel) else None,
+            "ranking": self.earlier.ranking(corpus),
+        }
+        return {name: table for name, table in tables.items() if table is not None}
+
+
+def _names_of(inputs: Inputs) -> list[str]:
+    if isinstance(inputs, pd.DataFrame):
+        return []
+    paths = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
+    return [Path(path).resolve().name.encode(errors="replace").decode() for path in paths]
+
+
+def _warnings(run: Run) -> list[str]:
+    noted = run.tables["targets"].filter(pl.col("message") != "")["target", "status", "message"]
+    messages = [
+        f"{name}: {message}" if status == "ok" else f"{name} {status}: {message}"
+        for name, status, message in noted.head(_MOST_WARNINGS).rows()
+    ]
+    if (more := len(noted) - _MOST_WARNINGS) > 0:
+        messages.append(f"{more} more targets have a message in the targets table")
+    if bad := len(run.corpus["bad_rows"]):
+        messages.append(f"bad rows left out: {bad:,}. A saved run lists them in bad_rows.tsv")
+    return messages

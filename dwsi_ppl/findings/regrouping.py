@@ -1,0 +1,109 @@
+"""A fitted target with its senses merged or dropped, or with its reprints listed."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from dwsi_ppl.arrays import indicators, normalised
+from dwsi_ppl.findings.target import Senses, Target
+
+
+def merged(senses: Senses, groups: Sequence[Sequence[int]]) -> Senses:
+    """Each group of positions becomes one sense, with the lowest id and the earliest start."""
+    member, starts = indicators(groups, len(senses.ids)), senses.start_draws
+    if starts is not None:  # NaN, for a member that was there from the first, wins the minimum.
+        starts = np.stack([starts[..., list(group)].min(-1) for group in groups], axis=-1)
+    weights = normalised(member.T * senses.probabilities.sum(0))
+    return replace(
+        senses,
+        ids=[min(senses.ids[sense] for sense in group) for group in groups],
+        names=[next(filter(None, (senses.names[s] for s in group)), None) for group in groups],
+        model=senses.model.with_senses(member),
+        probabilities=senses.probabilities @ member,
+        draws=(senses.draws @ member).astype(np.float16),
+        shares=senses.shares @ member,
+        share_draws=senses.share_draws @ member,
+        start_draws=starts,
+        word_probs=(weights @ senses.word_probs).astype(np.float32),
+        group_draws=None if senses.group_draws is None else senses.group_draws @ member,
+    )
+
+
+def without_dropped(target: Target) -> Target:
+    """Leave out the dropped senses and their uses. The posterior is conditioned on the others."""
+    if target.fitted is None or not target.senses.dropped:
+        return target
+    senses = target.senses
+    kept = np.flatnonzero(~np.isin(senses.ids, senses.dropped))
+    rows = np.isin(target.labels, kept)
+
+    def conditioned(table: np.ndarray) -> np.ndarray:
+        return normalised(table[..., kept] + np.float32(1e-20)).astype(table.dtype)
+
+    rest, group_draws = _only_uses(target, rows), None
+    if senses.group_draws is not None:
+        groups = [target.groups[0].index(name) for name in rest.groups[0]]
+        group_draws = conditioned(senses.group_draws[..., groups, :])
+    remaining = replace(
+        senses,
+        ids=[senses.ids[sense] for sense in kept],
+        names=[senses.names[sense] for sense in kept],
+        model=senses.model.with_senses(np.eye(len(senses.ids), dtype=np.float32)[:, kept]),
+        probabilities=conditioned(senses.probabilities[rows]),
+        draws=conditioned(senses.draws[..., rows, :]),
+        shares=conditioned(senses.shares),
+        share_draws=conditioned(senses.share_draws),
+        start_draws=None if senses.start_draws is None else senses.start_draws[..., kept],
+        word_probs=senses.word_probs[:, kept],
+        restart_labels=senses.restart_labels[:, rows],
+        topics=None if senses.topics is None else senses.topics[rows],
+        group_draws=group_draws,
+        dropped=[],
+    )
+    return replace(rest, fitted=remaining, before_dropping=target)
+
+
+def with_reprints(target: Target) -> Target:
+    """Give each reprint a row, with its original's sense. The shares still count each text once."""
+    if target.reprints is None:
+        return target
+    if target.before_dropping:
+        return without_dropped(with_reprints(target.before_dropping))
+    rows, senses = target.originals, target.fitted
+    repeated = senses and replace(
+        senses,
+        probabilities=senses.probabilities[rows],
+        draws=senses.draws[..., rows, :],
+        restart_labels=senses.restart_labels[:, rows],
+        topics=None,
+        group_draws=None,
+    )
+    return replace(
+        target,
+        uses=target.reprints.uses,
+        words=target.words[rows],
+        observed=None if target.observed is None else target.observed[rows],
+        encodings=None,
+        masked=None,
+        slots=None,
+        fitted=repeated,
+    )
+
+
+def _only_uses(target: Target, chosen: np.ndarray) -> Target:
+    uses, masked, slots = target.uses, target.masked, target.slots
+    if target.senses.group_draws is not None:  # The small groups stay pooled as they were.
+        uses = uses.with_columns(group=pl.Series(target.groups[0]).gather(target.groups[1]))
+    if masked is not None and slots is not None:
+        masked, slots = (chosen.cumsum() - 1)[masked[chosen[masked]]], slots.take(chosen[masked])
+    return replace(
+        target,
+        uses=uses.filter(chosen),
+        words=target.words[chosen],
+        observed=None if target.observed is None else target.observed[chosen],
+        encodings=None,
+        masked=masked,
+        slots=slots,
+    )

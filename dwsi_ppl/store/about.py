@@ -1,0 +1,42 @@
+"""`About`: what run.json says of how a run was made."""
+
+from dataclasses import dataclass, field
+from importlib.metadata import version
+
+from dwsi_ppl.features.tokens import Tokeniser
+from dwsi_ppl.findings.novelty import Calibration
+from dwsi_ppl.settings import Settings
+
+
+@dataclass(frozen=True)
+class About:
+    settings: Settings
+    inference: str  # How the word sites were fitted: collapsed, gradient or nuts.
+    inference_reason: str  # Why they could not be collapsed, if they could not.
+    checks_drift: bool  # Whether late starts are set against the drift of the language.
+
+    # What it takes to read new input as the run's own was read.
+    tokeniser: Tokeniser
+    forms: dict[str, list[str]]
+    case_sensitive: bool | None
+    vectors: str | None  # These three are names or paths. The settings have their digests.
+    encoder: str | None
+    lm: str | None = None
+    plain_pooling: bool = False  # See `Encoder`.
+
+    calibration: Calibration = field(default_factory=Calibration)
+    title: str | None = None
+    texts: list[str] = field(default_factory=list)  # The names that the user gave as input.
+    inputs: dict[str, str] = field(default_factory=dict)  # The SHA-256 of each file.
+    read: list[str] = field(default_factory=list)  # Lines that say what was read.
+    versions: dict[str, str] = field(default_factory=dict)
+    device: str = ""
+    seconds: dict[str, float] = field(default_factory=dict)
+    device_work: dict[str, int] = field(default_factory=dict)
+
+    @property
+    def has_todays_versions(self) -> bool:
+        """Only then were the settings' fingerprints made as they would be now."""
+        return all(
+            self.versions.get(name) == version(name) for name in ("dwsi_ppl", "jax", "numpyro")
+        )

@@ -1,0 +1,91 @@
+"""`Judgement`: what the user has said of one target's senses. The fit itself stays as it was."""
+
+import json
+from collections.abc import Collection
+from dataclasses import replace
+
+import msgspec
+import numpy as np
+
+from dwsi_ppl.errors import InputError
+from dwsi_ppl.findings import regrouping
+from dwsi_ppl.findings.target import Target
+
+
+class Judgement(msgspec.Struct, frozen=True, omit_defaults=True, kw_only=True):
+    """Senses are named by their ids. run.json and judgements.json store these fields."""
+
+    names: dict[int, str] = {}
+    merged: list[list[int]] = []  # The senses in each list count as one, under the lowest id.
+    dropped: list[int] = []  # The uses of these are left out.
+    held: list[int] = []  # These come from a split or a gloss, so a refit must hold them in place.
+    seeded: dict[str, int] = {}  # The sense that each name in a seeds file stands for.
+    glosses: dict[int, list[str]] = {}  # The glosses and examples that seeded a sense.
+    fit: str | None = None  # The stem of the refit that follows the user's labels and splits.
+
+    def __post_init__(self) -> None:
+        if not all(self.merged) or sum(map(len, self.merged)) != len(set().union(*self.merged)):
+            raise ValueError("a sense is merged twice, or none is")
+
+    def __bool__(self) -> bool:
+        return any(msgspec.structs.astuple(self))
+
+    def amended(self, **fields: object) -> "Judgement":
+        return msgspec.structs.replace(self, **fields)
+
+    @property
+    def edition(self) -> str:
+        """All of the judgement that bears on a target's findings. Names do not."""
+        others = [part for part in (self.dropped, self.fit) if part]
+        return json.dumps([self.merged, *others] if others else self.merged)
+
+    @property
+    def senses_judged(self) -> set[int]:
+        keys = [*self.names, *self.glosses, *self.seeded.values()]
+        return set(keys).union(*self.merged, self.dropped, self.held)
+
+    def members(self, sense: int) -> list[int]:
+        """The fitted senses that count as one with `sense`."""
+        return next((group for group in self.merged if sense in group), [sense])
+
+    def shown_ids(self, ids: np.ndarray) -> np.ndarray:
+        """The ids under which these fitted senses are shown."""
+        distinct, places = np.unique(ids, return_inverse=True)
+        return np.array([min(self.members(sense)) for sense in distinct])[places]
+
+    def among(self, ids: Collection[int]) -> "Judgement":
+        """What is left once only these senses remain. A merged sense passes to its other members."""
+        heirs = {s: min(left) for s in self.senses_judged if (left := {*self.members(s)} & {*ids})}
+        groups = ([sense for sense in group if sense in ids] for group in self.merged)
+        return Judgement(
+            names={heirs[sense]: name for sense, name in self.names.items() if sense in heirs},
+            merged=[group for group in groups if len(group) > 1],
+            dropped=[heirs[sense] for sense in self.dropped if sense in heirs],
+            held=[sense for sense in self.held if sense in ids],
+            seeded={label: sense for label, sense in self.seeded.items() if sense in ids},
+            glosses={
+                heirs[sense]: texts for sense, texts in self.glosses.items() if sense in heirs
+            },
+        )
+
+    def applied_to(self, target: Target) -> Target:
+        """The target with its senses merged, named and dropped."""
+        if not (self.merged or self.names or self.dropped):
+            return target
+        ids = target.senses.ids if target.fitted else []
+        unknown = sorted(set(self.dropped).union(*self.merged, self.names) - set(ids))
+        groups = sorted({tuple(self.members(sense)) for sense in ids})
+        if unknown or {min(group) for group in groups} <= set(self.dropped):
+            fault = (
+                f"speak of a sense {unknown[0]} that it lacks" if unknown else "drop all its senses"
+            )
+            raise InputError(
+                f"the judgements of '{target.name}' in run.json {fault}. Undo your edit of that "
+                "file, or fit again to mend it"
+            )
+        senses = regrouping.merged(target.senses, [list(map(ids.index, group)) for group in groups])
+        names = [
+            self.names.get(*pair) or None for pair in zip(senses.ids, senses.names, strict=True)
+        ]
+        judged = replace(target, fitted=replace(senses, names=names, dropped=self.dropped))
+        return regrouping.without_dropped(judged)
