@@ -46,7 +46,7 @@ def main() -> None:
     parser.add_argument("runs", nargs="+", type=Path)
     parser.add_argument("--learn", action="store_true", help="refit the package's weights")
     arguments = parser.parse_args()
-    name = open_run(arguments.runs[0]).about["encoder"]
+    name = open_run(arguments.runs[0]).about.encoder
     encoder, part = (Encoder(name), "encoder") if name else (None, "words")
     weights = naming.WEIGHTS[part]
     for number, run in enumerate(arguments.runs):

@@ -15,7 +15,7 @@ import numpy as np
 
 import dwsi_ppl
 from dwsi_ppl.features.masked import DEFAULT_LM, MaskedModel
-from dwsi_ppl.inference import devices
+from dwsi_ppl.inference.device import hardware
 from experiments import addresses
 from experiments.command import at_least, parser_for, run_command
 
@@ -45,7 +45,7 @@ def main() -> None:
         began = time.perf_counter()
         done = len(lm.slots(left[WARM_UP:], right[WARM_UP:]).vectors)
         seconds = time.perf_counter() - began
-    print(f"{options.lm} on {devices.describe()}: {done / seconds:.0f} uses a second")
+    print(f"{options.lm} on {hardware.describe()}: {done / seconds:.0f} uses a second")
     print(f"The CPU multiplies matrices at {matrix_speed():.0f} GFLOP/s")
 
 

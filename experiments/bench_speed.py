@@ -14,7 +14,6 @@ import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
@@ -98,8 +97,8 @@ def cells(name: str, trial: Trial, peers: Mapping[str, Trial]) -> list[str]:
     ]
 
 
-def _our_cells(whole: float, about: Mapping[str, Any]) -> list[str]:
-    seconds, work = about["seconds"], about["device_work"]
+def _our_cells(whole: float, about: About) -> list[str]:
+    seconds, work = about.seconds, about.device_work
     rest = whole - seconds["reading"] - seconds["fitting"]
     return [
         *map(_time, [*(seconds[phase] for phase in PHASES), rest]),

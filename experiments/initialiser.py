@@ -31,7 +31,7 @@ def main() -> None:
     parser.add_argument("runs", nargs="+", type=Path)
     print("| Run | The search | The fit |\n|---|---|---|")
     for run in parser.parse_args().runs:
-        targets = [t for t in open_run(run).targets() if t.posterior and t.uses["sense"].count()]
+        targets = [t for t in open_run(run).targets() if t.fitted and t.uses["sense"].count()]
         if not targets:
             raise InputError(f"{run}: no fitted target has gold senses")
         before, after = np.mean(list(map(before_and_after, targets)), 0)

@@ -64,7 +64,7 @@ def choose_systems(
 ) -> tuple[list[System], list[str]]:
     """The systems, and what the reader should know about them."""
     wanted = {*options.model, *(["onset"] if options.encoder or options.ablation else [])}
-    chosen, notes = list(map(systems.own, options.files)), []
+    chosen, notes = list(map(systems.of_file, options.files)), []
     for model in (model for model in systems.BY_MODEL if model in wanted):
         chosen += systems.BY_MODEL[model]
         if model == "detm":

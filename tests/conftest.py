@@ -9,6 +9,7 @@ from hypothesis import settings
 
 from dwsi_ppl.cli import main
 from dwsi_ppl.errors import DwsiWarning
+from dwsi_ppl.findings.arviz_stats import import_arviz
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
@@ -26,6 +27,7 @@ os.environ.setdefault("XLA_FLAGS", " ".join(QUICK_COMPILING))
 def pytest_configure(config):
     """Keep out of the user's cache. Parallel workers inherit the folder, and share compilations."""
     if not hasattr(config, "workerinput"):
+        import_arviz()  # Its first import of a day writes a file, for which workers would race.
         cache = tempfile.TemporaryDirectory(prefix="dwsi-tests-")
         config.add_cleanup(cache.cleanup)
         os.environ.setdefault("DWSI_CACHE", cache.name)

@@ -27,7 +27,7 @@ from dwsi_ppl.store.targets import Store
 
 @dataclass(frozen=True)
 class EarlierRun:
-    """A new fit *extends* it, unless the user asked to overwrite it. Either way judgements go on."""
+    """A new fit *extends* it, unless it is to overwrite it. Either way the judgements go on."""
 
     place: Path | None
     listed: Manifest | None  # None if there is no run, or if it is damaged and to be overwritten.

@@ -186,9 +186,8 @@ class Stages:
 
     def _announce(self, device: str) -> None:
         settings, say = self.pipeline.settings, self.reporter.say
-        say(
-            f"Fitting {settings.model} by {self.pipeline.fitter.plan.description}. Device: {device}."
-        )
+        method = self.pipeline.fitter.plan.description
+        say(f"Fitting {settings.model} by {method}. Device: {device}.")
         if settings.corpus_model:
             say("Substitutes are learnt from your documents. Add --lm for better ones.")
         elif not settings.lm:

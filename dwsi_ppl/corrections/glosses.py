@@ -28,7 +28,7 @@ def check_usable(models: LanguageModels) -> None:
 def most_alike_uses(
     target: Target, texts: list[tuple[int, str, str]], models: LanguageModels
 ) -> np.ndarray:
-    """[uses]: a text's sense for the few uses that are most like that text, and 0 for the others."""
+    """[uses]: a text's sense for the few uses that are most like that text, or else 0."""
     check_usable(models)
     assert target.encodings is not None
     encodings = target.encodings.of_all(len(target.uses))

@@ -35,7 +35,7 @@ class EarlierSenses(NamedTuple):
 
 
 def new_ids(target: Target, earlier: EarlierSenses, kept: Collection[int] = ()) -> dict[int, int]:
-    """Map each present id to its new one. A sense that is neither `kept` nor known gets a fresh id."""
+    """Each present id's new one. A sense that is neither `kept` nor known gets a fresh id."""
     present, former = target.senses.ids, list(earlier.sizes)
     ids = {sense: sense for sense in present if sense in kept}
     for row, column in np.argwhere(earlier.overlaps(target) > _SAME):

@@ -74,7 +74,7 @@ def _components(senses: np.ndarray, ids: np.ndarray) -> np.ndarray:
 
 
 def _pinned(senses: Senses, labels: np.ndarray) -> Senses:
-    """A labelled use gets its sense for sure, even if it has no word or the model ignores labels."""
+    """A labelled use has its sense, even if it has no word or the model ignores labels."""
     certain = labels[:, None] == senses.ids
     is_sure = certain.any(1, keepdims=True)
     return replace(

@@ -96,7 +96,7 @@ def _known_senses(
 def _observed(
     target: Target, judgement: Judgement, seeds: Seeds, ids: dict[str, int]
 ) -> np.ndarray:
-    """[uses]: the earlier labels and the seeds. In a merged sense, a use gets its likeliest member."""
+    """[uses]: the earlier labels and the seeds. A merged sense gives its likeliest member."""
     observed = labels_of(target)
     for label in {*seeds.labels}:
         rows, members = seeds.rows[seeds.labels == label], judgement.members(ids[label])

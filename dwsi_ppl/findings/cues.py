@@ -77,7 +77,7 @@ def words_likeness(target: Target, first: np.ndarray, second: np.ndarray) -> flo
 def drift(
     target: Target, old: np.ndarray, new: np.ndarray, language: Language
 ) -> tuple[float, float] | None:
-    """How far the language moved in the direction of these uses, and how far they moved, in nats."""
+    """In nats a word, how far the language moved the way of these uses, and how far they did."""
     if (others := language.beside(target)) is None:
         return None
     then, now = (others.rates(target, target.times[uses]) for uses in (old, new))

@@ -77,7 +77,7 @@ def _notes(row: dict[str, Any], share_range: float) -> Iterator[str]:
             "do. Compare the check ratio between fits."
         )
     if row.get("divergences"):
-        yield f"NUTS diverged in {row['divergences']} draws, as it does where a start makes the density jump."
+        yield f"NUTS diverged in {row['divergences']} draws, as it does where a start is 0."
 
 
 def stability(target: Target) -> tuple[float, np.ndarray]:

@@ -109,7 +109,7 @@ def _with_arrival(
 
 
 def _documents(target: Target, sense: int, start: LateStart) -> int:
-    """How many documents have a distinct context of the sense, of a thousand uses since its start."""
+    """How many documents have a distinct context of the sense since its start, up to 1,000."""
     uses = np.flatnonzero((target.labels == sense) & target.known & (target.times >= start.time))
     uses = uses[:: len(uses) // 1000 + 1]
     uses = uses[np.unique(target.words[uses], axis=0, return_index=True)[1]]

@@ -24,7 +24,7 @@ _KINDS = {"s": pl.String, "i": pl.Int64, "f": pl.Float64, "b": pl.Boolean}
 
 
 def schema(columns: str) -> pl.Schema:
-    """From "name:kind ...", where the kind is s for text, i for integer, f for float or b for bool."""
+    """From "name:kind ...". A kind is s for string, i for integer, f for float or b for bool."""
     return pl.Schema({name: _KINDS[kind] for name, kind in (c.split(":") for c in columns.split())})
 
 

@@ -1,4 +1,4 @@
-"""`ChainDraws`: a chain's draws of all its sites, those of the words joined to those of the shares."""
+"""`ChainDraws`: a chain's draws of its word sites, joined to those of its share sites."""
 
 from typing import NamedTuple
 
@@ -28,7 +28,7 @@ def point_count(uses: Problem) -> int:
 def draw(
     plan: Plan, uses: Problem, chains: list[Chain], sampled: ShareDraws | None, seed: int
 ) -> list[ChainDraws]:
-    """The draws of each chain that did not diverge. Unless `sampled`, its guide gives the shares."""
+    """Those of each chain that did not diverge. Unless `sampled`, its guide gives the shares."""
     components, results = np.arange(len(chains[0].order)), []
     for number, chain in enumerate(chains):
         if not np.isfinite(chain.convergence.objective):
@@ -49,7 +49,7 @@ def draw(
 def unpadded(
     plan: Plan, name: str, draws: np.ndarray, uses: Problem, order: np.ndarray
 ) -> np.ndarray:
-    """A site's draws [draws, ...] without their padding, and with the components in this `order`."""
+    """A site's draws without their padding, and with the components in this `order`."""
     lengths = {"sense": len(order), "period": uses.period_count, "word": uses.vocabulary_size}
     for number, axis in enumerate(plan.axes[name], 1):
         if axis.name in lengths:

@@ -51,7 +51,7 @@ def infer(
 def _words_and_shares_in_turn(
     plan: Plan, tasks: list[WordTask], settings: Settings
 ) -> tuple[list[list[Chain]], list[ShareDraws]]:
-    """Each kind of site is updated given the other: first briefly, to get near, and then in full."""
+    """Each kind of site is updated given the other: first briefly, and then in full."""
     problems = [task.uses for task in tasks]
 
     def sample(

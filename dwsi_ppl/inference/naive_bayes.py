@@ -32,7 +32,7 @@ class Folds(NamedTuple):
     def log_likelihoods(
         self, probabilities: np.ndarray, smoothing: float, floor: float = 0.0
     ) -> np.ndarray:
-        """[uses, senses], given the `probabilities` [uses, senses] that the counts are made with."""
+        """[uses, senses], given the `probabilities` [uses, senses] to count with."""
         counts = [bags.T @ probabilities[rows] for rows, bags in zip(*self, strict=True)]
         total, result = sum(counts), np.empty_like(probabilities)
         for rows, bags, of_fold in zip(*self, counts, strict=True):

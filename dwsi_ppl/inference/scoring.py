@@ -46,7 +46,7 @@ class Point(NamedTuple):
         return self._replace(values=self.values | padded)
 
     def draw_words(self, conjugate: ConjugatePosterior | None, rng: np.random.Generator) -> "Point":
-        """A point whose word sites are drawn from their `conjugate` posterior, or from the guide."""
+        """A point whose word sites are drawn from their `conjugate` posterior, or the guide."""
         point = self.with_values(conjugate.sample(rng)) if conjugate else self
         return point._replace(seed=int(rng.integers(2**31)), noise=1.0)
 

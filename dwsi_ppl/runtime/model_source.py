@@ -72,7 +72,7 @@ def find_model(model: Any) -> ModelSource:
 
 
 def _run_file(path: Path, code: bytes) -> types.ModuleType:
-    """It stays out of sys.modules, so that workers are sent the code and need no copy of the file."""
+    """It stays out of sys.modules, so workers are sent the code and need no copy of the file."""
     module = types.ModuleType(f"dwsi_model_{path.stem}")
     module.__file__ = str(path)
     exec(compile(code, str(path), "exec", dont_inherit=True), vars(module))

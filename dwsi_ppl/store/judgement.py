@@ -54,7 +54,7 @@ class Judgement(msgspec.Struct, frozen=True, omit_defaults=True, kw_only=True):
         return np.array([min(self.members(sense)) for sense in distinct])[places]
 
     def among(self, ids: Collection[int]) -> "Judgement":
-        """What is left once only these senses remain. A merged sense passes to its other members."""
+        """What is left once only these senses remain. A merge passes to its other members."""
         heirs = {s: min(left) for s in self.senses_judged if (left := {*self.members(s)} & {*ids})}
         groups = ([sense for sense in group if sense in ids] for group in self.merged)
         return Judgement(

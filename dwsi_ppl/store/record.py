@@ -1,4 +1,4 @@
-"""judgements.json: the user's judgements, anchored to the text of uses so that they outlive a fit."""
+"""judgements.json: the user's judgements, anchored to the text of uses to outlive a fit."""
 
 import json
 import zlib

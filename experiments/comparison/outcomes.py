@@ -13,6 +13,7 @@ from dwsi_ppl.eval import matching
 from dwsi_ppl.eval.scores import pooled, score_senses, sense_table
 from dwsi_ppl.features.periods import Periods
 from dwsi_ppl.findings import evaluation, words
+from dwsi_ppl.findings.regrouping import with_reprints
 from dwsi_ppl.findings.target import Target
 from experiments.comparison import baselines
 from experiments.comparison.systems import System
@@ -38,12 +39,12 @@ def of_model(
 ) -> Outcome:
     run = training.run
     scores, senses = evaluation.evaluate(
-        run.listed(name) if system.sees_years else _dated(run.listed(name), labelled.years)
+        _dated(with_reprints(run.target(name)), None if system.sees_years else labelled.years)
         for name, labelled in targets.items()
     )
     count = system.options.get("senses", "auto")
     outcome = Outcome(system.name, count, scores, senses, None, seconds=training.seconds)
-    if (shown := run.listed(example)).posterior is None:
+    if (shown := with_reprints(run.target(example))).fitted is None:
         return outcome
     paired = senses[senses["target"] == example].dropna(subset="paired")
     pairs = paired.set_index("paired")["sense"].to_dict()

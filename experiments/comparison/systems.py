@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from dwsi_ppl.errors import InputError
 from dwsi_ppl.models import onset
 from dwsi_ppl.runtime.model_source import find_model
+from dwsi_ppl.settings import Settings
 
 
 class System(NamedTuple):
@@ -34,10 +35,10 @@ BY_MODEL = {
 WITH_ENCODER = System("onset with encoder", {"model": "onset", "encoder": True})
 
 
-def own(path: Path) -> System:
+def of_file(path: Path) -> System:
     """As with the built-in models, it is given the number of senses unless it has sticks."""
     source = find_model(path)
-    plan = source.plan("auto", source.model.options.window, False, False)
+    plan = source.plan(Settings(window=source.model.options.window))
     return System(path.name, {"model": path, "senses": "auto" if plan.nonparametric else "gold"})
 
 

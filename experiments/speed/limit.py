@@ -13,7 +13,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from dwsi_ppl.arrays import EMPTY
-from dwsi_ppl.inference import devices, programs
+from dwsi_ppl.inference.device import hardware, programs
 from dwsi_ppl.inference.problem import MOST_WORDS
 from experiments.speed.contexts import read_contexts
 
@@ -31,7 +31,7 @@ def sweep(table: jax.Array, batches: jax.Array) -> jax.Array:
 
 def main(path: str) -> None:
     words = np.concatenate([contexts.words for _, contexts in read_contexts(path, MOST_WORDS)])
-    tokens, threads = int(np.count_nonzero(words != EMPTY)), devices.threads()
+    tokens, threads = int(np.count_nonzero(words != EMPTY)), hardware.threads()
     table = jnp.ones((words.max() + 2, SENSES))  # an empty slot has the last row
     batch = min(BATCH, -(-len(words) // threads))
     words = np.pad(words, [(0, -len(words) % (threads * batch)), (0, 0)], constant_values=EMPTY)
@@ -44,7 +44,7 @@ def main(path: str) -> None:
 
     with ThreadPoolExecutor(threads) as pool:
         seconds = min(timed(pool) for _ in range(1 + REPEATS))  # the first compiles
-    print(json.dumps({"tokens": tokens, "seconds": seconds, "device": devices.describe()}))
+    print(json.dumps({"tokens": tokens, "seconds": seconds, "device": hardware.describe()}))
 
 
 if __name__ == "__main__":

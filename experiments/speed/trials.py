@@ -5,7 +5,7 @@ import json
 import tempfile
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import joblib
 import numpy as np
@@ -13,6 +13,7 @@ import numpy as np
 from dwsi_ppl.eval.scores import pooled, score_senses, sense_table
 from dwsi_ppl.inference.problem import MOST_WORDS
 from dwsi_ppl.models.registry import MODELS
+from dwsi_ppl.store.about import About
 from dwsi_ppl.store.folder import open_run
 from experiments.labelled import Labelled, certain
 from experiments.speed.contexts import WINDOW
@@ -35,7 +36,7 @@ class Trial(NamedTuple):
     how: str
     checkpoints: list[Checkpoint]
     peak_bytes: int
-    about: dict[str, Any] | None = None  # from run.json
+    about: About | None = None  # from run.json
 
     @property
     def final(self) -> Checkpoint:

@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 import dwsi_ppl
-from dwsi_ppl.inference import collapsed, conjugate
-from dwsi_ppl.inference.plan import plan
-from dwsi_ppl.models.registry import MODELS
+from dwsi_ppl.inference.words import collapsed
+from dwsi_ppl.inference.words.priors import read_priors
+from dwsi_ppl.rules import StoppingRules
 from tests.inference import arrays
 from tests.planted import gold_of_senses, planted
 
@@ -103,12 +103,14 @@ def test_its_own_steps_raise_its_objective(model, fit):
     if fit.settings["inference"] == "gradient":
         assert (fit.diagnose().eval("objective - first_objective") > 50).all()
     else:  # from labels that know nothing, rather than from the search's
-        chosen, uses = plan(MODELS[model], "auto", 5), arrays.problem(CURVED)
+        chosen, uses = arrays.plan(model), arrays.problem(CURVED)
         start = np.eye(2)[np.random.default_rng(0).integers(2, size=len(CURVED))]
-        priors = conjugate.read(chosen, [uses], 16)[0].for_senses(2)
+        priors = read_priors(chosen, [uses], 16)[0]
         shares = np.full((2, uses.period_count, 2), 0.5)
-        job = collapsed.Job(uses, priors, np.stack([start, start[::-1]]), shares)
-        (fitted,) = collapsed.fit([job], chosen.mixed, [5000], final=True)
+        task = collapsed.WordTask(uses, priors, np.stack([start, start[::-1]]), shares)
+        (fitted,) = collapsed.fit_first_block(
+            [(task, collapsed.Stopping(5000, True))], chosen.mixed, StoppingRules()
+        )
         assert (np.diff(fitted.held_out) > 1000).all()
 
 

@@ -5,7 +5,6 @@ import pandas as pd
 import pytest
 
 import dwsi_ppl
-from dwsi_ppl.api import fitting
 from dwsi_ppl.features import views
 from dwsi_ppl.runtime import as_fitted, encoding
 from tests.acronyms.toys import write_encoder
@@ -28,7 +27,7 @@ class Oracle:
 
 @pytest.fixture
 def oracle(monkeypatch):
-    for module in (fitting, as_fitted):
+    for module in (encoding, as_fitted):
         monkeypatch.setattr(module, "Encoder", Oracle)
 
 

@@ -5,7 +5,6 @@ import pandas as pd
 import pytest
 
 import dwsi_ppl
-from dwsi_ppl.api import fitting
 from dwsi_ppl.findings.dating import late_starts
 from dwsi_ppl.findings.topics import topics
 from dwsi_ppl.report import quotes
@@ -29,7 +28,7 @@ def fit(tmp_path_factory):
 
 @pytest.fixture
 def guesser(monkeypatch):
-    for module in (fitting, as_fitted):
+    for module in (encoding, as_fitted):
         monkeypatch.setattr(module, "MaskedModel", Guesser)
 
 

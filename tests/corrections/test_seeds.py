@@ -4,8 +4,7 @@ import pytest
 
 import dwsi_ppl
 from dwsi_ppl import DwsiWarning, InputError
-from dwsi_ppl.api import fitting
-from dwsi_ppl.runtime import as_fitted
+from dwsi_ppl.runtime import as_fitted, encoding
 from tests.corrections.conftest import USES, agreement, names_of, seeds_of
 from tests.guesser import Guesser, with_topics
 from tests.planted import planted
@@ -130,7 +129,7 @@ def test_bad_seeds_are_named_before_any_work(rows, message, tmp_path):
 
 
 def test_an_example_sentence_seeds_a_sense_but_labels_no_use(monkeypatch):
-    for module in (fitting, as_fitted):
+    for module in (encoding, as_fitted):
         monkeypatch.setattr(module, "MaskedModel", Guesser)
     uses = with_topics([0.6, 0.4])
     examples = ["It is . word topic0", "It is ! word topic0"]

@@ -9,7 +9,7 @@ import pytest
 
 import dwsi_ppl
 from dwsi_ppl import DwsiWarning, InputError
-from dwsi_ppl.runtime import jobs
+from dwsi_ppl.runtime.fitter import Fitter
 from dwsi_ppl.store import arviz_file
 from tests.corrections.conftest import USES, agreement, names_of, seeds_of
 from tests.planted import planted
@@ -55,7 +55,7 @@ def test_a_renamed_file_is_not_fitted_again_but_is_cited_by_its_new_name(tmp_pat
     USES.to_csv(first := tmp_path / "first.csv", index=False)
     dwsi_ppl.fit(first, out=(run := tmp_path / "run")).move("word", [MOVED], "odd").save(run)
     before = dwsi_ppl.load(run).senses
-    monkeypatch.delattr(jobs.Fitter, "fit")
+    monkeypatch.delattr(Fitter, "fit")
     assert dwsi_ppl.fit(first.rename(tmp_path / "second.csv"), out=run).senses.equals(before)
     assert set(dwsi_ppl.load(run).uses()["source"]) == {"second.csv"}
 

@@ -11,7 +11,7 @@ from scipy.special import expit
 from scipy.stats import norm
 
 import dwsi_ppl
-from dwsi_ppl.api import fitting
+from dwsi_ppl.api import stages
 from dwsi_ppl.features.periods import Periods
 from dwsi_ppl.findings.language import Language
 from dwsi_ppl.findings.new_words import arrival
@@ -28,7 +28,9 @@ def arrived(rates, seed):
     years = np.repeat(YEARS, np.random.default_rng(seed).poisson(rates * SIZES))
     uses = pl.DataFrame({"year": years}).with_columns(document=pl.lit(None, pl.String))
     target = Target("word", "ok", "", uses, Periods.covering(years, 1), [], None)
-    return arrival(target, Language.of(pl.DataFrame({"word": "a", "time": YEARS, "count": SIZES})))
+    return arrival(
+        target, Language.of(pl.DataFrame({"word": "a", "time": YEARS, "count": SIZES})), 0.1
+    )
 
 
 @pytest.mark.parametrize("rise", [1, 5])
@@ -82,7 +84,7 @@ def test_decoys_are_planted_in_the_users_documents_once(tmp_path, monkeypatch):
     saved = json.loads((tmp_path / "run.json").read_text())["rules"]["calibration"]
     assert saved["planted"] == saved["late_clusters"] == 3 and saved["offset"] > 0
     assert fit.targets["target"].tolist() == ["word"]
-    monkeypatch.delattr(fitting, "calibrate")
+    monkeypatch.delattr(stages, "calibrate")
     assert dwsi_ppl.fit(documents, targets="word", out=tmp_path).senses.equals(fit.senses)
 
 

@@ -7,6 +7,7 @@ import pytest
 import dwsi_ppl
 from dwsi_ppl.findings import onsets as claims
 from dwsi_ppl.findings.dating import first_present, late_starts
+from dwsi_ppl.rules import Rules
 from tests.planted import gold_of_senses, planted, rising
 
 
@@ -56,8 +57,8 @@ def test_a_start_after_all_of_a_senses_uses_is_no_onset():
     target = dwsi_ppl.fit(planted(rising(share=0.4)[::-1], 1000, own=0.9))._run.target("word")
     starts = np.full_like(target.senses.start_draws, 2018)
     starts[:, :20] = 2003  # the interval still reaches back to its uses
-    target = replace(target, posterior=replace(target.senses, start_draws=starts))
-    found = claims.onsets(target, late_starts(target), claims.OnsetRules(), None)
+    target = replace(target, fitted=replace(target.senses, start_draws=starts))
+    found = claims.onsets(target, late_starts(target), Rules(), None)
     assert [onset.time for onset in found] == [2018, None]
 
 
@@ -69,7 +70,7 @@ def test_a_labelled_use_dates_its_sense_if_it_lies_in_the_interval(labelled, yea
     starts[:, :20] = 2012
     observed = np.where((target.labels == late) & (target.times == labelled), late, -1)
     senses = replace(target.senses, start_draws=starts)
-    start = late_starts(replace(target, posterior=senses, observed=observed))[late]
+    start = late_starts(replace(target, fitted=senses, observed=observed))[late]
     assert start[1:] == (year, 2012, 2015)
 
 

@@ -13,8 +13,10 @@ from sklearn.metrics import f1_score
 
 import dwsi_ppl
 from dwsi_ppl.features.periods import choose_periods
-from dwsi_ppl.findings import bands, diagnostics
-from dwsi_ppl.findings.merging import ppmi_groups
+from dwsi_ppl.findings import diagnostics
+from dwsi_ppl.inference.membership import ppmi_groups
+from dwsi_ppl.inference.problem import Problem
+from dwsi_ppl.inference.shares import bootstrap
 from tests.planted import planted, rising
 
 
@@ -48,10 +50,15 @@ def test_a_lone_sense_has_every_draw_and_is_described_by_neither_numbers_nor_its
     assert {"1984", "bank", "river"} & {*fit.senses["top_words"][0].split()} == {"river"}
 
 
+def of_one_period(words, documents=None):
+    period = np.zeros(len(words), int)
+    return Problem("", words, period, period, words.max() + 1, 1, document=documents)
+
+
 def band(documents):
     labels = np.eye(2)[np.repeat([0, 1], [60, 40])]
-    shares = bands.share_draws(
-        labels, np.zeros(100, int), 1, documents, 4000, np.random.default_rng(0)
+    shares = bootstrap.share_draws(
+        labels, of_one_period(np.zeros((100, 2), int), documents), 4000, np.random.default_rng(0)
     )
     return np.quantile(shares[:, 0, 0], [0.05, 0.95])
 
@@ -69,10 +76,9 @@ def test_recounting_finds_the_share_of_a_rare_sense_whose_uses_were_scored_too_s
     own = rng.random((8000, 10)) < 0.8
     words = 20 * (own == rare[:, None]) + rng.integers(20, size=own.shape)
     claimed = np.where(own[:, :3].sum(1) > 1, rare, ~rare)  # by three words, a tenth of it wrong
-    whole = bands.recounted(
-        np.eye(2)[None, claimed * 1], np.eye(2), words, np.zeros(len(words), bool)
-    )[0]
-    shares = bands.share_draws(whole, np.zeros(8000, int), 1, None, 400, rng)
+    uses = of_one_period(words)
+    likelihoods = bootstrap.main_sense_likelihoods(np.eye(2)[claimed * 1, None], uses)
+    shares = bootstrap.share_draws(likelihoods[:, 0], uses, 400, rng)
     assert claimed.mean() > 0.17 and shares[:, 0, 1].mean() == pytest.approx(0.1, abs=0.006)
 
 
@@ -135,7 +141,7 @@ def with_restarts(fit, relabel):
     target = fit._run.target("steady")
     labels = target.senses.restart_labels
     changed = np.stack([labels[0], relabel(labels[0])])
-    return replace(target, posterior=replace(target.senses, restart_labels=changed))
+    return replace(target, fitted=replace(target.senses, restart_labels=changed))
 
 
 def test_restarts_that_differ_only_by_label_order_are_healthy(fit):

@@ -5,12 +5,15 @@ import pytest
 from scipy import stats
 
 import dwsi_ppl
-from dwsi_ppl.inference import engine, gradient, search, sense_count
-from dwsi_ppl.inference.alignment import align, forerunners
-from dwsi_ppl.inference.plan import plan
-from dwsi_ppl.inference.problem import BLOCK, Controls, Problem
-from dwsi_ppl.models.registry import MODELS
-from tests.inference.arrays import problem
+from dwsi_ppl.inference import engine
+from dwsi_ppl.inference.init import moves, search
+from dwsi_ppl.inference.init.alignment import align, first_alike
+from dwsi_ppl.inference.padding import BLOCK
+from dwsi_ppl.inference.problem import Problem
+from dwsi_ppl.inference.words import gradient
+from dwsi_ppl.rules import SearchRules
+from dwsi_ppl.settings import Settings
+from tests.inference.arrays import one_sense, plan, problem
 from tests.planted import planted, rising
 
 
@@ -63,12 +66,12 @@ def test_neos_share_of_an_absent_sense_is_the_conjugate_one(uses):
 
 
 def test_a_target_that_diverges_leaves_its_companions_unchanged():
-    onset, rng = plan(MODELS["onset"], "auto", 5, True), np.random.default_rng(0)
+    onset, rng = plan("onset", views=True), np.random.default_rng(0)
     sound = replace(problem(planted([0.5, 0.5], 200)), encodings=rng.normal(size=(200, 2)))
     broken = replace(sound, name="broken", encodings=np.full((200, 2), 1e30))
-    (alone,) = engine.infer(onset, [sound], Controls(restarts=1))
+    (alone,) = engine.infer(onset, [sound], Settings(restarts=1))
     with np.errstate(all="ignore"):
-        failed, beside = engine.infer(onset, [broken, sound], Controls(restarts=1))
+        failed, beside = engine.infer(onset, [broken, sound], Settings(restarts=1))
     assert failed is None
     np.testing.assert_array_equal(beside.probabilities, alone.probabilities)
 
@@ -77,7 +80,7 @@ def test_a_target_that_diverges_leaves_its_companions_unchanged():
 def test_extra_padding_of_the_words_changes_nothing(name, monkeypatch):
     def fitted():
         uses = problem(planted([0.6, 0.4], 300, own=0.5), 2)
-        return engine.infer(plan(MODELS[name], "auto", 5), [uses], Controls(max_steps=25))[0]
+        return engine.infer(plan(name), [uses], Settings(max_steps=25))[0]
 
     def wider(shape_of):
         return lambda *arguments: shape_of(*arguments)._replace(vocabulary=2048)
@@ -86,15 +89,12 @@ def test_extra_padding_of_the_words_changes_nothing(name, monkeypatch):
     monkeypatch.setattr(Problem, "shape", property(wider(Problem.shape.func)))
     monkeypatch.setattr(gradient, "shape_of", wider(gradient.shape_of))
     loose = fitted()
-    assert tight.predictor["shape"] != loose.predictor["shape"]
+    assert tight.model.shape != loose.model.shape
     np.testing.assert_allclose(tight.probabilities, loose.probabilities, atol=0.02)
 
 
 def test_the_hdp_adds_the_senses_that_its_start_lacks(monkeypatch):
-    def one_sense(paths, *_):
-        return sense_count.Choice(np.zeros(4, int), np.zeros(4), np.ones(1))
-
-    monkeypatch.setattr(sense_count, "by_evidence", one_sense)
+    monkeypatch.setattr(moves, "by_evidence", one_sense)
     fit = dwsi_ppl.fit(planted([0.25] * 4), model="hdp")
     assert len(fit.senses) == 4 and dwsi_ppl.evaluate(fit)["macro_f1"] > 0.95
 
@@ -114,7 +114,7 @@ def test_an_hdp_with_fewer_senses_is_a_merge_of_the_same_fit():
 def test_the_search_drops_an_unsure_sliver_before_it_merges_real_senses(certainty, left):
     rows = [[0.97, 0.03, 0]] * 1000 + [[0.03, 0.97, 0]] * 1000 + [[0.2, 0.2, 0.6]] * 2
     uses = np.array(rows + [[1 - certainty, 0, certainty]] * 6, np.float32)
-    assert search._next_senses(uses, np.ones(3, bool))[0].tolist() == left
+    assert search.next_move(SearchRules(), uses, np.ones(3, bool))[0].tolist() == left
 
 
 def test_alignment_undoes_relabelling_and_splitting():
@@ -126,13 +126,13 @@ def test_alignment_undoes_relabelling_and_splitting():
 def test_restarts_agree_only_if_they_do_on_a_rare_sense_too():
     labels = np.tile(np.repeat([0, 1, 2], [500, 490, 10]), (4, 1))
     labels[1, :10], labels[2:, -3:] = 1, 0
-    assert forerunners(np.eye(3)[labels]) == [0, 0, 2, 2]
+    assert first_alike(np.eye(3)[labels]) == [0, 0, 2, 2]
 
 
 def test_restarts_that_agree_share_their_gradient_steps_but_not_their_draws():
     fit = dwsi_ppl.fit(planted([0.5, 0.5], own=0.9), model="scan", senses=2)
     senses = fit._run.target("word").senses
-    assert len({report["objective"] for report in senses.reports}) == 1
+    assert len({chain.objective for chain in senses.convergence}) == 1
     assert len(np.unique(senses.share_draws[..., 0, 0], axis=0)) == 4
 
 

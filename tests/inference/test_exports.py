@@ -4,17 +4,17 @@ import jax
 import numpy as np
 import pytest
 
-from dwsi_ppl.inference import exports, predictor
+from dwsi_ppl.inference import scoring
+from dwsi_ppl.inference.device import exports
 from dwsi_ppl.models import neo
 from dwsi_ppl.models.registry import MODELS
-from dwsi_ppl.runtime.model_source import find_model
+from tests.inference.arrays import plan
 
 ARGUMENTS = (np.zeros(3, np.float32),)
 
 
 def name_of(model, window=5, arguments=ARGUMENTS):
-    plan = find_model(model).plan("auto", window, False, False)
-    return exports.file_name(partial(predictor.outcome, plan), arguments)
+    return exports.file_name(partial(scoring.score_uses, plan(model, window=window)), arguments)
 
 
 def test_a_kept_program_is_traced_once_and_again_if_its_file_is_cut(tmp_path):
@@ -22,10 +22,10 @@ def test_a_kept_program_is_traced_once_and_again_if_its_file_is_cut(tmp_path):
 
     def program(values):
         traces.append(values.shape)
-        return predictor.Outcome(values + 2, None, None)
+        return scoring.UseScores(values + 2, None)
 
     def result():
-        return exports.kept(path, partial(program), ARGUMENTS).call(*ARGUMENTS)
+        return exports.load_or_trace(path, partial(program), ARGUMENTS).call(*ARGUMENTS)
 
     assert result().probabilities.tolist() == result().probabilities.tolist() == [2, 2, 2]
     assert len(traces) == 1

@@ -7,8 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.sparse import csr_array
 
-from dwsi_ppl.inference import meanings
+from dwsi_ppl.inference.init import meanings
 from dwsi_ppl.inference.problem import Problem
+from dwsi_ppl.rules import MeaningRules
 
 
 @given(st.integers(0, 1000))
@@ -36,9 +37,9 @@ def senses_of(
     firsts = np.interp(starts, *text[::-1])
     years = np.interp(np.concatenate([*map(np.linspace, firsts, [1] * len(sizes), sizes)]), *text)
     uses = Problem("word", own, years, years.astype(int), 1, 1, wanted, substitutes=csr_array(own))
-    return meanings.senses(topics, replace(uses, broad_substitutes=broad), granularity)[
-        np.cumsum(sizes) - 1
-    ].tolist()
+    return meanings.senses(
+        topics, replace(uses, broad_substitutes=broad), granularity, MeaningRules()
+    )[np.cumsum(sizes) - 1].tolist()
 
 
 def test_topics_with_like_substitutes_are_one_sense():

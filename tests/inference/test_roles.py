@@ -8,16 +8,16 @@ import jax.numpy as jnp
 import pytest
 
 import dwsi_ppl
-from dwsi_ppl.inference.dataflow import flows
-from dwsi_ppl.runtime.model_source import find_model
+from dwsi_ppl.inference.structure.dataflow import flows
 from experiments.swaps import SWAPS, swapped
 from tests.edits import FIRST_LINE, USES_PLATE, edited
+from tests.inference.arrays import plan
 from tests.planted import planted
 
 
 def updates(model, encoded=False):
-    plan = find_model(model).plan("auto", 5, encoded, False)
-    return plan.path, bool(plan.roles.shares)
+    planned = plan(model, views=encoded)
+    return planned.inference, bool(planned.roles.shares)
 
 
 def test_flows_follow_sources_and_know_what_is_affine():
@@ -148,8 +148,7 @@ def test_no_tracer_leaks(tmp_path):
     ],
 )
 def test_periods_are_pooled_only_if_the_shares_know_nothing_of_them(tmp_path, old, new, timeless):
-    plan = find_model(edited(tmp_path, "hdp", old, new)).plan("auto", 5, False, False)
-    assert plan.roles.timeless == timeless
+    assert plan(edited(tmp_path, "hdp", old, new)).roles.timeless == timeless
 
 
 def test_a_file_keeps_its_programs_until_it_or_what_it_reads_changes(tmp_path):
@@ -157,7 +156,7 @@ def test_a_file_keeps_its_programs_until_it_or_what_it_reads_changes(tmp_path):
         (number := tmp_path / "gamma.txt").write_text(gamma)
         reading = f"from pathlib import Path\nNEW_SENSE = float(Path({str(number)!r}).read_text())"
         path = edited(tmp_path, "hdp", "NEW_SENSE = 1.0", reading, comment)
-        return find_model(path).plan("auto", 5, False, False)
+        return plan(path)
 
     first = planned("1")
     assert planned("1") is first

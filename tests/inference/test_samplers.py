@@ -11,11 +11,14 @@ from scipy import stats
 from scipy.special import gammaln
 
 from dwsi_ppl.arrays import normalised, sums
-from dwsi_ppl.inference import curvature, evidence, hamiltonian, search, shares, slices
-from dwsi_ppl.inference.plan import plan
-from dwsi_ppl.inference.problem import Problem, Shape
-from dwsi_ppl.inference.sense_count import Sticks
+from dwsi_ppl.inference.init import smoother
+from dwsi_ppl.inference.padding import Shape
+from dwsi_ppl.inference.problem import Problem
+from dwsi_ppl.inference.shares import hamiltonian, likelihood, preconditioner, sampler, slices
+from dwsi_ppl.inference.words.priors import Sticks
 from dwsi_ppl.models.registry import MODELS
+from tests.edits import edited
+from tests.inference.arrays import plan
 
 
 def chain(step, first, draws=4000):
@@ -30,10 +33,10 @@ def test_slices_cross_a_cliff_between_flat_stretches():
         )
         return jnp.log(height) - (x[1] - 5) ** 2 / 2
 
-    guess = slices.Guess(jnp.zeros(3), jnp.ones(3))
+    guess = slices.PseudoTarget(jnp.zeros(3), jnp.ones(3))
     draws = chain(
         lambda key, x: slices.step(
-            slices.noise(key, (3, slices.TRIES + 1)), log_density, x, guess, jnp.arange(3), 2
+            slices.uniforms(key, (3, slices.TRIES + 1)), log_density, x, guess, jnp.arange(3), 2
         ),
         jnp.array([-2.0, 0, 7]),
     )
@@ -45,7 +48,7 @@ def test_slices_cross_a_cliff_between_flat_stretches():
 def test_hamiltonian_steps_keep_a_skewed_density():
     def step(key, x):
         return hamiltonian.step(
-            slices.noise(key, (7,)), lambda z: (2 * z - jnp.exp(z)).sum(), x, 0.6, 3
+            slices.uniforms(key, (7,)), lambda z: (2 * z - jnp.exp(z)).sum(), x, 0.6, 3
         )[0]
 
     draws = np.exp(chain(step, jnp.zeros(5))).ravel()
@@ -77,7 +80,7 @@ def test_cells_keep_the_likelihood_of_the_uses(seed):
         2 * (rng.normal(size=(6000, 3)) + 2 * np.eye(3)[rng.choice(3, 6000, p=[0.6, 0.3, 0.1])])
     )
     table = np.tile([0.5, 0.35, 0.15], (2, 1))
-    cells = evidence.of_one_sense(normalised(odds * table[period]), table, period, np.ones(6000))
+    cells = likelihood.of_one_sense(normalised(odds * table[period]), table, period, np.ones(6000))
     nearby = normalised(cells.reference * np.exp(rng.normal(0, 0.05, (2, 3))))
     exact = np.log((odds * nearby[period]).sum(1) / (odds * cells.reference[period]).sum(1)).sum()
     assert log_likelihood(cells, nearby) == pytest.approx(exact, rel=0.06, abs=0.05)
@@ -85,7 +88,7 @@ def test_cells_keep_the_likelihood_of_the_uses(seed):
 
 def test_an_urns_cells_give_the_dirichlet_multinomial():
     counts = np.random.default_rng(0).multinomial(10, [0.8, 0.15, 0.05], 50).astype(float)
-    cells = evidence.of_urn(
+    cells = likelihood.of_urn(
         counts, 1.0 * (counts > 0), np.ones((1, 3)), np.zeros(50, int), np.ones(50), 10
     )
     some = np.array([[0.7, 2.0, 0.1]])
@@ -96,7 +99,7 @@ def test_an_urns_cells_give_the_dirichlet_multinomial():
 def test_a_token_that_is_split_between_senses_counts_in_part_for_each():
     def cells(*counts):
         one = np.ones((1, 2))
-        return evidence.of_urn(
+        return likelihood.of_urn(
             np.array([counts]), one, one, np.zeros(1, int), np.ones(1), 6
         ).weights
 
@@ -106,8 +109,8 @@ def test_a_token_that_is_split_between_senses_counts_in_part_for_each():
 def test_a_document_that_keeps_to_one_sense_counts_once():
     labels = np.eye(2)[np.repeat([0, 1], [60, 40])]
     period = np.zeros(100, int)
-    assert evidence.independence(labels, period, np.arange(100) // 10) == pytest.approx(0.1)
-    assert evidence.independence(labels, period, np.arange(100) % 10) == pytest.approx(1)
+    assert likelihood.use_weights(labels, period, np.arange(100) // 10) == pytest.approx(0.1)
+    assert likelihood.use_weights(labels, period, np.arange(100) % 10) == pytest.approx(1)
 
 
 @pytest.mark.parametrize("correlation", [0.001, 0.3])
@@ -116,20 +119,23 @@ def test_what_a_period_explains_is_not_held_against_its_documents(correlation):
     means = np.tile([0.1, 0.9], 1000)
     shares = rng.beta(*(np.stack([means, 1 - means]) * (1 / correlation - 1)))
     labels = np.eye(2)[(rng.random(20_000) < shares[documents]) * 1]
-    weights = evidence.independence(labels, documents % 2, documents)
+    weights = likelihood.use_weights(labels, documents % 2, documents)
     assert weights == pytest.approx(1 / (1 + 9 * correlation), rel=0.12)
 
 
 def share_draws(name, labels, period, sureness=1e4):
     """Draws of a model's share sites, for uses whose senses are all but known."""
-    model, periods, senses = plan(MODELS[name], "auto", 5), period.max() + 1, labels.max() + 1
+    model, periods, senses = plan(name), period.max() + 1, labels.max() + 1
     problem = Problem("", np.zeros((len(labels), 2), int), period, period, 1, periods)
-    state, table = shares.init(model, problem, senses, 4), np.full((periods, senses), 1 / senses)
+    state, table = (
+        sampler.initial_state(model, problem, senses, 4),
+        np.full((periods, senses), 1 / senses),
+    )
     for final in (False, True):
         probabilities = normalised((1 + sureness * np.eye(senses)[labels]) * table[period])
-        cells = evidence.of_one_sense(probabilities, table, period, np.ones(len(labels)))
-        (drawn,) = shares.sample(model, [problem], [state], [[cells] * 4], 0, final)
-        state, table = drawn.state, drawn.mixture.mean((0, 1))
+        cells = likelihood.of_one_sense(probabilities, table, period, np.ones(len(labels)))
+        (drawn,) = sampler.sample(model, [problem], [state], [[cells] * 4], 0, final)
+        state, table = drawn.state, drawn.shares.mean((0, 1))
     return drawn
 
 
@@ -137,9 +143,9 @@ def share_draws(name, labels, period, sureness=1e4):
 def test_shares_have_their_conjugate_posterior_at_any_size(dense):
     counts = np.array([[3, 0], [30, 20], [300, 100], [14_000, 6000]])
     if not dense:  # the same problem, among so many periods that the curvature is not kept whole
-        counts = np.vstack([counts, np.ones((curvature.MOST_DENSE // 8 + 70, 2), int)])
+        counts = np.vstack([counts, np.ones((preconditioner.MOST_DENSE // 8 + 70, 2), int)])
     period, labels = np.indices(counts.shape).reshape(2, -1).repeat(counts.ravel(), axis=1)
-    draws = share_draws("neo", labels, period).mixture[..., :4, 0].reshape(-1, 4)
+    draws = share_draws("neo", labels, period).shares[..., :4, 0].reshape(-1, 4)
     levels = stats.beta(*(counts[:4] + 1).T).cdf(draws)
     assert levels.mean(0) == pytest.approx(0.5, abs=0.08)
     assert levels.std(0) == pytest.approx(12**-0.5, abs=0.04)
@@ -159,7 +165,7 @@ def test_starts_have_the_posterior_that_weighting_prior_draws_gives():
     late = weights @ np.asarray(prior["start"][:, 1] > 0)
     assert 0.5 < late < 0.95
     assert (drawn.sites["start"][..., 1] > 0).mean() == pytest.approx(late, abs=0.08)
-    assert drawn.mixture.mean((0, 1)) == pytest.approx(
+    assert drawn.shares.mean((0, 1)) == pytest.approx(
         np.tensordot(weights, prior["shares"], 1), abs=0.025
     )
 
@@ -176,9 +182,21 @@ def test_intervals_cover_abrupt_and_gradual_starts():
 
 
 def test_the_searchs_short_cut_is_near_the_model_files_shares():
-    rng, period = np.random.default_rng(0), np.repeat(np.arange(search.TIME_STEPS), 20)
+    rng, period = np.random.default_rng(0), np.repeat(np.arange(smoother.TIME_STEPS), 20)
     labels = (rng.random(800) < 0.5 + 0.3 * np.sin(period / 8)).astype(int)
     counts = sums(period, np.eye(2)[labels])
-    short_cut = np.asarray(search.smooth_shares(counts[:, None], np.ones((1, 2), bool), None))[:, 0]
-    exact = share_draws("onset", labels, period).mixture.mean((0, 1))
+    short_cut = np.asarray(
+        smoother.shares_by_time(
+            counts[:, None], np.ones((1, 2), bool), smoother.prior_drift(plan("onset"))
+        )
+    )[:, 0]
+    exact = share_draws("onset", labels, period).shares.mean((0, 1))
     assert np.abs(short_cut - exact).mean() < 0.02 < np.abs(normalised(counts) - exact).mean() / 3
+
+
+def test_the_search_reads_the_drift_from_the_model_file(tmp_path):
+    """Two senses' log odds have twice the variance of one's log weight."""
+    slow = edited(tmp_path, "onset", "DRIFT = 1.0", "DRIFT = 0.1")
+    assert [smoother.prior_drift(plan(model)) for model in ("onset", slow)] == pytest.approx(
+        [2, 0.02]
+    )

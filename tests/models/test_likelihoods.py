@@ -7,7 +7,8 @@ import pytest
 from scipy import stats
 from scipy.special import gammaln
 
-from dwsi_ppl.inference.problem import Problem, Shape
+from dwsi_ppl.inference.padding import Shape
+from dwsi_ppl.inference.problem import Problem
 from dwsi_ppl.models import EncoderView, MixedSenses, OneSense
 from dwsi_ppl.models.likelihoods import Urn
 

@@ -42,6 +42,7 @@ def tables(fit):
 def contents(fit):
     """All that is read from the stored run without running its model."""
     settings = {name: value for name, value in fit.settings.items() if name not in _UNPINNED}
+    settings["keep_reprints"] = settings.get("keep_reprints") or None  # The release had no False.
     return {
         **tables(fit),
         "settings": json.loads(json.dumps(settings)),

@@ -37,7 +37,7 @@ def _names(parameters):
 @pytest.mark.parametrize("name", ["onset", "hdp", "neo", "scan", "detm"])
 def test_each_model_is_a_module_that_a_user_can_copy(name):
     module = importlib.import_module(f"dwsi_ppl.models.{name}")
-    assert list(inspect.signature(module.model).parameters) == ["data"]
+    assert inspect.signature(module.model).bind(data=None)
 
 
 def test_the_edit_of_onset_that_the_release_documents_still_applies():

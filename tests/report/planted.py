@@ -44,11 +44,13 @@ def with_targets(run, *targets):
     store = MemoryStore()
     for target in targets:
         store.write(target.name, target)
-    return replace(run, stems=stems, read=store.read, corpus=corpus, judgements={}, found={})
+    return replace(
+        run, stems=stems, read=store.read, corpus=corpus, judgements={}, known_findings={}
+    )
 
 
 def failed(target):
-    return replace(target, name="broken", status="failed", message="out of memory", posterior=None)
+    return replace(target, name="broken", status="failed", message="out of memory", fitted=None)
 
 
 def undated(target):
@@ -58,7 +60,7 @@ def undated(target):
         old, shares=weights @ old.shares, share_draws=weights @ old.share_draws, start_draws=None
     )
     uses = target.uses.with_columns(year=pl.lit(None, pl.Int32))
-    return replace(target, uses=uses, periods=Periods(None, 1, 1), posterior=senses)
+    return replace(target, uses=uses, periods=Periods(None, 1, 1), fitted=senses)
 
 
 def crowded(target):
@@ -72,11 +74,11 @@ def crowded(target):
         names=[None] * 16,
         probabilities=probabilities,
         draws=probabilities[None, None],
-        membership=np.eye(16),
+        model=replace(old.model, membership=np.eye(16)),
         shares=share_draws.mean((0, 1)),
         share_draws=share_draws,
         start_draws=np.full((2, 20, 16), np.nan),
         word_probs=rng.dirichlet(np.ones(len(target.vocabulary)), (1, 16)),
     )
     uses = target.uses.with_columns(year=1800 + pl.int_range(pl.len(), dtype=pl.Int32) % 200)
-    return replace(target, name="crowd", uses=uses, periods=Periods(1800, 1, 200), posterior=senses)
+    return replace(target, name="crowd", uses=uses, periods=Periods(1800, 1, 200), fitted=senses)

@@ -4,8 +4,8 @@ import pytest
 from playwright.sync_api import expect
 
 import dwsi_ppl
+from dwsi_ppl.corrections import no_refit
 from dwsi_ppl.report.palette import GROUP_STYLES, colour
-from dwsi_ppl.store import judgements
 from tests.planted import in_groups, rising
 from tests.report.planted import MARKUP
 
@@ -107,7 +107,7 @@ def test_users_text_shows_as_typed(show, run):
 
 
 def test_merges_and_names_show_under_the_same_colours(show, awkward_run):
-    run = judgements.renamed(judgements.merged(awkward_run, "crowd", [1, 2]), "crowd", 3, "third")
+    run = no_refit.rename(no_refit.merge(awkward_run, "crowd", [1, 2]), "crowd", 3, "third")
     page = show(run, address="#word=crowd")
     expect(page.locator(".sense")).to_have_count(15)
     expect(page.locator(".sense h2").nth(1)).to_have_text("3 third")

@@ -14,9 +14,9 @@ import pytest
 import xarray as xr
 
 import dwsi_ppl
-from dwsi_ppl import InputError
+from dwsi_ppl import InputError, archive
 from dwsi_ppl.findings import tables
-from dwsi_ppl.store import folder, input_order, manifest, target_file
+from dwsi_ppl.store import folder, input_order
 from tests.planted import planted
 
 HEADERS = {
@@ -51,7 +51,7 @@ def test_the_folder_has_the_designed_files(tmp_path):
     for name, header in HEADERS.items():
         assert rows(tmp_path / f"{name}.tsv")[0][: len(header.split())] == header.split()
     about = json.loads((tmp_path / "run.json").read_text())
-    assert (about["format_version"], about["settings"]["model"]) == (2, "neo")
+    assert (about["format_version"], about["settings"]["model"]) == (3, "neo")
     with xr.open_datatree(tmp_path / fit.targets["posterior"][0]) as tree:
         assert tree["posterior"]["share"].dims == ("chain", "draw", "year", "sense")
 
@@ -79,21 +79,14 @@ def test_a_large_table_is_written_in_stretches_and_also_as_parquet(tmp_path, mon
     assert pd.read_parquet(run / "assignments.parquet").equals(expected)
 
 
-@pytest.mark.parametrize("model", ["neo", "onset"])
-def test_tables_come_from_memory_and_are_those_of_the_files(tmp_path, monkeypatch, model):
-    late = planted([[1, 0]] * 10 + [[0.5, 0.5]] * 10, target="late")
-    uses, read, names = pd.concat([late, planted([1.0], 200)]), target_file.read, []
-
-    def noted(*arguments):
-        names.append((target := read(*arguments)).name)
-        return target
-
-    monkeypatch.setattr(target_file, "read", noted)
-    fitted(uses, tmp_path, model=model)
-    assert names == ["late"] * (model == "onset")  # its onset is judged by the other's words
-    first = {path: path.read_bytes() for path in tmp_path.glob("*.tsv")}
-    fitted(uses, tmp_path, model=model)
-    assert "word" in names and {path: path.read_bytes() for path in first} == first
+def test_a_second_run_writes_the_same_tables_from_the_stored_targets(tmp_path):
+    uses = pd.concat(
+        [planted([[1, 0]] * 10 + [[0.5, 0.5]] * 10, target="late"), planted([1.0], 200)]
+    )
+    fitted(uses, tmp_path, model="onset")
+    first, targets = {path: path.read_bytes() for path in tmp_path.glob("*.tsv")}, stored(tmp_path)
+    fitted(uses, tmp_path, model="onset")
+    assert stored(tmp_path) == targets and {path: path.read_bytes() for path in first} == first
 
 
 def test_changed_input_refits_only_the_targets_that_it_touches(tmp_path):
@@ -154,16 +147,16 @@ def test_awkward_names_and_formulas_stay_text(tmp_path):
 
 
 def test_a_full_disk_loses_neither_the_old_run_nor_finished_targets(tmp_path, monkeypatch):
-    old, write, room = fitted(several(), tmp_path).assignments, target_file.write, iter([True])
+    old, write, room = fitted(several(), tmp_path).assignments, archive.write, iter([True])
 
-    def filling(path, target):
-        write(path, target)
+    def filling(path, *record):
+        write(path, *record)
         if not next(room, False):
             os.truncate(path, 100)
             raise OSError(errno.ENOSPC, "No space left on device")
 
     with monkeypatch.context() as patch, pytest.raises(OSError, match="No space"):
-        patch.setattr(target_file, "write", filling)
+        patch.setattr(archive, "write", filling)
         fitted(several(), tmp_path, seed=1, overwrite=True)
     assert dwsi_ppl.load(tmp_path).assignments.equals(old)
     finished = stored(tmp_path)
@@ -217,7 +210,8 @@ def test_damage_is_named_and_fitting_again_mends_it(tmp_path):
 )
 def test_a_manifest_is_checked(tmp_path, change, message):
     fitted(several("a"), tmp_path)
-    (tmp_path / "run.json").write_text(json.dumps(manifest.read(tmp_path) | change))
+    file = tmp_path / "run.json"
+    file.write_text(json.dumps(json.loads(file.read_text()) | change))
     with pytest.raises(InputError, match=message):
         dwsi_ppl.load(tmp_path)
 

@@ -19,7 +19,7 @@ class Partitions(NamedTuple):
     order: np.ndarray | None = None  # If the uses were reordered: where each one was before.
 
     def aligned(self) -> np.ndarray:
-        """[restarts, first uses, senses]: each restart as probabilities of the best one's senses."""
+        """[restarts, first uses, senses]: as probabilities of the best restart's senses."""
         best, *others = map(one_hot, self.labels, self.senses)
         return np.stack([best, *(align(other, best) for other in others)])
 

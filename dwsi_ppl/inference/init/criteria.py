@@ -1,9 +1,9 @@
 """Two criteria by which to pick one solution from each path of the search.
 
-`by_evidence` takes the highest marginal likelihood. That keeps rising as a sense is cut into topics,
-though by less and less. So `by_gain` asks each cluster to pay a price, and maximises
+`by_evidence` takes the highest marginal likelihood. That keeps rising as a sense is cut into
+topics, though by less and less. So `by_gain` asks each cluster to pay a price, and maximises
 
-    held-out gain over one cluster / the best gain of any solution - price / granularity * complexity
+    held-out gain over one cluster / best gain of any solution - price / granularity * complexity
 
 The complexity is the mean of log(clusters) and the entropy of their shares. By the entropy, a rare
 sense costs less than halving a common one.
@@ -62,7 +62,7 @@ def _by_gain(target: Searched, settings: Settings) -> Choice:
     bootstrap = batches * rng.dirichlet(np.ones(batches), _BOOTSTRAP_DRAWS)
     weights = np.vstack([np.ones(batches), bootstrap])  # The first row gives the choice itself.
     gain = np.einsum("rsb,wb->wrs", paths.held_out - paths.held_out[:, :1], weights)
-    # This is what the model's sticks say for more senses or fewer, beyond the search's uniform ones.
+    # This is what the model's sticks say for more senses or fewer, beyond uniform ones.
     prior = target.priors.sticks.log_partition(paths.sizes) - Sticks().log_partition(paths.sizes)
     gain, prior = np.where(paths.reached, gain, 0), np.where(paths.reached, prior - prior[:, :1], 0)
 

@@ -1,8 +1,8 @@
 """The search: greedy agglomerative clustering of a target's first uses, under a mixture model.
 
 Each restart gives the uses `max_senses` random clusters, and then repeats two things until one
-cluster is left. It takes a few collapsed sweeps (words/step.py), and it merges the two clusters that
-are most confused, which are those whose columns of P(cluster | use) have the highest cosine.
+cluster is left. It takes a few collapsed sweeps (words/step.py), and it merges the two most
+confused clusters, which are those whose columns of P(cluster | use) have the highest cosine.
 
 The result is a *path* with one solution for each number of clusters. The search only initialises a
 fit: sense_count.py picks a solution, and no reported share or start comes from here.

@@ -7,8 +7,8 @@ A model names its strategy by `sense_count` in its `OPTIONS`:
     moves      the number that the model's own evidence prefers, by births and deaths (moves.py)
 
 Where substitutes are to tell senses apart, topics are joined by those instead (meanings.py). Then a
-large target may gain rare senses (rare_senses.py). After the fit, a component that has lost its uses
-is not reported, and a mixed model's are merged down to any number asked for (membership.py).
+large target may gain rare senses (rare_senses.py). After the fit, a component that has lost its
+uses is not reported, and a mixed model's are merged down to any number asked for (membership.py).
 """
 
 from collections.abc import Callable, Sequence

@@ -1,8 +1,8 @@
 """Shares by period for a model that has none, by the Bayesian bootstrap (Rubin 1981).
 
 Where a use mixes senses, a period's share is the part of its uses that have the sense as their main
-one. The mean of the uses' proportions would not do, since their prior pulls each towards the overall
-share. So each draw gives the uses weights g ~ Gamma(1), and finds by expectation-maximisation
+one. The mean of the uses' proportions would not do, since their prior pulls each towards the
+overall share. So each draw gives the uses weights g ~ Gamma(1), and finds by EM
 
     the shares that maximise   sum over uses of g * log(sum over k of share[k] * P(use | sense k))
 """

@@ -77,8 +77,8 @@ def of_urn(
     """From each use's expected `tokens` in each sense, and the probability that it has any.
 
     An urn gives the n-th token of sense k the probability (concentration[k] + n) / (total + m),
-    where m counts all the use's earlier tokens. So there is a cell for each sense and n, which counts
-    the uses with more than n tokens of the sense. The cells for each m have negative weights.
+    where m counts all the use's earlier tokens. So there is a cell for each sense and n, which
+    counts the uses with more than n tokens of the sense. The cells for m have negative weights.
     """
     periods, senses = concentration.shape
     if_any = (tokens / occurs.clip(1e-6)).clip(1)

@@ -1,7 +1,7 @@
 """Drawing the share sites given the uses, by Metropolis-within-Gibbs on the model's own density.
 
-Each step gives every one of the `scalars` a slice update (slices.py), and then moves all the `paths`
-together by Hamiltonian Monte Carlo (hamiltonian.py). density.py defines the two.
+Each step gives every one of the `scalars` a slice update (slices.py), and then moves all the
+`paths` together by Hamiltonian Monte Carlo (hamiltonian.py). density.py defines the two.
 """
 
 from collections.abc import Sequence
@@ -88,7 +88,7 @@ def _nbytes(periods: np.ndarray, senses: np.ndarray, cells: Cells, *_: Any) -> i
 
 
 def _masks(plan: Plan, problem: Problem, senses: int) -> tuple[np.ndarray, np.ndarray]:
-    """Of periods and senses. A step costs the square of their product, so both are padded little."""
+    """Of periods and senses. A step costs the square of their product, so padding is small."""
     periods = _FEW_PERIODS if problem.period_count <= _FEW_PERIODS else problem.shape.periods
     return (
         np.arange(1 if plan.roles.timeless else periods) < problem.period_count,

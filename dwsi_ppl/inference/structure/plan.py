@@ -167,7 +167,7 @@ def _check_count_strategy(name: str, has_urn: bool) -> None:
 
 
 def _read_contract(trace: Trace, _: Data) -> dict[str, Any]:
-    """What the sites with special names say of the model. docs/reference/model-files.md lists those names."""
+    """What the sites with special names say of the model. See docs/reference/model-files.md."""
     words = samples(trace).get("words")
     if not (words and words["is_observed"] and is_per_use(words)):
         raise InputError("a model needs an observed site 'words' in the plate 'uses'")

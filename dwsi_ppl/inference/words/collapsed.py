@@ -234,7 +234,8 @@ def _evidence(
     """The log marginal likelihood of mixed senses, halfway between two biased estimates.
 
     The variational bound takes the tokens' senses as independent, and is too low. The chain rule
-    scores each minibatch by those before it, whose senses were set with all in view. It is too high.
+    scores each minibatch by those before it, whose senses were set with all in view, and is
+    too high.
     """
     priors = predictive.priors
 

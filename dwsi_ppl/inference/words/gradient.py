@@ -59,7 +59,7 @@ class GradientFit(NamedTuple):
 
 
 def fit(plan: Plan, tasks: Sequence[WordTask], settings: Settings) -> list[list[GradientFit]]:
-    """Each restart's fit, for each task. Share sites are fitted too only if they cannot be apart."""
+    """Each task's restarts. The share sites are fitted too, if they cannot be sampled apart."""
     runs = [_runs_of_restarts(plan, task.start) for task in tasks]
     jobs = {
         (number, restart): job
@@ -73,7 +73,7 @@ def fit(plan: Plan, tasks: Sequence[WordTask], settings: Settings) -> list[list[
 
 
 def shape_of(problem: Problem, options: Options) -> Shape:
-    """Steps take time for every padded word and period, so those axes are padded less than usual."""
+    """Steps take time for every padded word and period, so those axes are padded less."""
     return Shape(
         round_up(len(problem), 16_384, 8),
         round_up(problem.vocabulary_size, 1024, 2),

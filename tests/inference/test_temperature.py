@@ -1,8 +1,13 @@
+from functools import partial
+
 import numpy as np
 import pytest
 
 from dwsi_ppl.arrays import normalised
-from dwsi_ppl.findings.certainty import design_effect, measured_temperature
+from dwsi_ppl.inference.temperature import design_effect, estimate_temperature
+from dwsi_ppl.rules import TemperatureRules
+
+temperature = partial(estimate_temperature, rules=TemperatureRules())
 
 
 def simulated(uses, repeats, seed=0):
@@ -22,14 +27,14 @@ def test_the_design_effect_counts_how_often_each_word_is_repeated(repeats):
 
 
 def test_only_many_uses_of_independent_words_lower_the_temperature():
-    assert measured_temperature(3, *simulated(50_000, 1)) == pytest.approx(1, abs=0.06)
-    assert measured_temperature(3, *simulated(30, 1)) > 2.8
-    assert measured_temperature(3, *simulated(50_000, 3)) == 3
-    assert measured_temperature(1, *simulated(50_000, 3)) == 1
+    assert temperature(3, *simulated(50_000, 1)) == pytest.approx(1, abs=0.06)
+    assert temperature(3, *simulated(30, 1)) > 2.8
+    assert temperature(3, *simulated(50_000, 3)) == 3
+    assert temperature(1, *simulated(50_000, 3)) == 1
 
 
 def test_the_temperature_ignores_the_order_of_the_uses():
     words, probabilities, word_probs = simulated(20_000, 1)
     words[:9000, 1] = words[:9000, 0]
-    forwards = measured_temperature(3, words, probabilities, word_probs)
-    assert 1.1 < forwards == measured_temperature(3, words[::-1], probabilities[::-1], word_probs)
+    forwards = temperature(3, words, probabilities, word_probs)
+    assert 1.1 < forwards == temperature(3, words[::-1], probabilities[::-1], word_probs)

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import dwsi_ppl
-from dwsi_ppl.runtime import pipeline
+from dwsi_ppl.features import corpus_model
 from tests import small_language
 
 DOCUMENTS = small_language.documents()
@@ -23,7 +23,7 @@ def folder(tmp_path_factory):
 
 def test_a_sense_that_only_word_order_shows_is_found_named_and_dated(folder):
     senses = dwsi_ppl.load(folder).senses
-    assert [{word[:4] for word in own.split()} for own in senses["substitutes"]] == [
+    assert [{word[:4] for word in text.split()} for text in senses["substitutes"]] == [
         {"kind"},
         {"sort"},
     ]
@@ -31,12 +31,12 @@ def test_a_sense_that_only_word_order_shows_is_found_named_and_dated(folder):
 
 
 def test_the_saved_run_predicts_scores_and_reports_without_learning_again(folder, monkeypatch):
-    monkeypatch.delattr(pipeline, "learn")
+    monkeypatch.delattr(corpus_model, "learn")
     fit = dwsi_ppl.load(folder)
     pd.testing.assert_frame_equal(fit.predict(DOCUMENTS), fit.assignments, atol=1e-3)
     assert fit.score(DOCUMENTS)["perplexity"].item() < len(fit._run.target("word").vocabulary)
     assert fit.changes()["shift"].equals(fit.changes()["change"])
-    fit.report(page := folder.parent / "company.html")
+    fit.report(page := folder.parent / "page.html")
     assert "could stand in its place" in page.read_text()
 
 
@@ -51,4 +51,4 @@ def test_a_run_whose_corpus_shrinks_drops_its_model(folder, tmp_path):
     run = shutil.copytree(folder, tmp_path / "run")
     with pytest.warns(dwsi_ppl.DwsiWarning, match="skipped"):
         dwsi_ppl.fit(DOCUMENTS.tail(1), targets="word", out=run, overwrite=True)
-    assert not list(run.glob("store/company*"))
+    assert list(folder.glob("store/corpus_model*")) and not list(run.glob("store/corpus_model*"))
