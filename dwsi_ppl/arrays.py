@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.sparse import csr_array
 
 EMPTY = -1  # The word id of a slot that holds no word.
 NO_LABEL = -1  # The index of the sense of a use that has none.
@@ -35,3 +36,16 @@ def lengths(words: np.ndarray) -> np.ndarray:
 
 def word_counts(words: np.ndarray, size: int) -> np.ndarray:
     return np.bincount(words[words != EMPTY], minlength=size)
+
+
+def likeness(profiles: csr_array, groups: np.ndarray) -> np.ndarray:
+    """[groups, groups]: the cosine of the mean `profiles` of disjoint `groups` [uses, groups].
+
+    No use is compared with itself, so a small group is as like another as a large one would be.
+    """
+    totals, sizes = profiles.T @ groups, groups.sum(0)
+    selves = np.diag(profiles.power(2).sum(1) @ groups**2)
+    pairs = np.outer(sizes, sizes) - np.diag((groups**2).sum(0))
+    means = (totals.T @ totals - selves) / pairs.clip(1e-6)
+    within = means.diagonal().clip(1e-3)
+    return (means / np.sqrt(np.outer(within, within))).clip(0, 1)

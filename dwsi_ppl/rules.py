@@ -1,7 +1,7 @@
 """The thresholds by which a fit decides what no posterior can: when to stop, and what to claim.
 
 They are part of a run's `Settings`. The code reads them from there and never from these defaults,
-so run.json records the very rules that were used. docs/results.md says what each is worth.
+so run.json records the very rules that were used. docs/reference/results.md says what each is worth.
 """
 
 from dataclasses import dataclass, field
@@ -15,7 +15,6 @@ class SearchRules:
     sweeps_per_merge: int = 2
     fewest_uses: int = 2  # A cluster that is the likeliest for fewer uses is dropped.
     sliver: float = 0.005  # So is one with a smaller share, if it is unsure of its uses.
-    long_passage: float = 2.0  # A passage may give this many times the uses of the mean passage.
     words_beside_substitutes: float = 0.3  # At full weight the words would find subjects and eras.
 
 
@@ -32,10 +31,7 @@ class CountRules:
     rare_uses: int = 100  # A rare sense needs this many uses,
     rare_gain: float = 0.65  # and must fit them better than any other by this many nats a word.
     rare_floor: float = 1e-3  # In that comparison, this is added to every word's probability.
-    # After the fit, a component has died unless it is the likeliest for this many uses, and for
-    # this part of them.
-    fewest_uses: int = 2
-    remnant: float = 0.0005
+    fewest_uses: int = 2  # After the fit, a component that is the likeliest for fewer has died.
 
 
 @dataclass(frozen=True)
@@ -90,7 +86,7 @@ class OnsetRules:
 
 @dataclass(frozen=True)
 class NoveltyRules:
-    """The weights of a logistic regression by cue, learnt from planted senses (docs/onsets.md)."""
+    """The weights of a logistic regression by cue, learnt from planted senses (docs/guide/onsets.md)."""
 
     by_meaning: dict[str, float] = field(
         default_factory=lambda: {

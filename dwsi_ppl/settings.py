@@ -6,7 +6,7 @@ run.json. It is checked when it is made, so a bad value fails before any work.
 
 import hashlib
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, fields
 from numbers import Integral, Real
 from typing import Any
 
@@ -81,7 +81,7 @@ class Settings:
     def choices(self) -> dict[str, Any]:
         """The settings that the user chose. A run is resumed or extended only under the same."""
         not_chosen = ("corpus_model", "views", "rules")
-        return {name: value for name, value in vars(self).items() if name not in not_chosen}
+        return {f.name: getattr(self, f.name) for f in fields(self) if f.name not in not_chosen}
 
     @property
     def digest(self) -> bytes:

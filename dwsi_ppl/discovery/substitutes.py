@@ -6,10 +6,10 @@ score′ = score + WEIGHT · (1 − the likeness of the substitutes before and a
 import numpy as np
 import polars as pl
 
+from dwsi_ppl.arrays import likeness
 from dwsi_ppl.discovery.ranking import CHANGED, ordered
 from dwsi_ppl.features.masked import MaskedModel
 from dwsi_ppl.features.substitutes import forms_of
-from dwsi_ppl.inference.meanings import likeness
 
 CANDIDATES = 300
 USES = 24  # on each side of a term's change

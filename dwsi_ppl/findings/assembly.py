@@ -4,8 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from dwsi_ppl.arrays import NO_LABEL, normalised
-from dwsi_ppl.eval.emergence import absent
+from dwsi_ppl.arrays import NO_LABEL
 from dwsi_ppl.findings.target import Senses, Target
 from dwsi_ppl.inference.fitted import FittedModel
 
@@ -35,7 +34,7 @@ def assemble(target: Target, posterior: "Posterior") -> Senses:
         draws=of_uses(posterior.draws).astype(np.float16),
         shares=shares,
         share_draws=posterior.share_draws,
-        start_draws=_start_draws(target, posterior),
+        start_draws=_start_draws(target, model),
         word_probs=posterior.word_probs,
         restart_labels=labels_of_uses(posterior.restart_labels),
         sense_counts=posterior.sense_counts,
@@ -65,20 +64,18 @@ def use_probabilities(
     return probabilities
 
 
-def _start_draws(target: Target, posterior: "Posterior") -> np.ndarray | None:
+def _start_draws(target: Target, model: FittedModel) -> np.ndarray | None:
     """The site `start` as times, or NaN where the sense is there from the first or comes first.
 
     The model's time runs from 0 at the first period to 1 at the last, and a sense shows from the
-    period that follows its start. Shares are relative, so a late start can also stand for another
-    sense's end. It therefore counts only in draws where the sense is at first absent.
+    period that follows its start.
     """
-    model, periods = posterior.model, target.periods
+    periods = target.periods
     if model.site_axes.get("start") != ["sense"] or model.sites["start"].max() > 1:
         return None
     starts = model.sites["start"].astype(float)
     earliest = starts[..., model.membership.any(1)].min(-1, keepdims=True).clip(0)
     is_late = (starts > earliest) & (periods.size > 1)
-    is_late &= absent(normalised(posterior.component_shares).swapaxes(2, 3))[..., 0]
     times = periods.starts[0] + np.floor((starts * (periods.size - 1) + 1) * periods.width)
     by_component = np.where(is_late, times.clip(max=target.times.max()), np.nan)
     return by_component[..., model.membership.argmax(0)]

@@ -3,12 +3,11 @@
 import numpy as np
 from scipy.special import entr
 
-from dwsi_ppl.arrays import normalised
+from dwsi_ppl.arrays import likeness, normalised
 from dwsi_ppl.features.time_units import Unit
 from dwsi_ppl.findings.cues import drift
 from dwsi_ppl.findings.language import Language
 from dwsi_ppl.findings.target import INTERVAL, Target
-from dwsi_ppl.inference.init.meanings import likeness
 
 Span = int | str | tuple[int | str, int | str] | None
 

@@ -5,10 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from dwsi_ppl.arrays import normalised
+from dwsi_ppl.arrays import likeness, normalised
 from dwsi_ppl.findings.language import Language
 from dwsi_ppl.findings.target import Target
-from dwsi_ppl.inference.init.meanings import likeness
 
 _PLENTY = 100  # More documents than this say no more.
 _SOON = 1 / 6  # This part of the span counts as soon after a start.

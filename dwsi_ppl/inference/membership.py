@@ -27,8 +27,7 @@ def choose_membership(probabilities: np.ndarray, uses: Problem, rules: CountRule
 def _living_components(probabilities: np.ndarray, uses: Problem, rules: CountRules) -> np.ndarray:
     """Those that are the likeliest for enough uses, or that the user has given to some use."""
     wins = np.bincount(probabilities.argmax(1))
-    fewest = max(rules.fewest_uses, rules.remnant * len(uses))
-    winning = np.flatnonzero(wins >= min(fewest, wins.max()))
+    winning = np.flatnonzero(wins >= min(rules.fewest_uses, wins.max()))
     return np.union1d(winning, uses.observed[uses.observed != NO_LABEL])
 
 

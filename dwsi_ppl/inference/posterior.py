@@ -26,9 +26,6 @@ class Posterior:
     model: FittedModel
     probabilities: np.ndarray  # [uses, components], at the posterior mean
     draws: np.ndarray  # [chains, a few draws, uses, components]
-    component_shares: (
-        np.ndarray
-    )  # [chains, draws, periods, components]: the model's prior for a use
     share_draws: np.ndarray  # [chains, draws, periods, senses]
     likelihoods: np.ndarray | None  # [uses, senses], if the share draws are a bootstrap of these
     word_probs: np.ndarray  # [periods or 1, senses, vocabulary]
@@ -126,7 +123,6 @@ def _posterior(
         model=model,
         probabilities=probabilities,
         draws=draws,
-        component_shares=component_shares,
         share_draws=share_draws,
         likelihoods=likelihoods,
         word_probs=normalised(membership[living].T * of_living.sum(0)) @ word_probs[:, living],

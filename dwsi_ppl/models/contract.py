@@ -14,7 +14,9 @@ class Options(NamedTuple):
 
     window: int = 5
     most_periods: int = 80  # The default --period gives no more than this many.
-    whole_senses: bool = False  # Seek meanings and not topics: a long passage gives only some uses.
+    whole_senses: bool = (
+        False  # Choose the number of senses by their gain, and so skip mere topics.
+    )
     learning_rate: float = 0.1
     weight_decay: float = 0.0
     tolerance: float = 5e-3  # Steps stop when the fit changes by fewer nats a word.
@@ -23,9 +25,6 @@ class Options(NamedTuple):
     keep_best: bool = False  # Keep the best step on the held-out uses, and stop soon after it.
     uses_per_year: int | None = None  # Train on no more than this many.
     temperature: float = 1.0  # A use's reported evidence is divided by up to this much.
-    # How the number of senses is chosen: "evidence", "gain" or "moves". By default it is "gain" for
-    # whole senses, "moves" where sticks govern mixed senses, and otherwise "evidence".
-    sense_count: str = "auto"
 
 
 def start_from_sketch(data: Data, sketch: Sketch) -> dict[str, Array]:

@@ -35,7 +35,7 @@ STRAY = (0.001, 0.05)  # the part of its share that look-alike uses give a sense
 CENTRE_SPREAD, USE_SPREAD = 1.0, 1.25  # of senses, and of uses around them, in the encoder's space
 GROUP_SPREAD, GROUP_WANDER = 0.5, 0.25  # in log odds: how groups differ, always and at times
 
-OPTIONS = Options(window=15, whole_senses=True, sense_count="gain", temperature=3.0)
+OPTIONS = Options(window=15, whole_senses=True, temperature=3.0)
 
 
 def model(data: Data) -> None:

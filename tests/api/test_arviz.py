@@ -8,7 +8,6 @@ from scipy.special import digamma
 
 import dwsi_ppl
 from dwsi_ppl.api.modelling import with_log_ratios
-from dwsi_ppl.eval.emergence import ABSENT
 from dwsi_ppl.findings import arviz_stats
 from tests.planted import planted, rising
 
@@ -49,8 +48,7 @@ def test_shares_bands_and_starts_are_those_of_the_draws(fits):
         == fit.prevalence[["share", "low", "high"]].to_numpy().T
     )
     start = posterior["start"].to_numpy()
-    at_first_absent = draws[:, :, 1, 0] <= ABSENT * draws[:, :, 1].max(-1)
-    late = ((start[..., 1] > start[..., 0].clip(0)) & at_first_absent).mean()
+    late = (start[..., 1] > start[..., 0].clip(0)).mean()
     assert fit.senses["onset_probability"][1] == pytest.approx(late) and late > 0.9
 
 

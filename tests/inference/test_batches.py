@@ -51,7 +51,7 @@ def test_sixteen_targets_take_few_calls_and_bytes_and_no_new_program(name, calls
     assert all(fit.share_draws.shape[-1] == 2 for fit in together)
     np.testing.assert_allclose(together[-1].probabilities, alone.probabilities, atol=0.02)
     if jax.default_backend() == "cpu":
-        np.testing.assert_array_equal(together[-1].component_shares, alone.component_shares)
+        np.testing.assert_array_equal(together[-1].model.share_draws, alone.model.share_draws)
 
 
 def test_side_by_side_as_on_an_accelerator_gives_the_senses_that_turns_do(monkeypatch):

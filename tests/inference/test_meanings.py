@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.sparse import csr_array
 
+from dwsi_ppl.arrays import likeness
 from dwsi_ppl.inference.init import meanings
 from dwsi_ppl.inference.problem import Problem
 from dwsi_ppl.rules import MeaningRules
@@ -19,9 +20,7 @@ def test_likeness_is_that_of_all_pairs_of_different_uses(seed):
     a, b = rows[group == 0], rows[group == 1]
     within = [np.mean([x @ y for x, y in permutations(own, 2)]) for own in (a, b)]
     expected = np.mean([x @ y for x, y in product(a, b)]) / np.sqrt(np.prod(within))
-    assert meanings.likeness(csr_array(rows), np.eye(2)[group])[0, 1] == pytest.approx(
-        min(expected, 1)
-    )
+    assert likeness(csr_array(rows), np.eye(2)[group])[0, 1] == pytest.approx(min(expected, 1))
 
 
 def senses_of(

@@ -7,37 +7,20 @@ threshold is higher where one of the two topics came late, since time is evidenc
 """
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy.sparse import csr_array
 from scipy.special import xlogy
 
-from dwsi_ppl.arrays import normalised, one_hot, sums
+from dwsi_ppl.arrays import likeness, normalised, one_hot, sums
+from dwsi_ppl.inference.problem import Problem
 from dwsi_ppl.rules import MeaningRules
-
-if TYPE_CHECKING:
-    from dwsi_ppl.inference.problem import Problem
 
 _STRAY = 0.02  # Before it starts, a late topic has this part of its later share.
 _HINT = 1.0  # A topic pools its evidence for a start from so many nats.
 
 
-def likeness(substitutes: csr_array, groups: np.ndarray) -> np.ndarray:
-    """[groups, groups]: the cosine of the mean substitutes of disjoint `groups` [uses, groups].
-
-    No use is compared with itself, so a small group is as like another as a large one would be.
-    """
-    totals, sizes = substitutes.T @ groups, groups.sum(0)
-    selves = np.diag(substitutes.power(2).sum(1) @ groups**2)
-    pairs = np.outer(sizes, sizes) - np.diag((groups**2).sum(0))
-    means = (totals.T @ totals - selves) / pairs.clip(1e-6)
-    within = means.diagonal().clip(1e-3)
-    return (means / np.sqrt(np.outer(within, within))).clip(0, 1)
-
-
 def senses(
-    topics: np.ndarray, uses: "Problem", granularity: float, rules: MeaningRules
+    topics: np.ndarray, uses: Problem, granularity: float, rules: MeaningRules
 ) -> np.ndarray:
     """Each use's sense, the largest first, given its topic. Both are -1 where it has none."""
     assert uses.substitutes is not None
@@ -64,7 +47,7 @@ def senses(
 
 
 def _thresholds(
-    groups: np.ndarray, alike: np.ndarray, uses: "Problem", rules: MeaningRules
+    groups: np.ndarray, alike: np.ndarray, uses: Problem, rules: MeaningRules
 ) -> np.ndarray:
     """[groups, groups]: the likeness from which they join. Time is evidence of a difference too."""
     documents = np.arange(len(uses)) if uses.document is None else uses.document

@@ -1,10 +1,10 @@
 """How many senses a target has. This is a decision and not a site, and `choose_senses` makes it.
 
-A model names its strategy by `sense_count` in its `OPTIONS`:
+A model gets one of the STRATEGIES, which all take the search's paths and return a `Choice`:
 
-    evidence   the solution of the search with the highest marginal likelihood (criteria.py)
-    gain       the one whose senses best pay a price, which mere topics do not (criteria.py)
-    moves      the number that the model's own evidence prefers, by births and deaths (moves.py)
+    gain       if its OPTIONS ask for `whole_senses`: each sense must pay a price (criteria.py)
+    moves      if `sticks` govern mixed senses: the model's own evidence decides (moves.py)
+    evidence   otherwise: the search's highest marginal likelihood decides (criteria.py)
 
 Where substitutes are to tell senses apart, topics are joined by those instead (meanings.py). Then a
 large target may gain rare senses (rare_senses.py). After the fit, a component that has lost its

@@ -77,10 +77,7 @@ class Plan:
     @property
     def count_strategy(self) -> str:
         """The rule for its number of senses. See init/sense_count.py."""
-        options = self.model.options
-        if options.sense_count != "auto":
-            return options.sense_count
-        if options.whole_senses:
+        if self.model.options.whole_senses:
             return "gain"
         return "moves" if self.merges_after_fit and not self.roles.why_joint else "evidence"
 
@@ -143,7 +140,6 @@ def make_plan(
     roles = _roles(model, sizes)
     if inference == "collapsed" and roles.why_not_conjugate:
         raise InputError(f"--inference collapsed cannot fit this model: {roles.why_not_conjugate}")
-    _check_count_strategy(model.options.sense_count, facts["mixed"] and not roles.why_joint)
     if inference in ("auto", "collapsed"):
         inference = "gradient" if roles.why_not_conjugate else "collapsed"
     return Plan(
@@ -157,13 +153,6 @@ def make_plan(
         axes=site_axes(model.model, sizes),
         fingerprint=fingerprint,
     )
-
-
-def _check_count_strategy(name: str, has_urn: bool) -> None:
-    if name not in ("auto", "evidence", "gain", "moves"):
-        raise InputError(f"sense_count in OPTIONS is auto, evidence, gain or moves, not {name!r}")
-    if name == "moves" and not has_urn:
-        raise InputError("sense_count='moves' needs MixedSenses of Dirichlet 'proportions'")
 
 
 def _read_contract(trace: Trace, _: Data) -> dict[str, Any]:
