@@ -43,9 +43,9 @@ def planted(targets: int) -> None:
         for name in "groups", "group_prevalence":
             rows = of_late_sense(fit, getattr(fit, name))
             low, high = rows[["low", "high"]].to_numpy().T
-            own = curves[rows["target"], rows["group"].astype(int)]
+            true = curves[rows["target"], rows["group"].astype(int)]
             years = rows.get("year", FIRST_YEAR) - FIRST_YEAR
-            truth = own.mean(1) if name == "groups" else own[range(len(own)), years]
+            truth = true.mean(1) if name == "groups" else true[range(len(true)), years]
             print(f"  {name}.tsv covers {coverage(low, high, truth)}")
         shuffled = table.assign(party=rng.permutation(table["party"]))
         fit = dwsi_ppl.fit(shuffled, group="party", senses=2, period=1)

@@ -23,7 +23,9 @@ from experiments.command import parser_for, run_command
 def before_and_after(target: Target) -> list[float]:
     gold, searched = target.uses["sense"], target.senses.restart_labels[0]
     seen = (searched >= 0) & gold.is_not_null().to_numpy()
-    return [v_measure_score(gold.filter(seen), own[seen]) for own in (searched, target.labels)]
+    return [
+        v_measure_score(gold.filter(seen), labels[seen]) for labels in (searched, target.labels)
+    ]
 
 
 def main() -> None:

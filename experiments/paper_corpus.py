@@ -73,10 +73,10 @@ class Language:
 
     def word_probs(self) -> np.ndarray:
         """P(W|S) as [senses, lexicon]: what an oracle knows."""
-        own = np.zeros((len(self.themes), LEXICON.size))
-        np.put_along_axis(own, self.themes, THEME.probs(), axis=1)
-        others = (own.sum(0) - own) / (len(own) - 1) if len(own) > 1 else own
-        return OWN * own + BORROWED * others + (1 - OWN - BORROWED) * LEXICON.probs()
+        themes = np.zeros((len(self.themes), LEXICON.size))
+        np.put_along_axis(themes, self.themes, THEME.probs(), axis=1)
+        others = (themes.sum(0) - themes) / (len(themes) - 1) if len(themes) > 1 else themes
+        return OWN * themes + BORROWED * others + (1 - OWN - BORROWED) * LEXICON.probs()
 
 
 def spellings() -> pl.Series:

@@ -10,7 +10,7 @@ from tests.planted import planted
 
 def with_topics(shares, uses=600, seed=0, **options):
     """Context words that follow three topics. Only a mark that is no word tells the sense."""
-    frame = planted(shares, uses, own=0.0, seed=seed, **options)
+    frame = planted(shares, uses, purity=0.0, seed=seed, **options)
     topic = np.random.default_rng(seed + 1).integers(3, size=uses)
     right = [
         text.replace("any", f"topic{n}") for text, n in zip(frame["right"], topic, strict=True)

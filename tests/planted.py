@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 
 
-def planted(shares, uses=600, *, target="word", own=0.7, years=None, seed=0, drift=0.0):
+def planted(shares, uses=600, *, target="word", purity=0.7, years=None, seed=0, drift=0.0):
     """Uses whose senses follow `shares`: one row for all time, or a row for each of `years`.
 
-    A word is its sense's own with probability `own`. With probability `drift` it is instead a word
+    A word is its sense's own with probability `purity`. With probability `drift` it is instead a word
     of its time, the same for every sense and target.
     """
     rng = np.random.default_rng(seed)
@@ -19,7 +19,7 @@ def planted(shares, uses=600, *, target="word", own=0.7, years=None, seed=0, dri
     zipf = 1 / np.arange(1, 41)
     ranks = rng.choice(40, (uses, 10), p=zipf / zipf.sum()).astype(str)
     stems = np.where(
-        rng.random((uses, 10)) < own,
+        rng.random((uses, 10)) < purity,
         np.char.add(f"{_stem(target)}s", sense.astype(str))[:, None],
         "any",
     )
@@ -58,7 +58,7 @@ def gold_of_senses(fit, uses):
 def in_groups(shares, uses=400, *, seed=0, **options):
     """The uses of each group that `shares` names, with a column `party`."""
     parts = [
-        planted(own, uses, seed=100 * seed + number, **options).assign(party=name)
-        for number, (name, own) in enumerate(shares.items())
+        planted(row, uses, seed=100 * seed + number, **options).assign(party=name)
+        for number, (name, row) in enumerate(shares.items())
     ]
     return pd.concat(parts, ignore_index=True).drop(columns="id")

@@ -70,7 +70,7 @@ def show_senses(senses: "pd.DataFrame") -> None:
 
 
 def show_added(senses: "pd.DataFrame") -> None:
-    if added := [f"{cell(own.target)} {own.sense}" for own in senses[senses["added"]].itertuples()]:
+    if added := [f"{cell(row.target)} {row.sense}" for row in senses[senses["added"]].itertuples()]:
         more = " and more, in senses.tsv" * (len(added) > _MOST_NAMES)
         print(f"New since the earlier fit: {', '.join(added[:_MOST_NAMES])}{more}.")
 

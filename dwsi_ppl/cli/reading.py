@@ -99,9 +99,11 @@ def reading_flags(*without: str) -> Callable[[Command], Command]:
             reading = {flag.name: value for flag, value in values if value != flag.default}
             command(**arguments, reading=reading)
 
-        own = [p for p in inspect.signature(command).parameters.values() if p.name != "reading"]
-        with_flags.__signature__ = inspect.Signature([*own, *flags])  # type: ignore[attr-defined]
-        with_flags.__annotations__ = {p.name: p.annotation for p in [*own, *flags]}
+        declared = [
+            p for p in inspect.signature(command).parameters.values() if p.name != "reading"
+        ]
+        with_flags.__signature__ = inspect.Signature([*declared, *flags])  # type: ignore[attr-defined]
+        with_flags.__annotations__ = {p.name: p.annotation for p in [*declared, *flags]}
         return with_flags
 
     return decorate

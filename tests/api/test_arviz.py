@@ -12,7 +12,7 @@ from dwsi_ppl.findings import arviz_stats
 from tests.planted import planted, rising
 
 pytestmark = pytest.mark.filterwarnings("ignore:::arviz")
-USES = planted(rising(10, 5), 200, own=0.6)
+USES = planted(rising(10, 5), 200, purity=0.6)
 arviz = arviz_stats.import_arviz()
 
 
@@ -23,7 +23,7 @@ def fits():
         "one": {"model": "neo", "senses": 1},
         "hdp": {"model": "hdp"},
     }
-    return {name: dwsi_ppl.fit(USES, **own) for name, own in options.items()}
+    return {name: dwsi_ppl.fit(USES, **chosen) for name, chosen in options.items()}
 
 
 @pytest.fixture(scope="module")
@@ -99,7 +99,7 @@ def test_k_hat_is_the_shape_of_the_ratios_tail():
 
 
 def test_k_hat_tells_an_exact_posterior_from_a_rough_one():
-    clear = planted([0.5, 0.5], 200, own=1.0)
+    clear = planted([0.5, 0.5], 200, purity=1.0)
     collapsed, rough = (
         dwsi_ppl.fit(clear, model="neo", senses=2, inference=way)
         for way in ("collapsed", "gradient")

@@ -32,7 +32,7 @@ def oracle(monkeypatch):
 
 
 def test_the_encoder_finds_senses_that_the_words_do_not_show(oracle):
-    uses = planted([0.5, 0.5], own=0.0)
+    uses = planted([0.5, 0.5], purity=0.0)
     uses["word"] = uses["sense"]
     assert len(dwsi_ppl.fit(uses).senses) == 1
     fit = dwsi_ppl.fit(uses, encoder=True)
@@ -42,13 +42,13 @@ def test_the_encoder_finds_senses_that_the_words_do_not_show(oracle):
 
 def test_words_carry_the_uses_outside_the_encoded_sample(oracle, monkeypatch):
     monkeypatch.setattr(encoding, "ENCODED_USES", 150)
-    uses = planted([0.5, 0.5], own=0.5)
+    uses = planted([0.5, 0.5], purity=0.5)
     uses["word"] = uses["sense"]
     assert dwsi_ppl.evaluate(dwsi_ppl.fit(uses, encoder=True))["macro_f1"] > 0.97
 
 
 def test_a_run_keeps_the_plain_pooling_that_it_was_fitted_with(tmp_path):
-    uses = planted([0.5, 0.5], own=0.5)
+    uses = planted([0.5, 0.5], purity=0.5)
     words = sorted(set(" ".join(uses["left"] + " " + uses["right"]).split()))
     vectors = np.random.default_rng(0).normal(size=(len(words), 24))
     folder = write_encoder(tmp_path, dict(zip(words, vectors, strict=True)))
@@ -73,7 +73,7 @@ def test_a_dictionary_names_the_senses_that_it_has(tmp_path):
 
 
 def test_granularity_gives_coarser_or_finer_senses():
-    uses = planted([0.5, 0.5], 1000, own=0.9)
+    uses = planted([0.5, 0.5], 1000, purity=0.9)
     topic = np.random.default_rng(0).choice(list("xy"), len(uses))
     uses["right"] = [
         " ".join(w + t * (n < 2) for n, w in enumerate(row.split()))

@@ -35,7 +35,7 @@ def guesser(monkeypatch):
 def test_senses_follow_meaning_and_keep_their_topics(fit):
     assert fit.targets.set_index("target")["senses"].to_dict() == {"word": 2, "steady": 1}
     assert dwsi_ppl.evaluate(fit)["macro_f1"] > 0.99
-    stems = [{word[:3] for word in own.split()} for own in fit.senses["substitutes"]]
+    stems = [{word[:3] for word in text.split()} for text in fit.senses["substitutes"]]
     assert stems == [{"old"}, {"new"}, {"old"}]
     within = topics(fit._run.target("steady"), 0)
     assert {topic.words[0][:6] for topic in within} == {"topic0", "topic1", "topic2"}
@@ -80,8 +80,8 @@ def test_shift_is_the_distance_between_all_pairs_of_slots_and_substitutes(fit):
     assert changes["shift_low"][0] > changes["shift_high"][1]
     steady = USES.query("target == 'steady'")
     first, second = (
-        Guesser().slots(own["left"], own["right"]).vectors
-        for _, own in steady.groupby(steady["year"] >= 2010)
+        Guesser().slots(half["left"], half["right"]).vectors
+        for _, half in steady.groupby(steady["year"] >= 2010)
     )
     assert changes["shift"][1] == pytest.approx(0.9 * (1 - first @ second.T).mean(), abs=0.003)
 

@@ -16,7 +16,7 @@ def test_a_fit_frees_its_targets_without_the_garbage_collector(model, tmp_path):
     try:
         fit = dwsi_ppl.fit(uses, model=model, out=tmp_path)
         gc.collect()
-        held = [own.columns for own in gc.get_referents(*gc.garbage) if type(own) is pl.DataFrame]
+        held = [x.columns for x in gc.get_referents(*gc.garbage) if type(x) is pl.DataFrame]
     finally:
         gc.set_debug(0)
         gc.garbage.clear()

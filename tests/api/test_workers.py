@@ -13,7 +13,7 @@ from dwsi_ppl.runtime import memory
 from tests.planted import planted
 
 USES = pd.concat(
-    planted([0.6, 0.4], 150 + 20 * n, target=f"t{n}", own=0.5, seed=n) for n in range(5)
+    planted([0.6, 0.4], 150 + 20 * n, target=f"t{n}", purity=0.5, seed=n) for n in range(5)
 )
 
 

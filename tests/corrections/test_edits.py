@@ -16,7 +16,7 @@ def ids_of(gold, count, uses=USES):
 def test_moved_uses_stay_moved_and_the_others_stay_put(fit):
     first, second = ids_of("gold0", 3), ids_of("gold2", 1)
     moved = fit.move("word", first, 2).move("word", second, "1")
-    now, before = (own.assignments.set_index("id")["sense"] for own in (moved, fit))
+    now, before = (each.assignments.set_index("id")["sense"] for each in (moved, fit))
     assert now[first + second].tolist() == [2, 2, 2, 1]
     assert (now != before).sum() <= 6
     assert moved.original().assignments.equals(fit.assignments)

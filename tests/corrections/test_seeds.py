@@ -26,7 +26,7 @@ def test_seeds_name_the_senses_and_keep_theirs_even_when_wrong(model):
 
 
 def test_seeds_part_senses_that_the_model_alone_lumps():
-    uses = planted([0.6, 0.4], own=0.5)
+    uses = planted([0.6, 0.4], purity=0.5)
     lumped = dwsi_ppl.fit(uses, senses=1)
     assert agreement(lumped.seed(seeds_of(uses)), uses) > 0.95
 

@@ -11,7 +11,7 @@ WORDS = ["apple", "bread", "chair", "drum", "eagle"]
 @pytest.fixture(scope="module")
 def spliced():
     uses = pd.concat(
-        planted([1.0], 300, target=word, own=0.9, years=range(2000, 2020), seed=seed)
+        planted([1.0], 300, target=word, purity=0.9, years=range(2000, 2020), seed=seed)
         for seed, word in enumerate(WORDS)
     )
     documents = uses.assign(text=uses["left"] + " " + uses["word"] + " " + uses["right"])
@@ -22,8 +22,8 @@ def test_the_gold_names_the_word_that_stood_in_each_use(spliced):
     found = dwsi_ppl.read_uses(spliced.documents, targets=spliced.cases["target"].tolist())
     uses = found.drop(columns="sense").merge(spliced.gold)
     assert len(uses) == len(found)
-    own = uses[uses["left"].str.count("anyw") < 5]
-    assert own["left"].str.extract(r"([a-z]+)s0w")[0].tolist() == own["sense"].tolist()
+    clear = uses[uses["left"].str.count("anyw") < 5]
+    assert clear["left"].str.extract(r"([a-z]+)s0w")[0].tolist() == clear["sense"].tolist()
     late = spliced.cases.dropna().iloc[0]
     assert uses.query("target == @late.target and sense == @late.donor")["year"].min() == late.onset
 

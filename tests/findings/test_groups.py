@@ -24,7 +24,7 @@ def second_sense(fit, uses, table="groups"):
     labels = fit.assignments.assign(gold=uses["sense"].to_numpy()).query(
         "gold == 'gold1' and status == 'ok'"
     )
-    senses = labels.groupby("target")["sense"].agg(lambda own: own.mode()[0]).reset_index()
+    senses = labels.groupby("target")["sense"].agg(lambda ids: ids.mode()[0]).reset_index()
     return getattr(fit, table).merge(senses)
 
 
@@ -78,7 +78,7 @@ def test_who_took_a_sense_up_first(cases):
 
 def test_the_groups_add_up_to_each_periods_shares(cases):
     fit = cases[0]
-    rows = fit.group_prevalence.assign(expected=lambda own: own["share"] * own["uses"])
+    rows = fit.group_prevalence.assign(expected=lambda row: row["share"] * row["uses"])
     totals = rows.groupby(["target", "sense", "year"])[["expected", "uses", "sense_uses"]].sum()
     whole = fit.prevalence.set_index(["target", "sense", "year"]).loc[totals.index]
     np.testing.assert_allclose(totals["expected"] / totals["uses"], whole["share"], atol=0.01)
@@ -109,8 +109,8 @@ def test_undated_intervals_cover_the_planted_shares(model):
     rng = np.random.default_rng(3)
     truth = expit(logit(0.4) + 0.7 * rng.standard_normal((20, 4)))
     uses = pd.concat(
-        in_groups(dict(zip("abcd", two(own), strict=True)), 100, target=f"w{n:02}", seed=n)
-        for n, own in enumerate(truth)
+        in_groups(dict(zip("abcd", two(share), strict=True)), 100, target=f"w{n:02}", seed=n)
+        for n, share in enumerate(truth)
     ).assign(year=None)
     fit = dwsi_ppl.fit(uses, model=model, group="party", senses=2)
     rows = second_sense(fit, uses).sort_values(["target", "group"])
@@ -122,7 +122,7 @@ def test_the_model_file_decides_how_far_groups_are_pooled(tmp_path):
     uses = in_groups({"A": two(0.4), "B": two(0.55)}, 200, years=YEARS)
     uses = uses.assign(id=uses.index.astype(str))
     pooled = edited(tmp_path, "onset", "GROUP_WANDER = 0.5, 0.25", "GROUP_WANDER = 1e-6, 1e-6")
-    fits = [dwsi_ppl.fit(uses, model=own, group="party", senses=2) for own in ("onset", pooled)]
+    fits = [dwsi_ppl.fit(uses, model=model, group="party", senses=2) for model in ("onset", pooled)]
     assert [fit.groups["difference"].abs().max() > 0.04 for fit in fits] == [True, False]
     assert fits[0].assignments.equals(dwsi_ppl.fit(uses, senses=2).assignments)
     assert len(gold_of_senses(fits[0], uses)) == 2

@@ -37,15 +37,18 @@ def arrived(rates, seed):
 def test_a_word_that_arrives_is_dated(rise):
     starts = range(1995, 2015)
     found = [arrived(0.003 * ((YEARS - year + 1) / rise).clip(0, 1), year) for year in starts]
-    assert min(own.probability for own in found) > 0.95
-    assert max(abs(own.time - year) for own, year in zip(found, starts, strict=True)) <= 1
-    assert np.mean([own.low <= y <= own.high for own, y in zip(found, starts, strict=True)]) >= 0.9
+    assert min(start.probability for start in found) > 0.95
+    assert max(abs(start.time - year) for start, year in zip(found, starts, strict=True)) <= 1
+    assert (
+        np.mean([start.low <= y <= start.high for start, y in zip(found, starts, strict=True)])
+        >= 0.9
+    )
 
 
 @pytest.mark.parametrize("rates", [0.0002, 0.003, np.geomspace(0.0003, 0.003, len(YEARS))])
 def test_a_word_that_is_rare_or_spreads_slowly_has_not_arrived(rates):
     found = [arrived(rates, seed) for seed in range(20)]
-    assert not any(own and own.probability > 0.5 for own in found)
+    assert not any(start and start.probability > 0.5 for start in found)
 
 
 def as_documents(*frames):

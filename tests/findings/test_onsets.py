@@ -28,13 +28,15 @@ def test_an_onset_is_the_first_presence_inside_the_surge(curve, first):
 
 def onsets(uses, **options):
     fit = dwsi_ppl.fit(uses, **options)
-    own = fit.senses.query("target == 'word'")
-    return own.set_index(own["sense"].map(gold_of_senses(fit, uses.query("target == 'word'"))))
+    senses = fit.senses.query("target == 'word'")
+    return senses.set_index(
+        senses["sense"].map(gold_of_senses(fit, uses.query("target == 'word'")))
+    )
 
 
 @pytest.mark.parametrize("model", ["onset", "hdp", "neo"])
 def test_a_planted_onset_is_dated(model):
-    senses = onsets(planted(rising(), 1000, own=0.8), model=model)
+    senses = onsets(planted(rising(), 1000, purity=0.8), model=model)
     late, old = senses.loc["gold1"], senses.loc["gold0"]
     assert late["onset_probability"] > 0.8 and old["onset_probability"] < 0.1
     assert late["onset_low"] <= late["onset_year"] == 2010 <= late["onset_high"]
@@ -54,7 +56,7 @@ def test_a_sense_that_ends_gives_the_other_no_onset(share):
 
 
 def test_a_start_after_all_of_a_senses_uses_is_no_onset():
-    target = dwsi_ppl.fit(planted(rising(share=0.4)[::-1], 1000, own=0.9))._run.target("word")
+    target = dwsi_ppl.fit(planted(rising(share=0.4)[::-1], 1000, purity=0.9))._run.target("word")
     starts = np.full_like(target.senses.start_draws, 2018)
     starts[:, :20] = 2003  # the interval still reaches back to its uses
     target = replace(target, fitted=replace(target.senses, start_draws=starts))
@@ -64,7 +66,7 @@ def test_a_start_after_all_of_a_senses_uses_is_no_onset():
 
 @pytest.mark.parametrize(("labelled", "year"), [(None, 2015), (2013, 2013), (2011, 2015)])
 def test_a_labelled_use_dates_its_sense_if_it_lies_in_the_interval(labelled, year):
-    target = dwsi_ppl.fit(planted(rising(), 1000, own=0.8))._run.target("word")
+    target = dwsi_ppl.fit(planted(rising(), 1000, purity=0.8))._run.target("word")
     late = np.bincount(target.labels[target.times < 2010], minlength=2).argmin()
     starts = np.full_like(target.senses.start_draws, 2015)
     starts[:, :20] = 2012
@@ -93,7 +95,7 @@ def test_one_repeated_sentence_is_no_onset():
 def test_general_drift_is_no_onset_but_a_new_sense_amid_it_is():
     years = range(2000, 2020)
     steady = [planted([1.0], target=f"steady{n}", years=years, drift=0.4, seed=n) for n in range(4)]
-    changing = planted(rising(start=14, share=0.7), 1000, drift=0.2, own=0.9)
+    changing = planted(rising(start=14, share=0.7), 1000, drift=0.2, purity=0.9)
     fit = dwsi_ppl.fit(pd.concat([*steady, changing]))
     senses, changes = fit.senses, fit.changes().set_index("target")
     assert changes["change"]["steady0"] > changes["change"]["word"] > 0.6
@@ -108,7 +110,7 @@ def test_general_drift_is_no_onset_but_a_new_sense_amid_it_is():
 
 
 def test_a_new_sense_that_is_cut_into_topics_gets_one_onset():
-    uses = planted(rising(share=0.6), 1500, own=0.9)
+    uses = planted(rising(share=0.6), 1500, purity=0.9)
     topic = (uses["sense"] == "gold1") & (np.random.default_rng(1).random(len(uses)) < 0.4)
     uses.loc[topic, "right"] = uses["right"].str.replace("words1", "other")
     steady = planted([1.0], target="steady", years=range(2000, 2020))
@@ -159,7 +161,7 @@ def test_documents_in_random_order_seldom_give_an_onset():
 
 
 def test_shares_are_on_no_grid():
-    uses = planted([[0.53, 0.47], [0.55, 0.45]], 4000, own=1.0, years=[2000, 2001])
+    uses = planted([[0.53, 0.47], [0.55, 0.45]], 4000, purity=1.0, years=[2000, 2001])
     rows = dwsi_ppl.fit(uses, window=5).prevalence.query("sense == 1")
     seen = (uses["sense"] == "gold0").groupby(uses["year"]).mean()
     assert rows["share"].tolist() == pytest.approx(seen.tolist(), abs=0.003)

@@ -31,7 +31,7 @@ def test_without_a_positive_pmi_the_least_negative_decides():
 
 
 def test_gold_merges_the_hdps_senses_without_seeing_the_labels():
-    uses = planted([0.3, 0.3, 0.4], own=1.0)
+    uses = planted([0.3, 0.3, 0.4], purity=1.0)
     bridge = uses.query("sense == 'gold0'").head(60)
     bridge = bridge.assign(
         id="bridge" + bridge["id"], right=uses.query("sense == 'gold1'")["right"][:60].to_numpy()
@@ -73,9 +73,11 @@ def test_a_document_that_keeps_to_one_sense_counts_once():
 
 def test_recounting_finds_the_share_of_a_rare_sense_whose_uses_were_scored_too_surely():
     rng, rare = np.random.default_rng(0), np.arange(8000) < 800
-    own = rng.random((8000, 10)) < 0.8
-    words = 20 * (own == rare[:, None]) + rng.integers(20, size=own.shape)
-    claimed = np.where(own[:, :3].sum(1) > 1, rare, ~rare)  # by three words, a tenth of it wrong
+    typical = rng.random((8000, 10)) < 0.8
+    words = 20 * (typical == rare[:, None]) + rng.integers(20, size=typical.shape)
+    claimed = np.where(
+        typical[:, :3].sum(1) > 1, rare, ~rare
+    )  # by three words, a tenth of it wrong
     uses = of_one_period(words)
     likelihoods = bootstrap.main_sense_likelihoods(np.eye(2)[claimed * 1, None], uses)
     shares = bootstrap.share_draws(likelihoods[:, 0], uses, 400, rng)
@@ -164,7 +166,7 @@ def test_the_predictive_check_sees_missing_senses():
 
 
 def test_scores_have_intervals_and_take_other_labels():
-    fit = dwsi_ppl.fit(planted([0.5, 0.5], own=0.2), model="neo", senses=2)
+    fit = dwsi_ppl.fit(planted([0.5, 0.5], purity=0.2), model="neo", senses=2)
     gold = fit.assignments[["id", "target", "sense"]]
     scores = dwsi_ppl.evaluate(fit, gold=gold.head(400))
     assert (scores["macro_f1"], scores["uses"]) == (1, 400)

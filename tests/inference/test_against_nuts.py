@@ -12,7 +12,7 @@ from dwsi_ppl.models.registry import MODELS
 from tests.planted import planted, rising
 
 YEARS = [2000, 2001, 2002]
-USES = planted([[0.9, 0.1], [0.7, 0.3], [0.4, 0.6]], 150, own=0.6, years=YEARS)
+USES = planted([[0.9, 0.1], [0.7, 0.3], [0.4, 0.6]], 150, purity=0.6, years=YEARS)
 
 
 def nuts(name, fit):
@@ -83,7 +83,7 @@ def onset_posterior(counts, draws=400_000):
 
 @pytest.fixture(scope="module")
 def late():
-    uses = planted(rising(6, 3), 90, own=0.9, years=range(2000, 2006))
+    uses = planted(rising(6, 3), 90, purity=0.9, years=range(2000, 2006))
     return uses, onset_posterior(pd.crosstab(uses["year"], uses["sense"]).to_numpy())
 
 

@@ -19,14 +19,14 @@ from tests.planted import planted
 
 
 def doubled(values, times):
-    return jax.lax.fori_loop(0, batch_max(times), lambda n, own: own * (1 + (n < times)), values)
+    return jax.lax.fori_loop(0, batch_max(times), lambda n, x: x * (1 + (n < times)), values)
 
 
 @given(st.lists(st.tuples(st.integers(1, 2), st.integers(0, 5)), max_size=40))
 def test_each_job_gets_its_own_result(sizes):
     jobs = [(np.full(size, n, np.int32), times) for n, (size, times) in enumerate(sizes)]
     results = Batched(doubled, ())(jobs)
-    assert [own.tolist() for own in results] == [(v * 2**times).tolist() for v, times in jobs]
+    assert [result.tolist() for result in results] == [(v * 2**times).tolist() for v, times in jobs]
 
 
 @given(st.integers(1, 2 * BLOCK))
@@ -57,8 +57,8 @@ def test_sixteen_targets_take_few_calls_and_bytes_and_no_new_program(name, calls
 def test_side_by_side_as_on_an_accelerator_gives_the_senses_that_turns_do(monkeypatch):
     model, shares = plan("hdp"), ([0.6, 0.4], [0.4, 0.3, 0.3], [1.0])
     problems = [
-        problem(planted(own, 150 + 300 * n, target=f"t{n}", own=0.5))
-        for n, own in enumerate(shares)
+        problem(planted(row, 150 + 300 * n, target=f"t{n}", purity=0.5))
+        for n, row in enumerate(shares)
     ]
     in_turn = engine.infer(model, problems, Settings())
     monkeypatch.setattr(hardware, "one_cpu", lambda: False)
@@ -70,5 +70,5 @@ def test_side_by_side_as_on_an_accelerator_gives_the_senses_that_turns_do(monkey
 
 def test_restarts_that_finish_early_leave_the_others_alone():
     """Small targets drop senses at once, and each restart in its own time."""
-    uses = pd.concat(planted([0.5, 0.5], 24, target=f"t{n}", own=0.95, seed=n) for n in range(8))
+    uses = pd.concat(planted([0.5, 0.5], 24, target=f"t{n}", purity=0.95, seed=n) for n in range(8))
     assert dwsi_ppl.fit(uses).targets["senses"].tolist() == [2] * 8

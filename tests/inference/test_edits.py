@@ -10,8 +10,8 @@ from tests.planted import planted, rising
 
 WORD_PRIOR = "MaskedDirichlet(WORD_SMOOTHING, data.vocabulary)"
 RANDOM_START = "\ndef start(data, sketch):\n    return {}\n"
-USES = planted([0.7, 0.3], 400, own=0.45)
-LATE = planted(rising(), 400, own=0.6)
+USES = planted([0.7, 0.3], 400, purity=0.45)
+LATE = planted(rising(), 400, purity=0.6)
 
 
 def top_word(fit):
@@ -59,7 +59,7 @@ def test_an_edit_at_random_indices_moves_those_and_no_others(tmp_path, seed):
     axis = "len(data.periods))[:, None]" if of_shares else "len(data.vocabulary))"
     name = "SHARE_SMOOTHING" if of_shares else "WORD_SMOOTHING"
     new = f"(jnp.where(jnp.isin(jnp.arange({axis}, jnp.array({chosen.tolist()})), 1000.0, {name}),"
-    uses = planted([0.85, 0.15], 800, own=0.8, years=range(20))
+    uses = planted([0.85, 0.15], 800, purity=0.8, years=range(20))
     fit = dwsi_ppl.fit(uses, model=edited(tmp_path, "neo", f"({name},", new), senses=2)
     if of_shares:
         moved = fit.prevalence.query("sense == 1")["share"].to_numpy() < 0.55
@@ -90,7 +90,7 @@ def test_another_family_keeps_the_senses_and_the_onset(tmp_path, swap):
 
 @pytest.mark.parametrize("name", ["hdp", "onset"])
 def test_the_concentration_moves_the_number_of_senses_of_an_ambiguous_target(tmp_path, name):
-    uses = planted([0.4, 0.3, 0.2, 0.1], {"hdp": 40, "onset": 60}[name], own=0.5)
+    uses = planted([0.4, 0.3, 0.2, 0.1], {"hdp": 40, "onset": 60}[name], purity=0.5)
     few, many = (
         len(
             dwsi_ppl.fit(

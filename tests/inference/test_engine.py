@@ -58,7 +58,7 @@ def test_a_large_target_counts_every_use_once_and_keeps_its_rare_sense():
 
 @pytest.mark.parametrize("uses", [50, 1000])
 def test_neos_share_of_an_absent_sense_is_the_conjugate_one(uses):
-    table = planted(rising(share=0.6), 20 * uses, own=0.9)
+    table = planted(rising(share=0.6), 20 * uses, purity=0.9)
     early = dwsi_ppl.fit(table, model="neo", senses=2).prevalence.query("sense == 2 & year < 2010")
     truth = stats.beta(1, uses + 1)
     assert early["share"].to_numpy() == pytest.approx(truth.mean(), rel=0.25)
@@ -79,7 +79,7 @@ def test_a_target_that_diverges_leaves_its_companions_unchanged():
 @pytest.mark.parametrize("name", ["neo", "detm"])
 def test_extra_padding_of_the_words_changes_nothing(name, monkeypatch):
     def fitted():
-        uses = problem(planted([0.6, 0.4], 300, own=0.5), 2)
+        uses = problem(planted([0.6, 0.4], 300, purity=0.5), 2)
         return engine.infer(plan(name), [uses], Settings(max_steps=25))[0]
 
     def wider(shape_of):
@@ -100,7 +100,7 @@ def test_the_hdp_adds_the_senses_that_its_start_lacks(monkeypatch):
 
 
 def test_an_hdp_with_fewer_senses_is_a_merge_of_the_same_fit():
-    uses = planted([0.4, 0.3, 0.2, 0.1], own=0.5)
+    uses = planted([0.4, 0.3, 0.2, 0.1], purity=0.5)
     free, merged = (
         dwsi_ppl.fit(uses, model="hdp", senses=n).probabilities("word") for n in ("auto", 2)
     )
@@ -130,7 +130,7 @@ def test_restarts_agree_only_if_they_do_on_a_rare_sense_too():
 
 
 def test_restarts_that_agree_share_their_gradient_steps_but_not_their_draws():
-    fit = dwsi_ppl.fit(planted([0.5, 0.5], own=0.9), model="scan", senses=2)
+    fit = dwsi_ppl.fit(planted([0.5, 0.5], purity=0.9), model="scan", senses=2)
     senses = fit._run.target("word").senses
     assert len({chain.objective for chain in senses.convergence}) == 1
     assert len(np.unique(senses.share_draws[..., 0, 0], axis=0)) == 4

@@ -35,7 +35,7 @@ def test_a_kept_program_is_traced_once_and_again_if_its_file_is_cut(tmp_path):
 
 def test_the_name_follows_all_that_tracing_depends_on(monkeypatch):
     names = [name_of("neo"), name_of("hdp"), name_of("neo", window=15)]
-    names += [name_of("neo", arguments=(own,)) for own in (np.zeros(4, "f4"), np.zeros(3, "i4"))]
+    names += [name_of("neo", arguments=(x,)) for x in (np.zeros(4, "f4"), np.zeros(3, "i4"))]
     with jax.default_matmul_precision("bfloat16"):
         names.append(name_of("neo"))
     assert name_of("neo") == names[0]

@@ -18,7 +18,7 @@ def test_likeness_is_that_of_all_pairs_of_different_uses(seed):
     rng = np.random.default_rng(seed)
     rows, group = rng.random((9, 5)), np.arange(9) % 2
     a, b = rows[group == 0], rows[group == 1]
-    within = [np.mean([x @ y for x, y in permutations(own, 2)]) for own in (a, b)]
+    within = [np.mean([x @ y for x, y in permutations(side, 2)]) for side in (a, b)]
     expected = np.mean([x @ y for x, y in product(a, b)]) / np.sqrt(np.prod(within))
     assert likeness(csr_array(rows), np.eye(2)[group])[0, 1] == pytest.approx(min(expected, 1))
 
@@ -31,11 +31,13 @@ def senses_of(
     A topic that was there from the first has the part `early` of its uses before the year 60.
     """
     topics = np.repeat(np.arange(len(sizes)), sizes)
-    own = np.linalg.cholesky(np.where(np.eye(len(sizes)), 1, alike))[topics]
+    profiles = np.linalg.cholesky(np.where(np.eye(len(sizes)), 1, alike))[topics]
     text = [0, early, 1], [0, 60, 99]
     firsts = np.interp(starts, *text[::-1])
     years = np.interp(np.concatenate([*map(np.linspace, firsts, [1] * len(sizes), sizes)]), *text)
-    uses = Problem("word", own, years, years.astype(int), 1, 1, wanted, substitutes=csr_array(own))
+    uses = Problem(
+        "word", profiles, years, years.astype(int), 1, 1, wanted, substitutes=csr_array(profiles)
+    )
     return meanings.senses(
         topics, replace(uses, broad_substitutes=broad), granularity, MeaningRules()
     )[np.cumsum(sizes) - 1].tolist()

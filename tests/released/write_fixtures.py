@@ -83,14 +83,14 @@ def write_held_out(uses):
 
 def write_later(shares, uses, seed):
     """More input, for the tests to extend a run with."""
-    later = planted(shares, uses, years=range(2010, 2015), own=0.9, seed=seed)
+    later = planted(shares, uses, years=range(2010, 2015), purity=0.9, seed=seed)
     return write(later.assign(id=f"later{seed}-" + later["id"]), f"later{seed}.tsv")
 
 
 def two_senses(**options):
     """Writes the held-out uses, and returns the others."""
     write_held_out(planted([0.6, 0.4], 20, seed=9, **options))
-    return planted([0.6, 0.4], 100, own=0.9, **options)
+    return planted([0.6, 0.4], 100, purity=0.9, **options)
 
 
 def ids_of(uses, gold, count):
@@ -103,7 +103,7 @@ def sense_of(fit, use):
 
 def table():
     """A late sense, groups, reprints, bad rows, carried columns, a skipped target and a title."""
-    late = planted(rising(10, 5, 0.6), 150, own=0.9)
+    late = planted(rising(10, 5, 0.6), 150, purity=0.9)
     steady = planted([1.0], 60, target="café", seed=1)
     rare = planted([1.0], 4, target="rare", seed=2)
     reprints = late.head(3).assign(id=["copy-0", "copy-1", "copy-2"], year=2008)
@@ -135,7 +135,7 @@ def months():
         dates = [f"2020-{year - 1999:02}-{n % 28 + 1:02}" for n, year in enumerate(uses["year"])]
         return uses.drop(columns="year").assign(date=dates)
 
-    uses = by_month(planted(rising(10, 5, 0.6), 150, own=0.9))
+    uses = by_month(planted(rising(10, 5, 0.6), 150, purity=0.9))
     uses["party"] = np.random.default_rng(0).choice(["red", "blue"], len(uses))
     settings = {"seed": 3, "granularity": 1.5, "keep_reprints": True, "inference": "collapsed"}
     dwsi_ppl.fit(write(uses), period="month", group="party", **settings, **SMALL)
@@ -189,7 +189,7 @@ def with_letters(uses):
 
 def pretrained():
     """A language model and an encoder, with senses seeded by a gloss and by an example."""
-    uses = with_letters(planted([0.6, 0.4], 100, own=0.9))
+    uses = with_letters(planted([0.6, 0.4], 100, purity=0.9))
     words = sorted(set(" ".join(uses["left"] + " " + uses["right"]).split()))
     vectors = np.random.default_rng(0).normal(size=(len(words), 24))
     toys.write_encoder(Path("encoder"), dict(zip(words, vectors, strict=True)))
@@ -211,7 +211,7 @@ def hdp_substitutes():
 
 def hdp_merged():
     """Undated uses. Three senses are merged into two, and a dictionary names one."""
-    uses = planted([0.45, 0.3, 0.25], 150, target="CNN", own=0.9).drop(columns="year")
+    uses = planted([0.45, 0.3, 0.25], 150, target="CNN", purity=0.9).drop(columns="year")
     for word, meant in {"cnns0w0": "convolutional", "cnns0w1": "neural"}.items():
         uses["left"] = uses["left"].str.replace(rf"\b{word}\b", meant, regex=True)
     expansions = {"CNN": ["convolutional neural network", "condensed nearest neighbour"]}
@@ -258,8 +258,8 @@ def own_model():
 
 def judged():
     """`word` has names, a merge, a move and a drop. `other` has seeds and a split."""
-    word = planted([0.3, 0.25, 0.25, 0.2], 150, own=0.9)
-    other = planted([0.35, 0.3, 0.35], 150, target="other", own=0.9, seed=1)
+    word = planted([0.3, 0.25, 0.25, 0.2], 150, purity=0.9)
+    other = planted([0.35, 0.3, 0.35], 150, target="other", purity=0.9, seed=1)
     for side in ("left", "right"):  # two senses that differ in just one word, so they are lumped
         other[side] = other[side].str.replace(r"others1w(?!1\b)", "others0w", regex=True)
     fit = dwsi_ppl.fit(write(pd.concat([word, other])), out="run")
@@ -277,7 +277,7 @@ def judged():
 
 def extended():
     """More input has added a sense, which is the largest and yet has the last id."""
-    uses = write(planted([0.6, 0.4], 80, own=0.9))
+    uses = write(planted([0.6, 0.4], 80, purity=0.9))
     dwsi_ppl.fit(uses, out="run").rename("word", 2, "second").save("run")
     fit = dwsi_ppl.fit([uses, write_later([0.1, 0.1, 0.8], 80, seed=1)], out="run")
     assert fit.senses["added"].tolist() == [False, False, True]

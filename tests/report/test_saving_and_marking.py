@@ -83,7 +83,7 @@ def test_marks_are_downloaded_and_a_refit_shows_them(show, tmp_path, dwsi):
 
 def test_a_large_sense_shows_a_stated_sample_with_the_doubtful_first(show, monkeypatch):
     monkeypatch.setattr(reader, "_MOST", 60)
-    fit = dwsi_ppl.fit(planted([0.6, 0.4], own=0.3), senses=2)
+    fit = dwsi_ppl.fit(planted([0.6, 0.4], purity=0.3), senses=2)
     uses = fit.assignments.query("sense == 1")
     page = show(fit._run, address="#word=word")
     page.get_by_text(f"a sample of 60 of its {len(uses)} uses").click()
