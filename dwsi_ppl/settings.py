@@ -29,7 +29,7 @@ class Settings:
     # The user's choices. The docstring of `dwsi_ppl.fit` explains each.
     model: str = "onset"
     senses: int | str = "auto"
-    window: int = 5
+    window: int = 5  # `fit` takes its default from the model's `OPTIONS`.
     period: int | str | None = None
     seed: int = 0
     restarts: int = 4
@@ -40,7 +40,7 @@ class Settings:
     group: str | None = None
     keep_reprints: bool = False
 
-    # Digests of the code, files and pretrained models that those choices name.
+    # These are digests, and no paths, of the code, files and models that those choices name.
     model_fingerprint: str = ""
     groups_fingerprint: str | None = None
     stop_words: str = ""
@@ -64,7 +64,9 @@ class Settings:
             number = int(self.senses) if str(self.senses).isdecimal() else self.senses
             checked["senses"] = whole_number("senses", number, 1, MOST_SENSES, "auto, gold or ")
         if not (isinstance(self.granularity, Real) and 0 < self.granularity < 1000):
-            raise InputError(f"--granularity is a number above 0, not {self.granularity!r}")
+            raise InputError(
+                f"--granularity is a number above 0 and below 1000, not {self.granularity!r}"
+            )
         if self.inference not in ("auto", "collapsed", "gradient", "nuts"):
             raise InputError(
                 f"--inference is auto, collapsed, gradient or nuts, not {self.inference!r}"

@@ -29,8 +29,8 @@ def cases(
     ranked = is_ranked(dictionary)
     for target in open_run(run).fitted_targets():
         listed = dictionary[target.name]
-        for sense in np.unique(target.labels):
-            members = target.labels == sense
+        for sense in np.unique(target.assigned):
+            members = target.assigned == sense
             right = str(target.uses["sense"].filter(members).mode().min())
             others = [expansion for expansion in listed if expansion != right]
             whole, without = (

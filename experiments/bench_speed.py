@@ -22,6 +22,7 @@ import joblib
 from dwsi_ppl.corpus.gather import gather
 from dwsi_ppl.corpus.options import ReadOptions
 from dwsi_ppl.errors import InputError
+from dwsi_ppl.store.about import About
 from experiments.command import parser_for, run_command
 from experiments.labelled import labelled_targets
 from experiments.speed.process import CommandFailed, run_python

@@ -24,7 +24,7 @@ def before_and_after(target: Target) -> list[float]:
     gold, searched = target.uses["sense"], target.senses.restart_labels[0]
     seen = (searched >= 0) & gold.is_not_null().to_numpy()
     return [
-        v_measure_score(gold.filter(seen), labels[seen]) for labels in (searched, target.labels)
+        v_measure_score(gold.filter(seen), labels[seen]) for labels in (searched, target.assigned)
     ]
 
 

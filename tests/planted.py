@@ -7,7 +7,7 @@ import pandas as pd
 def planted(shares, uses=600, *, target="word", purity=0.7, years=None, seed=0, drift=0.0):
     """Uses whose senses follow `shares`: one row for all time, or a row for each of `years`.
 
-    A word is its sense's own with probability `purity`. With probability `drift` it is instead a word
+    A word is its sense's with probability `purity`. With probability `drift` it is instead a word
     of its time, the same for every sense and target.
     """
     rng = np.random.default_rng(seed)

@@ -81,11 +81,11 @@ class EarlierRun:
                 "it, give its input too. Or add --overwrite to replace it, or choose another folder"
             )
 
-    def stored_stem(self, store: Store, stem: str, uses: pl.DataFrame) -> str | None:
+    def reused_stem(self, store: Store, stem: str, uses: pl.DataFrame) -> str | None:
         """Where a fit of these uses is stored, if anywhere. One that took over ids has a suffix."""
         stems = self.extended.targets.values() if self.extended else ()
         candidates = [*(longer for longer in stems if longer.startswith(stem)), stem]
-        return next((candidate for candidate in candidates if store.has(candidate, uses)), None)
+        return next((candidate for candidate in candidates if store.reuse(candidate, uses)), None)
 
     def calibration(self, stems: Mapping[str, str], corpus: Corpus) -> Calibration:
         """It holds while the input does. A data frame has no digest, so its uses stand for it."""
@@ -154,7 +154,7 @@ class EarlierRun:
         judgement = self.listed.judgements.get(name)
         if judgement and entry == self._entries.get(name) and self._fit_of(name):
             return (
-                judgement if store.has(judgement.fit or stem, store.read(stem).all_uses) else None
+                judgement if store.reuse(judgement.fit or stem, store.read(stem).all_uses) else None
             )
         return None
 

@@ -62,7 +62,8 @@ def fit(
             that each target's uses can fill.
         group: A column of yours, or of `metadata`. Its values are compared: see `Fit.groups`.
         seed: With a target's uses and the settings, this decides its result.
-        restarts: Independent fits of each target. The best is reported, and all give intervals.
+        restarts: Independent searches of each target. The best fixes its senses, and each starts
+            one chain. So intervals are conditional on that number of senses.
         max_senses: Where the number of senses is truncated.
         max_steps: Minibatch steps after which a fit stops, converged or not.
         granularity: For `onset`: above 1 gives finer senses, and below 1 coarser ones.

@@ -22,7 +22,6 @@ from dwsi_ppl.corrections.seeding import with_seeds
 from dwsi_ppl.corrections.seeds_file import SeedsFile
 from dwsi_ppl.errors import DwsiWarning, InputError
 from dwsi_ppl.features.corpus_model import CorpusModel
-from dwsi_ppl.features.masked import MaskedModel
 from dwsi_ppl.features.time_units import Unit
 from dwsi_ppl.findings.target import Target
 from dwsi_ppl.inference.device import hardware, usage
@@ -132,9 +131,10 @@ class Stages:
         """Each target is stored as it is finished. One that is stored already is not fitted."""
         pipeline, stems = self.pipeline, dict.fromkeys(self.corpus.sizes, "")
 
-        def is_stored(name: str, uses: pl.DataFrame) -> bool:
+        def reuse(name: str, uses: pl.DataFrame) -> bool:
+            """Note the target's stem, and say whether a stored fit serves for it."""
             stem = pipeline.stem(name, uses)
-            stored = self.earlier.stored_stem(self.store, stem, uses)
+            stored = self.earlier.reused_stem(self.store, stem, uses)
             stems[name] = stored or stem
             return stored is not None
 
@@ -146,7 +146,7 @@ class Stages:
 
         with placement.open(pipeline.fitter) as workers:
             self._announce(workers.description)
-            fitted = pipeline.run(self.corpus, workers, self.reporter, is_stored)
+            fitted = pipeline.run(self.corpus, workers, self.reporter, reuse)
             list(overlapped(store, fitted, lambda target: len(target.uses)))
         about = self._about(workers.description, workers.capacity if hardware.one_cpu() else 1)
         return Run(about, stems, self.store.read, self._corpus_tables())
@@ -164,7 +164,7 @@ class Stages:
             return gather(self.inputs, replace(self.options, targets=words, mesh=None))
 
         calibration = self.earlier.calibration(run.stems, self.corpus)
-        if run.about.checks_drift and not calibration.late_clusters:
+        if run.about.dates_senses and not calibration.late_clusters:
             calibration = calibrate(run, self.pipeline, find_uses, placement, self.reporter)
         return replace(run, about=replace(run.about, calibration=calibration))
 
@@ -200,13 +200,13 @@ class Stages:
             settings=pipeline.settings,
             inference=plan.inference,
             inference_reason=plan.why_not_collapsed,
-            checks_drift=plan.dates_senses,
+            dates_senses=plan.dates_senses,
             tokeniser=pipeline.tokeniser,
             forms=self.options.forms,
             case_sensitive=self.options.case_sensitive,
             vectors=str(pipeline.vectors.resolve()) if pipeline.vectors else None,
             encoder=encoder.name if encoder else None,
-            lm=lm.name if isinstance(lm, MaskedModel) else None,
+            lm=None if lm is None or isinstance(lm, CorpusModel) else lm.name,
             title=self.earlier.title,
             texts=_names_of(self.inputs),
             inputs=self.corpus.digests,

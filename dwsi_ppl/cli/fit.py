@@ -78,7 +78,7 @@ def fit(
     inference: Annotated[
         str, Option(metavar="auto|collapsed|gradient|nuts", help="How the words are fitted.")
     ] = "auto",
-    restarts: Annotated[int, Option(help="Independent fits of each target.")] = 4,
+    restarts: Annotated[int, Option(help="Independent searches. The best fixes the senses.")] = 4,
     max_senses: Annotated[int, Option(help="Where the number of senses is truncated.")] = 16,
     max_steps: Annotated[int, Option(help="Stop after this many minibatches.")] = 5000,
     workers: Annotated[

@@ -34,8 +34,8 @@ _FLAGS = [
         str | None,
         None,
         metavar="NAME",
-        help="Overrides the guess: csv, tsv, json, jsonl, parquet, xlsx, text, lines, scan, wug, "
-        "arff, conllu, vertical, tei or pubmed.",
+        help="The files' format, if the guess is wrong: csv, tsv, json, jsonl, parquet, xlsx, "
+        "text, lines, scan, wug, arff, conllu, vertical, tei or pubmed.",
     ),
     _flag(
         "columns",

@@ -11,5 +11,5 @@ A use passes through these steps.
 `options` holds what the user asked for, `schema` the tables that come out, and `account` and
 `bad_rows` what the user is told.
 
-A new file format is a module in `formats/` and an entry in `formats.registry.READERS`.
+`formats/__init__.py` says how to add a file format.
 """

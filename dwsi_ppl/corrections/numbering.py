@@ -20,7 +20,7 @@ class EarlierSenses(NamedTuple):
 
     @classmethod
     def of(cls, target: Target, ids: np.ndarray | None = None) -> "EarlierSenses":
-        sizes = np.bincount(target.labels, minlength=len(target.senses.ids)).tolist()
+        sizes = np.bincount(target.assigned, minlength=len(target.senses.ids)).tolist()
         by_id = dict(zip(target.senses.ids, sizes, strict=True))
         return cls(target.sense_ids if ids is None else ids, by_id)
 
@@ -29,7 +29,7 @@ class EarlierSenses(NamedTuple):
         count = len(target.senses.ids)
         table = np.zeros((len(self.sizes), count))
         for row, (sense, size) in enumerate(self.sizes.items()):
-            shared = np.bincount(target.labels[self.ids == sense], minlength=count)
+            shared = np.bincount(target.assigned[self.ids == sense], minlength=count)
             table[row] = shared * size / max(shared.sum(), 1)
         return table / (table.sum(1, keepdims=True) + table.sum(0) - table).clip(1e-9)
 

@@ -69,7 +69,7 @@ def propagate(target: Target, guidance: Guidance) -> np.ndarray:
     if guidance.most_senses is not None:
         room = max(guidance.most_senses - len(senses), 0)
         for cluster in _unclaimed(points, clusters, sources)[:room]:
-            guess[target.labels[rows] == cluster] = UNCLAIMED - cluster
+            guess[target.assigned[rows] == cluster] = UNCLAIMED - cluster
     start[rows] = np.where(labels, labels, guess)
     return start
 

@@ -11,7 +11,7 @@ from dwsi_ppl.corrections.numbering import EarlierSenses, new_ids
 from dwsi_ppl.corrections.propagation import Guidance, propagate
 from dwsi_ppl.errors import InputError
 from dwsi_ppl.findings.target import Senses, Target
-from dwsi_ppl.inference.init.start import GivenSenses
+from dwsi_ppl.inference.init.initialisation import GivenSenses
 from dwsi_ppl.runtime.fitter import Fitter
 from dwsi_ppl.settings import MOST_SENSES
 
@@ -93,7 +93,7 @@ def _with_findings_of_search(result: Target, source: Target) -> Senses:
         names=[names.get(formerly[sense]) for sense in result.senses.ids],
         name_probabilities=old.name_probabilities,
         restart_labels=old.restart_labels,
-        sense_counts=old.sense_counts,
+        count_probabilities=old.count_probabilities,
         topics=old.topics,
         added=old.added,
     )

@@ -37,7 +37,7 @@ def assemble(target: Target, posterior: "Posterior") -> Senses:
         start_draws=_start_draws(target, model),
         word_probs=posterior.word_probs,
         restart_labels=labels_of_uses(posterior.restart_labels),
-        sense_counts=posterior.sense_counts,
+        count_probabilities=posterior.count_probabilities,
         topics=None if posterior.topics is None else labels_of_uses(posterior.topics),
     )
 

@@ -34,7 +34,7 @@ class Cues(NamedTuple):
 
 def cues(target: Target, sense: int, time: int, language: Language) -> Cues | None:
     """None if there are no earlier uses, or no language of both times, to compare it with."""
-    before, has_sense = target.times < time, target.labels == sense
+    before, has_sense = target.times < time, target.assigned == sense
     old, new = before & ~has_sense & target.known, has_sense & ~before & target.known
     if min(old.sum(), new.sum()) < 2 or (moved := drift(target, old, new, language)) is None:
         return None

@@ -93,7 +93,7 @@ def stability(target: Target) -> tuple[float, np.ndarray]:
     best = others[0].astype(int)
     size = int(others.max()) + 1
     # Compare like with like: the best restart's own labels, under the reported senses' names.
-    best = confusion(best, target.labels[compared], (size, senses)).argmax(1)[best]
+    best = confusion(best, target.assigned[compared], (size, senses)).argmax(1)[best]
     agreements, overlaps = [], []
     for labels in others[1:].astype(int):
         renamed = confusion(labels, best, (size, senses)).argmax(1)[labels]

@@ -29,7 +29,7 @@ def overall(target: Target) -> pl.DataFrame:
         return GROUPS.to_frame()
     (names, group), curves, ids = target.groups, _curves(target), target.senses.ids
     shares = np.tensordot(curves, target.period_uses / len(group), (1, 0))
-    uses, labels = np.bincount(group), np.eye(len(ids))[target.labels]
+    uses, labels = np.bincount(group), np.eye(len(ids))[target.assigned]
     sense_uses, observed = (sums(group, table) for table in (labels, target.senses.probabilities))
     differences = _differences(curves, _uses(target))
     starts, rows = late_starts(target), []
@@ -54,7 +54,7 @@ def by_period(target: Target) -> pl.DataFrame:
         return GROUP_PREVALENCE.to_frame()
     (names, group), curves = target.groups, _curves(target).transpose(0, 2, 3, 1)
     groups, senses, periods = np.indices(curves.shape[1:]).reshape(3, -1)
-    cells = np.ravel_multi_index((group, target.labels, target.period), curves.shape[1:])
+    cells = np.ravel_multi_index((group, target.assigned, target.period), curves.shape[1:])
     uses = _uses(target)[periods, groups]
     low, high = np.quantile(curves, INTERVAL, axis=0)
     columns = {

@@ -83,10 +83,10 @@ def _onset(
 
 def _one_claim_for_each_sense(target: Target, found: list[Onset], rules: OnsetRules) -> list[Onset]:
     """A new cluster that is much like an earlier one is new only if that one is not."""
-    sizes, found = np.bincount(target.labels, minlength=len(found)), list(found)
+    sizes, found = np.bincount(target.assigned, minlength=len(found)), list(found)
     claims = [(onset.time, -sizes[n], n) for n, onset in enumerate(found) if onset.time is not None]
     for (*_, first), (*_, second) in combinations(sorted(claims), 2):
-        pair = target.labels == first, target.labels == second
+        pair = target.assigned == first, target.assigned == second
         alike = substitutes_likeness(target, *pair)
         if (words_likeness(target, *pair) if alike is None else alike) >= rules.one_sense:
             probability = found[second].probability * (1 - found[first].probability)
@@ -98,7 +98,7 @@ def _with_arrival(
     target: Target, found: list[Onset], arrived: LateStart, rules: OnsetRules
 ) -> list[Onset]:
     """A word that arrives brings its commonest sense, unless that has an onset already."""
-    main = int(np.bincount(target.labels).argmax())
+    main = int(np.bincount(target.assigned).argmax())
     if found[main].time is not None or arrived.probability < rules.claim:
         return found
     if len(np.unique(target.documents)) < rules.fewest_documents:
@@ -110,7 +110,7 @@ def _with_arrival(
 
 def _documents(target: Target, sense: int, start: LateStart) -> int:
     """How many documents have a distinct context of the sense since its start, up to 1,000."""
-    uses = np.flatnonzero((target.labels == sense) & target.known & (target.times >= start.time))
+    uses = np.flatnonzero((target.assigned == sense) & target.known & (target.times >= start.time))
     uses = uses[:: len(uses) // 1000 + 1]
     uses = uses[np.unique(target.words[uses], axis=0, return_index=True)[1]]
     return len(np.unique(target.documents[uses]))
@@ -120,7 +120,7 @@ def _too_thin(target: Target, sense: int, rules: OnsetRules) -> str:
     """A note if the sense is unseen early on, but would be so by chance."""
     if target.senses.start_draws is None and (target.period_uses > 0).sum() < WINDOW:
         return f"fewer than {WINDOW} periods have data: too few to tell"
-    has_sense = target.labels == sense
+    has_sense = target.assigned == sense
     first = target.times[has_sense].min(initial=target.times.max())
     if first - target.times.min() <= np.ptp(target.times) / 10:
         return ""

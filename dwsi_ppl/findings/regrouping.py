@@ -37,7 +37,7 @@ def without_dropped(target: Target) -> Target:
         return target
     senses = target.senses
     kept = np.flatnonzero(~np.isin(senses.ids, senses.dropped))
-    rows = np.isin(target.labels, kept)
+    rows = np.isin(target.assigned, kept)
 
     def conditioned(table: np.ndarray) -> np.ndarray:
         return normalised(table[..., kept] + np.float32(1e-20)).astype(table.dtype)

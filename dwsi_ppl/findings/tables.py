@@ -1,7 +1,8 @@
 """The rows that one target adds to each of a run's tables.
 
 To add a column, name it in its table's schema here, fill it in that table's function below, and
-describe it in docs/reference/run-folder.md. Runs that were stored before show it empty.
+describe it in docs/reference/run-folder.md. If it holds a time, also enter it in table_dates.py.
+Runs that were stored before show it empty.
 """
 
 from typing import Any
@@ -108,7 +109,7 @@ def prevalence(target: Target) -> pl.DataFrame:
         "sense": np.repeat(senses.ids, size),
         "year": np.tile(target.periods.starts, count) if target.dated else None,
         **curve_columns(senses.shares.T, low.T, high.T, uses),
-        "sense_uses": np.bincount(target.labels * size + target.period, minlength=size * count),
+        "sense_uses": np.bincount(target.assigned * size + target.period, minlength=size * count),
     }
     return tidy(pl.DataFrame(columns).select(*PREVALENCE).cast(PREVALENCE))
 
@@ -130,7 +131,7 @@ def senses(target: Target, rules: Rules, background: Background | None) -> pl.Da
     _, stability = diagnostics.stability(target)
     rows = []
     for index, sense in enumerate(fitted.ids):
-        has_sense = target.labels == index
+        has_sense = target.assigned == index
         confident = target.times[target.known & (fitted.probabilities[:, index] >= CONFIDENT)]
         rows.append(
             {
@@ -139,8 +140,12 @@ def senses(target: Target, rules: Rules, background: Background | None) -> pl.Da
                 "share": fitted.probabilities[:, index].mean(dtype=float),
                 "uses": has_sense.sum(),
                 "top_words": " ".join(target.vocabulary[word] for word in top_words[index]),
-                **{f"onset_{name}": value for name, value in found[index]._asdict().items()},
+                "onset_probability": found[index].probability,
                 "onset_year": found[index].time,
+                "onset_low": found[index].low,
+                "onset_high": found[index].high,
+                "onset_note": found[index].note,
+                "onset_kind": found[index].kind,
                 "first_use": confident.min() if target.dated and len(confident) else None,
                 "documents": np.count_nonzero(np.bincount(target.documents[has_sense])),
                 "stability": stability[index],
@@ -170,7 +175,7 @@ def summary(target: Target, posterior_file: str | None, rules: Rules) -> pl.Data
             "senses": count,
             "posterior": posterior_file,
             "period": target.periods.width if target.dated and in_years else None,
-            "senses_probability": fitted.sense_counts[count - 1 : count].sum(),
+            "senses_probability": fitted.count_probabilities[count - 1 : count].sum(),
             "verdict": diagnostics.verdict(target, rules.verdict).verdict,
             **dict(
                 zip(("change", "change_low", "change_high"), change(target) or (), strict=False)

@@ -29,7 +29,7 @@ class Senses:
     Arrays are indexed by a sense's position. The user sees only its id, which outlasts corrections.
     """
 
-    ids: list[int]  # They rise. A first fit numbers its senses from 1, by falling share.
+    ids: list[int]  # They rise. A first fit numbers its senses from 1, the largest first.
     names: list[str | None]
     model: FittedModel
     convergence: list[Convergence]  # By chain.
@@ -43,7 +43,7 @@ class Senses:
 
     # What the search found. A use that it did not see has NO_LABEL.
     restart_labels: np.ndarray  # [restarts, uses], each in a numbering of its own
-    sense_counts: np.ndarray  # The probability of 1, 2, ... senses.
+    count_probabilities: np.ndarray  # The probability of 1, 2, ... senses.
     topics: np.ndarray | None = None  # [uses]: the clusters that were joined into senses
 
     log_ratios: np.ndarray | None = None  # For k-hat. A built-in model's are drawn when needed.
@@ -196,11 +196,11 @@ class Target:
         )
 
     @cached_property
-    def labels(self) -> np.ndarray:
+    def assigned(self) -> np.ndarray:
         """The position of each use's most probable sense."""
         return self.senses.probabilities.argmax(1)
 
     @cached_property
     def sense_ids(self) -> np.ndarray:
         """The id of each use's most probable sense."""
-        return np.array(self.senses.ids)[self.labels]
+        return np.array(self.senses.ids)[self.assigned]

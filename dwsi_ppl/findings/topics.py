@@ -29,7 +29,7 @@ def topics(target: Target, sense: int) -> list[Topic]:
     """The largest first, or none if there is only one."""
     if (labels := target.senses.topics) is None:
         return []
-    has_sense = (target.labels == sense) & (labels >= 0)
+    has_sense = (target.assigned == sense) & (labels >= 0)
     sizes = np.bincount(labels[has_sense])
     listed = [
         _topic(target, has_sense & (labels == topic), has_sense)

@@ -66,7 +66,7 @@ def _variational_draws(
     names = [n for n in plan.word_sites if not {"word", "use"} & {a.name for a in plan.axes[n]}]
     if chain.conjugate:
         return chain.conjugate.sample_centres(rng, DRAWS), np.empty(0)
-    if not (names or plan.roles.why_joint):
+    if not (names or plan.fits_jointly):
         return {}, np.empty(0)
     seeds, point = rng.integers(2**31, size=DRAWS, dtype=np.int32), chain.mean._replace(noise=1.0)
     sites, shares = scoring.site_draws(plan, names, point, seeds, uses, chain.shape)

@@ -8,7 +8,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from dwsi_ppl.inference import draws, nuts
-from dwsi_ppl.inference.init.start import GivenSenses, start_from_search, start_from_senses
+from dwsi_ppl.inference.init.initialisation import (
+    GivenSenses,
+    initialise_by_search,
+    initialise_from_senses,
+)
 from dwsi_ppl.inference.padding import BLOCK
 from dwsi_ppl.inference.posterior import Posterior, posteriors
 from dwsi_ppl.inference.problem import Problem
@@ -28,13 +32,13 @@ def infer(
 ) -> list[Posterior | None]:
     """Each problem's posterior, or None if it diverged. `given` senses replace the search."""
     if given is None:
-        starts = start_from_search(plan, problems, settings)
+        inits = initialise_by_search(plan, problems, settings)
     else:
-        starts = start_from_senses(plan, problems, given, settings)
-    tasks = [start.word_task() for start in starts]
+        inits = initialise_from_senses(plan, problems, given, settings)
+    tasks = [init.word_task() for init in inits]
 
     shares: Sequence[ShareDraws | None]
-    if plan.roles.why_joint:
+    if plan.fits_jointly:
         chains, shares = fit_words(plan, tasks, settings), [None] * len(tasks)
     else:
         chains, shares = _words_and_shares_in_turn(plan, tasks, settings)
@@ -45,13 +49,17 @@ def infer(
     ]
     if plan.inference == "nuts":
         drawn = [nuts.resample(plan, t.uses, drawn[n], settings.seed) for n, t in enumerate(tasks)]
-    return posteriors(plan, problems, starts, drawn, settings)
+    return posteriors(plan, problems, inits, drawn, settings)
 
 
 def _words_and_shares_in_turn(
     plan: Plan, tasks: list[WordTask], settings: Settings
 ) -> tuple[list[list[Chain]], list[ShareDraws]]:
-    """Each kind of site is updated given the other: first briefly, and then in full."""
+    """Two passes, which are no joint sampler: a brief pilot, and then one in full.
+
+    The words are fitted at the pilot's mean shares. The shares are then drawn given what those
+    words say of each use, and the words are not fitted again.
+    """
     problems = [task.uses for task in tasks]
 
     def sample(
@@ -65,7 +73,7 @@ def _words_and_shares_in_turn(
     pilot = sample(states, swept, final=False)
     tasks = [
         task._replace(
-            start=np.stack([c.probabilities for c in chains]), shares=drawn.shares.mean(1)
+            initial=np.stack([c.probabilities for c in chains]), shares=drawn.shares.mean(1)
         )
         for task, chains, drawn in zip(tasks, swept, pilot, strict=True)
     ]

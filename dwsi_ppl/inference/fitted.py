@@ -4,7 +4,8 @@ These classes are stored in every run, so their fields are part of the run forma
 NumPy arrays, and so a run opens without JAX.
 
 Inside a fit there is one numbering: the *components*, which are the entries of the model's own
-sense axis, the same in every chain. `FittedModel.membership` maps them to the reported senses.
+sense axis, the same in every chain. Model files, words/ and shares/ simply call them senses. The
+word *component* is used where they meet the reported senses, to which `membership` maps them.
 """
 
 from dataclasses import dataclass, field, replace

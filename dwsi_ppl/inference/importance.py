@@ -10,7 +10,7 @@ import numpy as np
 from jaxtyping import Array
 
 from dwsi_ppl.inference.fitted import ConjugatePosterior, FittedModel
-from dwsi_ppl.inference.init.start import shuffled_rows
+from dwsi_ppl.inference.init.initialisation import shuffled_rows
 from dwsi_ppl.inference.padding import BLOCK
 from dwsi_ppl.inference.problem import Problem, Stream
 from dwsi_ppl.inference.scoring import Point, evaluate_each, traces_at

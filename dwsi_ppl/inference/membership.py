@@ -19,7 +19,7 @@ def choose_membership(probabilities: np.ndarray, uses: Problem, rules: CountRule
     """[components, senses]: 1 where the component is part of the sense. The largest is first."""
     living = _living_components(probabilities, uses, rules)
     of_living = normalised(probabilities[:, living] + np.float32(1e-20))
-    groups = ppmi_groups(of_living * uses.lengths[:, None], uses.senses or len(living))
+    groups = ppmi_groups(of_living * uses.lengths[:, None], uses.senses_wanted or len(living))
     groups.sort(key=lambda group: -of_living[:, group].sum())
     return indicators([living[group] for group in groups], probabilities.shape[1])
 

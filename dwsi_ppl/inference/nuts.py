@@ -64,7 +64,7 @@ def _resampled(plan: Plan, uses: Problem, fitted: ChainDraws, seed: np.int32) ->
 
     def mean_of(draws: slice) -> Point:
         values = {name: table[draws].mean(0) for name, table in word_draws.items()}
-        return Point(mask, values, {}, None if plan.roles.why_joint else shares[draws].mean(0))
+        return Point(mask, values, {}, None if plan.fits_jointly else shares[draws].mean(0))
 
     chain = fitted.chain._replace(
         mean=mean_of(slice(None)),

@@ -1,4 +1,8 @@
-"""`Posterior`: what inference returns for a target. It is the last stage of a fit."""
+"""`Posterior`: what inference returns for a target. It is the last stage of a fit.
+
+Here every use is scored once more, by the model file's own likelihood (scoring.py). Then
+findings/assembly.py turns those scores into the reported probabilities.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,7 +13,7 @@ from dwsi_ppl.arrays import NO_LABEL, normalised
 from dwsi_ppl.inference import scoring
 from dwsi_ppl.inference.draws import ChainDraws
 from dwsi_ppl.inference.fitted import Convergence, FittedModel
-from dwsi_ppl.inference.init.start import Start
+from dwsi_ppl.inference.init.initialisation import Initialisation
 from dwsi_ppl.inference.membership import choose_membership
 from dwsi_ppl.inference.problem import Problem, Stream
 from dwsi_ppl.inference.scoring import Request
@@ -24,7 +28,7 @@ class Posterior:
     """The fitted model, and what it says of the problem's uses. The best chain comes first."""
 
     model: FittedModel
-    probabilities: np.ndarray  # [uses, components], at the posterior mean
+    probabilities: np.ndarray  # [uses, components], at the mean. They are not held out.
     draws: np.ndarray  # [chains, a few draws, uses, components]
     share_draws: np.ndarray  # [chains, draws, periods, senses]
     likelihoods: np.ndarray | None  # [uses, senses], if the share draws are a bootstrap of these
@@ -33,26 +37,26 @@ class Posterior:
     # What the search found. A use that it did not see has NO_LABEL.
     restart_labels: np.ndarray  # [restarts, uses], each in a numbering of its own
     topics: np.ndarray | None  # [uses]: the clusters that were joined into senses
-    sense_counts: np.ndarray  # The probability of 1, 2, ... senses.
+    count_probabilities: np.ndarray  # The probability of 1, 2, ... senses.
 
 
 def posteriors(
     plan: Plan,
     problems: Sequence[Problem],
-    starts: Sequence[Start],
+    inits: Sequence[Initialisation],
     draws: Sequence[list[ChainDraws]],
     settings: Settings,
 ) -> list[Posterior | None]:
     """Score all uses of each problem. A problem without finite draws or scores gets None."""
     requests = {
-        n: _request(problems[n].whitened(starts[n].whitening), chains)
+        n: _request(problems[n].whitened(inits[n].whitening), chains)
         for n, chains in enumerate(draws)
         if chains
     }
     scores = scoring.evaluate(scoring.score_uses, plan, [*requests.values()])
     word_probs = scoring.word_probs(plan, [*requests.values()])
     found = {
-        n: _posterior(plan, requests[n], starts[n], draws[n], scored.probabilities, words, settings)
+        n: _posterior(plan, requests[n], inits[n], draws[n], scored.probabilities, words, settings)
         for n, scored, words in zip(requests, scores, word_probs, strict=True)
         if np.isfinite(scored.probabilities[0]).all()
     }
@@ -69,7 +73,7 @@ def _request(uses: Problem, chains: list[ChainDraws]) -> Request:
 def _posterior(
     plan: Plan,
     request: Request,
-    start: Start,
+    init: Initialisation,
     chains: list[ChainDraws],
     scores: np.ndarray,
     word_probs: np.ndarray,
@@ -105,18 +109,18 @@ def _posterior(
         membership=membership,
         mixed=plan.mixed,
         temperature=temperature,
-        whitening=start.whitening,
+        whitening=init.whitening,
     )
     likelihoods, share_draws = None, normalised(component_shares @ membership)
     if not plan.has_period_shares:
         likelihoods, share_draws = _bootstrap(uses, draws @ membership, share_draws, settings.seed)
 
-    def for_all_uses(labels: np.ndarray) -> np.ndarray:
+    def unshuffled(labels: np.ndarray) -> np.ndarray:
         placed = np.full((*labels.shape[:-1], len(uses)), NO_LABEL, np.int8)
-        placed[..., start.rows[: labels.shape[-1]]] = labels
+        placed[..., init.rows[: labels.shape[-1]]] = labels
         return placed
 
-    labels, topics = start.partitions.labels, start.partitions.topics
+    labels, topics = init.partitions.labels, init.partitions.topics
     if not plan.starts_from_sketch:  # The chains ignored the search, and so are the restarts.
         labels = np.stack([c.chain.probabilities.argmax(1) for c in chains])
     return Posterior(
@@ -127,9 +131,9 @@ def _posterior(
         likelihoods=likelihoods,
         word_probs=normalised(membership[living].T * of_living.sum(0)) @ word_probs[:, living],
         convergence=[c.chain.convergence for c in chains],
-        restart_labels=for_all_uses(labels),
-        topics=None if topics is None else for_all_uses(topics),
-        sense_counts=start.partitions.sense_counts,
+        restart_labels=unshuffled(labels),
+        topics=None if topics is None else unshuffled(topics),
+        count_probabilities=init.partitions.count_probabilities,
     )
 
 

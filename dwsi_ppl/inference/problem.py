@@ -41,14 +41,14 @@ class Problem:
     time: np.ndarray  # [uses]
     vocabulary_size: int  # Frequent words have low ids.
     period_count: int
-    senses: int | None = None  # How many senses the user asks for.
+    senses_wanted: int | None = None  # How many senses the user asks for.
     vectors: np.ndarray | None = None  # [vocabulary, dimensions]
     encodings: np.ndarray | None = None  # [uses, features]: NaN for a use that was not encoded
     document: np.ndarray | None = None  # [uses]: equal for the uses of one document
     passage: np.ndarray | None = None  # [uses]: equal for neighbours in one document
     substitutes: csr_array | None = None  # [uses, words], if they are to tell the senses apart
     broad_substitutes: bool = False  # A small model gives even unrelated senses some of the same.
-    labels: np.ndarray | None = None  # [uses]: the sense that the user gave, or NO_LABEL
+    given_labels: np.ndarray | None = None  # [uses]: the sense that the user gave, or NO_LABEL
     parent: "Problem | None" = None  # The whole target, if these uses are a part of it or are new.
 
     def __len__(self) -> int:
@@ -74,8 +74,12 @@ class Problem:
 
     @cached_property
     def observed(self) -> np.ndarray:
-        """`labels`, but never None. Programs always take them, so a correction compiles nothing."""
-        return np.full(len(self), NO_LABEL, np.int8) if self.labels is None else self.labels
+        """`given_labels`, but never None. So a correction needs no new program to be compiled."""
+        return (
+            np.full(len(self), NO_LABEL, np.int8)
+            if self.given_labels is None
+            else self.given_labels
+        )
 
     @cached_property
     def farthest_word(self) -> int:
@@ -98,7 +102,7 @@ class Problem:
 
     def take(self, uses: np.ndarray | slice) -> "Problem":
         """The chosen uses, with the vocabulary and word frequencies of the whole."""
-        per_use = "words period time encodings document passage substitutes labels"
+        per_use = "words period time encodings document passage substitutes given_labels"
         fields = {name: getattr(self, name) for name in per_use.split()}
         chosen = {name: rows[uses] for name, rows in fields.items() if rows is not None}
         return replace(self, **chosen, parent=self.parent or self)

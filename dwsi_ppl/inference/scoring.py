@@ -1,4 +1,8 @@
-"""Running a fitted model on uses. A fit and a prediction both get a use's senses from here."""
+"""Running a fitted model on uses.
+
+A fit and a prediction both get the model's answer for a use from `score_uses`. To report it,
+`FittedModel.sense_probabilities` then joins components into senses, and tempers the evidence.
+"""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial

@@ -6,6 +6,7 @@ With e the log odds that a word gives its sense, centred within that sense,
     design effect = sum over uses of (sum of e)**2 / sum over uses of (sum of e**2)
 
 That is 1 for independent words. The temperature rises with it, from 1 to the model's own limit.
+It applies only to the probabilities that are reported. The shares are drawn without it.
 """
 
 import numpy as np

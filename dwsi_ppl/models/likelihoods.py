@@ -19,7 +19,7 @@ PerToken = Float[Array, "slots uses senses"]
 
 
 class Likelihood(Distribution):
-    """The distribution of the site `words`. Its `sense_probs` become a run's assignments."""
+    """The distribution of the site `words`. A run's assignments come from its `sense_probs`."""
 
     support = constraints.independent(constraints.nonnegative_integer, 1)
     pytree_data_fields: tuple[str, ...] = ("data", "mixture", "word_probs")

@@ -52,8 +52,8 @@ def model(data: Data) -> None:
     walk = sample("walk", RandomWalk(DRIFT, step, data.periods[:, None] & data.senses))
     weights = stick_breaking(sticks, data.senses) * jnp.exp(walk)
     risen, lasting = presence(data, start, rise, end)
-    present = parts(weights * (risen * lasting + 1e-6))
-    shares = deterministic("shares", parts(present + stray * lasting * parts(weights)))[data.period]
+    active = parts(weights * (risen * lasting + 1e-6))
+    shares = deterministic("shares", parts(active + stray * lasting * parts(weights)))[data.period]
 
     background = deterministic("background", BACKGROUND)
     word_probs = (1 - background) * word_probs + background * data.frequency
@@ -76,10 +76,10 @@ def groups(data: Grouped) -> Array:
 
 def presence(data: Data, start: Array, rise: Array, end: Array) -> tuple[Array, Array]:
     """Each [periods, senses]: 0 until the start and then rising to 1; 1 until the end, then 0."""
-    period = 1 / jnp.maximum(data.periods.sum() - 1, 1)
-    time = period * jnp.arange(len(data.periods))[:, None]
+    period_length = 1 / jnp.maximum(data.periods.sum() - 1, 1)
+    time = period_length * jnp.arange(len(data.periods))[:, None]
     risen = jnp.where(start < 0, 1, (time - start) / rise).clip(0, 1)
-    return risen, ((end - time) / period + 1).clip(0, 1)
+    return risen, ((end - time) / period_length + 1).clip(0, 1)
 
 
 def parts(weights: Array) -> Array:

@@ -32,7 +32,7 @@ def typical(target: Target) -> list[list[Quote]]:
     nearness = 1 / (2 + np.arange(2 * window) % window)
     chosen = []
     for sense, telling in enumerate(words.distinctive(target, _TELLING_WORDS)):
-        uses = np.flatnonzero(target.known & (target.labels == sense))
+        uses = np.flatnonzero(target.known & (target.assigned == sense))
         sureness = target.senses.probabilities[uses, sense].clip(max=CONFIDENT)
         weight = np.isin(target.words[uses], telling) @ nearness
         chosen.append(_varied(target, uses[np.lexsort((-weight, -sureness))], _PER_SENSE))

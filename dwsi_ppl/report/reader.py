@@ -23,7 +23,7 @@ def listed(target: Target, sense: int, onset: int | None, most: int) -> list[lis
 
     A row has a use's id, left, word, right, date, source, probability, time and remark.
     """
-    uses = np.flatnonzero(target.labels == sense)
+    uses = np.flatnonzero(target.assigned == sense)
     uses = uses[np.argsort(target.times[uses], kind="stable")]
     probability = target.senses.probabilities[:, sense]
     open_uses = uses[~target.is_labelled[uses]]

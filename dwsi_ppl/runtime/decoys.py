@@ -81,7 +81,7 @@ def plant(uses: Mapping[str, pl.DataFrame], unit: Unit) -> Decoys:
 
 def is_planted(target: Target, sense: int) -> bool:
     planted = (target.uses["sense"] == _PLANTED).to_numpy()
-    return bool(planted[target.labels == sense].mean() > 0.5)
+    return bool(planted[target.assigned == sense].mean() > 0.5)
 
 
 def _sample(uses: pl.DataFrame) -> pl.DataFrame:

@@ -10,7 +10,7 @@ from dwsi_ppl.arrays import normalised
 from dwsi_ppl.findings.assembly import assemble
 from dwsi_ppl.findings.target import Senses, Target
 from dwsi_ppl.inference import engine, importance
-from dwsi_ppl.inference.init.start import GivenSenses
+from dwsi_ppl.inference.init.initialisation import GivenSenses
 from dwsi_ppl.inference.posterior import Posterior
 from dwsi_ppl.inference.problem import Problem, Stream
 from dwsi_ppl.inference.shares import groups

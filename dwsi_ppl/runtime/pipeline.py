@@ -102,9 +102,9 @@ class Pipeline:
         corpus: Corpus | Decoys,
         workers: Workers,
         reporter: Reporter,
-        is_stored: Callable[[str, pl.DataFrame], bool] = lambda name, uses: False,
+        reuse: Callable[[str, pl.DataFrame], bool] = lambda name, uses: False,
     ) -> Iterator[Target]:
-        """Each target that is not stored already, as it is finished. The largest start first."""
+        """Each target as it is finished, the largest first, but for those that `reuse` takes on."""
         names = sorted(corpus.sizes, key=lambda name: -corpus.sizes[name])
         memory.check(names[0], corpus.sizes[names[0]], self.settings)
         models, vectors = self.language_models, self._read_vectors(corpus)
@@ -114,7 +114,7 @@ class Pipeline:
 
         def prepared(name: str) -> Target | None:
             uses = corpus.uses(name).drop("row")
-            return None if is_stored(name, uses) else self._prepared(name, uses, encoded)
+            return None if reuse(name, uses) else self._prepared(name, uses, encoded)
 
         def ready(targets: Iterable[Target | None]) -> Iterator[Target]:
             for name, target in zip(names, targets, strict=True):
@@ -154,7 +154,8 @@ class Pipeline:
         plan = self.fitter.plan
         if not plan.collapsed:
             _, words, periods = gradient.shape_of(problem_of(target), plan.model.options)
-            parameters = (periods if plan.words_drift else 1) * (target.senses_wanted or 8) * words
+            senses = target.senses_wanted or self.settings.max_senses // 2  # This is a guess.
+            parameters = (periods if plan.words_drift else 1) * senses * words
             memory.check(target.name, target.known.sum(), self.settings, parameters)
         if plan.inference == "nuts":
             nuts.check_size(plan, problem_of(target))

@@ -75,14 +75,14 @@ def problem_of(target: Target) -> Problem:
         time=target.times,
         vocabulary_size=len(target.vocabulary),
         period_count=target.periods.size,
-        senses=target.senses_wanted,
+        senses_wanted=target.senses_wanted,
         vectors=target.vectors,
         encodings=encodings.of_all(len(target.uses)) if encodings else None,
         document=target.documents if has_documents else None,
         passage=_passages(target.documents) if has_documents else None,
         substitutes=target.substitutes if encodings and encodings.by_meaning else None,
         broad_substitutes=bool(target.slots and not target.slots.pretrained),
-        labels=target.observed,
+        given_labels=target.observed,
     )
     return whole if target.known.all() else whole.take(target.known)
 

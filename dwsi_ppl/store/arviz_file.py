@@ -98,12 +98,12 @@ def groups(target: Target, settings: Settings) -> dict[str, ArvizGroup]:
     fixed = {
         "uses": (("year",), target.period_uses),
         "word_probs": (("sense", "word"), words.sense_words(target)[:, listed]),
-        "sense_count_probability": (("sense_count",), senses.sense_counts),
+        "sense_count_probability": (("sense_count",), senses.count_probabilities),
         "sense_of_component": (("component",), _senses_of_components(target)),
     }
     more = {
         "word": np.array(target.vocabulary, object)[listed],
-        "sense_count": np.arange(len(senses.sense_counts)) + 1,
+        "sense_count": np.arange(len(senses.count_probabilities)) + 1,
     }
     about = {"target": target.name, "settings": json.dumps(settings.choices)}
     return {

@@ -93,7 +93,7 @@ def save(folder: Path, run: Run, overwrite: bool, write_report: ReportWriter) ->
                 raise InputError(f"{folder} holds a run of other uses. Use overwrite to replace it")
         store = FolderStore(folder)
         for stem in run.stems_in_use - run.unsaved.keys():
-            if not store.has(stem):
+            if not store.reuse(stem):
                 store.write(stem, run.read(stem))
         commit(folder, run, write_report)
 

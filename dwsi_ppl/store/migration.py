@@ -43,7 +43,14 @@ def manifest(old: Plain) -> Plain:
     old["tokeniser"].setdefault("normal_form", False)
     defaults = {"findings": {}, "inference_reason": "", "texts": [*old.get("inputs", {})]}
     return (
-        defaults | old | {"rules": rules, "corpus": corpus, "plain_pooling": was_fitted_as_format_1}
+        defaults
+        | old
+        | {
+            "rules": rules,
+            "corpus": corpus,
+            "dates_senses": old["checks_drift"],
+            "plain_pooling": was_fitted_as_format_1,
+        }
     )
 
 
@@ -66,6 +73,7 @@ def target(file: IO[bytes]) -> Plain | None:
     if senses := old["posterior"]:
         saved = senses["predictor"]
         new["fitted"] = senses | {"model": _model(senses), "convergence": senses["reports"]}
+        new["fitted"]["count_probabilities"] = senses["sense_counts"]
         new["vectors"] = saved["vectors"]
         new["encodings"] = _encodings(saved, by_meaning=senses.get("topics") is not None)
     return new

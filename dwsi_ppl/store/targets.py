@@ -21,10 +21,10 @@ class FolderStore:
         self._folder = folder.resolve() / "store"
         self._held: dict[str, bytes] = {}
 
-    def has(self, stem: str, uses: pl.DataFrame | None = None) -> bool:
-        """Whether the target was stored whole. A failed one is worth another try.
+    def reuse(self, stem: str, uses: pl.DataFrame | None = None) -> bool:
+        """Whether a sound fit is stored under this stem. A failed one is worth another try.
 
-        If so it takes on these `uses`, which may differ in what no fit reads, such as their source.
+        If so, the file is given these `uses`. They may differ in their source, which no fit reads.
         """
         if not self._path(stem).exists():  # An error's traceback would keep the uses in memory.
             return False
@@ -68,7 +68,7 @@ class MemoryStore:
         self._targets: dict[str, Target] = {}
         self.write, self.read = self._targets.__setitem__, self._targets.__getitem__
 
-    def has(self, stem: str, uses: pl.DataFrame | None = None) -> bool:
+    def reuse(self, stem: str, uses: pl.DataFrame | None = None) -> bool:
         return stem in self._targets
 
     def hold(self, stems: Collection[str]) -> None:

@@ -68,7 +68,7 @@ def our_trial(
         variables = {"DWSI_CACHE": str(cache)} if cache else {}
         measured = run_python([*dwsi, "fit", data, "--out", out, *settings], variables)
         run = open_run(Path(out))
-        labels = {target.name: target.labels[target.originals] for target in run.fitted_targets()}
+        labels = {target.name: target.assigned[target.originals] for target in run.fitted_targets()}
     result = scored(measured.seconds, labels, targets)
     return Trial(how, [result], measured.peak_bytes, run.about)
 

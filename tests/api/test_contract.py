@@ -111,7 +111,7 @@ def test_its_own_steps_raise_its_objective(model, fit):
         (fitted,) = collapsed.fit_first_block(
             [(task, collapsed.Stopping(5000, True))], chosen.mixed, StoppingRules()
         )
-        assert (np.diff(fitted.held_out) > 1000).all()
+        assert (fitted.objective - fitted.first_objective > 1000).all()
 
 
 def test_a_fit_stopped_far_too_early_is_not_healthy(model):

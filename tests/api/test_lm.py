@@ -21,7 +21,7 @@ USES = pd.concat(
 @pytest.fixture(scope="module")
 def fit(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(fitting, "MaskedModel", Guesser)
+        patch.setattr(encoding, "MaskedModel", Guesser)
         dwsi_ppl.fit(USES, lm=True, out=(run := tmp_path_factory.mktemp("run")))
     return dwsi_ppl.load(run)
 
@@ -57,7 +57,7 @@ def test_the_report_and_the_figure_name_senses_by_their_substitutes(fit, tmp_pat
     assert label in fit.plot("word").axes[0].get_legend().get_texts()[1].get_text()
 
 
-def test_a_confident_use_with_the_old_substitutes_is_no_witness_of_the_new_sense(fit):
+def test_a_confident_use_with_the_old_substitutes_is_no_attestation_of_the_new_sense(fit):
     word = fit._run.target("word")
     probabilities = word.senses.probabilities.copy()
     probabilities[word.times.argmin()] = [0, 1]
@@ -88,7 +88,7 @@ def test_shift_is_the_distance_between_all_pairs_of_slots_and_substitutes(fit):
 
 def test_a_saved_run_predicts_and_gives_its_data(fit, guesser, monkeypatch):
     pd.testing.assert_frame_equal(fit.predict(USES), fit.assignments, atol=1e-4)
-    data, labels = fit.data("word"), fit._run.target("word").labels
+    data, labels = fit.data("word"), fit._run.target("word").assigned
     centres = fit.to_arviz("word").posterior["centres"].mean(["chain", "draw"])
     assert np.asarray(data.encodings)[labels == 1].mean(0) == pytest.approx(centres[1], abs=0.2)
     monkeypatch.setattr(Guesser, "fingerprint", "another")

@@ -67,10 +67,10 @@ def test_a_start_after_all_of_a_senses_uses_is_no_onset():
 @pytest.mark.parametrize(("labelled", "year"), [(None, 2015), (2013, 2013), (2011, 2015)])
 def test_a_labelled_use_dates_its_sense_if_it_lies_in_the_interval(labelled, year):
     target = dwsi_ppl.fit(planted(rising(), 1000, purity=0.8))._run.target("word")
-    late = np.bincount(target.labels[target.times < 2010], minlength=2).argmin()
+    late = np.bincount(target.assigned[target.times < 2010], minlength=2).argmin()
     starts = np.full_like(target.senses.start_draws, 2015)
     starts[:, :20] = 2012
-    observed = np.where((target.labels == late) & (target.times == labelled), late, -1)
+    observed = np.where((target.assigned == late) & (target.times == labelled), late, -1)
     senses = replace(target.senses, start_draws=starts)
     start = late_starts(replace(target, fitted=senses, observed=observed))[late]
     assert start[1:] == (year, 2012, 2015)

@@ -173,5 +173,5 @@ def test_scores_have_intervals_and_take_other_labels():
     low, high = scores["intervals"]["macro_f1"]
     run = fit._run.target("word")
     draws = run.senses.draws.argmax(-1).reshape(-1, 600)[:, :400]
-    scored = [f1_score(run.labels[:400], draw, average="macro") for draw in draws]
+    scored = [f1_score(run.assigned[:400], draw, average="macro") for draw in draws]
     assert (low, high) == pytest.approx(np.quantile(scored, [0.05, 0.95]), abs=1e-3) and high < 1

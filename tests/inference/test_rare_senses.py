@@ -3,7 +3,7 @@ import pytest
 
 from dwsi_ppl.inference import engine
 from dwsi_ppl.inference.init import sense_count
-from dwsi_ppl.inference.init.start import start_from_search
+from dwsi_ppl.inference.init.initialisation import initialise_by_search
 from dwsi_ppl.inference.padding import BLOCK
 from dwsi_ppl.inference.problem import Problem
 from dwsi_ppl.settings import Settings
@@ -18,7 +18,7 @@ def test_a_sense_that_the_first_search_misses_is_found_and_none_is_made_up(rare,
     uses = planted([1 - rare, rare], 5 * BLOCK)
     (fit,) = engine.infer(plan("onset"), [problem(uses)], Settings())
     truth = (uses["sense"] == "gold1").to_numpy()
-    assert fit.share_draws.shape[-1] == fit.sense_counts.argmax() + 1 == 1 + bool(rare)
+    assert fit.share_draws.shape[-1] == fit.count_probabilities.argmax() + 1 == 1 + bool(rare)
     assert (fit.probabilities.argmax(1) != truth).sum() <= 5
     # Its uses were moved to the front, which must not show in its share.
     assert 1 - fit.share_draws[..., 0].mean() == pytest.approx(truth.mean(), abs=0.001)
@@ -28,7 +28,7 @@ def test_the_hdp_keeps_a_sense_of_its_first_block_however_large_the_vocabulary()
     rng, hdp = np.random.default_rng(0), plan("hdp")
     truth = (rng.random(300_000) < 0.08).astype(int)
     words, period = Language(2, rng).sample(truth, rng), np.zeros_like(truth)
-    (start,) = start_from_search(
+    (start,) = initialise_by_search(
         hdp, [Problem("word", words, period, period, LEXICON.size, 1)], Settings()
     )
     assert start.partitions.senses[0] == 2

@@ -187,7 +187,7 @@ def test_the_searchs_short_cut_is_near_the_model_files_shares():
     counts = sums(period, np.eye(2)[labels])
     short_cut = np.asarray(
         smoother.shares_by_time(
-            counts[:, None], np.ones((1, 2), bool), smoother.prior_drift(plan("onset"))
+            counts[:, None], np.ones((1, 2), bool), smoother.walk_variance(plan("onset"))
         )
     )[:, 0]
     exact = share_draws("onset", labels, period).shares.mean((0, 1))
@@ -197,6 +197,6 @@ def test_the_searchs_short_cut_is_near_the_model_files_shares():
 def test_the_search_reads_the_drift_from_the_model_file(tmp_path):
     """Two senses' log odds have twice the variance of one's log weight."""
     slow = edited(tmp_path, "onset", "DRIFT = 1.0", "DRIFT = 0.1")
-    assert [smoother.prior_drift(plan(model)) for model in ("onset", slow)] == pytest.approx(
+    assert [smoother.walk_variance(plan(model)) for model in ("onset", slow)] == pytest.approx(
         [2, 0.02]
     )

@@ -15,7 +15,7 @@ from tests.report.planted import WORDS
 def with_probabilities(target, changed):
     probabilities = target.senses.probabilities.copy()
     probabilities[[*changed]] = [*changed.values()]
-    return replace(target, posterior=replace(target.senses, probabilities=probabilities))
+    return replace(target, fitted=replace(target.senses, probabilities=probabilities))
 
 
 def test_curves_break_at_empty_periods_and_a_lone_period_has_width():

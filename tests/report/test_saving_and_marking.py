@@ -29,7 +29,7 @@ def read_csv(path):
 
 
 def test_a_chart_is_saved_with_its_title_and_legend_and_as_numbers(show, run):
-    page = show(run.entitled("Letters"), address="#word=cell")
+    page = show(run.with_title("Letters"), address="#word=cell")
     texts = "|".join(ElementTree.parse(saved_chart(page, "SVG")).getroot().itertext())
     labels = page.locator(".legend bdi").all_inner_texts()
     assert all(part in texts for part in ["“cell”: estimated share", "Letters", *labels])

@@ -6,5 +6,7 @@ with a row for each use or document. It has `file`, `line`, and whichever column
 `lemmas` and `tags` by word, and `senses` by target.
 
 To add a format, write its reader (`lines.read_scan` is the shortest), enter it in
-`registry.READERS`, and enter its file ending in `registry.SUFFIXES`.
+`registry.READERS`, and enter its file ending in `registry.SUFFIXES`. A plain table goes into
+`tables` instead, so that it serves for seeds and metadata too. If a metadata table may date its
+files, add it to `registry._DATE_SOURCES`. Then name it in the help of `--format` in cli/reading.py.
 """

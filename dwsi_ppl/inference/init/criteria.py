@@ -1,12 +1,13 @@
-"""Two criteria by which to pick one solution from each path of the search.
+"""Two criteria by which to pick one solution from each restart of the search.
 
 `by_evidence` takes the highest marginal likelihood. That keeps rising as a sense is cut into
 topics, though by less and less. So `by_gain` asks each cluster to pay a price, and maximises
 
-    held-out gain over one cluster / best gain of any solution - price / granularity * complexity
+    (gain + log prior of the partition) / best gain - price / granularity * complexity
 
-The complexity is the mean of log(clusters) and the entropy of their shares. By the entropy, a rare
-sense costs less than halving a common one.
+The gain is in held-out log likelihood, over one cluster. The best gain is that of any solution,
+clipped to the limits in `CountRules`. The complexity is the mean of log(clusters) and the entropy
+of their shares. By the entropy, a rare sense costs less than halving a common one.
 """
 
 from collections.abc import Sequence
@@ -15,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import entr
 
-from dwsi_ppl.inference.init.search import Paths, Searched
+from dwsi_ppl.inference.init.search import MergeHistory, Searched
 from dwsi_ppl.inference.problem import Stream
 from dwsi_ppl.inference.words.priors import Sticks
 from dwsi_ppl.rules import CountRules
@@ -25,7 +26,7 @@ _BOOTSTRAP_DRAWS = 100
 
 
 class Choice(NamedTuple):
-    solutions: np.ndarray  # [restarts]: each one's number on its path, which is its clusters less 1
+    solutions: np.ndarray  # [restarts]: each one's number of clusters, less 1
     scores: np.ndarray  # [restarts]: higher for a better restart
     probabilities: np.ndarray  # Of 1, 2, ... senses.
 
@@ -33,43 +34,51 @@ class Choice(NamedTuple):
     def best(self) -> int:
         return int(self.scores.argmax())
 
-    def with_senses(self, paths: Paths, senses: int) -> "Choice":
+    def with_senses(self, history: MergeHistory, senses: int) -> "Choice":
         """Each restart takes its solution with so many clusters, or else the nearest with fewer."""
-        solutions = (paths.reached * np.arange(paths.reached.shape[1]))[:, :senses].max(1)
-        held_out = paths.held_out[np.arange(len(solutions)), solutions].sum(-1)
+        solutions = (history.reached * np.arange(history.reached.shape[1]))[:, :senses].max(1)
+        held_out = history.held_out[np.arange(len(solutions)), solutions].sum(-1)
         return Choice(solutions, held_out, self.probabilities)
 
 
-def by_evidence(targets: Sequence[Searched], settings: Settings) -> list[Choice]:
+def by_evidence(searches: Sequence[Searched], settings: Settings) -> list[Choice]:
     """The probabilities are the votes of the restarts."""
-    return list(map(_by_evidence, targets))
+    return list(map(_by_evidence, searches))
 
 
-def by_gain(targets: Sequence[Searched], settings: Settings) -> list[Choice]:
+def by_gain(searches: Sequence[Searched], settings: Settings) -> list[Choice]:
     """The probabilities are the votes of the restarts, in a Bayesian bootstrap of minibatches."""
-    return [_by_gain(target, settings) for target in targets]
+    return [_by_gain(searched, settings) for searched in searches]
 
 
-def _by_evidence(target: Searched) -> Choice:
-    evidence = _evidence(target)
+def _by_evidence(searched: Searched) -> Choice:
+    evidence = _evidence(searched)
     solutions = evidence.argmax(1)
     return Choice(solutions, evidence.max(1), np.bincount(solutions) / len(solutions))
 
 
-def _by_gain(target: Searched, settings: Settings) -> Choice:
-    paths, rules = target.paths, settings.rules.sense_count
-    rng, batches = target.uses.rng(settings.seed, 0, Stream.SENSE_COUNT), paths.held_out.shape[-1]
+def _by_gain(searched: Searched, settings: Settings) -> Choice:
+    history, rules = searched.history, settings.rules.sense_count
+    rng, batches = (
+        searched.problem.rng(settings.seed, 0, Stream.SENSE_COUNT),
+        history.held_out.shape[-1],
+    )
     bootstrap = batches * rng.dirichlet(np.ones(batches), _BOOTSTRAP_DRAWS)
     weights = np.vstack([np.ones(batches), bootstrap])  # The first row gives the choice itself.
-    gain = np.einsum("rsb,wb->wrs", paths.held_out - paths.held_out[:, :1], weights)
+    gain = np.einsum("rsb,wb->wrs", history.held_out - history.held_out[:, :1], weights)
     # This is what the model's sticks say for more senses or fewer, beyond uniform ones.
-    prior = target.priors.sticks.log_partition(paths.sizes) - Sticks().log_partition(paths.sizes)
-    gain, prior = np.where(paths.reached, gain, 0), np.where(paths.reached, prior - prior[:, :1], 0)
+    prior = searched.priors.sticks.log_partition(history.sizes) - Sticks().log_partition(
+        history.sizes
+    )
+    gain, prior = (
+        np.where(history.reached, gain, 0),
+        np.where(history.reached, prior - prior[:, :1], 0),
+    )
 
-    entropy = entr(paths.sizes / paths.sizes.sum(-1, keepdims=True).clip(1)).sum(-1)
+    entropy = entr(history.sizes / history.sizes.sum(-1, keepdims=True).clip(1)).sum(-1)
     complexity = (entropy + np.log1p(np.arange(entropy.shape[1]))) / 2
-    price = np.where(paths.reached, rules.price / settings.granularity * complexity, np.inf)
-    net = _net_gain(target, gain, prior, price, rules)
+    price = np.where(history.reached, rules.price / settings.granularity * complexity, np.inf)
+    net = _net_gain(searched, gain, prior, price, rules)
     votes = net[1:].argmax(-1).ravel()
     return Choice(net[0].argmax(1), net[0].max(1), np.bincount(votes) / len(votes))
 
@@ -84,16 +93,19 @@ def unseen_weight(uses: int, searched: int) -> float:
 
 
 def _net_gain(
-    target: Searched, gain: np.ndarray, prior: np.ndarray, price: np.ndarray, rules: CountRules
+    searched: Searched, gain: np.ndarray, prior: np.ndarray, price: np.ndarray, rules: CountRules
 ) -> np.ndarray:
     """[bootstrap draws, restarts, solutions]: the quantity in this module's docstring."""
-    least, most = target.paths.words * rules.least_gain, target.paths.words * rules.most_gain
+    least, most = (
+        searched.history.words * rules.least_gain,
+        searched.history.words * rules.most_gain,
+    )
     best = gain.max((1, 2), keepdims=True)
     net = (gain + prior) / best.clip(least, most) - price
 
     # A rare sense gains as little as noise does, and the floor would reject both. So where that
     # leaves one sense, the floor is lifted for the solutions that the marginal likelihood supports.
-    evidence = _evidence(target)
+    evidence = _evidence(searched)
     supported = (evidence == np.maximum.accumulate(evidence, axis=1)) & (gain > 0)
     best_supported = (gain * supported).max((1, 2), keepdims=True)
     without_floor = (gain + prior) * supported / best_supported.clip(1e-30) - price
@@ -101,9 +113,9 @@ def _net_gain(
     return np.where(has_one_sense & (best < least) & (best_supported > 0), without_floor, net)
 
 
-def _evidence(target: Searched) -> np.ndarray:
+def _evidence(searched: Searched) -> np.ndarray:
     """[restarts, solutions]: the log marginal likelihood."""
-    uses, priors, paths = target
-    unseen = unseen_weight(len(uses), paths.labels.shape[-1]) * paths.held_out.sum(-1)
-    evidence = paths.log_marginal + priors.sticks.log_partition(paths.sizes) + unseen
+    uses, priors, history = searched
+    unseen = unseen_weight(len(uses), history.labels.shape[-1]) * history.held_out.sum(-1)
+    evidence = history.log_marginal + priors.sticks.log_partition(history.sizes) + unseen
     return np.nan_to_num(evidence, nan=-np.inf, neginf=-np.inf)

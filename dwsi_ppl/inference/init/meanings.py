@@ -30,7 +30,7 @@ def senses(
         bar, newer = rules.alike_if_broad, rules.alike_if_broad_and_newer
         rules = replace(rules, alike_if_newer=newer, alike_if_both_late=bar, alike_if_twins=bar)
     fewest = min(max(rules.fewest_uses, rules.least_share * len(uses)), len(uses) / 5)
-    while groups.shape[1] > (uses.senses or 1):
+    while groups.shape[1] > (uses.senses_wanted or 1):
         alike = likeness(uses.substitutes, groups)
         margins = alike - granularity * _thresholds(groups, alike, uses, rules)
         np.fill_diagonal(margins, -np.inf)
@@ -38,7 +38,7 @@ def senses(
         into, gone = np.unravel_index(margins.argmax(), margins.shape)
         if margins.max() < 0 and sizes.min() < fewest / granularity:
             into, gone = margins[sizes.argmin()].argmax(), sizes.argmin()
-        elif margins.max() < 0 and not uses.senses:
+        elif margins.max() < 0 and not uses.senses_wanted:
             break
         groups[:, into] += groups[:, gone]
         groups = np.delete(groups, gone, axis=1)

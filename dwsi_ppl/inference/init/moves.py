@@ -23,9 +23,9 @@ from dwsi_ppl.inference.words.collapsed import CollapsedFit, Stopping, WordTask,
 from dwsi_ppl.settings import Settings
 
 
-def by_moves(targets: Sequence[Searched], settings: Settings) -> list[Choice]:
+def by_moves(searches: Sequence[Searched], settings: Settings) -> list[Choice]:
     """The probabilities are the normalised evidence of the numbers of senses that were tried."""
-    climbs = list(map(_Climb.of, targets, by_evidence(targets, settings)))
+    climbs = list(map(_Climb.of, searches, by_evidence(searches, settings)))
     stopping = Stopping(settings.max_steps, with_evidence=True)
     while moves := [(climb, some) for climb in climbs for some in climb.proposals(settings)]:
         tasks = [(climb.task(some, settings.restarts), stopping) for climb, some in moves]
@@ -38,28 +38,28 @@ def by_moves(targets: Sequence[Searched], settings: Settings) -> list[Choice]:
 
 @dataclass
 class _Climb:
-    """One target's way along the best restart's path, from the search's own `choice`."""
+    """One target's way among the best restart's solutions, from the search's own `choice`."""
 
-    target: Searched
+    searched: Searched
     choice: Choice
     unseen: float
     evidence: dict[int, float] = field(default_factory=dict)  # Of the solutions tried so far.
 
     @classmethod
-    def of(cls, target: Searched, choice: Choice) -> "_Climb":
+    def of(cls, searched: Searched, choice: Choice) -> "_Climb":
         """A large target is judged on its first block with that block's own vocabulary.
 
         Under the whole vocabulary, the block's many lone words would tell against every sense. Such
         a target may only lose senses here, since rare_senses.py adds them from far more uses.
         """
-        uses, priors, paths = target
+        uses, priors, history = searched
         unseen = unseen_weight(len(uses), BLOCK)
         if len(uses) >= LARGE:
             uses, words = uses.head(BLOCK)
             priors = priors.for_words(words, uses.shape.vocabulary)
-            no_more = paths.log_marginal[:, : choice.solutions[choice.best] + 1]
-            paths = paths._replace(log_marginal=no_more)
-        return cls(Searched(uses, priors, paths), choice, unseen)
+            no_more = history.log_marginal[:, : choice.solutions[choice.best] + 1]
+            history = history._replace(log_marginal=no_more)
+        return cls(Searched(uses, priors, history), choice, unseen)
 
     @property
     def solution(self) -> int:
@@ -70,7 +70,7 @@ class _Climb:
 
     def proposals(self, settings: Settings) -> Iterator[list[int]]:
         """The untried solutions within one move, as many at a time as there are chains."""
-        reached = np.flatnonzero(self.target.paths.reached[self.choice.best]).tolist()
+        reached = np.flatnonzero(self.searched.history.reached[self.choice.best]).tolist()
         longest = settings.rules.sense_count.longest_move
         near = [n for n in reached if abs(n - self.solution) <= longest and n not in self.evidence]
         for first in range(0, len(near), settings.restarts):
@@ -78,9 +78,9 @@ class _Climb:
 
     def task(self, solutions: list[int], chains: int) -> WordTask:
         """Each chain starts from one of the solutions, with the shares that it has."""
-        (uses, priors, paths), senses = self.target, max(solutions) + 1
+        (uses, priors, history), senses = self.searched, max(solutions) + 1
         by_chain = np.resize(solutions, chains)
-        start = np.stack([one_hot(paths.solution(self.choice.best, n), senses) for n in by_chain])
+        start = np.stack([one_hot(history.solution(self.choice.best, n), senses) for n in by_chain])
         sizes = (start.sum(1) + 1) * (np.arange(senses) <= by_chain[:, None])
         return WordTask(uses, priors, start, priors.total_shares(uses) * normalised(sizes)[:, None])
 
@@ -88,14 +88,16 @@ class _Climb:
         """The fit's evidence is given the shares. Here the sticks are integrated out instead."""
         sizes = fit.probabilities[:, : solution + 1].sum(0, dtype=float)
         given_shares = xlogy(sizes, normalised(sizes)).sum()
-        evidence = fit.evidence + self.unseen * fit.held_out[1]
-        evidence += self.target.priors.sticks.log_partition(sizes) - given_shares
+        evidence = fit.evidence + self.unseen * fit.objective
+        evidence += self.searched.priors.sticks.log_partition(sizes) - given_shares
         self.evidence[solution] = float(np.nan_to_num(evidence, nan=-np.inf, neginf=-np.inf))
 
     def result(self) -> Choice:
-        paths = self.target.paths
-        evidence = np.array([self.evidence.get(n, -np.inf) for n in range(paths.reached.shape[1])])
+        history = self.searched.history
+        evidence = np.array(
+            [self.evidence.get(n, -np.inf) for n in range(history.reached.shape[1])]
+        )
         if not np.isfinite(evidence).any():
             return self.choice
-        solutions = self.choice.with_senses(paths, self.solution + 1).solutions
+        solutions = self.choice.with_senses(history, self.solution + 1).solutions
         return Choice(solutions, self.choice.scores, np.trim_zeros(softmax(evidence), "b"))

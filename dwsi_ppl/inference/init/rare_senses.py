@@ -30,26 +30,32 @@ _FOLDS, _ROUNDS = 4, 3
 
 
 def with_rare_senses(
-    plan: Plan, targets: Sequence[Searched], partitions: Sequence[Partitions], settings: Settings
+    plan: Plan, searches: Sequence[Searched], partitions: Sequence[Partitions], settings: Settings
 ) -> list[Partitions]:
     """Encodings cover only a sample of the uses, so a target that has them is left as it is."""
     trials = {
-        n: _Trial.of(target, partitions[n], settings.rules.sense_count)
-        for n, target in enumerate(targets)
-        if len(target.uses) >= LARGE and not target.uses.senses and target.uses.encodings is None
+        n: _Trial.of(searched, partitions[n], settings.rules.sense_count)
+        for n, searched in enumerate(searches)
+        if len(searched.problem) >= LARGE
+        and not searched.problem.senses_wanted
+        and searched.problem.encodings is None
     }
     worst = [
-        replace(targets[n].uses.take(trial.worst), vectors=None) for n, trial in trials.items()
+        replace(searches[n].problem.take(trial.worst), vectors=None) for n, trial in trials.items()
     ]
-    searched = search(plan, worst, [targets[n].priors for n in trials], settings)
+    again = search(plan, worst, [searches[n].priors for n in trials], settings)
 
     results = list(partitions)
-    for (n, trial), (_, _, paths) in zip(trials.items(), searched, strict=True):
-        held_out, room = paths.total_held_out, settings.max_senses - partitions[n].senses[0]
+    for (n, trial), (_, _, history) in zip(trials.items(), again, strict=True):
+        held_out, room = history.total_held_out, settings.max_senses - partitions[n].senses[0]
         restarts = np.argsort(-held_out.max(1), kind="stable")
-        rare = (trial.rare_labels(paths.solution(r, held_out[r].argmax()), room) for r in restarts)
+        rare = (
+            trial.rare_labels(history.solution(r, held_out[r].argmax()), room) for r in restarts
+        )
         if (of_best := next(rare)).max() != NO_LABEL:
-            results[n] = _joined(partitions[n], np.stack([of_best, *rare]), len(targets[n].uses))
+            results[n] = _joined(
+                partitions[n], np.stack([of_best, *rare]), len(searches[n].problem)
+            )
     return results
 
 
@@ -79,10 +85,12 @@ class _Trial:
     worst: np.ndarray  # The rows of the uses to search again.
 
     @classmethod
-    def of(cls, target: Searched, found: Partitions, rules: CountRules) -> "_Trial":
-        words, weights = target.uses.words[:TRIED_USES], target.priors.slot_weights
+    def of(cls, searched: Searched, found: Partitions, rules: CountRules) -> "_Trial":
+        words, weights = searched.problem.words[:TRIED_USES], searched.priors.slot_weights
         fold = np.arange(len(words)) * _FOLDS // len(words)  # A passage stays within its fold.
-        classifier = _Classifier(Folds.of(words, target.uses.vocabulary_size, fold, weights), rules)
+        classifier = _Classifier(
+            Folds.of(words, searched.problem.vocabulary_size, fold, weights), rules
+        )
         labels = np.full(len(words), NO_LABEL)
         labels[: found.labels.shape[1]] = found.labels[0]
         labels, _ = classifier.relabel(labels, found.senses[0])
@@ -149,5 +157,5 @@ def _joined(common: Partitions, rare: np.ndarray, uses: int) -> Partitions:
     labels[:, places] = 0  # A restart that finds no rare sense in such a use gives it the largest.
     labels = np.where(rare == NO_LABEL, labels, first_rare + rare)
     votes = np.bincount(rare.max(1) + 1) / len(rare)
-    sense_counts = np.convolve(common.sense_counts, votes)
-    return Partitions(labels, np.maximum(labels.max(1) + 1, 1), sense_counts, order=order)
+    count_probabilities = np.convolve(common.count_probabilities, votes)
+    return Partitions(labels, np.maximum(labels.max(1) + 1, 1), count_probabilities, order=order)

@@ -4,8 +4,8 @@ Each restart gives the uses `max_senses` random clusters, and then repeats two t
 cluster is left. It takes a few collapsed sweeps (words/step.py), and it merges the two most
 confused clusters, which are those whose columns of P(cluster | use) have the highest cosine.
 
-The result is a *path* with one solution for each number of clusters. The search only initialises a
-fit: sense_count.py picks a solution, and no reported share or start comes from here.
+The result is a `MergeHistory` with one solution for each number of clusters. The search only
+initialises a fit: sense_count.py picks a solution, and no reported share or start comes from here.
 """
 
 from collections.abc import Sequence
@@ -37,7 +37,7 @@ from dwsi_ppl.settings import Settings
 _VECTOR_AXES = 16
 
 
-class Paths(NamedTuple):
+class MergeHistory(NamedTuple):
     """Each restart's solutions. Solution k has k + 1 clusters, and a restart may skip some."""
 
     labels: np.ndarray  # [restarts, solutions, searched uses]
@@ -65,9 +65,9 @@ class Paths(NamedTuple):
 class Searched(NamedTuple):
     """A target after the search."""
 
-    uses: Problem  # They are shuffled, and the search saw the first.
+    problem: Problem  # Its uses are shuffled, and the search saw the first.
     priors: Priors
-    paths: Paths
+    history: MergeHistory
 
 
 def search(
@@ -75,18 +75,20 @@ def search(
 ) -> list[Searched]:
     """The problems' uses must be shuffled."""
     rules = settings.rules.search
-    drift = smoother.prior_drift(plan) if plan.searches_in_time else None
+    walk_variance = smoother.walk_variance(plan) if plan.searches_in_time else None
     samples = [_sample(*pair, rules) for pair in zip(problems, priors, strict=True)]
-    results = Batched(_search, (rules,))((*_job(*sample, settings), drift) for sample in samples)
-    paths = [_paths(result, *sample) for result, sample in zip(results, samples, strict=True)]
-    return list(map(Searched, problems, priors, paths))
+    results = Batched(_search, (rules,))(
+        (*_job(*sample, settings), walk_variance) for sample in samples
+    )
+    history = [_history(result, *sample) for result, sample in zip(results, samples, strict=True)]
+    return list(map(Searched, problems, priors, history))
 
 
 def _sample(problem: Problem, priors: Priors, rules: SearchRules) -> tuple[Problem, Priors]:
     """The first uses with the words that they repeat, and the model's priors for those.
 
-    Clusters have no fixed places, so the priors are averaged over the senses. They have no
-    background either, which would make the search slower and no better.
+    Clusters have no fixed places, so the priors are averaged over the senses. The background
+    is left out, since with it every token would need counts of its own.
     """
     size, slot_weights = BLOCK, priors.slot_weights
     if problem.substitutes is not None and problem.encodings is not None:
@@ -120,7 +122,7 @@ def _summed_vectors(problem: Problem, uses: int) -> np.ndarray:
 
 
 def _job(sample: Problem, priors: Priors, settings: Settings) -> Job:
-    clusters = max(settings.max_senses, sample.senses or 0)
+    clusters = max(settings.max_senses, sample.senses_wanted or 0)
     batching = Batching.evenly(len(sample), sample.shape.uses)
     streams = (sample.rng(settings.seed, restart) for restart in range(settings.restarts))
     labels = np.stack([rng.permutation(len(sample)) % clusters for rng in streams], axis=-1)
@@ -134,7 +136,7 @@ def _job(sample: Problem, priors: Priors, settings: Settings) -> Job:
 
 @exportable
 class _Solution(NamedTuple):
-    """The fields of `Paths`, with the restarts last. The program stacks them by solution."""
+    """The fields of `MergeHistory`, with the restarts last. The program stacks them by solution."""
 
     labels: AnyArray
     sizes: AnyArray
@@ -142,9 +144,9 @@ class _Solution(NamedTuple):
     held_out: AnyArray
 
 
-def _paths(solutions: _Solution, sample: Problem, priors: Priors) -> Paths:
+def _history(solutions: _Solution, sample: Problem, priors: Priors) -> MergeHistory:
     batching = Batching.evenly(len(sample), sample.shape.uses)
-    return Paths(
+    return MergeHistory(
         labels=batching.join(np.moveaxis(solutions.labels, 0, 2)).T,
         sizes=solutions.sizes.transpose(2, 0, 1),
         log_marginal=solutions.log_marginal.T,
@@ -162,47 +164,50 @@ def _search(
     priors: Priors,
     alive: Alive,
     labels: Array,
-    drift: Array | None,
+    walk_variance: Array | None,
 ) -> _Solution:
     numbers = jnp.arange(alive.shape[1])
     predictive = Predictive.of(priors, Counts.zeros(len(priors.smoothing), TIME_STEPS, data, alive))
 
     def sweep(_: int, state: SweepState) -> SweepState:
-        return step.sweep(partial(_score, drift), data, predictive, state)
+        return step.sweep(partial(_score, walk_variance), data, predictive, state)
 
     def sweep_and_merge(
         carry: tuple[SweepState, _Solution, int],
     ) -> tuple[SweepState, _Solution, int]:
-        state, path, sweeps = carry
+        state, history, sweeps = carry
         state = jax.lax.fori_loop(0, sweeps, sweep, state)
         reached = numbers[:, None] == state.alive.sum(-1) - 1  # A finished restart reaches none.
 
         def recorded(rows: Array, new: Array) -> Array:
             return jnp.where(jnp.expand_dims(reached, range(1, new.ndim)), new, rows)
 
-        path = jax.tree.map(recorded, path, _solution(data, predictive, state))
-        return _with_fewer_clusters(state, rules), path, rules.sweeps_per_merge
+        history = jax.tree.map(recorded, history, _solution(data, predictive, state))
+        return _with_fewer_clusters(state, rules), history, rules.sweeps_per_merge
 
     start = jax.nn.one_hot(labels, len(numbers))
     state = step.initial_state(data, predictive, alive, start, mixed=False)
+    # With one sense for each use, `occurs` equals `probabilities`, so only the first is carried.
     state = state._replace(scored=state.scored._replace(probabilities=None))
     like = jax.eval_shape(_solution, data, predictive, state)
-    path = jax.tree.map(lambda row: jnp.zeros((len(numbers), *row.shape), row.dtype), like)
-    first = state, path._replace(log_marginal=path.log_marginal - jnp.inf), rules.first_sweeps
+    history = jax.tree.map(lambda row: jnp.zeros((len(numbers), *row.shape), row.dtype), like)
+    first = state, history._replace(log_marginal=history.log_marginal - jnp.inf), rules.first_sweeps
     return jax.lax.while_loop(lambda c: batch_max(c[0].alive.any()), sweep_and_merge, first)[1]
 
 
-def _score(drift: Array | None, batch: Minibatches, predictive: Predictive, alive: Alive) -> Scored:
-    """With a `drift`, a use's date helps to place it. Its likelihood still leaves the date out.
+def _score(
+    walk_variance: Array | None, batch: Minibatches, predictive: Predictive, alive: Alive
+) -> Scored:
+    """With a `walk_variance`, a use's date helps to place it. Its likelihood leaves the date out.
 
     Otherwise the eras of one sense would gain likelihood as clusters, by their dates alone.
     """
     uses = predictive.counts.uses.clip(0)
     overall = smoother.overall_shares(uses, alive)
-    if drift is None:
+    if walk_variance is None:
         shares = jnp.broadcast_to(overall, (len(batch.period), *overall.shape))
         return step.score(batch, shares, predictive, mixed=False)._replace(probabilities=None)
-    shares = smoother.shares_by_time(uses, alive, drift)[batch.period]
+    shares = smoother.shares_by_time(uses, alive, walk_variance)[batch.period]
     scored = step.score(batch, shares, predictive, mixed=False)
     undated = jnp.log((scored.occurs * overall / (shares + TINY)).sum(-1, keepdims=True))
     log_likelihood = scored.log_likelihood + jnp.where(

@@ -1,6 +1,6 @@
 """How many senses a target has. This is a decision and not a site, and `choose_senses` makes it.
 
-A model gets one of the STRATEGIES, which all take the search's paths and return a `Choice`:
+A model gets one of the STRATEGIES, which all take the search's solutions and return a `Choice`:
 
     gain       if its OPTIONS ask for `whole_senses`: each sense must pay a price (criteria.py)
     moves      if `sticks` govern mixed senses: the model's own evidence decides (moves.py)
@@ -31,36 +31,38 @@ STRATEGIES: dict[str, Callable[[Sequence[Searched], Settings], list[Choice]]] = 
 }
 
 
-def choose_senses(plan: Plan, targets: Sequence[Searched], settings: Settings) -> list[Partitions]:
-    by_words = {n: target for n, target in enumerate(targets) if target.uses.substitutes is None}
+def choose_senses(plan: Plan, searches: Sequence[Searched], settings: Settings) -> list[Partitions]:
+    by_words = {
+        n: target for n, searched in enumerate(searches) if searched.problem.substitutes is None
+    }
     strategy = STRATEGIES[plan.count_strategy]
     choices = dict(zip(by_words, strategy([*by_words.values()], settings), strict=True))
     partitions = [
-        _by_words(plan, target, choices[n]) if n in choices else _by_meaning(target, settings)
-        for n, target in enumerate(targets)
+        _by_words(plan, searched, choices[n]) if n in choices else _by_meaning(searched, settings)
+        for n, searched in enumerate(searches)
     ]
-    return with_rare_senses(plan, targets, partitions, settings)
+    return with_rare_senses(plan, searches, partitions, settings)
 
 
-def _by_words(plan: Plan, target: Searched, choice: Choice) -> Partitions:
+def _by_words(plan: Plan, searched: Searched, choice: Choice) -> Partitions:
     """A number that the user gave overrules the choice. Only with sticks may restarts differ."""
-    if target.uses.senses or not plan.nonparametric:
-        senses = target.uses.senses or choice.solutions[choice.best] + 1
-        choice = choice.with_senses(target.paths, senses)
+    if searched.problem.senses_wanted or not plan.nonparametric:
+        senses = searched.problem.senses_wanted or choice.solutions[choice.best] + 1
+        choice = choice.with_senses(searched.history, senses)
     restarts = np.argsort(-choice.scores, kind="stable")
-    labels = np.stack([target.paths.solution(n, choice.solutions[n]) for n in restarts])
+    labels = np.stack([searched.history.solution(n, choice.solutions[n]) for n in restarts])
     return Partitions(labels, choice.solutions[restarts] + 1, choice.probabilities)
 
 
-def _by_meaning(target: Searched, settings: Settings) -> Partitions:
+def _by_meaning(searched: Searched, settings: Settings) -> Partitions:
     """Each restart's solution with the best held-out likelihood gives the topics to be joined."""
-    paths, held_out = target.paths, target.paths.total_held_out
-    uses = target.uses.take(slice(paths.labels.shape[-1]))
-    if uses.senses:  # There must be at least as many topics, if the restart has so many.
+    history, held_out = searched.history, searched.history.total_held_out
+    uses = searched.problem.take(slice(history.labels.shape[-1]))
+    if uses.senses_wanted:  # There must be at least as many topics, if the restart has so many.
         numbers = np.arange(held_out.shape[1])
-        finest = (paths.reached * numbers).max(1, keepdims=True)
-        held_out[numbers < finest.clip(max=uses.senses - 1)] = -np.inf
-    topics = np.stack([paths.solution(n, best) for n, best in enumerate(held_out.argmax(1))])
+        finest = (history.reached * numbers).max(1, keepdims=True)
+        held_out[numbers < finest.clip(max=uses.senses_wanted - 1)] = -np.inf
+    topics = np.stack([history.solution(n, best) for n, best in enumerate(held_out.argmax(1))])
     rules = settings.rules.meaning
     labels = np.stack([meanings.senses(row, uses, settings.granularity, rules) for row in topics])
     restarts = np.argsort(-agreement(labels), kind="stable")

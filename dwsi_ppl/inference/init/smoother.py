@@ -33,7 +33,7 @@ _PRIOR_DRAWS = 500
 
 
 @cache
-def prior_drift(plan: Plan) -> np.float32:
+def walk_variance(plan: Plan) -> np.float32:
     """The variance q, to one significant digit. The estimate ignores jumps, such as at a start."""
     log_shares = np.log(run(_prior_draws, (plan,), optimise=False) + TINY)
     steps = np.diff(log_shares[..., 0] - log_shares[..., 1])
@@ -57,9 +57,9 @@ def overall_shares(uses: PerPeriod, alive: Alive) -> Float[Array, "chains senses
     return jax.vmap(stick_breaking)((1 + totals) / (2 + from_here_on), alive)
 
 
-def shares_by_time(uses: PerPeriod, alive: Alive, drift: Array) -> PerPeriod:
+def shares_by_time(uses: PerPeriod, alive: Alive, walk_variance: Array) -> PerPeriod:
     total = jnp.nanmax(uses.sum((0, 2)))  # It is the same in all chains that have not finished.
-    bandwidth = TIME_STEPS / jnp.sqrt(drift * _TYPICAL_VARIANCE * total.clip(1))
+    bandwidth = TIME_STEPS / jnp.sqrt(walk_variance * _TYPICAL_VARIANCE * total.clip(1))
     steps = jnp.arange(TIME_STEPS)
     nearby = jnp.tensordot(jnp.exp(-jnp.abs(steps[:, None] - steps) / bandwidth), uses, 1)
     return normalised(alive * nearby + _PRIOR_USES * overall_shares(uses, alive))

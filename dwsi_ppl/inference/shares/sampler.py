@@ -24,7 +24,7 @@ from dwsi_ppl.inference.shares.slices import PseudoTarget
 from dwsi_ppl.inference.structure.plan import Plan
 
 WARM_UP = 12  # Every run drops so many steps first.
-DRAWS, PILOT_DRAWS = 100, 12  # For each chain, in the final run and in the short runs before it.
+DRAWS, PILOT_DRAWS = 100, 12  # For each chain, in the final run and in the pilot run.
 _FEW_PERIODS = 20
 
 
@@ -128,7 +128,8 @@ def _sample(
     density = Density(layout(plan, len(periods), len(senses)), periods, senses)
     shared = precondition(density, state.scalars[0], state.mean_paths, cells)
     # Without scalars that keep the paths moving, a rejected proposal would repeat a draw.
-    proposals = 1 if len(order) >= len(senses) else 4
+    has_a_scalar_for_each_sense = len(order) >= len(senses)
+    proposals = 1 if has_a_scalar_for_each_sense else 4
     leapfrog_steps = 3 if shared.is_dense else 60
     slice_noise = len(order) * (slices.TRIES + 1)
 

@@ -60,6 +60,11 @@ class Plan:
         return self.inference != "gradient" and not self.roles.why_not_conjugate
 
     @property
+    def fits_jointly(self) -> bool:
+        """Whether all sites take gradient steps, since the shares cannot be sampled apart."""
+        return bool(self.roles.why_joint)
+
+    @property
     def has_period_shares(self) -> bool:
         """Whether the model says what part of a period's uses has each sense."""
         return self.roles.by_period and not self.mixed
@@ -79,7 +84,7 @@ class Plan:
         """The rule for its number of senses. See init/sense_count.py."""
         if self.model.options.whole_senses:
             return "gain"
-        return "moves" if self.merges_after_fit and not self.roles.why_joint else "evidence"
+        return "moves" if self.merges_after_fit and not self.fits_jointly else "evidence"
 
     @property
     def word_sites(self) -> list[str]:

@@ -18,7 +18,7 @@ from dwsi_ppl.inference.device.programs import tracing
 from dwsi_ppl.inference.structure.dataflow import Flow, flows
 from dwsi_ppl.inference.structure.probes import ProbeSizes, blank_data, probe
 from dwsi_ppl.inference.structure.traces import (
-    VIEWS,
+    OBSERVED_SITES,
     ModelFunction,
     Site,
     Trace,
@@ -53,12 +53,12 @@ class Roles(NamedTuple):
 def assign_roles(model: ModelFunction, sizes: ProbeSizes) -> Roles:
     outline = probe(model, sizes, _outline)
     graph = _Graph(outline, _flows(model, sizes, outline))
-    why_joint = next(_obstacles_to_parting(graph, probe(model, sizes, _views_share_a_sense)), "")
+    why_joint = next(_reasons_to_fit_jointly(graph, probe(model, sizes, _views_share_a_sense)), "")
     known = Roles(
         roots=frozenset(filter(graph.is_root, outline)),
         by_period=graph.by_period,
         why_joint=why_joint,
-        why_not_conjugate=why_joint or next(_obstacles_to_collapsing(graph), ""),
+        why_not_conjugate=why_joint or next(_reasons_not_to_collapse(graph), ""),
         dirichlet_words=graph.is_conjugate("word_probs"),
     )
     if why_joint:
@@ -145,11 +145,11 @@ class _Graph:
         )
 
 
-def _obstacles_to_parting(graph: _Graph, views_share_a_sense: bool) -> Iterator[str]:
+def _reasons_to_fit_jointly(graph: _Graph, views_share_a_sense: bool) -> Iterator[str]:
     for name, site in graph.outline.items():
         if site.is_extra:
             yield f"site '{name}' belongs to single uses"
-        elif name in VIEWS and not (site.is_plain and site.family in _USUAL_VIEWS[name]):
+        elif name in OBSERVED_SITES and not (site.is_plain and site.family in _USUAL_VIEWS[name]):
             yield f"site '{name}' is scaled, masked or of your own kind"
         elif name in graph.word_sites & graph.sites("shares"):
             yield f"site '{name}' governs both shares and words"
@@ -163,7 +163,7 @@ def _obstacles_to_parting(graph: _Graph, views_share_a_sense: bool) -> Iterator[
         yield "the views do not share a sense"
 
 
-def _obstacles_to_collapsing(graph: _Graph) -> Iterator[str]:
+def _reasons_not_to_collapse(graph: _Graph) -> Iterator[str]:
     for name in graph.outline:
         if name in graph.word_sites and not graph.is_conjugate(name):
             yield f"site '{name}' is not conjugate"
@@ -223,7 +223,7 @@ def _outline(trace: Trace, data: Data) -> dict[str, _Outline]:
             type(distribution(site)),
             is_per_use(site),
             is_plain(name, site),
-            is_per_use(site) and name not in VIEWS and not integrated_out,
+            is_per_use(site) and name not in OBSERVED_SITES and not integrated_out,
         )
 
     return {name: outline(name, site) for name, site in trace.items() if site["type"] != "plate"}
@@ -236,7 +236,7 @@ def _flows(
         data = Data(**{name: value for (kind, name), value in inputs.items() if kind == "data"})
         values = {name: value for (kind, name), value in inputs.items() if kind == "site"}
         trace = trace_with(model, data, values)
-        views = [distribution(trace[name]) for name in VIEWS if name in trace]
+        views = [distribution(trace[name]) for name in OBSERVED_SITES if name in trace]
         return {
             ("shares", ""): prior_shares(trace),
             # The value is added because a flat density would not depend on its own site.

@@ -21,7 +21,10 @@ from dwsi_ppl.models.likelihoods import Urn, normalised
 Site = dict[str, Any]
 Trace = dict[str, Site]
 ModelFunction = Callable[[Data], Any]
-VIEWS = ("encodings", "words")  # The observed sites. The first passes its sense on to the second.
+OBSERVED_SITES = (
+    "encodings",
+    "words",
+)  # The observed sites. The first passes its sense on to the second.
 
 
 def trace_with(model: ModelFunction, data: Data, values: Mapping[str, Any]) -> Trace:
@@ -86,7 +89,7 @@ class substitute_shares(Messenger):
         self.shares: Array | None = shares
 
     def process_message(self, msg: Site) -> None:
-        if msg["type"] == "sample" and msg["name"] in VIEWS and self.shares is not None:
+        if msg["type"] == "sample" and msg["name"] in OBSERVED_SITES and self.shares is not None:
             view = distribution(msg)
             view.shares = view.mixture = self.shares
             self.shares = None

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -54,7 +54,7 @@ def one_sweep(plan: Plan, tasks: Sequence[WordTask], settings: Settings) -> list
 
 
 def fit_words(plan: Plan, tasks: Sequence[WordTask], settings: Settings) -> list[list[Chain]]:
-    """Each target's chains, the best first."""
+    """Each target's chains: in the search's order, or after gradient steps by falling ELBO."""
     if not plan.collapsed:
         by_gradient = gradient.fit(plan, tasks, settings)
         return [_gradient_chains(plan, *pair) for pair in zip(tasks, by_gradient, strict=True)]
@@ -62,16 +62,16 @@ def fit_words(plan: Plan, tasks: Sequence[WordTask], settings: Settings) -> list
     stopped = [(task, Stopping(settings.max_steps, undo_decline=True)) for task in tasks]
     stopped += [(_with_one_sense(task), Stopping(max_steps=1)) for task in tasks]
     fits = collapsed.fit_first_block(stopped, plan.mixed, settings.rules.stopping)
-    baselines = [fit.held_out[0, 1] for fit in fits[len(tasks) :]]
+    baselines = [fit.objective[0] for fit in fits[len(tasks) :]]
     fits = collapsed.stream_the_rest(tasks, fits[: len(tasks)], plan.mixed)
     return list(map(_collapsed_chains, tasks, fits, baselines))
 
 
 def _with_one_sense(task: WordTask) -> WordTask:
     """The baseline for `held_out_gain`."""
-    shares = np.stack([task.priors.total_shares(task.uses)] * len(task.start))
-    unlabelled = replace(task.uses, labels=None)
-    return WordTask(unlabelled, task.priors, np.ones_like(task.start[..., :1]), shares)
+    shares = np.stack([task.priors.total_shares(task.uses)] * len(task.initial))
+    unlabelled = replace(task.uses, given_labels=None)
+    return WordTask(unlabelled, task.priors, np.ones_like(task.initial[..., :1]), shares)
 
 
 def _collapsed_chains(task: WordTask, fits: CollapsedFit, baseline: float) -> list[Chain]:
@@ -94,10 +94,10 @@ def _collapsed_chains(task: WordTask, fits: CollapsedFit, baseline: float) -> li
             conjugate=conjugate,
             probabilities=fit.probabilities,
             occurs=fit.occurs,
-            convergence=_convergence(fit, fit.held_out, (fit.held_out[1] - baseline) / words_seen),
+            convergence=_convergence(fit, (fit.objective - baseline) / words_seen),
         )
 
-    return list(map(chain, range(len(task.start))))
+    return list(map(chain, range(len(task.initial))))
 
 
 def _conjugate_posterior(task: WordTask, counts: step.Counts) -> ConjugatePosterior:
@@ -111,10 +111,10 @@ def _conjugate_posterior(task: WordTask, counts: step.Counts) -> ConjugatePoster
 
 def _gradient_chains(plan: Plan, task: WordTask, fits: list[GradientFit]) -> list[Chain]:
     shape, mask = gradient.shape_of(task.uses, plan.model.options), sense_mask(task.senses)
-    ranked = np.argsort([-fit.elbo[1] for fit in fits], kind="stable")  # NaN comes last.
+    ranked = np.argsort([-fit.objective for fit in fits], kind="stable")  # NaN comes last.
     means = [
         Point(mask, {}, fits[n].parameters)
-        if plan.roles.why_joint
+        if plan.fits_jointly
         else Point(mask, {}, fits[n].parameters, pad_shares(task.shares[n], shape, mask))
         for n in ranked
     ]
@@ -127,7 +127,7 @@ def _gradient_chains(plan: Plan, task: WordTask, fits: list[GradientFit]) -> lis
         fit, order = fits[number], matching(probabilities[:, : task.senses], best)
         gain = (fit.held_out - baseline) / words_seen if words_seen else np.nan
         occurs = None if occurs is None else occurs[:, order]
-        convergence = _convergence(fit, fit.elbo, gain)
+        convergence = _convergence(fit, gain)
         chains.append(Chain(mean, order, shape, None, probabilities[:, order], occurs, convergence))
     return chains
 
@@ -140,12 +140,12 @@ def _unigram_baseline(plan: Plan, task: WordTask) -> tuple[float, float]:
     return (weights * np.log(rates)[validation.words]).sum(), weights.sum()
 
 
-def _convergence(fit: CollapsedFit | GradientFit, objectives: Any, gain: float) -> Convergence:
+def _convergence(fit: CollapsedFit | GradientFit, gain: float) -> Convergence:
     return Convergence(
         steps=int(fit.steps),
         converged=bool(fit.converged),
-        first_objective=float(objectives[0]),
-        objective=float(objectives[1]),
+        first_objective=float(fit.first_objective),
+        objective=float(fit.objective),
         held_out_gain=float(gain),
         got_worse=bool(fit.got_worse),
     )

@@ -32,17 +32,17 @@ class WordTask(NamedTuple):
 
     uses: Problem  # They are shuffled.
     priors: Priors
-    start: np.ndarray  # [chains, first uses, senses]: probabilities, or zeros if there are none
+    initial: np.ndarray  # [chains, first uses, senses]: probabilities, or zeros if there are none
     shares: np.ndarray  # [chains, periods, senses]: 0 for a sense that a chain lacks
 
     @property
     def senses(self) -> int:
-        return self.start.shape[-1]
+        return self.initial.shape[-1]
 
 
 class Stopping(NamedTuple):
     max_steps: int
-    undo_decline: bool = False  # Whether a sweep that ends below the first is undone, and is last.
+    undo_decline: bool = False  # If a sweep scores below the first, revert it and stop.
     with_evidence: bool = False
 
 
@@ -53,7 +53,8 @@ class CollapsedFit(NamedTuple):
     counts: Counts
     probabilities: AnyArray  # [uses, senses]: each use is scored without its minibatch
     occurs: AnyArray  # The same for a use's having the sense at all, if senses mix.
-    held_out: AnyArray  # The log likelihood in the first sweep and in the last.
+    first_objective: AnyArray  # The held-out log likelihood in the first sweep,
+    objective: AnyArray  # and in the last.
     evidence: AnyArray  # The first block's log marginal likelihood given the shares, if senses mix.
     steps: AnyArray
     converged: AnyArray
@@ -74,10 +75,10 @@ def fit_first_block(
         return Batching.evenly(min(len(task.uses), BLOCK), task.uses.shape.uses)
 
     def job(task: WordTask, stopping: Stopping) -> Job:
-        start = task.start[:, :BLOCK].swapaxes(0, 1)
-        start = pad_to(start, (*start.shape[:-1], len(sense_mask(task.senses))))
+        initial = task.initial[:, :BLOCK].swapaxes(0, 1)
+        initial = pad_to(initial, (*initial.shape[:-1], len(sense_mask(task.senses))))
         data, factor = batching(task).minibatches(task.uses), _smoothing_factors(task.uses)[0]
-        return data, *_priors_and_alive(task), factor, batching(task).split(start), stopping
+        return data, *_priors_and_alive(task), factor, batching(task).split(initial), stopping
 
     fits = Batched(_fit, (mixed, rules), _nbytes)(job(*pair) for pair in tasks)
     return [
@@ -173,7 +174,7 @@ def _fit(
     priors: Priors,
     alive: Alive,
     smoothing_factor: Array,
-    start: Array,
+    initial: Array,
     stopping: Stopping,
 ) -> CollapsedFit:
     real, settled = data.present.any(1), rules.settled_if_mixed if mixed else rules.settled
@@ -201,14 +202,18 @@ def _fit(
             loop.got_worse | undone & (first - objective > rules.noise * data.present.sum()),
         )
 
-    zeros, state = jnp.zeros(len(alive)), step.initial_state(data, predictive, alive, start, mixed)
+    zeros, state = (
+        jnp.zeros(len(alive)),
+        step.initial_state(data, predictive, alive, initial, mixed),
+    )
     loop = _SweepLoop(state, zeros, zeros.astype(int), zeros + 1, zeros.astype(bool))
     loop = jax.lax.while_loop(lambda loop: batch_max(is_active(loop).any()), sweep, loop)
     return CollapsedFit(
         counts=loop.state.counts,
         probabilities=loop.state.scored.probabilities,
         occurs=loop.state.scored.occurs if mixed else None,
-        held_out=jnp.stack([loop.first_objective, _objective(loop.state)], axis=1),
+        first_objective=loop.first_objective,
+        objective=_objective(loop.state),
         evidence=_evidence(data, predictive, loop.state, stopping.with_evidence) if mixed else None,
         steps=loop.steps,
         converged=(loop.moved <= settled) & ~loop.got_worse,

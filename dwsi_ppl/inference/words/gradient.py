@@ -14,7 +14,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
-from jaxtyping import Array, Float
+from jaxtyping import Array
 from numpyro.infer import ELBO, SVI
 from numpyro.infer.svi import SVIState
 
@@ -44,14 +44,15 @@ class GradientFit(NamedTuple):
     """One restart, when it stopped."""
 
     parameters: dict[str, Array]
-    elbo: Float[Array, "2"]  # At the start and at the end.
-    held_out: Float[Array, ""]  # A lower bound on the log likelihood of the validation uses.
+    first_objective: Array  # The ELBO at the start,
+    objective: Array  # and at the end.
+    held_out: Array  # A lower bound on the log likelihood of the validation uses.
     steps: Array
     settled: Array
 
     @property
     def got_worse(self) -> Array:
-        return self.settled & (self.elbo[1] < self.elbo[0])
+        return self.settled & (self.objective < self.first_objective)
 
     @property
     def converged(self) -> Array:
@@ -60,7 +61,7 @@ class GradientFit(NamedTuple):
 
 def fit(plan: Plan, tasks: Sequence[WordTask], settings: Settings) -> list[list[GradientFit]]:
     """Each task's restarts. The share sites are fitted too, if they cannot be sampled apart."""
-    runs = [_runs_of_restarts(plan, task.start) for task in tasks]
+    runs = [_runs_of_restarts(plan, task.initial) for task in tasks]
     jobs = {
         (number, restart): job
         for number, task in enumerate(tasks)
@@ -101,7 +102,7 @@ def _runs_of_restarts(plan: Plan, start: np.ndarray) -> list[int]:
 
     Where the guide gives the shares, its noise is part of their bands, and so every restart runs.
     """
-    guide_gives_shares = plan.roles.why_joint and plan.has_period_shares
+    guide_gives_shares = plan.fits_jointly and plan.has_period_shares
     if guide_gives_shares or not plan.starts_from_sketch:
         return list(range(len(start)))
     return first_alike(start)
@@ -117,8 +118,8 @@ def _jobs(plan: Plan, task: WordTask, restarts: list[int], settings: Settings) -
     return {
         restart: (
             *data,
-            _sketch(task.uses, task.start[restart], shape),
-            None if plan.roles.why_joint else pad_shares(task.shares[restart], shape, mask),
+            _sketch(task.uses, task.initial[restart], shape),
+            None if plan.fits_jointly else pad_shares(task.shares[restart], shape, mask),
             task.uses.jax_seed(settings.seed, restart, Stream.GRADIENT_STEPS),
             settings.max_steps,
         )
@@ -242,8 +243,8 @@ def _fit(
         elbo, fit_per_word, held_out = check(parameters)
 
         old = before.result
-        elbos = jnp.stack([jnp.where(done < 0, elbo, old.elbo[0]), elbo])
-        new = GradientFit(parameters, elbos, held_out, until, old.settled)
+        first_elbo = jnp.where(done < 0, elbo, old.first_objective)
+        new = GradientFit(parameters, first_elbo, elbo, held_out, until, old.settled)
         change, patience = jnp.abs(fit_per_word - before.fit_per_word), PATIENCE
         if options.keep_best:
             gain = (held_out - old.held_out) / validation.present.sum().clip(1)
@@ -257,7 +258,7 @@ def _fit(
         return until, _select(is_active(before), after, before)
 
     zero, no_steps = jnp.zeros(()), jnp.zeros((), int)
-    blank = GradientFit(svi.get_params(state), jnp.zeros(2), zero, no_steps, jnp.array(False))
+    blank = GradientFit(svi.get_params(state), zero, zero, zero, no_steps, jnp.array(False))
     carry = no_steps - 1, _SviLoop(state, zero, no_steps, blank)
     _, loop = jax.lax.while_loop(lambda c: batch_max(is_active(c[1])), steps_and_check, carry)
     return loop.result

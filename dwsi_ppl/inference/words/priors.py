@@ -1,7 +1,8 @@
 """`Priors`: the numbers that the search and the collapsed steps read from a model.
 
 They are read by running the model at a target's own shape, so an edit to the model file, even to
-the prior of one word, reaches every step.
+the prior of one word, reaches the collapsed steps. The search, and so the number of senses, takes
+only the smoothing, the slot weights, the spreads and the sticks, and the variance of the shares.
 """
 
 from collections.abc import Callable, Sequence
@@ -58,7 +59,7 @@ class Priors(NamedTuple):
     slot_weights: AnyArray = None  # [slots]: how much a word counts there
     centre_mean: AnyArray = 0.0  # [features, senses], as are the spreads. They serve encodings.
     centre_spread: AnyArray = 1.0
-    use_spread: AnyArray = 1.25
+    use_spread: AnyArray = 1.25  # These three defaults serve a model that has no `centres`.
     shares: AnyArray = None  # [periods, senses]. They sum to an urn's concentration, or else to 1.
     sticks: Sticks = Sticks()
 
@@ -89,7 +90,7 @@ def read_priors(plan: Plan, problems: Sequence[Problem], senses: int) -> list[Pr
     """Each problem's priors, for up to `senses`. Sites that are not conjugate get stand-ins."""
 
     def job(problem: Problem) -> tuple[Data]:
-        mask = sense_mask(max(senses, problem.senses or 0))
+        mask = sense_mask(max(senses, problem.senses_wanted or 0))
         return (problem.one_use_per_period(problem.shape, mask),)
 
     def nbytes(data: Data) -> int:

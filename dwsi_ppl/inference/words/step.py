@@ -6,10 +6,10 @@ minibatch out of the counts, scores its uses with what remains, and adds it back
     theta[w, k] = (n[w, k] + smoothing[w]) / (n[k] + sum of smoothing)
     P(use has sense k) ∝ share[period, k] * product over its words w of P(w | k) ** slot weight
 
-`Priors` says how P(w | k) follows from theta. No use is scored by counts that hold it. On ten-word
-contexts that decides between finding senses and finding nothing, and it makes the likelihood a
-cross-validated one. Each minibatch's last contribution is remembered (Hughes & Sudderth 2013), so
-there is no learning rate.
+`Priors` says how P(w | k) follows from theta. During these steps, no use is scored by counts that
+hold it. On ten-word contexts that decides between finding senses and finding nothing, and it makes
+the likelihood a cross-validated one. Each minibatch's last contribution is remembered (Hughes &
+Sudderth 2013), so there is no learning rate.
 
 A target's chains step together. Arrays end in [chains, senses], so that one look-up of a word
 serves them all.
@@ -93,12 +93,12 @@ class Predictive(NamedTuple):
         """[*words, chains x senses]: P(word | sense), and the part of it that is no background."""
         priors, counts = self.priors, self.counts
         mass = (counts.tokens.clip(0) + self.smoothing_factor * self.mass).ravel()
-        seen = _rows(counts.words, words).clip(0)
-        theta = (seen + self.smoothing_factor * _rows(priors.smoothing, words)) * (1 / mass)
+        seen = counts.words[words].clip(0)
+        theta = (seen + self.smoothing_factor * priors.smoothing[words]) * (1 / mass)
         if priors.scale is None:
             return theta, None
-        from_sense = _rows(priors.scale, words) * theta
-        probs = from_sense + _rows(priors.background, words) + TINY
+        from_sense = priors.scale[words] * theta
+        probs = from_sense + priors.background[words] + TINY
         return probs, from_sense / probs
 
 
@@ -264,10 +264,6 @@ def _softmax(logits: Array) -> tuple[Array, Array]:
 def _flat(array: Array) -> Array:
     """Join the chains and the senses into one axis."""
     return jax.lax.collapse(array, array.ndim - 2)
-
-
-def _rows(table: Array, indices: Array) -> Array:
-    return table[indices]
 
 
 def _add_rows(table: Array, indices: Array, rows: Array) -> Array:

@@ -1,4 +1,4 @@
-"""`Start`: where a target's chains begin. It comes from the search, or from a user's senses."""
+"""`Initialisation`: where a target's chains begin, by the search or from a user's senses."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -19,13 +19,13 @@ from dwsi_ppl.settings import Settings
 
 
 class GivenSenses(NamedTuple):
-    """What a correction gives in place of a search. The first chain has all `Problem.senses`."""
+    """What a correction gives in place of a search. The first chain has all the senses wanted."""
 
     labels: np.ndarray  # [chains, uses]: NO_LABEL for all but a block of the uses
     anchored: np.ndarray  # [uses]: those that are fitted as if their first label were observed
 
 
-class Start(NamedTuple):
+class Initialisation(NamedTuple):
     rows: np.ndarray  # The problem's row of each of the `uses`.
     uses: Problem  # They are shuffled, and their encodings are whitened.
     priors: Priors
@@ -34,37 +34,46 @@ class Start(NamedTuple):
 
     def word_task(self) -> WordTask:
         """The first shares are each period's counts, pulled towards the overall shares."""
-        start = self.partitions.aligned()
-        period, periods = self.uses.period[: start.shape[1]], self.uses.period_count
-        counts = np.stack([sums(period, probabilities, periods) for probabilities in start])
+        initial = self.partitions.aligned()
+        period, periods = self.uses.period[: initial.shape[1]], self.uses.period_count
+        counts = np.stack([sums(period, probabilities, periods) for probabilities in initial])
         shares = normalised(counts + 5 * normalised(counts.sum(1, keepdims=True) + 1))
-        return WordTask(self.uses, self.priors, start, self.priors.total_shares(self.uses) * shares)
+        return WordTask(
+            self.uses, self.priors, initial, self.priors.total_shares(self.uses) * shares
+        )
 
 
-def start_from_search(plan: Plan, problems: Sequence[Problem], settings: Settings) -> list[Start]:
+def initialise_by_search(
+    plan: Plan, problems: Sequence[Problem], settings: Settings
+) -> list[Initialisation]:
     if plan.merges_after_fit:  # The number of senses that was asked for comes in afterwards.
-        problems = [replace(problem, senses=None) for problem in problems]
+        problems = [replace(problem, senses_wanted=None) for problem in problems]
     rows = [shuffled_rows(problem, settings.seed) for problem in problems]
     shuffled = list(map(Problem.take, problems, rows))
     priors = read_priors(plan, shuffled, settings.max_senses)
     partitions = choose_senses(plan, search(plan, shuffled, priors, settings), settings)
-    return list(map(_start, rows, shuffled, priors, partitions))
+    return list(map(_initialisation, rows, shuffled, priors, partitions))
 
 
-def start_from_senses(
+def initialise_from_senses(
     plan: Plan, problems: Sequence[Problem], given: Sequence[GivenSenses], settings: Settings
-) -> list[Start]:
-    def start(problem: Problem, senses: GivenSenses) -> Start:
-        assert problem.senses
+) -> list[Initialisation]:
+    def initialise(problem: Problem, senses: GivenSenses) -> Initialisation:
+        assert problem.senses_wanted
         rows = shuffled_rows(problem, settings.seed)
         rows = rows[np.argsort(senses.labels[0, rows] == NO_LABEL, kind="stable")]
         observed = np.where(senses.anchored, senses.labels[0], problem.observed)
-        uses, labels = replace(problem, labels=observed).take(rows), senses.labels[:, rows[:BLOCK]]
-        counts = np.append(problem.senses, labels[1:].max(1, initial=0) + 1)
+        uses, labels = (
+            replace(problem, given_labels=observed).take(rows),
+            senses.labels[:, rows[:BLOCK]],
+        )
+        counts = np.append(problem.senses_wanted, labels[1:].max(1, initial=0) + 1)
         (priors,) = read_priors(plan, [uses], settings.max_senses)
-        return _start(rows, uses, priors, Partitions(labels, counts, np.eye(problem.senses)[-1]))
+        return _initialisation(
+            rows, uses, priors, Partitions(labels, counts, np.eye(problem.senses_wanted)[-1])
+        )
 
-    return list(map(start, problems, given))
+    return list(map(initialise, problems, given))
 
 
 def shuffled_rows(problem: Problem, seed: int) -> np.ndarray:
@@ -86,14 +95,16 @@ def shuffled_rows(problem: Problem, seed: int) -> np.ndarray:
     return rows
 
 
-def _start(rows: np.ndarray, uses: Problem, priors: Priors, partitions: Partitions) -> Start:
+def _initialisation(
+    rows: np.ndarray, uses: Problem, priors: Priors, partitions: Partitions
+) -> Initialisation:
     if partitions.order is not None:
         rows, uses = rows[partitions.order], uses.take(partitions.order)
     whitening = None
     if uses.substitutes is not None and uses.encodings is not None:
         within_senses = _whitening(uses.encodings, partitions.labels[0], partitions.senses[0])
         whitening = (np.mean(priors.use_spread) * within_senses).astype(np.float32)
-    return Start(rows, uses.whitened(whitening), priors, partitions, whitening)
+    return Initialisation(rows, uses.whitened(whitening), priors, partitions, whitening)
 
 
 def _whitening(encodings: np.ndarray, labels: np.ndarray, senses: int) -> np.ndarray:
