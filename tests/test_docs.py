@@ -12,11 +12,12 @@ import dwsi_ppl
 from dwsi_ppl.cli import app
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / f"{name}.md" for name in ("README", "CONTRIBUTING", "CHANGELOG")]
+PAGES += sorted(ROOT.glob("docs/**/*.md"))
 TEXT = "".join(page.read_text(encoding="utf-8") for page in PAGES)
 
 
-@pytest.mark.parametrize("page", ["tutorial", "comparing", "api"])
+@pytest.mark.parametrize("page", ["guide/tutorial", "guide/comparing", "reference/api"])
 @pytest.mark.filterwarnings("ignore:::arviz")
 def test_the_examples_run(page, dwsi, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -49,10 +50,16 @@ def test_links_lead_somewhere(page):
         r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")
     ):
         target = page.parent / file if file else page
-        assert target.exists()
+        assert target.exists(), file
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+
+
+def test_the_readme_links_to_every_page():
+    readme = (ROOT / "README.md").read_text(encoding="utf-8")
+    names = [page.relative_to(ROOT).as_posix() for page in PAGES]
+    assert [name for name in names if f"]({name})" not in readme] == ["README.md"]
 
 
 def test_every_public_name_is_documented():

@@ -1,4 +1,4 @@
-"""Floors under the scores in docs/results.md, on real text with other people's labels."""
+"""Floors under the scores in docs/reference/results.md, on real text with other people's labels."""
 
 import pytest
 
