@@ -1,7 +1,9 @@
 """The thresholds by which a fit decides what no posterior can: when to stop, and what to claim.
 
 They are part of a run's `Settings`. The code reads them from there and never from these defaults,
-so run.json records the very rules that were used. docs/reference/results.md says what each is worth.
+so run.json records the very rules that were used.
+
+docs/reference/results.md says what each is worth.
 """
 
 from dataclasses import dataclass, field
@@ -86,7 +88,7 @@ class OnsetRules:
 
 @dataclass(frozen=True)
 class NoveltyRules:
-    """The weights of a logistic regression by cue, learnt from planted senses (docs/guide/onsets.md)."""
+    """A logistic regression's weights, learnt from planted senses. See docs/guide/onsets.md."""
 
     by_meaning: dict[str, float] = field(
         default_factory=lambda: {
