@@ -1,3 +1,4 @@
+import gc
 import os
 import tempfile
 import warnings
@@ -22,6 +23,8 @@ QUICK_COMPILING = (
     "--xla_cpu_parallel_codegen_split_count=1",
 )
 os.environ.setdefault("XLA_FLAGS", " ".join(QUICK_COMPILING))
+os.environ.setdefault("JAX_TRACEBACK_IN_LOCATIONS_LIMIT", "0")
+gc.set_threshold(100_000)  # Tracing makes millions of small objects.
 
 
 def pytest_configure(config):

@@ -37,7 +37,7 @@ def paired_columns(values: np.ndarray, pairs: np.ndarray) -> np.ndarray:
     return np.where(pairs == UNPAIRED, 0, values[..., pairs])
 
 
-def count_probabilities(table: np.ndarray, pairs: np.ndarray) -> dict[str, np.ndarray]:
+def sense_counts(table: np.ndarray, pairs: np.ndarray) -> dict[str, np.ndarray]:
     """Per gold sense: its `uses`, the uses `predicted` as it, and the `correct` ones."""
     paired = paired_columns(table, pairs)
     return {"uses": table.sum(1), "predicted": paired.sum(0), "correct": paired.diagonal()}

@@ -31,7 +31,7 @@ def score_senses(gold: Gold, probabilities: np.ndarray) -> Columns:
         "target": np.full(size, gold.target),
         "sense": gold.names,
         "paired": pairs,
-        **matching.count_probabilities(table, pairs),
+        **matching.sense_counts(table, pairs),
         "absolute_error": np.bincount(gold.senses, errors, size),
         "predicted_senses": np.full(size, table.any(0).sum()),
         **{name: np.full(size, x) for name, x in clustering.clustering_scores(table).items()},

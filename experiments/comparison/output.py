@@ -26,7 +26,7 @@ def write_results(
         "table3_f1_by_rank.tsv": tables.f1_by_rank(outcomes),
         "table4_v_measure.tsv": tables.scores(outcomes, tables.ENTROPY),
         "table5_correlations.tsv": tables.correlations(outcomes),
-        "count_probabilities.tsv": tables.count_probabilities(outcomes),
+        "sense_counts.tsv": tables.sense_counts(outcomes),
         "table6_emergence.tsv": tables.scores(outcomes, tables.EMERGENCE) if dated else None,
         "table7_distances.tsv": tables.scores(outcomes, tables.DISTANCES) if dated else None,
         "appendix_c_emergence.tsv": tables.emergence_years(outcomes, golds) if dated else None,

@@ -78,7 +78,7 @@ def _measures(senses: pd.DataFrame) -> dict[str, float]:
     }
 
 
-def count_probabilities(outcomes: Sequence[Outcome]) -> pd.DataFrame:
+def sense_counts(outcomes: Sequence[Outcome]) -> pd.DataFrame:
     """Section 5.4: the number of senses that each system gives a target."""
     counts = {o.name: o.senses.groupby("target")["predicted_senses"].first() for o in outcomes}
     return pd.DataFrame(counts).agg(["mean", "min", "max"]).T.reset_index(names="system")

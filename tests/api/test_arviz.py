@@ -19,7 +19,7 @@ arviz = arviz_stats.import_arviz()
 @pytest.fixture(scope="module")
 def fits():
     options = {
-        "onset": {"window": 5},
+        "onset": {},
         "one": {"model": "neo", "senses": 1},
         "hdp": {"model": "hdp"},
     }

@@ -17,7 +17,7 @@ CURVED = planted(np.stack([1 - RISE, RISE], 1), 900, years=YEARS, target="curved
 UNDATED = planted([0.6, 0.4], 200, target="undated", seed=1).assign(year=pd.NA)
 BLANK = CURVED.head(1).assign(id="blank", left="the", right="unheard")
 USES = pd.concat([CURVED, BLANK, UNDATED], ignore_index=True)
-OPTIONS = {"senses": 2, "period": 1, "restarts": 2}
+OPTIONS = {"senses": 2, "period": 1}
 
 
 @pytest.fixture(scope="module", params=["onset", "hdp", "neo", "scan", "detm"])
@@ -132,9 +132,9 @@ def test_it_simulates_from_its_prior(model):
 
 def test_the_posterior_has_named_axes_and_restarts_as_chains(fit):
     share = fit.to_arviz("curved").posterior["share"]
-    assert dict(share.sizes) == {"chain": 2, "draw": 100, "year": 8, "sense": 2}
+    assert dict(share.sizes) == {"chain": 4, "draw": 100, "year": 8, "sense": 2}
     by_chain = share.sel(year=1, sense=1).mean("draw").to_numpy()
     reported = fit.prevalence.query("target == 'curved' and year == 1 and sense == 1")[
         "share"
     ].item()
-    assert by_chain == pytest.approx([reported] * 2, abs=0.04)
+    assert by_chain == pytest.approx([reported] * 4, abs=0.04)

@@ -15,7 +15,7 @@ def test_drift_within_a_sense_is_recovered(model):
     late = rng.random(len(uses)) < np.interp(uses["year"], [2000, 2009], [0.1, 0.9])
     moving = uses["sense"] == "gold0"
     uses.loc[moving, "left"] += np.where(late, " motor", " horse")[moving]
-    fit = dwsi_ppl.fit(uses, model=model, senses=2, period=1, restarts=2)
+    fit = dwsi_ppl.fit(uses, model=model, senses=2, period=1)
     sense = {gold: sense for sense, gold in gold_of_senses(fit, uses).items()}["gold0"]
     words = (
         fit.words("word", top=1000, by_period=True)
@@ -35,7 +35,7 @@ def test_vectors_place_words_that_the_corpus_never_had(tmp_path):
         for rank in range(50)  # the corpus has only the first 40
     }
     write_vectors(tmp_path / "vectors.txt", vectors)
-    fit = dwsi_ppl.fit(uses, model="detm", senses=2, restarts=2, vectors=tmp_path / "vectors.txt")
+    fit = dwsi_ppl.fit(uses, model="detm", senses=2, vectors=tmp_path / "vectors.txt")
     texts = [f"words{sense}w41 words{sense}w42 words{sense}w43" for sense in (0, 1)]
     new = pd.DataFrame({"target": "word", "year": 2005, "left": texts, "right": ""})
     predicted = fit.predict(new)

@@ -75,12 +75,15 @@ def test_a_cluster_that_loses_a_worker(expected, tmp_path):
 
 
 @pytest.mark.parametrize(("devices", "tolerance"), [(1, 0), (2, 1e-3)])
-def test_other_devices_and_another_hash_seed(expected, tmp_path, devices, tolerance):
+def test_other_devices_and_hash_seeds_change_nothing_and_no_tracer_leaks(
+    expected, tmp_path, devices, tolerance
+):
     USES.to_csv(tmp_path / "uses.csv", index=False)
     env = os.environ | {
         "PYTHONHASHSEED": str(devices),
         "JAX_NUM_CPU_DEVICES": str(devices),
         "JAX_PLATFORMS": "cpu",
+        "JAX_CHECK_TRACER_LEAKS": str(devices - 1),  # Two devices trace every program anew.
     }
     command = [
         sys.executable,

@@ -93,7 +93,7 @@ def test_folding_twice_changes_no_word(text):
 
 
 def test_saved_runs_and_acronym_models_keep_their_tokens():
-    saved = Tokeniser.from_json({"stop_words": [], "tokenised": False})
+    saved = Tokeniser(frozenset(), normal_form=False)
     assert pl.select(saved.words(pl.lit("Straße ſo"))).item().to_list() == ["straße", "ſo"]
 
 

@@ -1,5 +1,6 @@
 import re
 
+import msgspec
 import pandas as pd
 import polars as pl
 import pytest
@@ -96,8 +97,12 @@ def test_stop_words_by_language_list_file_or_none(tmp_path):
     (tmp_path / "mine.txt").write_text("UFER\nthe\n")
 
     def kept(stop_words):
-        saved = ReadOptions(stop_words=stop_words).tokeniser.to_json()
-        return " ".join(pl.select(Tokeniser.from_json(saved).words(pl.lit("the, und Ufer"))).item())
+        saved = msgspec.json.encode(ReadOptions(stop_words=stop_words).tokeniser)
+        return " ".join(
+            pl.select(
+                msgspec.json.decode(saved, type=Tokeniser).words(pl.lit("the, und Ufer"))
+            ).item()
+        )
 
     choices = ["en", "de", "none", ["und"], tmp_path / "mine.txt"]
     assert list(map(kept, choices)) == ["und ufer", "the ufer", "the und ufer", "the ufer", "und"]

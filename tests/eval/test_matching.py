@@ -82,7 +82,7 @@ def test_matching_is_one_to_one_and_takes_the_largest_cell(table):
     pairs = matching.global_matching(table)
     used = pairs[pairs != matching.UNPAIRED]
     assert len(set(used)) == len(used) == min(table.shape)
-    assert matching.count_probabilities(table, pairs)["correct"].max() == table.max()
+    assert matching.sense_counts(table, pairs)["correct"].max() == table.max()
 
 
 def test_significance_is_the_exact_signed_rank_probability():

@@ -4,12 +4,12 @@ import pytest
 
 import dwsi_ppl
 from dwsi_ppl.features.tokens import Tokeniser
-from experiments import count_probabilities, paper_corpus
+from experiments import paper_corpus, sense_counts
 from experiments.command import run_command
 
 COUNTS = pl.DataFrame(
     [("AA", "x", 1990, 30), ("AA", "y", 1990, 0), ("AA", "y", 2000, 12), ("B c", "z", 1950, 5)],
-    count_probabilities.COLUMNS,
+    sense_counts.COLUMNS,
     orient="row",
 )
 
@@ -33,15 +33,15 @@ def test_the_file_has_the_scaled_counts(tmp_path, monkeypatch, name):
 
 def test_small_counts_are_right_on_average():
     ones = pl.DataFrame({"count": np.ones(10_000)})
-    scaled = count_probabilities.scaled(ones, 0.1, np.random.default_rng(0))
+    scaled = sense_counts.scaled(ones, 0.1, np.random.default_rng(0))
     assert scaled["count"].sum() == pytest.approx(1000, abs=90)
 
 
 def test_invented_counts_have_the_wanted_sizes():
     random = np.random.default_rng(0)
-    equal = count_probabilities.invented(np.full(3, 40), random)
+    equal = sense_counts.invented(np.full(3, 40), random)
     assert equal.group_by("target").agg(pl.sum("count"))["count"].to_list() == [40, 40, 40]
-    sizes = count_probabilities.paper_like(random).group_by("target").agg(pl.sum("count"))["count"]
+    sizes = sense_counts.paper_like(random).group_by("target").agg(pl.sum("count"))["count"]
     assert (len(sizes), sizes.sum()) == (188, pytest.approx(24e6, abs=188))
 
 
@@ -79,5 +79,5 @@ def test_a_rare_sense_survives_the_minibatches_of_a_large_target(model):
         {"target": "word", "sense": ["usual", "rare"], "year": 2000, "count": [37_600, 2_400]}
     )
     uses = pl.concat(paper_corpus.simulate(counts)).to_pandas()
-    fit = dwsi_ppl.fit(uses, model=model, window=5, restarts=2)
+    fit = dwsi_ppl.fit(uses, model=model, window=5)
     assert len(fit.senses) == 2 and dwsi_ppl.evaluate(fit)["f1_by_rank"]["first"] > 0.6

@@ -152,7 +152,7 @@ def test_a_users_model_is_compared_with_a_built_in_one(planted, tmp_path):
     mine = shutil.copy(neo.__file__, tmp_path / "mine.py")
     run.main(["--model", str(mine), "--model", "neo", "--data", str(data), "--out", str(tmp_path)])
     assert table(tmp_path, "table2")["macro_f1"].head(2).to_dict() == {"mine.py": 1, "NEO": 1}
-    assert table(tmp_path, "count_probabilities")["max"].tolist() == [2, 2, 1, 2]
+    assert table(tmp_path, "sense_counts")["max"].tolist() == [2, 2, 1, 2]
 
 
 def test_the_correlations_of_section_5_4():

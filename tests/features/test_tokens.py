@@ -3,12 +3,11 @@
 from collections import Counter
 from unittest.mock import patch
 
-import numpy as np
 import polars as pl
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dwsi_ppl.arrays import EMPTY, likeliest
+from dwsi_ppl.arrays import EMPTY
 from dwsi_ppl.features import tokens
 from dwsi_ppl.features.tokens import Tokeniser
 
@@ -34,9 +33,3 @@ def test_slots_hold_the_nearest_words_and_the_vocabulary_the_shared_ones(sides, 
     assert found.seen == counts.keys() and found.vocabulary(3) == known
     ids = [[known.index(word) if word in known else EMPTY for word in row] for row in expected]
     assert found.ids(known).tolist() == ids
-
-
-@given(st.integers(1, 9), st.integers(0, 99))
-def test_the_likeliest_is_the_first_of_the_largest(senses, seed):
-    table = np.random.default_rng(seed).integers(4, size=(20, senses)) / 4
-    np.testing.assert_array_equal(likeliest(table), [table.argmax(1), table.max(1)])

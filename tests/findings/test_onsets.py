@@ -155,14 +155,14 @@ def test_documents_in_random_order_seldom_give_an_onset():
         late = rng.beta(0.15, 0.4, 30)  # a document keeps to its sense
         uses = planted(np.stack([1 - late, late], 1), target=f"t{number}", seed=number)
         targets.append(uses.assign(document=uses["year"].astype(str)))
-    run = dwsi_ppl.fit(pd.concat(targets), window=5)._run
+    run = dwsi_ppl.fit(pd.concat(targets))._run
     late = [np.isfinite(target.senses.start_draws).mean((0, 1)).max() for target in run.targets()]
     assert np.mean(np.array(late) >= 0.5) < 0.1
 
 
 def test_shares_are_on_no_grid():
     uses = planted([[0.53, 0.47], [0.55, 0.45]], 4000, purity=1.0, years=[2000, 2001])
-    rows = dwsi_ppl.fit(uses, window=5).prevalence.query("sense == 1")
+    rows = dwsi_ppl.fit(uses).prevalence.query("sense == 1")
     seen = (uses["sense"] == "gold0").groupby(uses["year"]).mean()
     assert rows["share"].tolist() == pytest.approx(seen.tolist(), abs=0.003)
     assert (rows["high"] - rows["low"]).tolist() == pytest.approx([0.0367] * 2, abs=0.006)

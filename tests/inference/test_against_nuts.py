@@ -40,7 +40,7 @@ def assert_bands_agree(fit, draws):
 )
 def test_shares(name, ways):
     """`ways` says which method each value of `inference` must lead to."""
-    fits = [dwsi_ppl.fit(USES, model=name, senses=2, window=5, inference=way) for way in ways]
+    fits = [dwsi_ppl.fit(USES, model=name, senses=2, inference=way) for way in ways]
     draws = nuts(name, fits[0])
     shares = jax.nn.softmax(draws["share_logits"]) if name == "scan" else draws["shares"]
     for way, fit in zip(ways, fits, strict=True):
@@ -90,7 +90,7 @@ def late():
 @pytest.mark.parametrize(("way", "method"), [("auto", "collapsed"), ("nuts", "nuts")])
 def test_the_onset_models_shares_and_starts(late, way, method):
     uses, truth = late
-    fit = dwsi_ppl.fit(uses, senses=2, window=5, period=1, inference=way)
+    fit = dwsi_ppl.fit(uses, senses=2, period=1, inference=way)
     assert_bands_agree(fit, truth["shares"][..., 0])
     sites = fit.to_arviz("word").posterior.sel(sense=2)
     for name, error in (("start", 0.06), ("stray", 0.005)):

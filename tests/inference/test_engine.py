@@ -46,7 +46,7 @@ def test_it_says_when_fewer_senses_survive():
 
 def test_a_large_target_counts_every_use_once_and_keeps_its_rare_sense():
     uses = planted([0.98, 0.02], 2 * BLOCK + 500)
-    fit = dwsi_ppl.fit(uses, model="neo", senses=2, restarts=2)
+    fit = dwsi_ppl.fit(uses, model="neo", senses=2)
     assert dwsi_ppl.evaluate(fit)["macro_f1"] > 0.98
     # The conjugate posterior, given the true senses.
     common = uses[uses["sense"] == "gold0"]
@@ -69,9 +69,9 @@ def test_a_target_that_diverges_leaves_its_companions_unchanged():
     onset, rng = plan("onset", views=True), np.random.default_rng(0)
     sound = replace(problem(planted([0.5, 0.5], 200)), encodings=rng.normal(size=(200, 2)))
     broken = replace(sound, name="broken", encodings=np.full((200, 2), 1e30))
-    (alone,) = engine.infer(onset, [sound], Settings(restarts=1))
+    (alone,) = engine.infer(onset, [sound], Settings())
     with np.errstate(all="ignore"):
-        failed, beside = engine.infer(onset, [broken, sound], Settings(restarts=1))
+        failed, beside = engine.infer(onset, [broken, sound], Settings())
     assert failed is None
     np.testing.assert_array_equal(beside.probabilities, alone.probabilities)
 

@@ -1,8 +1,5 @@
 """An edit changes the update of the sites that it touches, and of no others."""
 
-import os
-import subprocess
-import sys
 
 import jax.numpy as jnp
 import pytest
@@ -118,24 +115,6 @@ def test_views_that_do_not_share_a_sense_are_noticed(tmp_path):
 def test_a_method_refuses_what_it_cannot_fit(model, inference, uses, message):
     with pytest.raises(dwsi_ppl.InputError, match=message):
         dwsi_ppl.fit(planted([0.5, 0.5], uses), model=model, inference=inference)
-
-
-def test_no_tracer_leaks(tmp_path):
-    planted([0.5, 0.5], 100).to_csv(tmp_path / "uses.csv", index=False)
-    command = [
-        sys.executable,
-        "-m",
-        "dwsi_ppl",
-        "fit",
-        "uses.csv",
-        "--model",
-        "neo",
-        "--out",
-        "run",
-    ]
-    checking = os.environ | {"JAX_CHECK_TRACER_LEAKS": "1"}
-    done = subprocess.run(command, cwd=tmp_path, env=checking, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
 
 
 @pytest.mark.parametrize(

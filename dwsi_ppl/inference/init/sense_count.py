@@ -33,7 +33,7 @@ STRATEGIES: dict[str, Callable[[Sequence[Searched], Settings], list[Choice]]] = 
 
 def choose_senses(plan: Plan, searches: Sequence[Searched], settings: Settings) -> list[Partitions]:
     by_words = {
-        n: target for n, searched in enumerate(searches) if searched.problem.substitutes is None
+        n: searched for n, searched in enumerate(searches) if searched.problem.substitutes is None
     }
     strategy = STRATEGIES[plan.count_strategy]
     choices = dict(zip(by_words, strategy([*by_words.values()], settings), strict=True))
