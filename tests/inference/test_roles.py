@@ -1,6 +1,5 @@
 """An edit changes the update of the sites that it touches, and of no others."""
 
-
 import jax.numpy as jnp
 import pytest
 
