@@ -114,7 +114,9 @@ class Fit:
         for target in run.fitted_targets():
             senses = run.tables["senses"].filter(target=target.name)
             odds = senses["onset_probability", "late_probability"].to_numpy().T
-            new, late = odds * run.about.dates_senses  # Unjudged late starts count for nothing.
+            new, late = (
+                odds * run.about.judges_late_starts
+            )  # Unjudged late starts count for nothing.
             part = beyond_drift(target, run.language, new, late, before, after)
             moved = change(target, before, after) or unknown
             rows.append(

@@ -164,7 +164,7 @@ class Stages:
             return gather(self.inputs, replace(self.options, targets=words, mesh=None))
 
         calibration = self.earlier.calibration(run.stems, self.corpus)
-        if run.about.dates_senses and not calibration.late_clusters:
+        if run.about.judges_late_starts and not calibration.late_clusters:
             calibration = calibrate(run, self.pipeline, find_uses, placement, self.reporter)
         return replace(run, about=replace(run.about, calibration=calibration))
 
@@ -200,7 +200,7 @@ class Stages:
             settings=pipeline.settings,
             inference=plan.inference,
             inference_reason=plan.why_not_collapsed,
-            dates_senses=plan.dates_senses,
+            judges_late_starts=plan.judges_late_starts,
             tokeniser=pipeline.tokeniser,
             forms=self.options.forms,
             case_sensitive=self.options.case_sensitive,

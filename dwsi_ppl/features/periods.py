@@ -9,7 +9,7 @@ from dwsi_ppl.errors import InputError
 from dwsi_ppl.features.time_units import Unit
 
 MOST_PERIODS = 2000
-FEWEST_USES = 8  # that default periods must hold on average, leaving aside the empty ones
+FEWEST_PER_PERIOD = 8  # that default periods must hold on average, leaving aside the empty ones
 
 
 class Periods(NamedTuple):
@@ -54,5 +54,5 @@ def choose_periods(
     while True:
         periods = Periods.covering(times, next(round_widths), unit)
         occupied = len(np.unique(periods.of(distinct)))
-        if periods.size <= most and (len(times) >= FEWEST_USES * occupied or occupied <= 2):
+        if periods.size <= most and (len(times) >= FEWEST_PER_PERIOD * occupied or occupied <= 2):
             return periods

@@ -62,11 +62,13 @@ class Tokeniser:
         pieces, piece = distinct(split.explode(empty_as_null=False))
         held = pl.select(self._words(pl.lit(pieces))).to_series()
         words, word = distinct(held.explode(empty_as_null=False))
-        numbered = held.list.len().cum_sum().to_numpy()
+        numbered = held.list.len().cum_sum().cast(pl.Int64).to_numpy()
         running = pl.Series(pa.LargeListArray.from_arrays(np.append(0, numbered), word))[piece]
-        ends = np.append(0, running.list.len().cum_sum()[split.list.len().cum_sum() - 1])
+        ends = np.append(
+            0, running.list.len().cast(pl.Int64).cum_sum()[split.list.len().cum_sum() - 1]
+        )
         codes = np.append(running.explode(empty_as_null=False), np.int32(EMPTY))
-        return Tokens(words, _nearest(codes, ends.astype(np.int64), window))
+        return Tokens(words, _nearest(codes, ends, window))
 
 
 def _nearest(codes: np.ndarray, edges: np.ndarray, window: int) -> np.ndarray:

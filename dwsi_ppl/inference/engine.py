@@ -1,6 +1,6 @@
-"""The stages of a fit, from problems to posteriors. docs/reference/inference.md explains each.
+"""The steps of a fit, from problems to posteriors. docs/reference/inference.md explains each.
 
-Every stage takes a whole group of targets, so that one call to the device serves them all.
+Every step takes a whole group of targets, so that one call to the device serves them all.
 """
 
 from collections.abc import Sequence

@@ -64,7 +64,7 @@ class FittedModel:
     # The posterior around it, without padding. Draws have the axes [chains, draws, ...].
     sites: dict[str, np.ndarray]  # Draws of the sites that are neither per use nor per word.
     site_axes: dict[str, list[str | None]]  # `sense`, `period` and so on, where they are known.
-    share_draws: np.ndarray | None  # Draws of `shares`.
+    share_draws: np.ndarray | None  # [chains, draws, periods, components], of `shares`
     conjugate: ConjugatePosterior | None  # The best chain's, after collapsed steps.
     word_draws: dict[str, np.ndarray] = field(default_factory=dict)  # After NUTS.
 

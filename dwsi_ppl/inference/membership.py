@@ -28,7 +28,7 @@ def _living_components(probabilities: np.ndarray, uses: Problem, rules: CountRul
     """Those that are the likeliest for enough uses, or that the user has given to some use."""
     wins = np.bincount(probabilities.argmax(1))
     winning = np.flatnonzero(wins >= min(rules.fewest_uses, wins.max()))
-    return np.union1d(winning, uses.observed[uses.observed != NO_LABEL])
+    return np.union1d(winning, uses.labels[uses.labels != NO_LABEL])
 
 
 def ppmi_groups(tokens: np.ndarray, wanted: int) -> list[list[int]]:

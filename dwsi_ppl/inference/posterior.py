@@ -1,4 +1,4 @@
-"""`Posterior`: what inference returns for a target. It is the last stage of a fit.
+"""`Posterior`: what inference returns for a target. It is the last step of a fit.
 
 Here every use is scored once more, by the model file's own likelihood (scoring.py). Then
 findings/assembly.py turns those scores into the reported probabilities.

@@ -19,7 +19,7 @@ LARGE = 4 * BLOCK  # A target with this many uses is searched a second time, for
 
 
 class Stream(IntEnum):
-    """Each stage of a fit has random numbers of its own, so that no stage disturbs another."""
+    """Each step of a fit has random numbers of its own, so that no step disturbs another."""
 
     GRADIENT_STEPS = 1
     SENSE_COUNT = 2
@@ -73,7 +73,7 @@ class Problem:
         return lengths(self.words)
 
     @cached_property
-    def observed(self) -> np.ndarray:
+    def labels(self) -> np.ndarray:
         """`given_labels`, but never None. So a correction needs no new program to be compiled."""
         return (
             np.full(len(self), NO_LABEL, np.int8)
@@ -134,7 +134,7 @@ class Problem:
             "words": words.clip(0),
             "present": words != EMPTY,
             "period": pad_rows(self.period[uses], shape.uses).astype(np.int32),
-            "labels": pad_rows(self.observed[uses], shape.uses, NO_LABEL),
+            "labels": pad_rows(self.labels[uses], shape.uses, NO_LABEL),
             "distance": distance.astype(np.int32),
             "senses": senses,
             "vocabulary": np.arange(shape.vocabulary) < self.vocabulary_size,

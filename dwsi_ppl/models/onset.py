@@ -23,7 +23,7 @@ from dwsi_ppl.models import (
 
 NEW_SENSE = 1.0  # larger values expect more senses
 WORD_SMOOTHING = 0.3
-BACKGROUND = 0.1  # the part of each sense's words that any sense may use
+BACKGROUND = 0.1  # the weight, in every sense, of the target's overall word frequencies
 NEAREST, FARTHEST, REACH = 1.2, 0.25, 4.0  # a word's weight fades with distance, by e per REACH
 
 STARTS_LATE = 0.3  # prior probability that a sense begins within the data

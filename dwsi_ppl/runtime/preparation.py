@@ -17,7 +17,7 @@ from dwsi_ppl.inference.problem import MOST_WORDS, Problem
 from dwsi_ppl.settings import MOST_SENSES, Settings
 
 PASSAGE = 32  # So many neighbouring uses in a document make one passage.
-FEWEST_USES = 10
+FEWEST_TO_FIT = 10
 FEWEST_KNOWN = 5  # So many uses must share a word with another.
 
 
@@ -99,8 +99,8 @@ def _periods(name: str, uses: pl.DataFrame, settings: Settings, most: int) -> Pe
 def _reason_to_skip(target: Target) -> str:
     if not len(target.uses):
         return "no uses were found"
-    if len(target.uses) < FEWEST_USES:
-        return f"too few uses: {len(target.uses)}, and a fit needs {FEWEST_USES}"
+    if len(target.uses) < FEWEST_TO_FIT:
+        return f"too few uses: {len(target.uses)}, and a fit needs {FEWEST_TO_FIT}"
     if (known := target.known.sum()) < FEWEST_KNOWN:
         return f"too few uses share a word with another: {known}, and a fit needs {FEWEST_KNOWN}"
     if target.senses_wanted == 0:

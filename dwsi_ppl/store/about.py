@@ -13,7 +13,7 @@ class About:
     settings: Settings
     inference: str  # How the word sites were fitted: collapsed, gradient or nuts.
     inference_reason: str  # Why they could not be collapsed, if they could not.
-    dates_senses: bool  # Whether late starts are set against the drift of the language.
+    judges_late_starts: bool  # Whether late starts are set against the drift of the language.
 
     # What it takes to read new input as the run's own was read.
     tokeniser: Tokeniser

@@ -57,7 +57,12 @@ class Manifest:
         if not self.about.has_todays_versions:
             changed = [name for name in changed if not name.endswith("_fingerprint")]
         if changed:
-            differences = "; ".join(f"{name} was {old[name]}, now {new[name]}" for name in changed)
+            differences = "; ".join(
+                "the stop_words or --tokenised changed"
+                if name == "stop_words"
+                else f"{name} was {old[name]}, now {new[name]}"
+                for name in changed
+            )
             raise InputError(
                 f"{folder} holds a run with other settings ({differences}). "
                 "Add --overwrite to replace it, or choose another folder"

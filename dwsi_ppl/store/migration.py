@@ -25,6 +25,12 @@ from dwsi_ppl.store.run import Run
 
 Plain = dict[str, Any]
 
+_FORMAT_1_COLUMNS = """
+    target sense year share low high uses sense_uses status top_words onset_probability onset_year
+    onset_low onset_high onset_note first_use documents stability name senses posterior message
+    period senses_probability change change_low change_high verdict
+"""
+
 
 def manifest(old: Plain) -> Plain:
     # Format 1 saved no rules. Those that it had are still the defaults.
@@ -48,7 +54,7 @@ def manifest(old: Plain) -> Plain:
         | {
             "rules": rules,
             "corpus": corpus,
-            "dates_senses": old["checks_drift"],
+            "judges_late_starts": old["checks_drift"],
             "plain_pooling": was_fitted_as_format_1,
         }
     )
@@ -160,8 +166,8 @@ def with_findings(run: Run, folder: Path) -> Run:
 
 def _shown_table(path: Path, schema: pl.Schema, run: Run) -> pl.DataFrame:
     table = pl.read_csv(path.read_bytes(), separator="\t", infer_schema=False)
-    later = "substitutes late_probability late_year onset_kind added reprints name_probability"
-    table = table.with_columns(unguarded(pl.all()), **dict.fromkeys(later.split()))
+    later = [name for name in schema if name not in _FORMAT_1_COLUMNS.split()]
+    table = table.with_columns(unguarded(pl.all()), **dict.fromkeys(later))
     table = table.select(*schema).cast(schema)
     editions = {name: run.judgement(name).edition for name in run.stems}
     texts = [name for name in ("message", "onset_note", "top_words") if name in schema]

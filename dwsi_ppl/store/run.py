@@ -112,7 +112,7 @@ class Run:
         done = set(known["targets"].select("target", "edition").rows()) if known else set()
         missing = [name for name in self.stems if (name, self.judgement(name).edition) not in done]
         background = None
-        if missing and self.about.dates_senses:
+        if missing and self.about.judges_late_starts:
             background = Background(self.language, self.about.calibration)
         parts += self._map(lambda name: self._findings_of(name, background), missing)
         return {n: pl.concat([p[n] for p in parts if n in p], how="diagonal") for n in parts[-1]}

@@ -5,9 +5,11 @@ import pandas as pd
 import pytest
 
 import dwsi_ppl
+from dwsi_ppl.inference import engine
 from dwsi_ppl.inference.words import collapsed
 from dwsi_ppl.inference.words.priors import read_priors
 from dwsi_ppl.rules import StoppingRules
+from dwsi_ppl.settings import Settings
 from tests.inference import arrays
 from tests.planted import gold_of_senses, planted
 
@@ -63,12 +65,18 @@ def test_a_use_without_a_known_word_gets_its_periods_shares(fit):
     )
 
 
-def test_a_target_alone_and_shuffled_gets_what_it_got_in_a_batch(model, fit):
+def test_a_target_alone_and_shuffled_gets_what_it_got_among_others(model, fit):
     shuffled = UNDATED.sample(frac=1, random_state=0).assign(sense="hidden")
     alone = dwsi_ppl.fit(shuffled, model=model, **OPTIONS).probabilities("undated")
     pd.testing.assert_frame_equal(
         alone.loc[UNDATED["id"]], fit.probabilities("undated"), check_exact=True
     )
+
+
+def test_a_companion_in_its_batch_changes_nothing(model):
+    pair = [arrays.problem(planted([0.6, 0.4], 200, target=f"t{n}", seed=n), 2) for n in (0, 1)]
+    alone, beside = (engine.infer(arrays.plan(model), p, Settings())[-1] for p in (pair[1:], pair))
+    np.testing.assert_allclose(beside.probabilities, alone.probabilities, atol=1e-5)
 
 
 def test_a_loaded_run_is_the_fresh_one(fit, tmp_path):
@@ -126,7 +134,8 @@ def test_it_simulates_from_its_prior(model):
         uses, dwsi_ppl.simulate(model, uses=2000, periods=4, senses=2, seed=3)
     )
     cells = uses.groupby(["year", "sense"])["share"].agg(["first", "size"])
-    assert (cells["size"] / 500).tolist() == pytest.approx(cells["first"].tolist(), abs=0.2)
+    error = 0.2 if model in ("hdp", "detm") else 0.07  # A main sense is no mean proportion.
+    assert (cells["size"] / 500).tolist() == pytest.approx(cells["first"].tolist(), abs=error)
     assert uses["left"].str.split().str.len().eq(5).all()
 
 

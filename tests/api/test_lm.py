@@ -61,7 +61,7 @@ def test_a_confident_use_with_the_old_substitutes_is_no_attestation_of_the_new_s
     word = fit._run.target("word")
     probabilities = word.senses.probabilities.copy()
     probabilities[word.times.argmin()] = [0, 1]
-    misled = replace(word, posterior=replace(word.senses, probabilities=probabilities))
+    misled = replace(word, fitted=replace(word.senses, probabilities=probabilities))
     assert [int(use.date) for use in quotes.earliest(misled, 1)] == [2010] * 3
 
 
@@ -71,7 +71,7 @@ def test_nor_does_such_a_use_date_the_new_sense(fit):
     probabilities[np.flatnonzero(word.times == 2008)[0]] = [0, 1]
     starts = np.resize([2008.0, 2008, 2010], word.senses.start_draws.shape)
     senses = replace(word.senses, probabilities=probabilities, start_draws=starts)
-    assert late_starts(replace(word, posterior=senses))[1] == (1, 2010, 2008, 2010)
+    assert late_starts(replace(word, fitted=senses))[1] == (1, 2010, 2008, 2010)
 
 
 def test_shift_is_the_distance_between_all_pairs_of_slots_and_substitutes(fit):
@@ -84,6 +84,13 @@ def test_shift_is_the_distance_between_all_pairs_of_slots_and_substitutes(fit):
         for _, half in steady.groupby(steady["year"] >= 2010)
     )
     assert changes["shift"][1] == pytest.approx(0.9 * (1 - first @ second.T).mean(), abs=0.003)
+    # The two senses share no substitute, which gives the likeness of `word`'s halves exactly.
+    word = USES.query("target == 'word'")
+    early, late = (half for _, half in word.groupby(word["year"] >= 2010))
+    first, second = (Guesser().slots(half["left"], half["right"]).vectors for half in (early, late))
+    new = (late["sense"] == "gold1").mean()
+    expected = 0.9 * (1 - first @ second.T).mean() + 0.1 * (1 - (1 - new) / np.hypot(new, 1 - new))
+    assert changes["shift"][0] == pytest.approx(expected, abs=0.005)
 
 
 def test_a_saved_run_predicts_and_gives_its_data(fit, guesser, monkeypatch):

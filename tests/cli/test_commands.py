@@ -95,7 +95,7 @@ def test_skipped_rows_are_listed(dwsi, uses, tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        ("empty.tsv", "empty"),
+        ("empty.tsv", "empty.tsv is empty"),
         ("absent.tsv", "absent.tsv"),
         ("no_right.tsv", "no 'right' column"),
         ("unlabelled.tsv --senses gold", "needs gold labels"),

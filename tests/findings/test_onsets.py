@@ -88,8 +88,10 @@ def test_one_repeated_sentence_is_no_onset():
     repeats = uses.query("year >= 2012").assign(
         left="god bless these united", right="states and their people"
     )
-    fit = dwsi_ppl.fit(pd.concat([uses, repeats.assign(id="again-" + repeats["id"])]))
-    assert len(fit.senses) == 1 and fit.senses["onset_year"].isna().all()
+    both = pd.concat([uses, repeats.assign(id="again-" + repeats["id"])])
+    assert len(dwsi_ppl.fit(both).senses) == 1
+    senses = dwsi_ppl.fit(both, keep_reprints=True).senses
+    assert senses["onset_year"].isna().all() and claims.TOO_NARROW in set(senses["onset_note"])
 
 
 def test_general_drift_is_no_onset_but_a_new_sense_amid_it_is():

@@ -93,9 +93,9 @@ def test_the_onset_models_shares_and_starts(late, way, method):
     fit = dwsi_ppl.fit(uses, senses=2, period=1, inference=way)
     assert_bands_agree(fit, truth["shares"][..., 0])
     sites = fit.to_arviz("word").posterior.sel(sense=2)
-    for name, error in (("start", 0.06), ("stray", 0.005)):
+    for name, error in (("start", {"abs": 0.06}), ("stray", {"rel": 0.4})):
         quartiles = np.quantile(truth[name][:, 1], [0.25, 0.75])
-        assert sites[name].quantile([0.25, 0.75]).to_numpy() == pytest.approx(quartiles, abs=error)
+        assert sites[name].quantile([0.25, 0.75]).to_numpy() == pytest.approx(quartiles, **error)
     assert fit.senses["onset_year"][1] == 2003
     assert fit.settings["inference"] == method and ("divergences" in fit.diagnose()) == (
         way == "nuts"

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import dwsi_ppl
 from dwsi_ppl.inference import engine
-from dwsi_ppl.inference.device import hardware, usage
+from dwsi_ppl.inference.device import hardware, programs, usage
 from dwsi_ppl.inference.device.batches import Batched, batch_max
 from dwsi_ppl.inference.padding import BLOCK
 from dwsi_ppl.inference.words.minibatches import Batching
@@ -36,7 +36,8 @@ def test_minibatches_have_every_use_once_and_in_order(uses):
 
 
 @pytest.mark.parametrize(("name", "calls"), [("onset", 10), ("hdp", 11)])
-def test_sixteen_targets_take_few_calls_and_bytes_and_no_new_program(name, calls):
+def test_sixteen_targets_take_few_calls_and_bytes_and_no_new_program(name, calls, monkeypatch):
+    monkeypatch.setattr(programs, "_compiled", {})  # Other tests have compiled these shapes.
     model = plan(name)
     problems = [
         problem(planted([0.6, 0.4], 200 + 20 * n, target=f"t{n}", seed=n)) for n in range(16)
@@ -46,7 +47,7 @@ def test_sixteen_targets_take_few_calls_and_bytes_and_no_new_program(name, calls
     before = usage.totals()
     together = engine.infer(model, problems, Settings())
     used = usage.totals(before)
-    assert before["programs"] - first["programs"] <= 7
+    assert 0 < before["programs"] - first["programs"] <= 7
     assert used["programs"] == 0 and used["calls"] <= calls and used["bytes"] < 150e6
     assert all(fit.share_draws.shape[-1] == 2 for fit in together)
     np.testing.assert_allclose(together[-1].probabilities, alone.probabilities, atol=0.02)

@@ -143,9 +143,11 @@ def share_draws(name, labels, period, sureness=1e4):
 def test_shares_have_their_conjugate_posterior_at_any_size(dense):
     counts = np.array([[3, 0], [30, 20], [300, 100], [14_000, 6000]])
     if not dense:  # the same problem, among so many periods that the curvature is not kept whole
-        counts = np.vstack([counts, np.ones((preconditioner.MOST_DENSE // 8 + 70, 2), int)])
+        counts = np.vstack([counts, np.ones((preconditioner.MOST_DENSE // 3, 2), int)])
     period, labels = np.indices(counts.shape).reshape(2, -1).repeat(counts.ravel(), axis=1)
-    draws = share_draws("neo", labels, period).shares[..., :4, 0].reshape(-1, 4)
+    drawn = share_draws("neo", labels, period)
+    assert (drawn.state.mean_paths.size <= preconditioner.MOST_DENSE) == dense
+    draws = drawn.shares[..., :4, 0].reshape(-1, 4)
     levels = stats.beta(*(counts[:4] + 1).T).cdf(draws)
     assert levels.mean(0) == pytest.approx(0.5, abs=0.08)
     assert levels.std(0) == pytest.approx(12**-0.5, abs=0.04)

@@ -37,7 +37,7 @@ def polya(path):
     [
         (OneSense, lambda path: SHARES[path[0]] * (len(set(path)) == 1), 1e-5),
         (MixedSenses, lambda path: SHARES[path].prod(), 1e-5),
-        (Urn, polya, 0.06),  # an approximation
+        (Urn, polya, 0.015),  # an approximation
     ],
 )
 def test_senses_are_summed_out(likelihood, prior, tolerance):

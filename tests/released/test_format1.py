@@ -5,10 +5,14 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 import xarray as xr
 
 import dwsi_ppl
+from dwsi_ppl.findings.dating import LateStart
+from dwsi_ppl.findings.tables import FINDINGS
+from dwsi_ppl.store import migration
 
 SAVED = Path(__file__).parent / "format1"
 TABLES = ("senses", "prevalence", "targets")
@@ -50,7 +54,9 @@ def test_it_takes_judgements_and_keeps_the_tables_that_it_was_saved_with(run):
         assert all(f"{now}\t".startswith(f"{was}\t") for was, now in pairs)
 
 
-def test_it_gains_late_starts_from_its_draws_and_kinds_from_its_claims(tmp_path):
+def test_it_gains_late_starts_from_its_draws_and_kinds_from_its_claims(tmp_path, monkeypatch):
+    starts = [LateStart(0.75, 2002), LateStart(0.0)]  # The saved run has no late sense.
+    monkeypatch.setattr(migration, "late_starts", lambda target: starts)
     run = Path(shutil.copytree(SAVED / "onset", tmp_path / "run"))
     saved = pd.read_csv(run / "senses.tsv", sep="\t", dtype=str)
     saved["onset_year"] = ["2002", None]
@@ -58,7 +64,7 @@ def test_it_gains_late_starts_from_its_draws_and_kinds_from_its_claims(tmp_path)
     saved.to_csv(run / "senses.tsv", sep="\t", index=False)
     senses = dwsi_ppl.load(run).senses
     assert senses["onset_kind"].tolist() == ["new sense", "era"]
-    assert senses["late_probability"].tolist() == [0, 0]
+    assert senses["late_probability"].tolist() == [0.75, 0] and senses["late_year"][0] == 2002
 
 
 def test_tables_that_were_sorted_still_serve_and_cut_ones_are_made_anew(tmp_path):
@@ -76,3 +82,11 @@ def test_the_command_that_made_it_still_runs_in_its_folder(tmp_path):
     run = Path(shutil.copytree(SAVED / "neo", tmp_path / "run"))
     fit = dwsi_ppl.fit(SAVED / "uses.tsv", out=run, model="neo", senses=2, restarts=1)
     assert "shares" in fit.to_arviz("word").posterior
+
+
+def test_a_column_of_a_later_release_is_empty_and_costs_no_finding(tmp_path, monkeypatch):
+    run = Path(shutil.copytree(SAVED / "neo", tmp_path / "run"))
+    before = dwsi_ppl.load(run).senses
+    monkeypatch.setitem(FINDINGS, "senses", pl.Schema({**FINDINGS["senses"], "later": pl.String}))
+    after = dwsi_ppl.load(run).senses
+    assert after["later"].isna().all() and after.drop(columns="later").equals(before)

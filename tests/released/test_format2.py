@@ -3,6 +3,7 @@
 These tests use only the public API and the command line, so that they outlive any private name.
 """
 
+from html import escape
 from pathlib import Path
 
 import pandas as pd
@@ -88,7 +89,7 @@ def test_its_report_names_its_senses(name, expected):
     dwsi_ppl.load("copy").report("report.html")
     page, senses = Path("report.html").read_text("utf-8"), expected["contents"]["senses"]
     texts = [words.split()[0] for words in senses["top_words"]]
-    texts += filter(None, senses["name"])
+    texts += [f"{escape(name)}<" for name in filter(None, senses["name"])]  # Not in a script.
     texts += {"table": ["A title of my own"], "documents": ["telex"]}.get(name, [])  # a ranked word
     assert [text for text in texts if text not in page] == []
 

@@ -62,7 +62,7 @@ def initialise_from_senses(
         assert problem.senses_wanted
         rows = shuffled_rows(problem, settings.seed)
         rows = rows[np.argsort(senses.labels[0, rows] == NO_LABEL, kind="stable")]
-        observed = np.where(senses.anchored, senses.labels[0], problem.observed)
+        observed = np.where(senses.anchored, senses.labels[0], problem.labels)
         uses, labels = (
             replace(problem, given_labels=observed).take(rows),
             senses.labels[:, rows[:BLOCK]],

@@ -27,7 +27,7 @@ def main_sense_likelihoods(probabilities: np.ndarray, uses: Problem) -> np.ndarr
     """
     # A use's fold follows from its words, so that the order of the uses does not matter.
     folds = Folds.of(uses.words, uses.vocabulary_size, uses.words.sum(1) % _FOLDS)
-    is_labelled = uses.observed != NO_LABEL
+    is_labelled = uses.labels != NO_LABEL
     for _ in range(_RECOUNTS):
         logs = folds.log_likelihoods(probabilities.reshape(len(uses), -1), smoothing=1)
         likelihoods = softmax(logs.reshape(probabilities.shape), axis=-1)

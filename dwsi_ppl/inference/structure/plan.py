@@ -47,7 +47,7 @@ class Plan:
     nonparametric: bool  # Whether it has `sticks`, and so a prior on its number of senses.
     mixed: bool  # Whether the tokens of one use may differ in sense.
     words_drift: bool
-    dates_senses: bool
+    judges_late_starts: bool
     reads_encodings: bool
     reads_vectors: bool
     starts_from_sketch: bool  # Otherwise gradient steps start at random, whatever the search found.
@@ -173,7 +173,7 @@ def _read_contract(trace: Trace, _: Data) -> dict[str, Any]:
         "nonparametric": "sticks" in trace,
         "mixed": isinstance(likelihood, MixedSenses),
         "words_drift": likelihood.word_probs.ndim == 3,
-        "dates_senses": "start" in trace,
+        "judges_late_starts": "start" in trace,
         "reads_encodings": "encodings" in trace,
     }
 

@@ -64,7 +64,7 @@ class Batching(NamedTuple):
             present=words != EMPTY,
             period=self.split(uses.period.astype(np.int32)),
             encodings=self.split(encodings),
-            labels=self.split(uses.observed, NO_LABEL),
+            labels=self.split(uses.labels, NO_LABEL),
         )
 
 
