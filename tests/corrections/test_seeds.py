@@ -22,7 +22,7 @@ def test_seeds_name_the_senses_and_keep_theirs_even_when_wrong(model):
     ]
     assert agreement(fit, seeds) == 1 and agreement(fit, USES) > 0.97
     assert (fit.probabilities("word").loc[seeds["id"]].max(axis=1) == 1).all()
-    assert (fit.data("word").assigned >= 0).sum() == len(seeds)
+    assert (fit.data("word").labels >= 0).sum() == len(seeds)
 
 
 def test_seeds_part_senses_that_the_model_alone_lumps():

@@ -1,4 +1,5 @@
 from importlib.util import find_spec
+from types import SimpleNamespace
 
 import jax.numpy as jnp
 import numpy as np
@@ -22,7 +23,10 @@ def test_a_row_compares_with_tomotopy(v_measure, reached):
     phases = {"reading": 1, "fitting": 5, "compiling": 3, "running": 7}
     work = {"calls": 1200, "bytes": 3e9, "programs": 9, "at_once": 2}
     ours = Trial(
-        "cold", [Checkpoint(8, v_measure, 0.7)], 10**9, {"seconds": phases, "device_work": work}
+        "cold",
+        [Checkpoint(8, v_measure, 0.7)],
+        10**9,
+        SimpleNamespace(seconds=phases, device_work=work),
     )
     row = bench_speed.cells("hdp", ours, {"tomotopy-hdp": peer, "tomotopy-dtm": ours})
     assert row[2:6] == ["8.0 s", "10.00x", f"tomotopy-hdp {reached}", "1.00 GB"]
