@@ -9,13 +9,13 @@ where p is the share of one of the two. The variance q is measured on draws from
 """
 
 from functools import cache
+from statistics import NormalDist
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 from numpyro import handlers
-from scipy.stats import median_abs_deviation
 
 from dwsi_ppl.inference.device.programs import run
 from dwsi_ppl.inference.structure.plan import Plan
@@ -34,10 +34,10 @@ _PRIOR_DRAWS = 500
 
 @cache
 def walk_variance(plan: Plan) -> np.float32:
-    """The variance q, to one significant digit. The estimate ignores jumps, such as at a start."""
+    """The variance q, to one significant digit. The median ignores jumps, such as at a start."""
     log_shares = np.log(run(_prior_draws, (plan,), optimise=False) + TINY)
     steps = np.diff(log_shares[..., 0] - log_shares[..., 1])
-    variance = TIME_STEPS * median_abs_deviation(steps, axis=None, scale="normal") ** 2
+    variance = TIME_STEPS * (np.median(np.abs(steps)) / NormalDist().inv_cdf(0.75)) ** 2
     return np.float32(f"{max(variance, 1e-6):.0e}")
 
 

@@ -46,11 +46,12 @@ def share_draws(
     weights = likelihood.use_weights(probabilities, uses.period, uses.document)
     cells = likelihood.of_one_sense(probabilities, overall, uses.period, weights)
 
-    # The weights of a cell's uses add up to a gamma variable. Arrays are [periods, draws, ...].
-    sizes = rng.standard_gamma(cells.weights[:, None], (periods, draws, cells.weights.shape[1]))
-    prior = rng.standard_gamma(1 / senses, (periods, draws, senses))
-    shares = cells.reference[:, None]
+    # The weights of a cell's uses add up to a gamma variable.
+    sizes = rng.standard_gamma(cells.weights[..., None], (*cells.weights.shape, draws))
+    prior = rng.standard_gamma(1 / senses, (periods, senses, draws))
+    shares = cells.reference[..., None]  # [periods, senses, draws]
     for _ in range(_EM_STEPS):
-        expected_uses = shares * (sizes / (shares @ cells.odds + 1e-20) @ cells.odds.swapaxes(1, 2))
-        shares = normalised(expected_uses + prior)
-    return shares.swapaxes(0, 1).astype(np.float32)
+        mixtures = cells.odds.swapaxes(1, 2) @ shares + 1e-20
+        expected_uses = shares * (cells.odds @ (sizes / mixtures)) + prior
+        shares = expected_uses / expected_uses.sum(1, keepdims=True).clip(1e-30)
+    return shares.transpose(2, 0, 1).astype(np.float32)
