@@ -15,6 +15,7 @@ class SearchRules:
     sweeps_per_merge: int = 2
     fewest_uses: int = 2  # A cluster that is the likeliest for fewer uses is dropped.
     sliver: float = 0.005  # So is one with a smaller share, if it is unsure of its uses.
+    long_passage: float = 2.0  # A passage may give this many times the uses of the mean passage.
     words_beside_substitutes: float = 0.3  # At full weight the words would find subjects and eras.
 
 
@@ -79,9 +80,8 @@ class OnsetRules:
     era: float = 0.3  # With this much drift, in nats a word, a rejected cluster is called an era.
     one_sense: float = 0.35  # Two new clusters that are this alike are topics of one sense.
     new_word_prior: float = 0.1  # The prior probability that the word itself is new.
-    most_before_new_word: int = (
-        10  # With more earlier documents it is a new sense, and no new word.
-    )
+    # With more earlier documents than this it is a new sense, and no new word.
+    most_before_new_word: int = 10
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ import numpy as np
 from jaxtyping import Array
 
 from dwsi_ppl.inference.fitted import ConjugatePosterior, FittedModel
-from dwsi_ppl.inference.init.initialisation import shuffled_rows
+from dwsi_ppl.inference.init.initialisation import training_rows
 from dwsi_ppl.inference.padding import BLOCK
 from dwsi_ppl.inference.problem import Problem, Stream
 from dwsi_ppl.inference.scoring import Point, evaluate_each, traces_at
@@ -27,7 +27,7 @@ def log_ratios(
     plan: Plan, model: FittedModel, problem: Problem, settings: Settings
 ) -> np.ndarray | None:
     """[draws], or None if the target is too large or the word sites have no approximation q."""
-    uses = problem.take(shuffled_rows(problem, settings.seed)).whitened(model.whitening)
+    uses = problem.take(training_rows(plan, problem, settings)).whitened(model.whitening)
     if len(uses) > MOST_USES or not (model.conjugate or model.parameters):
         return None
     if model.conjugate:

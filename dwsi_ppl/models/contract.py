@@ -14,9 +14,8 @@ class Options(NamedTuple):
 
     window: int = 5
     most_periods: int = 80  # The default --period gives no more than this many.
-    whole_senses: bool = (
-        False  # Choose the number of senses by their gain, and so skip mere topics.
-    )
+    # Seek meanings and not topics: choose senses by their gain, and thin out long passages.
+    whole_senses: bool = False
     learning_rate: float = 0.1
     weight_decay: float = 0.0
     tolerance: float = 5e-3  # Steps stop when the fit changes by fewer nats a word.

@@ -1,6 +1,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 
@@ -8,6 +9,7 @@ import dwsi_ppl
 from dwsi_ppl.inference import engine
 from dwsi_ppl.inference.init import moves, search
 from dwsi_ppl.inference.init.alignment import align, first_alike
+from dwsi_ppl.inference.init.initialisation import training_rows
 from dwsi_ppl.inference.padding import BLOCK
 from dwsi_ppl.inference.problem import Problem
 from dwsi_ppl.inference.words import gradient
@@ -146,3 +148,12 @@ def test_a_stray_sliver_does_not_stand_for_a_sense_that_the_restart_lumped():
     reference = np.eye(2, dtype=np.float32)[[0] * 6 + [1] * 4]
     lumped = np.eye(2, dtype=np.float32)[[0] * 9 + [1]]
     np.testing.assert_allclose(align(lumped, reference), reference, atol=1e-6)
+
+
+def test_onset_learns_from_few_of_one_long_documents_uses():
+    usual = planted([1.0], 200).assign(document=lambda uses: uses.index // 2)
+    speech = planted([1.0], 32, target="other", purity=1.0).assign(document=1000, year=2005)
+    uses = pd.concat([usual, speech.assign(target="word", word="word")])
+    rows = training_rows(plan("onset"), problem(uses), Settings())
+    assert sorted(rows[rows < 200]) == list(range(200)) and (rows >= 200).sum() == 5
+    assert len(training_rows(plan("hdp"), problem(uses), Settings())) == 232

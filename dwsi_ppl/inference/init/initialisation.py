@@ -48,7 +48,7 @@ def initialise_by_search(
 ) -> list[Initialisation]:
     if plan.merges_after_fit:  # The number of senses that was asked for comes in afterwards.
         problems = [replace(problem, senses_wanted=None) for problem in problems]
-    rows = [shuffled_rows(problem, settings.seed) for problem in problems]
+    rows = [training_rows(plan, problem, settings) for problem in problems]
     shuffled = list(map(Problem.take, problems, rows))
     priors = read_priors(plan, shuffled, settings.max_senses)
     partitions = choose_senses(plan, search(plan, shuffled, priors, settings), settings)
@@ -60,7 +60,7 @@ def initialise_from_senses(
 ) -> list[Initialisation]:
     def initialise(problem: Problem, senses: GivenSenses) -> Initialisation:
         assert problem.senses_wanted
-        rows = shuffled_rows(problem, settings.seed)
+        rows = training_rows(plan, problem, settings)
         rows = rows[np.argsort(senses.labels[0, rows] == NO_LABEL, kind="stable")]
         observed = np.where(senses.anchored, senses.labels[0], problem.labels)
         uses, labels = (
@@ -76,11 +76,22 @@ def initialise_from_senses(
     return list(map(initialise, problems, given))
 
 
-def shuffled_rows(problem: Problem, seed: int) -> np.ndarray:
+def training_rows(plan: Plan, problem: Problem, settings: Settings) -> np.ndarray:
+    """The rows of the uses that are fitted, shuffled. Those that have an encoding come first."""
+    rows = _shuffled(problem, settings.seed)
+    if plan.model.options.whole_senses and problem.passage is not None:
+        kept = _without_long_passages(problem, problem.passage, settings.rules.search.long_passage)
+        rows = rows[np.isin(rows, kept) | (problem.labels[rows] != NO_LABEL)]
+    if problem.encodings is not None:
+        rows = rows[np.argsort(np.isnan(problem.encodings[rows, 0]), kind="stable")]
+    return rows
+
+
+def _shuffled(problem: Problem, seed: int) -> np.ndarray:
     """A random order of the uses, which does not depend on the order in which they came.
 
     A passage stays together, and so falls into one minibatch. Its uses share words, and would
-    otherwise vouch for each other. The uses that have an encoding come first, for the search.
+    otherwise vouch for each other.
     """
     hashes = np.zeros(len(problem), np.uint64)
     for slot in problem.words.T[::-1]:
@@ -90,9 +101,19 @@ def shuffled_rows(problem: Problem, seed: int) -> np.ndarray:
         _, firsts, which = np.unique(problem.passage[rows], return_index=True, return_inverse=True)
         place_of_passage = np.random.default_rng(seed).permutation(len(rows))[firsts]
         rows = rows[np.argsort(place_of_passage[which], kind="stable")]
-    if problem.encodings is not None:
-        rows = rows[np.argsort(np.isnan(problem.encodings[rows, 0]), kind="stable")]
     return rows
+
+
+def _without_long_passages(problem: Problem, passage: np.ndarray, limit: float) -> np.ndarray:
+    """The rows left if no passage has more than `limit` times the uses of the mean one, or 5.
+
+    More would let one document make a sense of its own. The rows are the same for every seed, or
+    each seed would date a sense from other evidence.
+    """
+    rows = _shuffled(problem, seed=0)
+    _, firsts, which = np.unique(passage[rows], return_index=True, return_inverse=True)
+    place_in_passage = np.arange(len(rows)) - firsts[which]
+    return rows[place_in_passage < max(limit * len(rows) / len(firsts), 5)]
 
 
 def _initialisation(
