@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from scipy.sparse import csr_array
+from threadpoolctl import threadpool_limits
 
 EMPTY = -1  # The word id of a slot that holds no word.
 NO_LABEL = -1  # The index of the sense of a use that has none.
@@ -27,6 +28,28 @@ def indicators(groups: Sequence[Sequence[int] | np.ndarray], members: int) -> np
 def normalised(weights: np.ndarray) -> np.ndarray:
     """Weights that sum to 1 along the last axis. A row of zeros stays so."""
     return weights / np.maximum(weights.sum(-1, keepdims=True), 1e-30)
+
+
+def unit(vectors: np.ndarray) -> np.ndarray:
+    """Scale vectors to length 1. One that is zero up to rounding becomes zero."""
+    lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
+    return vectors / np.where(lengths > 1e-5, lengths, np.inf)
+
+
+def main_axes(vectors: np.ndarray, count: int) -> np.ndarray:
+    """[dimensions, count]: the leading right singular vectors, then zeros if they run out."""
+    from sklearn.utils.extmath import randomized_svd  # It is slow to import.
+
+    count = min(count, vectors.shape[1])
+    with threadpool_limits(1):  # Rounding would depend on the number of cores.
+        *_, axes = randomized_svd(vectors, min(count, len(vectors)), n_iter=7, random_state=0)
+    return np.pad(axes.T, ((0, 0), (0, count - len(axes))))
+
+
+def shared_start(first: Sequence, second: Sequence) -> int:
+    """How many items two sequences have in common before they differ."""
+    pairs = enumerate(zip(first, second, strict=False))
+    return next((n for n, (a, b) in pairs if a != b), min(len(first), len(second)))
 
 
 def lengths(words: np.ndarray) -> np.ndarray:

@@ -16,7 +16,6 @@ class SearchRules:
     fewest_uses: int = 2  # A cluster that is the likeliest for fewer uses is dropped.
     sliver: float = 0.005  # So is one with a smaller share, if it is unsure of its uses.
     long_passage: float = 2.0  # A passage may give this many times the uses of the mean passage.
-    words_beside_substitutes: float = 0.3  # At full weight the words would find subjects and eras.
 
 
 @dataclass(frozen=True)
@@ -37,18 +36,28 @@ class CountRules:
 
 @dataclass(frozen=True)
 class MeaningRules:
-    """For joining topics into senses. See inference/init/meanings.py."""
+    """For the tree of meaning. See inference/init/meanings.py."""
 
-    alike: float = 0.22  # the likeness of substitutes from which two topics are one sense
-    alike_if_newer: float = 0.5  # if one came late and the other did not
-    alike_if_both_late: float = 0.3
-    alike_if_twins: float = 0.12  # if both came late, and at once
-    alike_if_broad: float = 0.35  # for any two late ones, where the substitutes are broad
-    alike_if_broad_and_newer: float = 0.42
-    late: float = 10.0  # nats by which a late start must beat a steady share
-    alike_to_pool: float = 0.4  # topics this alike add up their evidence for one start
-    fewest_uses: int = 10  # a smaller sense joins its nearest
-    least_share: float = 0.05
+    leaves: int = 32
+    cut: float = 0.25  # Branches that are further apart than this are senses.
+    cut_if_broad: float = 0.5  # This is the cut for the corpus model's slots.
+    time_weight: float = 2.0
+    twin_weight: float = 4.0
+    phrase_weight: float = 0.4
+    full_share: float = 0.05  # A branch with a smaller share must lie further off.
+    fewest_uses: int = 3
+    # A vector's evidence is divided by this in the fit. Otherwise a use near the border of a late
+    # sense would be sure of it, whatever its year, and would hide the onset.
+    temperature: float = 3.0
+
+
+@dataclass(frozen=True)
+class SubjectRules:
+    """For telling a target's senses by subject, and not by meaning. See runtime/subjects.py."""
+
+    familiar: float = 0.85  # A word with one meaning goes by subject if it is less familiar,
+    alike: float = 0.4  # or if its two halves are less alike in their context words,
+    least_share: float = 0.15  # and each has this part of the uses.
 
 
 @dataclass(frozen=True)
@@ -88,18 +97,8 @@ class OnsetRules:
 class NoveltyRules:
     """A logistic regression's weights by cue, learnt from planted senses (docs/guide/onsets.md)."""
 
-    by_meaning: dict[str, float] = field(
-        default_factory=lambda: {
-            "intercept": -7.5,
-            "substitutes": -15.3,
-            "words": -3.8,
-            "first_share": 1.7,
-            "missed": 2.25,
-            "documents": 1.7,
-            "jump": 1.6,
-            "drift": -3.9,
-        }
-    )
+    # Only a run of format 2 has these, for the senses that it found in masked slots.
+    by_masked_slots: dict[str, float] = field(default_factory=dict)
     by_corpus_model: dict[str, float] = field(
         default_factory=lambda: {
             "intercept": -0.9,
@@ -133,6 +132,7 @@ class Rules:
     search: SearchRules = SearchRules()
     sense_count: CountRules = CountRules()
     meaning: MeaningRules = MeaningRules()
+    subject: SubjectRules = SubjectRules()
     stopping: StoppingRules = StoppingRules()
     temperature: TemperatureRules = TemperatureRules()
     onset: OnsetRules = OnsetRules()

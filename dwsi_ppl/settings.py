@@ -39,6 +39,7 @@ class Settings:
     inference: str = "auto"
     group: str | None = None
     keep_reprints: bool = False
+    encode: int | str = 4096
 
     # These are digests, and no paths, of the code, files and models that those choices name.
     model_fingerprint: str = ""
@@ -63,6 +64,9 @@ class Settings:
         if self.senses not in ("auto", "gold"):
             number = int(self.senses) if str(self.senses).isdecimal() else self.senses
             checked["senses"] = whole_number("senses", number, 1, MOST_SENSES, "auto, gold or ")
+        if self.encode != "all":
+            number = int(self.encode) if str(self.encode).isdecimal() else self.encode
+            checked["encode"] = whole_number("encode", number, 10, 10**9, "all or ")
         if not (isinstance(self.granularity, Real) and 0 < self.granularity < 1000):
             raise InputError(
                 f"--granularity is a number above 0 and below 1000, not {self.granularity!r}"
@@ -78,6 +82,9 @@ class Settings:
     @property
     def unit(self) -> Unit:
         return Unit.of_period(self.period)
+
+    def uses_to_encode(self, uses: int) -> int:
+        return uses if self.encode == "all" else min(uses, int(self.encode))
 
     @property
     def choices(self) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""How many real uses a second the masked language model takes, with an empty cache.
+"""How many real uses a second the language model takes, with an empty cache.
 
 python experiments/bench_lm.py [--lm NAME] [--uses 2000]
 """
@@ -12,14 +12,18 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 import numpy as np
+import polars as pl
 
 import dwsi_ppl
-from dwsi_ppl.features.masked import DEFAULT_LM, MaskedModel
+from dwsi_ppl.features.languages import ENGLISH_LM
+from dwsi_ppl.features.passages import passages
+from dwsi_ppl.features.pretrained.language_model import LanguageModel
+from dwsi_ppl.features.unmasked import UnmaskedModel
 from dwsi_ppl.inference.device import hardware
 from experiments import addresses
 from experiments.command import at_least, parser_for, run_command
 
-WARM_UP = 50  # uses, which compile the programs
+WARM_UP = 200  # uses, which compile the programs
 
 
 def matrix_speed() -> float:
@@ -34,16 +38,16 @@ def matrix_speed() -> float:
 
 def main() -> None:
     parser = parser_for(__doc__)
-    parser.add_argument("--lm", default=DEFAULT_LM)
+    parser.add_argument("--lm", default=ENGLISH_LM)
     parser.add_argument("--uses", type=at_least(1), default=2000)
     options = parser.parse_args()
     uses = dwsi_ppl.read_uses(addresses.documents(), targets=["country", "people", "government"])
-    left, right = (uses[side][: WARM_UP + options.uses].tolist() for side in ("left", "right"))
+    texts = passages(pl.from_pandas(uses[: WARM_UP + options.uses]))
     with tempfile.TemporaryDirectory() as os.environ["DWSI_CACHE"]:
-        lm = MaskedModel(options.lm)
-        lm.slots(left[:WARM_UP], right[:WARM_UP])
+        lm = UnmaskedModel(LanguageModel(options.lm))
+        lm.read(texts[:WARM_UP])
         began = time.perf_counter()
-        done = len(lm.slots(left[WARM_UP:], right[WARM_UP:]).vectors)
+        done = len(lm.read(texts[WARM_UP:]).word)
         seconds = time.perf_counter() - began
     print(f"{options.lm} on {hardware.describe()}: {done / seconds:.0f} uses a second")
     print(f"The CPU multiplies matrices at {matrix_speed():.0f} GFLOP/s")

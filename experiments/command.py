@@ -16,6 +16,12 @@ def parser_for(description: str | None) -> argparse.ArgumentParser:
     )
 
 
+def add_lm_flags(parser: argparse.ArgumentParser) -> None:
+    """They set `lm`, as `dwsi_ppl.fit` takes it."""
+    parser.add_argument("--lm", nargs="?", const=True, metavar="NAME")
+    parser.add_argument("--no-lm", dest="lm", action="store_const", const=False)
+
+
 def at_least(least: float, kind: type = int) -> Callable[[str], Any]:
     """An argparse type for a bounded number."""
 

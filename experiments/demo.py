@@ -17,7 +17,6 @@ def main() -> None:
     fit = dwsi_ppl.fit(
         addresses.documents(),
         targets=[*CHANGED, *CONTROLS],
-        lm=True,
         out=RUN,
         overwrite=True,
         progress=True,

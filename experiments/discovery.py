@@ -3,7 +3,7 @@
 python experiments/discovery.py known CORPUS --words FILE_OR_LIST [--lm]
 python experiments/discovery.py planted FOLDER...     # as for planted.py
 python experiments/discovery.py shuffled CORPUS       # JSON Lines, with its years shuffled
-python experiments/discovery.py changes [--lm]        # `dwsi changes`, on the addresses
+python experiments/discovery.py changes [--no-lm]     # `dwsi changes`, on the addresses
 """
 
 import sys
@@ -16,7 +16,7 @@ import pandas as pd
 
 import dwsi_ppl
 from experiments import addresses
-from experiments.command import parser_for, run_command
+from experiments.command import add_lm_flags, parser_for, run_command
 
 TOP = 100
 
@@ -51,7 +51,7 @@ def main() -> None:
     parser.add_argument("what", choices=["known", "planted", "shuffled", "changes"])
     parser.add_argument("paths", nargs="*", type=Path)
     parser.add_argument("--words", default="", help="by commas, or a table with `target`")
-    parser.add_argument("--lm", nargs="?", const=True)
+    add_lm_flags(parser)
     options = parser.parse_args()
     if options.what == "changes":
         changes(options.lm)

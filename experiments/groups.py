@@ -58,7 +58,7 @@ def alike_in_the_addresses() -> None:
     words = [*addresses.CHANGED, *addresses.UNSEEN_CONTROLS]
     for name, chance in chances.items():
         grouped = documents.assign(party=rng.random(len(documents)) < chance)
-        groups = dwsi_ppl.fit(grouped, targets=words, group="party").groups
+        groups = dwsi_ppl.fit(grouped, targets=words, group="party", lm=False).groups
         gaps = groups.groupby(["target", "sense"])["observed_share"].agg(np.ptp)
         print(f"Speeches grouped {name}: {claims(groups)}. Mean raw gap: {gaps.mean():.2f}")
 

@@ -1,8 +1,8 @@
 """Are the claimed onsets the real ones?
 
-python experiments/onsets.py controls [--lm]   # State of the Union: changed and steady words
-python experiments/onsets.py shuffled [--lm]   # the same, with the speeches' years shuffled
-python experiments/onsets.py stable [--lm]     # the changed words, with other seeds and with tags
+python experiments/onsets.py controls [--no-lm]   # State of the Union: changed and steady words
+python experiments/onsets.py shuffled [--no-lm]   # the same, with the speeches' years shuffled
+python experiments/onsets.py stable [--no-lm]     # changed words, with other seeds and with tags
 python experiments/onsets.py known RUN --truth FILE
 python experiments/onsets.py score RUN... [--truth FILE]
 
@@ -27,7 +27,7 @@ from dwsi_ppl.eval.emergence import emergence_accuracy, judge
 from dwsi_ppl.eval.matching import Accuracy
 from dwsi_ppl.store.folder import open_run
 from experiments import addresses
-from experiments.command import parser_for, run_command
+from experiments.command import add_lm_flags, parser_for, run_command
 
 LATE, NEAR = 20, 2  # years
 
@@ -115,7 +115,7 @@ def main() -> None:
     parser.add_argument("what", choices=["controls", "shuffled", "stable", "known", "score"])
     parser.add_argument("runs", nargs="*", type=Path)
     parser.add_argument("--truth", type=Path)
-    parser.add_argument("--lm", nargs="?", const=True)
+    add_lm_flags(parser)
     options = parser.parse_args()
     if options.what == "score":
         score(options.runs, options.truth)

@@ -1,7 +1,7 @@
 """Planted senses in really dated text: are they found, and dated?
 
-python experiments/planted.py [--lm] [--seeds 2 3 4]      # plants them in the addresses
-python experiments/planted.py FOLDER... --within 2 [--lm]  # scores them where they were planted
+python experiments/planted.py [--no-lm] [--seeds 2 3 4]      # plants them in the addresses
+python experiments/planted.py FOLDER... --within 2 [--no-lm]  # scores them where they were planted
 
 A steady word is given a sense by taking over the uses of another, from the start or from some year.
 A folder has corpus.jsonl, gold.tsv (id, target, sense: the word that really stood there) and
@@ -19,7 +19,7 @@ import pandas as pd
 
 import dwsi_ppl
 from experiments import addresses
-from experiments.command import at_least, parser_for, run_command
+from experiments.command import add_lm_flags, at_least, parser_for, run_command
 
 
 class Planted(NamedTuple):
@@ -92,7 +92,7 @@ def score(fit: dwsi_ppl.Fit, planted: Planted, within: int) -> dict[str, float]:
 def main() -> None:
     parser = parser_for(__doc__)
     parser.add_argument("folders", nargs="*", type=Path)
-    parser.add_argument("--lm", nargs="?", const=True)
+    add_lm_flags(parser)
     parser.add_argument("--seeds", nargs="+", type=at_least(0), default=[2, 3, 4])
     parser.add_argument("--within", type=at_least(0), default=10, help="years")
     options, rows, clusters = parser.parse_args(), {}, []

@@ -35,6 +35,7 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     parser.add_argument("--data", type=Path, metavar="FILE", help="uses with a column 'sense'")
     parser.add_argument("--out", type=Path, metavar="DIR", help=f"default: {RESULTS}/<data name>")
     parser.add_argument("--vectors", type=Path, metavar="FILE", help="for DETM-DWSI_i")
+    parser.add_argument("--lm", action="store_true", help="add onset with its language model")
     parser.add_argument("--encoder", action="store_true", help="add onset with the text encoder")
     parser.add_argument("--ablation", action="store_true", help="add onset with parts taken away")
     parser.add_argument("--example", metavar="TARGET", help="for Table 1 and Figure 1")
@@ -63,7 +64,10 @@ def choose_systems(
     options: argparse.Namespace, data: Dataset, inputs: Path
 ) -> tuple[list[System], list[str]]:
     """The systems, and what the reader should know about them."""
-    wanted = {*options.model, *(["onset"] if options.encoder or options.ablation else [])}
+    wanted = {
+        *options.model,
+        *(["onset"] if options.lm or options.encoder or options.ablation else []),
+    }
     chosen, notes = list(map(systems.of_file, options.files)), []
     for model in (model for model in systems.BY_MODEL if model in wanted):
         chosen += systems.BY_MODEL[model]
@@ -71,6 +75,8 @@ def choose_systems(
             vectors, note = word_vectors(options.vectors, data, inputs)
             chosen += [systems.with_vectors(vectors)] if vectors else []
             notes.append(note)
+    if options.lm:
+        chosen.append(systems.WITH_LM)
     if options.encoder:
         Encoder()  # if it is unavailable, say so before the other systems train
         chosen.append(systems.WITH_ENCODER)
@@ -103,6 +109,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
         results.append(outcome := outcomes.of_model(system, training, data.targets, example))
         how = "reused" if training.reused else "fitted"
         print(f"{system.name} {how}: V-measure {outcome.scores['v_measure_mean']:.3f}", flush=True)
+        verdicts = training.run.tables["targets"].drop_nulls("verdict").remove(verdict="healthy")
+        for verdict, names in verdicts.group_by("verdict").agg("target").sort("verdict").rows():
+            notes.append(f"Verdict '{verdict}' for {system.name}: {', '.join(names)}.")
         if unfitted := outcome.scores["unfitted_targets"]:
             failed |= any(training.run.target(name).status == "failed" for name in unfitted)
             notes.append(f"Not fitted by {system.name}, so not scored: {', '.join(unfitted)}.")

@@ -46,6 +46,7 @@ def swapped(old: str, new: str, path: Path) -> Path:
 
 
 def row(name: str, data: Path, options: dict[str, object]) -> str:
+    options = options | {"lm": False}  # The edits then show against the words alone.
     senses = dwsi_ppl.fit(addresses.documents(), targets="security", **options).senses  # type: ignore[arg-type]
     onsets = ", ".join(map(str, senses["onset_year"].dropna())) or "none"
     for _ in ("cold", "warm"):

@@ -10,7 +10,9 @@ from hypothesis import settings
 
 from dwsi_ppl.cli import main
 from dwsi_ppl.errors import DwsiWarning
+from dwsi_ppl.features import meaning_map
 from dwsi_ppl.findings.arviz_stats import import_arviz
+from tests.guesser import write_guesser
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
@@ -57,3 +59,11 @@ def dwsi(capsys):
         return SimpleNamespace(status=stop.value.code, out=out, err=err)
 
     return run
+
+
+@pytest.fixture(scope="module")
+def guesser(tmp_path_factory):
+    """The folder of a tiny language model, whose map is found as the default models' are."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(meaning_map, "FOLDER", folder := tmp_path_factory.mktemp("guesser"))
+        yield write_guesser(folder)

@@ -1,11 +1,23 @@
-"""A stand-in for a masked language model, and simulated uses that it understands."""
+"""A tiny BERT whose weights are set by hand, and simulated uses that it understands.
 
-import zlib
+Its attention is uniform, so a word's vector is its own direction plus those of its passage: much of
+a mark that tells the sense, a little of the topic, and some noise. Its head knows the word "word".
+"""
 
 import numpy as np
+from safetensors.numpy import save_file
 
-from dwsi_ppl.features.substitutes import Slots
+from dwsi_ppl.features import meaning_map
+from dwsi_ppl.features.pretrained.language_model import LanguageModel
+from dwsi_ppl.features.unmasked import UnmaskedModel
+from dwsi_ppl.features.views import Projection
+from tests.features.checkpoints import shapes, tokeniser, write
 from tests.planted import planted
+
+MARKS = {"gold0": ";", "gold1": ":"}
+SUBSTITUTES = [[f"{stem}{letter}" for letter in "abcdefghijkl"] for stem in ("old", "new")]
+_DIRECTIONS = np.kron(np.eye(16), [1, -1])  # Each has a mean of zero, which layer norms keep.
+_SENSES, _TOPICS, _NOISE = _DIRECTIONS[1:3], _DIRECTIONS[3:6], _DIRECTIONS[6:]
 
 
 def with_topics(shares, uses=600, seed=0, **options):
@@ -13,31 +25,41 @@ def with_topics(shares, uses=600, seed=0, **options):
     frame = planted(shares, uses, purity=0.0, seed=seed, **options)
     topic = np.random.default_rng(seed + 1).integers(3, size=uses)
     right = [
-        text.replace("any", f"topic{n}") for text, n in zip(frame["right"], topic, strict=True)
+        text.replace("any", f"topic{n}", 3) for text, n in zip(frame["right"], topic, strict=True)
     ]
-    return frame.assign(
-        left=frame["left"] + frame["sense"].map({"gold0": " .", "gold1": " !"}), right=right
-    )
+    return frame.assign(left=frame["left"] + " " + frame["sense"].map(MARKS), right=right)
 
 
-class Guesser:
-    """Its vectors show the topic as clearly as the sense, and its guesses show only the sense."""
+def write_guesser(folder):
+    """The model, with its map beside it. Set `meaning_map.FOLDER` to the folder."""
+    folder.mkdir(parents=True, exist_ok=True)
+    rng, width = np.random.default_rng(0), _DIRECTIONS.shape[1]
+    special = ["[CLS]", "[PAD]", "[SEP]", "[UNK]", "[MASK]"]
+    vectors = dict.fromkeys([*special, "word", "words", "CNN"], _DIRECTIONS[0])
+    vectors |= dict(zip(MARKS.values(), _SENSES, strict=True))
+    for sense, words in zip(_SENSES, SUBSTITUTES, strict=True):
+        vectors |= {word: sense + rng.normal(0, 0.1, len(_NOISE)) @ _NOISE for word in words}
+    for rank in range(40):
+        vectors[f"anyw{rank}"] = rng.normal(size=len(_NOISE)) @ _NOISE
+        vectors |= {f"topic{n}w{rank}": topic for n, topic in enumerate(_TOPICS)}
 
-    name = fingerprint = "guesser"
-    words = np.array([f"{stem}{letter}" for stem in ("old", "new") for letter in "abcdefghijkl"])
-
-    def __init__(self, *_):
-        pass
-
-    def slots(self, lefts, rights, progress=None):
-        vectors, guesses = [], []
-        for left, right in zip(lefts, rights, strict=True):
-            rng, new = np.random.default_rng(zlib.crc32((left + right).encode())), left[-1] == "!"
-            vectors.append(rng.normal(size=40))
-            vectors[-1][[new + 0, 2 + int(right[5])]] += 6
-            guesses.append(12 * new + rng.permutation(12)[:10])
-        if progress:
-            progress(len(lefts))
-        unit = np.float32(vectors / np.linalg.norm(vectors, axis=1, keepdims=True))
-        probabilities = np.tile(np.float32(0.3 / np.arange(1, 11)), (len(lefts), 1))
-        return Slots(unit, np.array(guesses), probabilities, self.words.tolist())
+    tensors = {
+        name: np.ones(shape) if name.endswith("Norm.weight") else np.zeros(shape)
+        for name, shape in shapes("bert", width, len(vectors)).items()
+    }
+    gains = np.repeat([0, 20, 3.6, 1.5], [1, 2, 3, 10])
+    attention = "bert.encoder.layer.0.attention"
+    tensors |= {
+        "bert.embeddings.word_embeddings.weight": np.stack([*vectors.values()]),
+        f"{attention}.self.value.weight": _DIRECTIONS.T * gains @ _DIRECTIONS / 2,
+        f"{attention}.output.dense.weight": np.eye(width),
+        "cls.predictions.transform.dense.weight": np.eye(width),
+        "cls.predictions.bias": 12.0 * np.isin([*vectors], ["word", "words"]),
+    }
+    save_file({n: t.astype(np.float32) for n, t in tensors.items()}, folder / "model.safetensors")
+    sizes = {"num_attention_heads": 1, "num_hidden_layers": 2}
+    write(folder / "config.json", {"model_type": "bert", **sizes})
+    write(folder / "tokenizer.json", tokeniser([*vectors]))
+    identity = Projection(np.zeros(2 * width, np.float32), np.eye(2 * width, width))
+    meaning_map.save(folder / "map.npz", identity, UnmaskedModel(LanguageModel(folder)))
+    return folder

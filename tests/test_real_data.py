@@ -17,7 +17,18 @@ import dwsi_ppl
 @pytest.mark.filterwarnings("ignore:.*fewer senses survived")
 def test_scores(shared_data, data, model, senses, v_measure, macro_f1):
     scores = dwsi_ppl.evaluate(
-        dwsi_ppl.fit(shared_data / f"{data}.tsv", model=model, senses=senses)
+        dwsi_ppl.fit(shared_data / f"{data}.tsv", model=model, senses=senses, lm=False)
     )
     assert scores["v_measure_mean"] >= v_measure
     assert scores["macro_f1"] >= macro_f1
+
+
+def test_the_default_on_a_sample_of_bank(shared_data):
+    uses = dwsi_ppl.read_uses(shared_data / "bank.tsv").sample(500, random_state=0)
+    try:
+        fit = dwsi_ppl.fit(uses)
+    except dwsi_ppl.InputError as error:
+        if "could not be downloaded" not in str(error):
+            raise
+        pytest.skip("the language model cannot be downloaded")
+    assert len(fit.senses) == 2 and dwsi_ppl.evaluate(fit)["v_measure_mean"] >= 0.8

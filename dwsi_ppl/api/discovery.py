@@ -18,10 +18,13 @@ from dwsi_ppl.discovery import phrases, ranking, substitutes
 from dwsi_ppl.discovery.spool import FEWEST_DOCUMENTS, PASSAGE, TokenSpool
 from dwsi_ppl.discovery.survey import Survey
 from dwsi_ppl.errors import DwsiWarning, InputError
-from dwsi_ppl.features.masked import DEFAULT_LM, MaskedModel
+from dwsi_ppl.features import languages, stop_words
+from dwsi_ppl.features.masked import MaskedModel
+from dwsi_ppl.features.pretrained.language_model import LanguageModel
 from dwsi_ppl.features.time_units import Unit
 from dwsi_ppl.files import write_table
 from dwsi_ppl.findings import table_dates
+from dwsi_ppl.runtime import model_choice
 from dwsi_ppl.runtime.progress import Reporter
 from dwsi_ppl.settings import checked_period, whole_number
 from dwsi_ppl.store import folder
@@ -35,6 +38,7 @@ def discover(
     out: FilePath | None = None,
     fit: int = 0,
     lm: FilePath | bool | None = None,
+    language: str | None = None,
     period: int | str | None = None,
     group: str | None = None,
     seed: int = 0,
@@ -48,7 +52,8 @@ def discover(
         inputs: A data frame, file, folder or list of them, with documents.
         out: A folder for `words.tsv`.
         fit: Go on to fit this many from the top. `out` is then a run folder, with its report.
-        lm: As for `fit`. It ranks the best candidates again, and serves the fit too.
+        lm: As for `fit`. If you give it, it also ranks the best candidates again.
+        language: As for `fit`. If you give it, the ranking uses its stop words too.
         period: As for `fit`. By default time runs in years, or finer if there are one or two.
         group: For the fit.
         seed: With the input, this decides which uses are sampled.
@@ -72,13 +77,15 @@ def discover(
         raise InputError("discover ranks every word. To study those that you name, use fit")
     if out is not None:
         folder.check_usable(Path(out))
-    options = ReadOptions(unit=Unit.of_period(period), **reading)
-    model = MaskedModel(DEFAULT_LM if lm is True else str(lm)) if lm else None
+    language = None if language is None else languages.checked(language)
+    defaults: dict[str, Any] = {"stop_words": stop_words.or_english(language or "en")}
+    options = ReadOptions(unit=Unit.of_period(period), **defaults | reading)
+    named = LanguageModel(str(lm)) if lm and lm is not True else None
 
     with Reporter(progress) as reporter:
         table, unit, bad_rows = _ranked(inputs, options, period is None, seed, reporter)
-        if model:
-            table = _reranked(table, inputs, replace(options, unit=unit), model, reporter)
+        if lm:
+            table = _reranked(table, inputs, replace(options, unit=unit), named, language, reporter)
     table = table_dates.shown(table, unit)
     if out is not None:
         with folder.writing(Path(out)):
@@ -93,6 +100,7 @@ def discover(
             out=out,
             targets=_forms(table.head(fit)),
             lm=lm,
+            language=language,
             period=period if unit is Unit.YEAR else str(unit),
             group=group,
             seed=seed,
@@ -134,12 +142,23 @@ def _ranked(
 
 
 def _reranked(
-    table: pl.DataFrame, inputs: Inputs, options: ReadOptions, lm: MaskedModel, reporter: Reporter
+    table: pl.DataFrame,
+    inputs: Inputs,
+    options: ReadOptions,
+    named: LanguageModel | None,
+    language: str | None,
+    reporter: Reporter,
 ) -> pl.DataFrame:
     if (best := substitutes.candidates(table)).is_empty():
         return table
-    done, unlike = reporter.counter("Candidates", len(best)), {}
     with gather(inputs, replace(options, targets=_forms(best))) as corpus:
+        texts = model_choice.sample_texts(corpus)
+        language = language or languages.detect(texts)
+        if named:
+            model_choice.check_reads(named, language, texts)
+        if (model := named or model_choice.for_language(language, texts, True)) is None:
+            return table
+        lm, done, unlike = MaskedModel(model), reporter.counter("Candidates", len(best)), {}
         for word, time in best.select("word", "year").rows():
             uses = corpus.uses(word)
             is_late = options.unit.of(uses) >= time

@@ -34,20 +34,18 @@ class EarlierRun:
     overwrite: bool
 
     @classmethod
-    def checked(
-        cls, place: Path | None, overwrite: bool, fitter: Fitter, options: ReadOptions
-    ) -> "EarlierRun":
+    def at(cls, place: Path | None, overwrite: bool) -> "EarlierRun":
+        return cls(place, manifest.read_if_any(place, overwrite) if place else None, overwrite)
+
+    def check_settings(self, fitter: Fitter, options: ReadOptions) -> None:
         """Raises if the new fit may not take its place."""
-        earlier = cls(place, manifest.read_if_any(place, overwrite) if place else None, overwrite)
-        if place and (old := earlier.extended):
-            if old.about.settings.corpus_model and not any(
-                (fitter.settings.lm, fitter.settings.encoder)
-            ):
-                fitter = fitter.with_settings(views=True)  # The new fit has yet to learn its own.
-            old.check_settings(place, fitter.settings)
-            if options.forms:
-                earlier._refuse_to_lose(old.targets.keys() - options.forms, "--targets")
-        return earlier
+        if not (self.place and (old := self.extended)):
+            return
+        if old.about.settings.corpus_model and not (fitter.settings.lm or fitter.settings.encoder):
+            fitter = fitter.with_settings(views=True)  # The new fit has yet to learn its own.
+        old.check_settings(self.place, fitter.settings)
+        if options.forms:
+            self._refuse_to_lose(old.targets.keys() - options.forms, "--targets")
 
     @property
     def extended(self) -> Manifest | None:

@@ -6,11 +6,13 @@ from typing import Any
 
 import pandas as pd
 
+from dwsi_ppl.api.language_choice import LanguageChoice
 from dwsi_ppl.api.result import Fit
 from dwsi_ppl.api.stages import Stages, Stopwatch
 from dwsi_ppl.corpus.gather import Inputs
 from dwsi_ppl.corpus.options import FilePath, ReadOptions
 from dwsi_ppl.corpus.targets import TargetList
+from dwsi_ppl.features import languages
 from dwsi_ppl.runtime.fitter import Fitter
 from dwsi_ppl.runtime.model_source import find_model
 from dwsi_ppl.runtime.pipeline import Pipeline
@@ -39,9 +41,11 @@ def fit(
     vectors: FilePath | None = None,
     encoder: FilePath | bool | None = None,
     lm: FilePath | bool | None = None,
+    language: str | None = None,
+    encode: int | str = 4096,
     dictionary: FilePath | None = None,
     seeds: FilePath | pd.DataFrame | None = None,
-    stop_words: FilePath | Iterable[str] | None = "en",
+    stop_words: FilePath | Iterable[str] | None = "auto",
     workers: int | None = None,
     scheduler: str | None = None,
     overwrite: bool = False,
@@ -71,13 +75,17 @@ def fit(
         inference: How the word sites are fitted: `auto`, `collapsed` or `gradient`. With `nuts`,
             a small target's fit is followed by NUTS on all sites.
         vectors: A file of word vectors, for `detm`.
-        encoder: For `onset`: True for the default text encoder, or a hub name or a folder.
-        lm: True for the default masked language model, or a hub name or a folder. With it `onset`
-            tells senses apart by meaning, and the other models take substitutes as their words.
+        encoder: For `onset`: True for the default text encoder, or a hub name or a folder. It
+            takes the place of the language model, unless `lm` is given too.
+        lm: A pretrained language model, by hub name or folder, or True for the one that suits the
+            language. With it `onset` tells senses apart by meaning, and the other models take
+            substitutes as their words. By default only `onset` has one. False is for none.
+        language: The text's ISO 639 code, such as `de`. By default it is detected.
+        encode: How many uses of a target a model reads, or `all`. The rest go by their words.
         dictionary: A file of acronyms' expansions, with which to name the senses.
         seeds: A table of `target id sense`: uses that you have labelled, with your names for the
             senses. Or the `judgements.json` of a run, to take over all its judgements.
-        stop_words: A language code, a file, a list of words, or None.
+        stop_words: A language code, a file, a list of words, or None. By default the language's.
         workers: Processes to fit in. By default, one process uses all cores.
         scheduler: The address of a dask.distributed scheduler to fit on.
         overwrite: Replace a run in `out` that has other settings, or input that this one lacks.
@@ -101,20 +109,28 @@ def fit(
         inference=inference,
         group=group,
         keep_reprints=bool(keep_reprints),
+        encode=encode,
     )
     placement = Placement(workers, scheduler)
     reading.setdefault("reach", reach(settings.window))
+    is_auto = isinstance(stop_words, str) and stop_words == "auto"
+    choice = LanguageChoice(None if language is None else languages.checked(language), lm, is_auto)
     options = ReadOptions(
-        targets=targets, stop_words=stop_words, unit=settings.unit, group=group, **reading
+        targets=targets,
+        stop_words="en" if is_auto else stop_words,
+        unit=settings.unit,
+        group=group,
+        **reading,
     )
     pipeline = Pipeline.checked(
-        Fitter(source, settings), options.tokeniser, encoder, lm, _path(vectors), _path(dictionary)
+        Fitter(source, settings), options.tokeniser, encoder, _path(vectors), _path(dictionary)
     )
 
     with Stages(
-        inputs, options, pipeline, seeds, _path(out), overwrite, progress, stopwatch
+        inputs, options, pipeline, choice, seeds, _path(out), overwrite, progress, stopwatch
     ) as stages:
         stages.read_input()
+        stages.choose_language()
         stages.claim_folder()
         stages.learn_corpus_model()
         run = stages.fit_targets(placement)

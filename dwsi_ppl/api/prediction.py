@@ -23,7 +23,7 @@ from dwsi_ppl.inference.padding import Shape, round_up
 from dwsi_ppl.inference.problem import Problem
 from dwsi_ppl.inference.structure.plan import Plan
 from dwsi_ppl.runtime.as_fitted import language_models_of
-from dwsi_ppl.runtime.encoding import LanguageModels
+from dwsi_ppl.runtime.encoding import LanguageModels, with_a_word_in_each_use
 from dwsi_ppl.runtime.preparation import problem_of, reach
 from dwsi_ppl.store.run import Run
 
@@ -155,9 +155,12 @@ def _prepared(
         words=tokens.ids(vocabulary),
         reprints=None,
         observed=None,
+        slots=None,
+        readings=None,
         vectors=vectors,
         encodings=fitted.encodings and models.encode_like(fitted.encodings, uses),
     )
+    new = with_a_word_in_each_use(new)
     problem = replace(problem_of(new).whitened(model.whitening), parent=problem_of(fitted))
     undated = uses["year"].is_null().to_numpy() & fitted.dated
     return _NewUses(new, problem, shape, undated, int((tokens.codes != EMPTY).sum()))

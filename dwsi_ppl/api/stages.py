@@ -13,6 +13,7 @@ import pandas as pd
 import polars as pl
 
 from dwsi_ppl.api.earlier_run import EarlierRun
+from dwsi_ppl.api.language_choice import LanguageChoice
 from dwsi_ppl.api.result import write_report
 from dwsi_ppl.corpus.gather import Corpus, Inputs, gather
 from dwsi_ppl.corpus.options import FilePath, ReadOptions
@@ -65,26 +66,30 @@ class Stages:
     """Making it checks all that can be checked before any work. Leaving it frees the folder."""
 
     corpus: Corpus  # `read_input` sets it.
+    language: str  # `choose_language` sets it.
 
     def __init__(
         self,
         inputs: Inputs,
         options: ReadOptions,
         pipeline: Pipeline,
+        choice: LanguageChoice,
         seeds: FilePath | pd.DataFrame | None,
         out: Path | None,
         overwrite: bool,
         progress: bool,
         stopwatch: Stopwatch,
     ) -> None:
-        self.inputs, self.options, self.pipeline, self.out = inputs, options, pipeline, out
+        self.inputs, self.options, self.out = inputs, options, out
+        self.earlier = EarlierRun.at(out, overwrite)
+        extended = self.earlier.extended.about if self.earlier.extended else None
+        self.choice, self.pipeline = choice.before_reading(pipeline, extended)
+        if not self.choice.is_open:
+            self.earlier.check_settings(self.pipeline.fitter, options)
         self.restored = record.read(Path(str(seeds))) if record.is_record(seeds) else {}
         self.seeds = None if seeds is None or record.is_record(seeds) else SeedsFile.read(seeds)
-        if self.seeds and self.seeds.has_texts:
-            glosses.check_usable(pipeline.language_models)
-        self.earlier = EarlierRun.checked(out, overwrite, pipeline.fitter, options)
         self.store = MemoryStore() if out is None else FolderStore(out)
-        self.sample = None if any(pipeline.language_models) else TextSample()
+        self.sample = None if self.pipeline.language_models else TextSample()
         self.reporter, self.stopwatch, self._open = Reporter(progress), stopwatch, ExitStack()
 
     def __enter__(self) -> Self:
@@ -113,18 +118,25 @@ class Stages:
             for name in self.seeds.targets:
                 self.seeds.of(name, corpus.uses(name))  # A wrong id fails here, before any fit.
 
+    def choose_language(self) -> None:
+        say = self.reporter.say
+        self.language, self.pipeline = self.choice.after_reading(self.pipeline, self.corpus, say)
+        if self.seeds and self.seeds.has_texts:
+            glosses.check_usable(self.pipeline.language_models)
+
     def claim_folder(self) -> None:
         """The folder's run is read again, since another process may have changed it meanwhile."""
         if self.out is not None:
             self._open.enter_context(folder.writing(self.out))
-        overwrite, fitter = self.earlier.overwrite, self.pipeline.fitter
-        self.earlier = EarlierRun.checked(self.out, overwrite, fitter, self.options)
+        self.earlier = EarlierRun.at(self.out, self.earlier.overwrite)
+        self.earlier.check_settings(self.pipeline.fitter, self.options)
         self.earlier.check_input(self.corpus)
 
     def learn_corpus_model(self) -> None:
         """Without a pretrained model, substitutes are learnt from the documents if they suffice."""
-        if self.sample:
+        if self.sample and not self.pipeline.language_models:
             self.pipeline = self.pipeline.with_corpus_model(self.sample.take())
+        self.sample = None
         self.stopwatch.lap("reading")
 
     def fit_targets(self, placement: Placement) -> Run:
@@ -189,13 +201,15 @@ class Stages:
         method = self.pipeline.fitter.plan.description
         say(f"Fitting {settings.model} by {method}. Device: {device}.")
         if settings.corpus_model:
-            say("Substitutes are learnt from your documents. Add --lm for better ones.")
+            say("With no pretrained model, substitutes are learnt from your documents.")
         elif not settings.lm:
-            say("Context words tend to find topics. Add --lm to find senses by meaning.")
+            say("Senses go by context words, which tend to find topics and eras.")
+        if self.earlier.extended and not settings.lm and self.pipeline.takes_views:
+            say("The run is extended as it was fitted. --overwrite chooses a model afresh.")
 
     def _about(self, device: str, programs_at_once: int) -> About:
         pipeline, plan = self.pipeline, self.pipeline.fitter.plan
-        encoder, lm, _ = pipeline.language_models
+        encoder, lm = pipeline.language_models.encoder, pipeline.language_models.pretrained
         return About(
             settings=pipeline.settings,
             inference=plan.inference,
@@ -206,7 +220,8 @@ class Stages:
             case_sensitive=self.options.case_sensitive,
             vectors=str(pipeline.vectors.resolve()) if pipeline.vectors else None,
             encoder=encoder.name if encoder else None,
-            lm=None if lm is None or isinstance(lm, CorpusModel) else lm.name,
+            lm=lm.name if lm else None,
+            language=self.language,
             title=self.earlier.title,
             texts=_names_of(self.inputs),
             inputs=self.corpus.digests,

@@ -7,8 +7,8 @@ import typer
 from typer import Option
 
 import dwsi_ppl
-from dwsi_ppl.cli.display import show, show_senses
-from dwsi_ppl.cli.fit import Group, Overwrite, Period, named
+from dwsi_ppl.cli.display import show, show_senses, show_subjects
+from dwsi_ppl.cli.fit import Group, Language, NoLm, Overwrite, Period, language_model
 from dwsi_ppl.cli.reading import Inputs, reading_flags
 
 _SHOWN = {"changed": 20, "new": 5, "vanished": 5}
@@ -24,8 +24,10 @@ def discover(
     ] = 0,
     lm: Annotated[
         str | None,
-        Option(metavar="[NAME]", help="Rank the best again, and fit, with a language model."),
+        Option(metavar="[NAME]", help="The fit's language model. It also ranks the best again."),
     ] = None,
+    no_lm: NoLm = False,
+    language: Language = None,
     period: Period = None,
     group: Group = None,
     seed: Annotated[int, Option(help="With the input, decides the result.")] = 0,
@@ -36,7 +38,8 @@ def discover(
         inputs,
         out=out,
         fit=fit,
-        lm=named(lm),
+        lm=language_model(lm, no_lm),
+        language=language,
         period=period,
         group=group,
         seed=seed,
@@ -54,6 +57,7 @@ def discover(
         return
     fitted = dwsi_ppl.load(out)
     show_senses(fitted.senses)
+    show_subjects(fitted.targets)
     print(f"Wrote {out / 'report.html'}.")
     if (fitted.targets["status"] == "failed").any():
         raise typer.Exit(1)

@@ -69,6 +69,14 @@ def show_senses(senses: "pd.DataFrame") -> None:
         print(f"{len(senses) - _MOST_SENSES:,} more senses are in senses.tsv.")
 
 
+def show_subjects(targets: "pd.DataFrame") -> None:
+    if names := [cell(name) for name in targets["target"][targets["told_by"].isin(["subject"])]]:
+        more = " and more, in targets.tsv" * (len(names) > _MOST_NAMES)
+        print(
+            f"Told by subject, so a sense may be a topic: {', '.join(names[:_MOST_NAMES])}{more}."
+        )
+
+
 def show_added(senses: "pd.DataFrame") -> None:
     if added := [f"{cell(row.target)} {row.sense}" for row in senses[senses["added"]].itertuples()]:
         more = " and more, in senses.tsv" * (len(added) > _MOST_NAMES)

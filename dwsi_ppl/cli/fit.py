@@ -6,8 +6,9 @@ from typing import Annotated, Any
 import typer
 from typer import Option
 
-from dwsi_ppl.cli.display import show_added, show_groups, show_senses, show_verdicts
+from dwsi_ppl.cli.display import show_added, show_groups, show_senses, show_subjects, show_verdicts
 from dwsi_ppl.cli.reading import Inputs, reading_flags
+from dwsi_ppl.errors import InputError
 
 _DEFAULT = "default"
 Period = Annotated[
@@ -16,6 +17,12 @@ Period = Annotated[
 ]
 Group = Annotated[
     str | None, Option(metavar="COLUMN", help="Compare the senses' shares between its values.")
+]
+NoLm = Annotated[
+    bool, Option("--no-lm", help="Use no pretrained model: offline and quick, but less accurate.")
+]
+Language = Annotated[
+    str | None, Option(metavar="CODE", help="The text's, such as en or de.  [default: detected]")
 ]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace a run of other settings or input.")]
 
@@ -35,6 +42,12 @@ def with_default_names(arguments: list[str]) -> list[str]:
 
 def named(model: str | None) -> str | bool | None:
     return model == _DEFAULT or model
+
+
+def language_model(lm: str | None, no_lm: bool) -> str | bool | None:
+    if lm and no_lm:
+        raise InputError("give --lm or --no-lm, and not both")
+    return False if no_lm else named(lm)
 
 
 @reading_flags()
@@ -62,11 +75,16 @@ def fit(
     ] = False,
     lm: Annotated[
         str | None,
-        Option(metavar="[NAME]", help="Find senses by meaning, with a masked language model."),
+        Option(metavar="[NAME]", help="A language model.  [default: for onset, by the language]"),
     ] = None,
+    no_lm: NoLm = False,
+    language: Language = None,
+    encode: Annotated[
+        str, Option(metavar="N|all", help="How many uses of each target a model reads.")
+    ] = "4096",
     encoder: Annotated[
         str | None,
-        Option(metavar="[NAME]", help="For onset: also use a text encoder, by hub name or folder."),
+        Option(metavar="[NAME]", help="For onset: a text encoder, by hub name or folder."),
     ] = None,
     vectors: Annotated[Path | None, Option(metavar="FILE", help="For detm: word vectors.")] = None,
     dictionary: Annotated[
@@ -104,7 +122,9 @@ def fit(
         granularity=granularity,
         keep_reprints=keep_reprints,
         encoder=named(encoder),
-        lm=named(lm),
+        lm=language_model(lm, no_lm),
+        language=language,
+        encode=encode,
         vectors=vectors,
         dictionary=dictionary,
         seeds=seeds,
@@ -119,6 +139,7 @@ def fit(
         **reading,
     )
     show_senses(result.senses)
+    show_subjects(result.targets)
     show_added(result.senses)
     if group:
         show_groups(result.groups)

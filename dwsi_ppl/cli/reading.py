@@ -71,7 +71,7 @@ _FLAGS = [
         str | None,
         None,
         metavar="LIST",
-        help="A language code, a file of words, or none.  [default: en]",
+        help="A language code, a file of words, or none.  [default: the text's language]",
     ),
     _flag("tokenised", bool, False, "--tokenised", help="Only spaces part the text's words."),
     _flag(

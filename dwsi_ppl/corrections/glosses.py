@@ -5,9 +5,9 @@ import re
 import numpy as np
 import polars as pl
 
-from dwsi_ppl.corrections.propagation import sample, unit, weighted_words
+from dwsi_ppl.arrays import unit
+from dwsi_ppl.corrections.propagation import sample, weighted_words
 from dwsi_ppl.errors import InputError
-from dwsi_ppl.features.corpus_model import CorpusModel
 from dwsi_ppl.features.normal_form import fold
 from dwsi_ppl.features.substitutes import forms_of
 from dwsi_ppl.findings.target import Target
@@ -17,11 +17,10 @@ _USES = 10  # So many uses stand for each text.
 
 
 def check_usable(models: LanguageModels) -> None:
-    encoder, lm, as_words = models
-    if as_words or not (encoder or (lm and not isinstance(lm, CorpusModel))):
+    if not (models.encoder or models.reader):
         raise InputError(
-            "a gloss or an example needs a transformer: fit the model onset with --lm or "
-            "--encoder, or give the ids of uses"
+            "a gloss or an example needs a transformer: fit the model onset with a language model "
+            "or --encoder, or give the ids of uses"
         )
 
 

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array, diags_array
 
-from dwsi_ppl.arrays import EMPTY, normalised, one_hot
+from dwsi_ppl.arrays import EMPTY, normalised, one_hot, unit
 from dwsi_ppl.findings.target import Target
 from dwsi_ppl.inference.padding import BLOCK
 
@@ -117,10 +117,6 @@ def weighted_words(target: Target, rows: np.ndarray) -> csr_array:
     spread_over = np.bincount(counts.indices, minlength=size[1]).clip(1)
     weights = counts.sqrt() @ diags_array(np.log((len(rows) + 1) / spread_over))
     return diags_array(weights.power(2).sum(1) ** -0.5) @ weights
-
-
-def unit(vectors: np.ndarray) -> np.ndarray:
-    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-9)
 
 
 def _visits(points: np.ndarray, sources: np.ndarray, steps: int) -> np.ndarray:

@@ -85,7 +85,7 @@ def _pinned(senses: Senses, labels: np.ndarray) -> Senses:
 
 
 def _with_findings_of_search(result: Target, source: Target) -> Senses:
-    """No search was run again, so the last one's restarts, topics and expansions still hold."""
+    """No search was run again, so the last one's restarts, subsenses and expansions still hold."""
     old, formerly = source.senses, new_ids(result, EarlierSenses.of(source))
     names = dict(zip(old.ids, old.names, strict=True))
     return replace(
@@ -94,6 +94,6 @@ def _with_findings_of_search(result: Target, source: Target) -> Senses:
         name_probabilities=old.name_probabilities,
         restart_labels=old.restart_labels,
         count_probabilities=old.count_probabilities,
-        topics=old.topics,
+        subsenses=old.subsenses,
         added=old.added,
     )

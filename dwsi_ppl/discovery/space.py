@@ -13,9 +13,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
+from dwsi_ppl.arrays import unit
 from dwsi_ppl.discovery.census import OFFSETS, UseSample
 from dwsi_ppl.discovery.survey import Survey
-from dwsi_ppl.features.corpus_model import FADING, PLACES, unit
+from dwsi_ppl.features.corpus_model import FADING, PLACES
 
 SHRINKAGE = 0.5
 SHOWS_DRIFT = 20  # the documents that a term needs on each side of a cut, for its move to count

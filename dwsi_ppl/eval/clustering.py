@@ -10,9 +10,10 @@ which keeps the scoring of many draws cheap. scikit-learn would need the labels.
 import numpy as np
 from scipy.special import comb, entr
 
-from dwsi_ppl.eval.matching import accuracy
+from dwsi_ppl.eval.matching import accuracy, ratio
 
 SCORES = "v_measure", "homogeneity", "completeness", "adjusted_rand"
+BCUBED = "bcubed_precision", "bcubed_recall", "bcubed_f1"
 
 
 def clustering_scores(table: np.ndarray) -> dict[str, float]:
@@ -22,7 +23,14 @@ def clustering_scores(table: np.ndarray) -> dict[str, float]:
     homogeneity = information / gold if gold else 1.0
     completeness = information / induced if induced else 1.0
     scores = accuracy(homogeneity, completeness).f1, homogeneity, completeness, _rand(table)
-    return dict(zip(SCORES, scores, strict=True))
+    return dict(zip(SCORES, scores, strict=True)) | bcubed(table)
+
+
+def bcubed(table: np.ndarray) -> dict[str, float]:
+    """BCubed (Bagga & Baldwin 1998). Precision is the mean over uses of the part of a use's induced
+    sense that has its gold sense, and recall is the reverse."""
+    parts = (ratio(np.square(table).sum(axis), table.sum(axis)) for axis in (0, 1))
+    return dict(zip(BCUBED, accuracy(*(part.sum() / table.sum() for part in parts)), strict=True))
 
 
 def _rand(table: np.ndarray) -> float:

@@ -70,6 +70,7 @@ def pooled(senses: pd.DataFrame) -> dict[str, float]:
     }
     for name in clustering.SCORES:
         scores |= {f"{name}_mean": targets[name].mean(), f"{name}_median": targets[name].median()}
+    scores |= {name: targets[name].mean() for name in clustering.BCUBED}
     if "outcome" in senses:
         scores |= {
             **_prefixed("emergence", emergence.emergence_accuracy(senses.outcome)),

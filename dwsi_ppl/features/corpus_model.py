@@ -18,6 +18,7 @@ from scipy import sparse
 from scipy.special import softmax
 from threadpoolctl import threadpool_limits
 
+from dwsi_ppl.arrays import unit
 from dwsi_ppl.features.substitutes import GUESSES, Slots
 from dwsi_ppl.features.tokens import LETTER, Tokeniser
 
@@ -163,9 +164,3 @@ def as_neighbours(vectors: np.ndarray, content: np.ndarray) -> np.ndarray:
     weighted = np.pad(vectors[:, :-1], ((0, 1), (0, 0), (0, 0))).astype(np.float32)
     weighted[np.append(~content, False), : len(PLACES)] *= FUNCTION_WEIGHT
     return weighted
-
-
-def unit(vectors: np.ndarray) -> np.ndarray:
-    """Scale vectors to length 1. One that is zero up to rounding becomes zero."""
-    lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
-    return vectors / np.where(lengths > 1e-5, lengths, np.inf)

@@ -10,7 +10,7 @@ import numpy as np
 
 from dwsi_ppl.errors import InputError
 from dwsi_ppl.features.encoder_cache import VectorCache
-from dwsi_ppl.features.pretrained import hub, pooling
+from dwsi_ppl.features.pretrained import checkpoint, hub, pooling, tokenisers
 from dwsi_ppl.features.pretrained.exported import OnnxNetwork
 from dwsi_ppl.features.pretrained.pooling import Pooling
 
@@ -32,18 +32,18 @@ class Encoder:
 
     def __init__(self, name_or_folder: str | Path = DEFAULT_ENCODER, plain: bool = False) -> None:
         self.name = str(name_or_folder)
-        folder, path = hub.find(self.name, hub.ONNX + hub.SAFETENSORS)
+        folder, path = hub.find(self.name, hub.ONNX + hub.SAFETENSORS, checkpoint.checked_config)
         try:
             self._pooling = Pooling() if plain else pooling.of_model(folder, self.name)
-            self._network = _network(path)
-            self._tokeniser = hub.tokeniser(folder, min(_MOST_TOKENS, self._network.most_tokens))
+            self._network = _network(self.name, path)
+            self._tokeniser = tokenisers.load(folder, min(_MOST_TOKENS, self._network.most_tokens))
             self._prefix_tokens = max(len(self._tokeniser.encode(self._pooling.prefix).ids) - 1, 0)
             self.dimensions = len(self._run([self._tokeniser.encode("a test").ids])[0])
         except InputError:
             raise
         except Exception as error:  # the libraries raise bare Exceptions
             raise InputError(f"{self.name}: not a usable text encoder ({error!r})") from error
-        files = hub.digests([folder / hub.TOKENISER, *self._network.files])
+        files = hub.digests([*tokenisers.files(folder), *self._network.files])
         self.fingerprint = hub.fingerprint(self._pooling.recipe, files)
         self._cache = VectorCache(self.fingerprint)
 
@@ -101,9 +101,14 @@ class Encoder:
         return [self._pooling.vector(states, self._prefix_tokens) for states in outputs]
 
 
-def _network(path: Path) -> "OnnxNetwork | Transformer":
+def _network(name: str, path: Path) -> "OnnxNetwork | Transformer":
     if path.suffix == ".onnx":
-        return OnnxNetwork(path)
+        if not (exported := OnnxNetwork(path)).gives_logits:
+            return exported
+        try:
+            _, path = hub.find(name, hub.SAFETENSORS, checkpoint.checked_config)
+        except InputError as error:
+            raise InputError(f"{path} gives logits, and no vectors. {error}") from error
     from dwsi_ppl.features.pretrained.transformer import Transformer  # JAX is slow to import
 
     return Transformer(path)

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from dwsi_ppl.cache import cache_folder
 
@@ -16,8 +17,8 @@ _TABLE = "CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, vector BLOB,
 class VectorCache:
     """One model's vectors, filed under a digest of each text. The texts are not kept."""
 
-    def __init__(self, fingerprint: str) -> None:
-        folder = cache_folder("vectors")
+    def __init__(self, fingerprint: str, dtype: DTypeLike = "<f4") -> None:
+        folder, self._dtype = cache_folder("vectors"), np.dtype(dtype)
         self._path = folder / f"{fingerprint}.sqlite" if folder else None
 
     def read(self, texts: Iterable[str]) -> dict[str, np.ndarray]:
@@ -28,11 +29,11 @@ class VectorCache:
                 query = "SELECT vector, checksum FROM vectors WHERE key = ?"
                 for vector, checksum in database.execute(query, [key]):
                     if isinstance(vector, bytes) and zlib.crc32(key + vector) == checksum:
-                        found[text] = np.frombuffer(vector, "<f4")
+                        found[text] = np.frombuffer(vector, self._dtype)
         return found
 
     def write(self, vectors: Mapping[str, np.ndarray]) -> None:
-        pairs = ((_key(text), vector.astype("<f4").tobytes()) for text, vector in vectors.items())
+        pairs = ((_key(text), row.astype(self._dtype).tobytes()) for text, row in vectors.items())
         rows = [(key, vector, zlib.crc32(key + vector)) for key, vector in pairs]
         with self._ignoring_failure(), closing(self._connect()) as database, database:
             database.executemany("REPLACE INTO vectors VALUES (?, ?, ?)", rows)

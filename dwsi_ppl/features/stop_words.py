@@ -37,3 +37,11 @@ def of_language(code: str) -> frozenset[str]:
             f"The languages are {', '.join(sorted(stopwordsiso.langs()))}"
         )
     return frozenset(stopwordsiso.stopwords(code))
+
+
+def or_english(code: str) -> frozenset[str]:
+    """The language's list, or the English one if it has none."""
+    try:
+        return of_language({"nb": "no", "nn": "no"}.get(code, code))
+    except InputError:
+        return ENGLISH

@@ -1,57 +1,73 @@
-"""The words that a language model would put in a target's place, and what a run keeps of them."""
+"""What a language model makes of a target's place in each use, and what a run keeps of that."""
 
 from collections.abc import Collection
-from typing import NamedTuple
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
 from scipy.sparse import csr_array
 
+from dwsi_ppl.arrays import main_axes, normalised, shared_start
 from dwsi_ppl.features.normal_form import legible
 
 GUESSES = 32
 _KEPT_AXES = 64
 
 
-class Slots(NamedTuple):
-    """For each use, what a language model says of its slot: the place where the target stood."""
+@dataclass(frozen=True)
+class Slots:
+    """A slot is the place where the target stands. Its substitutes are words that could do so."""
 
     vectors: np.ndarray  # [uses, width], of unit length
     guesses: np.ndarray  # [uses, guesses]: indices into `words`
     probabilities: np.ndarray  # [uses, guesses]; 0 for one that is no substitute
     words: list[str]
     pretrained: bool = True  # or else the model was learnt from the corpus
+    rows: np.ndarray = field(default_factory=lambda: np.zeros(0, int))  # in the target's uses
+    unfit_names: list[str] = field(default_factory=list)  # These words never name a sense.
+
+    @classmethod
+    def of_tokens(
+        cls, vectors: np.ndarray, tokens: np.ndarray, probabilities: np.ndarray, words: np.ndarray
+    ) -> "Slots":
+        """From the ids of the guessed `tokens`, and the `words` of a model's whole vocabulary."""
+        guessed, guesses = np.unique(tokens, return_inverse=True)
+        return cls(vectors, guesses.reshape(tokens.shape), probabilities, words[guessed].tolist())
 
     def without(self, forms: Collection[str]) -> "Slots":
         """Give the target's own `forms` a probability of zero."""
         itself = np.isin(self.words, list(forms))[self.guesses]
-        return self._replace(probabilities=np.where(itself, 0, self.probabilities))
+        return replace(self, probabilities=np.where(itself, 0, self.probabilities))
 
-    def take(self, uses: np.ndarray) -> "Slots":
-        per_use = self.vectors[uses], self.guesses[uses], self.probabilities[uses]
-        return Slots(*per_use, self.words, self.pretrained)
-
-    def guessing(self, forms: Collection[str]) -> float:
-        """The share of the uses in which one of the target's `forms` is among the guesses."""
-        return float(np.isin(self.words, list(forms))[self.guesses].any(1).mean())
-
-    def compact(self) -> "Slots":
-        """Project the vectors on their main axes: a tenth of the size, with similar products."""
-        axes = np.linalg.eigh(self.vectors.T @ self.vectors).eigenvectors[:, -_KEPT_AXES:]
+    def stored(self, rows: np.ndarray) -> "Slots":
+        """As a run keeps them: on the vectors' main axes, and with each word listed once."""
+        vectors = self.vectors
+        if vectors.shape[1] > _KEPT_AXES:
+            vectors = vectors @ main_axes(vectors, _KEPT_AXES)
         words, guesses = np.unique(np.array(self.words)[self.guesses], return_inverse=True)
-        return Slots(
-            (self.vectors @ axes).astype(np.float16),
-            guesses.reshape(self.guesses.shape).astype(np.int32),
-            self.probabilities,
-            words.tolist(),
-            self.pretrained,
+        return replace(
+            self,
+            vectors=vectors.astype(np.float16),
+            guesses=guesses.reshape(self.guesses.shape).astype(np.int32),
+            words=words.tolist(),
+            rows=rows,
+        )
+
+    def among(self, chosen: np.ndarray) -> "Slots":
+        """For a target that keeps only the `chosen` of its uses."""
+        kept = chosen[self.rows]
+        return replace(
+            self,
+            vectors=self.vectors[kept],
+            guesses=self.guesses[kept],
+            probabilities=self.probabilities[kept],
+            rows=(chosen.cumsum() - 1)[self.rows[kept]],
         )
 
     def profiles(self) -> csr_array:
         """[uses, words]: roots of probabilities, whose products are Bhattacharyya coefficients."""
-        uses = np.indices(self.guesses.shape)[0]
-        parts = self.probabilities / self.probabilities.sum(1, keepdims=True).clip(1e-30)
-        size = len(self.guesses), len(self.words)
+        uses, size = np.indices(self.guesses.shape)[0], (len(self.guesses), len(self.words))
+        parts = normalised(self.probabilities)
         return csr_array((parts.ravel(), (uses.ravel(), self.guesses.ravel())), size).sqrt()
 
     def profiles_over(self, words: list[str]) -> np.ndarray:
@@ -62,9 +78,16 @@ class Slots(NamedTuple):
         chosen = csr_array((np.ones(len(rows)), (rows, columns)), (len(self.words), len(words)))
         return (self.profiles() @ chosen).toarray().astype(np.float32)
 
-    def commonest(self, top: int, uses: np.ndarray | slice = slice(None)) -> list[str]:
-        weights = self.profiles()[uses].sum(0)
+    def commonest(self, top: int) -> list[str]:
+        weights = self.profiles().sum(0)
         return [self.words[n] for n in np.argsort(-weights, kind="stable")[:top] if weights[n]]
+
+    def distinctive(self, top: int, uses: np.ndarray, others: np.ndarray) -> list[str]:
+        """The substitutes that most set some of the target's `uses` apart from `others`."""
+        groups = np.stack([uses, others])[:, self.rows].astype(np.float32)
+        inside, outside = normalised(groups) @ self.profiles()
+        scores = np.where(np.isin(self.words, self.unfit_names), 0, inside - outside)
+        return [self.words[n] for n in np.argsort(-scores, kind="stable")[:top] if scores[n] > 0]
 
     def tokens(self, slots: int) -> pl.DataFrame:
         """The likeliest substitutes as if they were context words; see `Tokens.of`."""
@@ -78,3 +101,18 @@ def forms_of(uses: pl.DataFrame) -> list[str]:
     """The lower-cased forms in which the target occurs."""
     forms = legible(pl.col("word").unique()).str.to_lowercase().unique()
     return uses.select(forms).to_series().to_list()
+
+
+def relatives(words: Collection[str], forms: Collection[str]) -> list[str]:
+    """The `words` that look like the target's `forms`: inflections, derivations and pieces."""
+
+    def are_akin(word: str, form: str) -> bool:
+        shorter, longer = sorted((word, form), key=len)
+        stem = shared_start(word, form)
+        return (
+            word == form
+            or stem >= max(3, 0.7 * len(shorter))
+            or (len(shorter) > 3 and shorter in longer)
+        )
+
+    return [word for word in words if any(are_akin(word, form) for form in forms)]

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
+from dwsi_ppl.arrays import main_axes
 from dwsi_ppl.features.normal_form import legible
 
 VECTOR_LENGTH = 3.0  # With it, standard normal sense vectors give words a realistic spread.
@@ -56,9 +57,8 @@ class Projection:
     @classmethod
     def principal(cls, vectors: np.ndarray, features: int, weight: float) -> "Projection":
         """The principal axes, scaled so that the features' root mean square is `weight`."""
-        variances, axes = np.linalg.eigh(np.atleast_2d(np.cov(vectors.T, bias=True)))
-        axes, variances = axes[:, ::-1][:, :features], variances[::-1][:features]
-        scale = weight / max(variances.mean(), 1e-12) ** 0.5
+        axes = main_axes(vectors - vectors.mean(0), features)
+        scale = weight / max((vectors @ axes).var(0).mean(), 1e-12) ** 0.5
         return cls(vectors.mean(0), (scale * axes).astype(np.float32))
 
     def __call__(self, vectors: np.ndarray) -> np.ndarray:
@@ -72,7 +72,8 @@ class Encodings:
     projections: dict[str, Projection]  # By view.
     rows: np.ndarray  # The uses in the sample.
     values: np.ndarray  # [those uses, features]
-    by_meaning: bool = False  # Whether substitutes can tell this target's senses apart.
+    by_meaning: bool = False  # Whether the tree of meaning tells this target's senses apart.
+    meaning_map: Projection | None = None  # The word's own vector passes through it first.
 
     def of_all(self, uses: int) -> np.ndarray:
         """[uses, features], with NaN outside the sample."""

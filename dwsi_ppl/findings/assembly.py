@@ -38,7 +38,7 @@ def assemble(target: Target, posterior: "Posterior") -> Senses:
         word_probs=posterior.word_probs,
         restart_labels=labels_of_uses(posterior.restart_labels),
         count_probabilities=posterior.count_probabilities,
-        topics=None if posterior.topics is None else labels_of_uses(posterior.topics),
+        subsenses=None if posterior.subsenses is None else labels_of_uses(posterior.subsenses),
     )
 
 

@@ -11,7 +11,8 @@ from dwsi_ppl.findings.target import INTERVAL, Target
 
 Span = int | str | tuple[int | str, int | str] | None
 
-_SUBSTITUTES = 0.1  # This is their weight in `shift`. They vary far more than slots do.
+# These are weights in `shift`. The masked slots vary least, and so weigh most.
+_SLOTS, _SUBSTITUTES, _OWN_VECTORS = 0.9, 0.1, 0.1
 _DRAWS = 200
 
 
@@ -33,23 +34,33 @@ def change(target: Target, before: Span = None, after: Span = None) -> tuple[flo
 def shift(target: Target, before: Span = None, after: Span = None) -> tuple[float, ...] | None:
     """The best graded estimate of change, and its interval. Without a pretrained model, `change`.
 
-    It blends the mean cosine distance between the two times' masked slots with the unlikeness of
-    their substitutes. The interval is a Bayesian bootstrap of the documents.
+    It blends the mean cosine distance between the two times' masked slots, that between the word's
+    own vectors, and the unlikeness of the substitutes. The interval is a Bayesian bootstrap of the
+    documents.
     """
-    times = _times(target, before, after)
-    if times is None or target.masked is None or not (target.slots and target.slots.pretrained):
+    times, slots = _times(target, before, after), target.slots
+    views = [
+        (weight, view.rows, view.vectors.astype(np.float32))
+        for weight, view in ((_SLOTS, slots), (_OWN_VECTORS, target.readings))
+        if view and view.pretrained
+    ]
+    if times is None or not views:
         return change(target, before, after)
-    groups = times.T[target.period[target.masked]].astype(np.float32)
-    if groups.sum(0).min() < 2:
+    groups = times.T[target.period].astype(np.float32)
+    if min(groups[rows].sum(0).min() for _, rows, _ in views) < 2:
         return None
-    vectors, profiles = target.slots.vectors.astype(np.float32), target.slots.profiles()
-    documents = np.unique(target.documents[target.masked], return_inverse=True)[1]
+    seen = views[-1][1]  # The masked uses are among those that were read.
+    documents = np.unique(target.documents[seen], return_inverse=True)[1]
+    profiles, weighted = slots.profiles() if slots else None, np.zeros_like(groups)
 
     def distance(weights: np.ndarray) -> float:
-        weighted = groups * weights[documents, None]
-        first, second = normalised(weighted.T) @ vectors
-        unlike = 1 - likeness(profiles, weighted)[0, 1]
-        return float((1 - _SUBSTITUTES) * (1 - first @ second) + _SUBSTITUTES * unlike)
+        weighted[seen], total = groups[seen] * weights[documents, None], 0.0
+        for weight, rows, vectors in views:
+            first, second = normalised(weighted[rows].T) @ vectors
+            total += weight * (1 - first @ second)
+        if slots and profiles is not None:
+            total += _SUBSTITUTES * (1 - likeness(profiles, weighted[slots.rows])[0, 1])
+        return float(total)
 
     draws = np.random.default_rng(0).exponential(size=(_DRAWS, documents.max() + 1))
     return tuple(np.quantile(list(map(distance, draws)), (0.5, *INTERVAL)).tolist())

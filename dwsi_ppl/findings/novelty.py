@@ -2,6 +2,7 @@
 
     log odds = sum over cues of weight * cue + the corpus's offset,    offset ~ Normal(0, 1)
 
+A sense from a word's own vectors is a distinct meaning already, and needs no such judgement.
 The weights are in `NoveltyRules`. The offset's posterior comes from decoys (runtime/decoys.py).
 """
 
@@ -18,7 +19,7 @@ PLANTED_WEIGHT = 0.5  # Every second decoy gains a sense, and far fewer real wor
 
 
 def log_odds(cues: Cues, rules: NoveltyRules) -> float:
-    by_substitutes = rules.by_meaning if cues.pretrained else rules.by_corpus_model
+    by_substitutes = rules.by_masked_slots if cues.pretrained else rules.by_corpus_model
     weights = rules.by_words if cues.substitutes is None else by_substitutes
     values = cues._asdict() | {"intercept": 1}
     return float(sum(weight * values[name] for name, weight in weights.items()))

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dwsi_ppl.arrays import likeness, one_hot
 from dwsi_ppl.eval.emergence import WINDOW
 from dwsi_ppl.findings.cues import cues, substitutes_likeness, words_likeness
 from dwsi_ppl.findings.dating import LateStart, late_starts
@@ -40,8 +41,9 @@ class Background(NamedTuple):
     calibration: Calibration
 
 
-def may_have_onset(target: Target, rules: OnsetRules) -> bool:
-    starts = late_starts(target) if target.fitted else []
+def needs_judging(target: Target, rules: OnsetRules) -> bool:
+    """Whether it has a late cluster that the regression in novelty.py must judge."""
+    starts = late_starts(target) if target.fitted and not _has_distinct_meanings(target) else []
     return any(start.probability >= rules.worth_judging for start in starts)
 
 
@@ -51,12 +53,18 @@ def onsets(
     """One for each sense. Without a `background`, every late start counts as a new sense."""
     if np.ptp(target.times) == 0:
         return [Onset(0.0, note="the uses have one date or none")] * len(starts)
-    found = [_onset(target, sense, start, rules, background) for sense, start in enumerate(starts)]
+    judged = None if _has_distinct_meanings(target) else background
+    found = [_onset(target, sense, start, rules, judged) for sense, start in enumerate(starts)]
     if background is None:
         return found
     found = _one_claim_for_each_sense(target, found, rules.onset)
     arrived = arrival(target, background.language, rules.onset.new_word_prior)
     return _with_arrival(target, found, arrived, rules.onset) if arrived else found
+
+
+def _has_distinct_meanings(target: Target) -> bool:
+    """Other clusters may be mere topics or eras."""
+    return target.readings is not None and target.told_by == "meaning"
 
 
 def _onset(
@@ -86,12 +94,27 @@ def _one_claim_for_each_sense(target: Target, found: list[Onset], rules: OnsetRu
     sizes, found = np.bincount(target.assigned, minlength=len(found)), list(found)
     claims = [(onset.time, -sizes[n], n) for n, onset in enumerate(found) if onset.time is not None]
     for (*_, first), (*_, second) in combinations(sorted(claims), 2):
-        pair = target.assigned == first, target.assigned == second
-        alike = substitutes_likeness(target, *pair)
-        if (words_likeness(target, *pair) if alike is None else alike) >= rules.one_sense:
+        if _are_one_sense(target, first, second, found, rules):
             probability = found[second].probability * (1 - found[first].probability)
             found[second] = Onset(probability, note=PART_OF_ANOTHER, kind=TOPIC)
     return found
+
+
+def _are_one_sense(
+    target: Target, first: int, second: int, found: list[Onset], rules: OnsetRules
+) -> bool:
+    """Distinct meanings are so if they came together, and the first is the second's nearest."""
+    if _has_distinct_meanings(target):
+        assert target.meanings is not None
+        alike = likeness(target.meanings, one_hot(target.assigned, len(found)))[second]
+        alike[second] = -1
+        low, high = found[second].low, found[first].high
+        return alike.argmax() == first and low is not None and high is not None and low <= high
+    pair = target.assigned == first, target.assigned == second
+    of_substitutes = substitutes_likeness(target, *pair)
+    return (
+        words_likeness(target, *pair) if of_substitutes is None else of_substitutes
+    ) >= rules.one_sense
 
 
 def _with_arrival(

@@ -58,7 +58,7 @@ def without_dropped(target: Target) -> Target:
         start_draws=None if senses.start_draws is None else senses.start_draws[..., kept],
         word_probs=senses.word_probs[:, kept],
         restart_labels=senses.restart_labels[:, rows],
-        topics=None if senses.topics is None else senses.topics[rows],
+        subsenses=None if senses.subsenses is None else senses.subsenses[rows],
         group_draws=group_draws,
         dropped=[],
     )
@@ -77,7 +77,7 @@ def with_reprints(target: Target) -> Target:
         probabilities=senses.probabilities[rows],
         draws=senses.draws[..., rows, :],
         restart_labels=senses.restart_labels[:, rows],
-        topics=None,
+        subsenses=None,
         group_draws=None,
     )
     return replace(
@@ -86,24 +86,22 @@ def with_reprints(target: Target) -> Target:
         words=target.words[rows],
         observed=None if target.observed is None else target.observed[rows],
         encodings=None,
-        masked=None,
         slots=None,
+        readings=None,
         fitted=repeated,
     )
 
 
 def _only_uses(target: Target, chosen: np.ndarray) -> Target:
-    uses, masked, slots = target.uses, target.masked, target.slots
+    uses = target.uses
     if target.senses.group_draws is not None:  # The small groups stay pooled as they were.
         uses = uses.with_columns(group=pl.Series(target.groups[0]).gather(target.groups[1]))
-    if masked is not None and slots is not None:
-        masked, slots = (chosen.cumsum() - 1)[masked[chosen[masked]]], slots.take(chosen[masked])
     return replace(
         target,
         uses=uses.filter(chosen),
         words=target.words[chosen],
         observed=None if target.observed is None else target.observed[chosen],
         encodings=None,
-        masked=masked,
-        slots=slots,
+        slots=target.slots and target.slots.among(chosen),
+        readings=target.readings and target.readings.among(chosen),
     )

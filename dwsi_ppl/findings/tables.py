@@ -11,11 +11,12 @@ import numpy as np
 import polars as pl
 
 from dwsi_ppl.features.time_units import Unit, first_days
-from dwsi_ppl.findings import diagnostics, topics, words
+from dwsi_ppl.findings import diagnostics, subsenses, words
 from dwsi_ppl.findings.certainty import CONFIDENT
 from dwsi_ppl.findings.change import change
 from dwsi_ppl.findings.dating import late_starts
 from dwsi_ppl.findings.onsets import Background, onsets
+from dwsi_ppl.findings.phrases import phrases
 from dwsi_ppl.findings.regrouping import with_reprints
 from dwsi_ppl.findings.target import INTERVAL, Senses, Target
 from dwsi_ppl.rules import Rules
@@ -35,11 +36,11 @@ SENSES = schema(
     "target:s sense:i share:f uses:i top_words:s onset_probability:f onset_year:i onset_low:i "
     "onset_high:i onset_note:s first_use:i documents:i stability:f name:s "
     "substitutes:s late_probability:f late_year:i onset_kind:s added:b "
-    "name_probability:f"
+    "name_probability:f phrases:s"
 )
 TARGETS = schema(
     "target:s status:s uses:i senses:i posterior:s message:s period:i senses_probability:f "
-    "change:f change_low:f change_high:f verdict:s reprints:i"
+    "change:f change_low:f change_high:f verdict:s reprints:i told_by:s"
 )
 SCORES = schema("target:s uses:i words:i unknown_words:i log_likelihood:f perplexity:f")
 FINDINGS = {"prevalence": PREVALENCE, "senses": SENSES, "targets": TARGETS}
@@ -150,7 +151,10 @@ def senses(target: Target, rules: Rules, background: Background | None) -> pl.Da
                 "documents": np.count_nonzero(np.bincount(target.documents[has_sense])),
                 "stability": stability[index],
                 "name": fitted.names[index],
-                "substitutes": " ".join(topics.substitutes(target, has_sense, TOP_WORDS)),
+                "substitutes": " ".join(
+                    subsenses.substitutes(target, has_sense, ~has_sense, TOP_WORDS)
+                ),
+                "phrases": "; ".join(phrases(target, has_sense)),
                 "late_probability": starts[index].probability,
                 "late_year": starts[index].time,
                 "name_probability": fitted.name_probabilities.get(fitted.names[index] or ""),
@@ -173,6 +177,7 @@ def summary(target: Target, posterior_file: str | None, rules: Rules) -> pl.Data
         count, in_years = len(fitted.ids), target.periods.unit is Unit.YEAR
         row |= {
             "senses": count,
+            "told_by": target.told_by,
             "posterior": posterior_file,
             "period": target.periods.width if target.dated and in_years else None,
             "senses_probability": fitted.count_probabilities[count - 1 : count].sum(),

@@ -44,7 +44,7 @@ class Senses:
     # What the search found. A use that it did not see has NO_LABEL.
     restart_labels: np.ndarray  # [restarts, uses], each in a numbering of its own
     count_probabilities: np.ndarray  # The probability of 1, 2, ... senses.
-    topics: np.ndarray | None = None  # [uses]: the clusters that were joined into senses
+    subsenses: np.ndarray | None = None  # [uses]: the branches below the cut, if there is a tree
 
     log_ratios: np.ndarray | None = None  # For k-hat. A built-in model's are drawn when needed.
     group_draws: np.ndarray | None = None  # [chains, draws, periods, groups, senses]
@@ -81,8 +81,8 @@ class Target:
     observed: np.ndarray | None = None  # [uses]: the component that the user gave, or NO_LABEL
     vectors: np.ndarray | None = None  # [vocabulary, dimensions]
     encodings: Encodings | None = None
-    masked: np.ndarray | None = None  # The rows of the uses that a language model saw,
-    slots: Slots | None = None  # and what it made of them.
+    slots: Slots | None = None  # What a language model made of some uses without their word,
+    readings: Slots | None = None  # and with it. These vectors are the word's own.
 
     fitted: Senses | None = None
     before_dropping: "Target | None" = None  # See `whole`.
@@ -185,15 +185,24 @@ class Target:
         return names, numbers.to_numpy().astype(np.int64)
 
     @cached_property
-    def substitutes(self) -> csr_array | None:
-        """[uses, words]: `Slots.profiles`, with an empty row for a use that was not masked."""
-        if self.slots is None or self.masked is None:
+    def meanings(self) -> csr_array | None:
+        """[uses, features]: the word's own vectors, or else those of its masked slots.
+
+        A use that no language model saw has an empty row.
+        """
+        if (seen := self.readings or self.slots) is None:
             return None
-        rows = np.arange(len(self.masked))
-        size = len(self.uses), len(rows)
-        return (
-            csr_array((np.ones(len(rows), "f4"), (self.masked, rows)), size) @ self.slots.profiles()
-        )
+        vectors = csr_array(seen.vectors.astype(np.float32))
+        places = seen.rows, np.arange(len(seen.rows))
+        size = len(self.uses), len(seen.rows)
+        return csr_array((np.ones(len(seen.rows), "f4"), places), size) @ vectors
+
+    @property
+    def told_by(self) -> str:
+        """What tells its senses apart: meaning, subject or words."""
+        if self.senses.subsenses is not None:
+            return "meaning"
+        return "subject" if self.readings else "words"
 
     @cached_property
     def assigned(self) -> np.ndarray:

@@ -36,7 +36,7 @@ class Posterior:
     convergence: list[Convergence]
     # What the search found. A use that it did not see has NO_LABEL.
     restart_labels: np.ndarray  # [restarts, uses], each in a numbering of its own
-    topics: np.ndarray | None  # [uses]: the clusters that were joined into senses
+    subsenses: np.ndarray | None  # [uses]: the branches below the cut, if there is a tree
     count_probabilities: np.ndarray  # The probability of 1, 2, ... senses.
 
 
@@ -120,7 +120,7 @@ def _posterior(
         placed[..., init.rows[: labels.shape[-1]]] = labels
         return placed
 
-    labels, topics = init.partitions.labels, init.partitions.topics
+    labels, subsenses = init.partitions.labels, init.partitions.subsenses
     if not plan.starts_from_sketch:  # The chains ignored the search, and so are the restarts.
         labels = np.stack([c.chain.probabilities.argmax(1) for c in chains])
     return Posterior(
@@ -132,7 +132,7 @@ def _posterior(
         word_probs=normalised(membership[living].T * of_living.sum(0)) @ word_probs[:, living],
         convergence=[c.chain.convergence for c in chains],
         restart_labels=unshuffled(labels),
-        topics=None if topics is None else unshuffled(topics),
+        subsenses=None if subsenses is None else unshuffled(subsenses),
         count_probabilities=init.partitions.count_probabilities,
     )
 

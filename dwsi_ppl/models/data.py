@@ -22,7 +22,7 @@ class Data(NamedTuple):
     frequency: Float[Array, "vocabulary"]  # among the target's context words; sums to 1
     period_frequency: Float[Array, "periods vocabulary"] | None = None  # for a model's own guide
     vectors: Float[Array, "vocabulary dimensions"] | None = None  # with --vectors
-    encodings: Float[Array, "uses features"] | None = None  # the views of --lm and --encoder
+    encodings: Float[Array, "uses features"] | None = None  # a language model's views
     encoded: Bool[Array, "uses"] | None = None
     labels: Int[Array, "uses"] | None = None  # the sense that the user gave, or -1
 

@@ -2,6 +2,9 @@
 
 A use has one sense. A sense is present from its start to its end, and its weight walks smoothly
 in between. Any sense may borrow from the words that surround the target everywhere.
+
+A language model adds a second view of each use: its `encodings`, which are mainly the word's own
+vector. They are normal around the centre of the use's sense.
 """
 
 import jax.numpy as jnp

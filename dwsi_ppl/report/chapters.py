@@ -7,7 +7,7 @@ import numpy as np
 
 from dwsi_ppl.findings.diagnostics import verdict
 from dwsi_ppl.findings.regrouping import with_reprints
-from dwsi_ppl.findings.topics import Topic, topics
+from dwsi_ppl.findings.subsenses import Subsense, subsenses
 from dwsi_ppl.report import gold, groups, quotes, reader
 from dwsi_ppl.report.period_words import period_words
 from dwsi_ppl.report.profiles import Profile
@@ -32,7 +32,7 @@ class Chapter:
     listed: list[list[list[Any]]] = field(default_factory=list)
     doubtful: list[Quote] = field(default_factory=list)
     period_words: list[dict[int, list[str]]] = field(default_factory=list)
-    topics: list[list[Topic]] = field(default_factory=list)
+    subsenses: list[list[Subsense]] = field(default_factory=list)
     rates: np.ndarray | None = None
     against_gold: gold.GoldComparison | None = None
     by_group: list[groups.GroupComparison] = field(default_factory=list)
@@ -56,7 +56,7 @@ def chapter(run: Run, profile: Profile, most_listed: int) -> Chapter:
         listed=[reader.listed(target, *onset, most_listed) for onset in onsets],
         doubtful=quotes.doubtful(target),
         period_words=period_words(target) if profile.timeline else [],
-        topics=[topics(target, sense) for sense in range(len(profile.senses))],
+        subsenses=[subsenses(target, sense) for sense in range(len(profile.senses))],
         rates=None if corpus_size is None else rates(target, corpus_size),
         against_gold=gold.compare(with_reprints(target)),
         by_group=groups.comparisons(run, profile.name),

@@ -23,6 +23,7 @@ class Sense:
     name: str | None
     words: list[str]
     substitutes: list[str]
+    phrases: list[str]
     share: float
     uses: int
     documents: int
@@ -141,6 +142,7 @@ def _sense(row: dict[str, Any], curve: np.ndarray, run: Run) -> Sense:
         name=row["name"],
         words=row["top_words"].split(),
         substitutes=row["substitutes"].split(),
+        phrases=row["phrases"].split("; ") if row["phrases"] else [],
         share=row["share"],
         uses=row["uses"],
         documents=row["documents"],

@@ -3,7 +3,7 @@
 from dwsi_ppl.errors import InputError
 from dwsi_ppl.features.corpus_model import CorpusModel
 from dwsi_ppl.features.encoder import Encoder
-from dwsi_ppl.features.masked import MaskedModel
+from dwsi_ppl.features.pretrained.language_model import LanguageModel
 from dwsi_ppl.models.registry import MODELS
 from dwsi_ppl.runtime.encoding import LanguageModels
 from dwsi_ppl.runtime.fitter import Fitter
@@ -33,7 +33,8 @@ def language_models_of(run: Run) -> LanguageModels:
     encoder = Encoder(about.encoder, about.plain_pooling) if about.encoder else None
     if encoder and encoder.fingerprint[:12] != settings.encoder:
         raise InputError(f"the encoder {encoder.name} has changed since the run was fitted")
-    lm = MaskedModel(about.lm) if about.lm else None
-    if lm and lm.fingerprint[:12] != settings.lm:
-        raise InputError(f"the language model {lm.name} has changed since the run was fitted")
-    return LanguageModels(encoder, lm, as_words=bool(lm) and not settings.views)
+    if about.lm is None:
+        return LanguageModels(encoder)
+    if (model := LanguageModel(about.lm)).fingerprint[:12] != settings.lm:
+        raise InputError(f"the language model {model.name} has changed since the run was fitted")
+    return LanguageModels(encoder).with_pretrained(model, as_words=not settings.views)

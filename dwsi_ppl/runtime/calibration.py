@@ -9,9 +9,10 @@ from dwsi_ppl.errors import DwsiWarning
 from dwsi_ppl.findings.cues import cues
 from dwsi_ppl.findings.dating import late_starts
 from dwsi_ppl.findings.novelty import Calibration, log_odds
-from dwsi_ppl.findings.onsets import may_have_onset
+from dwsi_ppl.findings.onsets import needs_judging
 from dwsi_ppl.findings.target import Target
 from dwsi_ppl.runtime import decoys
+from dwsi_ppl.runtime.encoding import LanguageModels
 from dwsi_ppl.runtime.pipeline import Pipeline
 from dwsi_ppl.runtime.progress import Reporter
 from dwsi_ppl.runtime.workers import Placement
@@ -27,15 +28,20 @@ def calibrate(
 ) -> Calibration:
     """`find_uses` reads the documents again for other words. That is spared if nothing is late."""
     words = decoys.choose(run.corpus["word_counts"]) if "word_counts" in run.corpus else []
-    if not (words and any(may_have_onset(target, run.rules.onset) for target in run.targets())):
+    if not (words and any(needs_judging(target, run.rules.onset) for target in run.targets())):
         return Calibration()
     reporter.say(f"Calibrating onsets on senses planted in {', '.join(words)}.")
     with warnings.catch_warnings(action="ignore", category=DwsiWarning), find_uses(words) as found:
         planted = decoys.plant({word: found.uses(word) for word in words}, run.unit)
     # The offset belongs to the corpus. With the fit's seed, it would move every claim at once.
     fitter = pipeline.fitter.with_settings(seed=0, group=None)
-    with placement.open(fitter) as workers:
-        fitted = replace(pipeline, fitter=fitter, expansions=None).run(planted, workers, reporter)
+    pipeline = replace(pipeline, fitter=fitter, expansions=None)
+    if pipeline.language_models.reader:  # The targets that need judging went by their words.
+        pipeline = replace(
+            pipeline, fitter=fitter.with_settings(views=False), language_models=LanguageModels()
+        )
+    with placement.open(pipeline.fitter) as workers:
+        fitted = pipeline.run(planted, workers, reporter)
         return Calibration.fitted(sorted(_late_clusters(fitted, run)))
 
 

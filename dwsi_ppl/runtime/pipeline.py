@@ -14,6 +14,8 @@ from dwsi_ppl.corpus import carried
 from dwsi_ppl.corpus.gather import Corpus
 from dwsi_ppl.errors import InputError
 from dwsi_ppl.features import corpus_model, views
+from dwsi_ppl.features.encoder import DEFAULT_ENCODER, Encoder
+from dwsi_ppl.features.pretrained.language_model import LanguageModel
 from dwsi_ppl.features.tokens import Tokeniser
 from dwsi_ppl.features.vectors import read_vectors
 from dwsi_ppl.features.vocabulary import Tokens
@@ -47,7 +49,6 @@ class Pipeline:
         fitter: Fitter,
         tokeniser: Tokeniser,
         encoder: object,
-        lm: object,
         vectors: Path | None,
         dictionary: Path | None,
     ) -> "Pipeline":
@@ -55,7 +56,7 @@ class Pipeline:
 
         Raises for one that is bad, or that the model would ignore.
         """
-        offered = {"views": bool(encoder or lm), "vectors": vectors and _file_digest(vectors)}
+        offered = {"views": bool(encoder), "vectors": vectors and _file_digest(vectors)}
         plan, name = fitter.with_settings(**offered).plan, fitter.source.name
         if encoder and not plan.reads_encodings:
             raise InputError(f"{name} makes no use of --encoder. The model onset does")
@@ -64,31 +65,45 @@ class Pipeline:
         if fitter.settings.granularity != 1 and plan.count_strategy != "gain":
             raise InputError(f"{name} makes no use of --granularity. The model onset does")
 
-        models = LanguageModels.named(encoder, lm, as_words=bool(lm) and not plan.reads_encodings)
-        reading = {"stop_words": sorted(tokeniser.stop_words), "tokenised": tokeniser.tokenised}
+        opened = Encoder(DEFAULT_ENCODER if encoder is True else str(encoder)) if encoder else None
         fitter = fitter.with_settings(
             views=plan.reads_encodings,
             groups_fingerprint=fitter.settings.group and fitter.source.groups_fingerprint(),
-            stop_words=_digest(json.dumps(reading).encode()),
             vectors=offered["vectors"],
-            encoder=models.encoder and models.encoder.fingerprint[:12],
-            lm=models.lm and models.lm.fingerprint[:12],
+            encoder=opened and opened.fingerprint[:12],
             dictionary=dictionary and _file_digest(dictionary),
         )
-        return cls(fitter, tokeniser, models, vectors, _read_expansions(dictionary))
+        expansions = _read_expansions(dictionary)
+        pipeline = cls(fitter, tokeniser, LanguageModels(opened), vectors, expansions)
+        return pipeline.with_tokeniser(tokeniser)
 
     @property
     def settings(self) -> Settings:
         return self.fitter.settings
 
+    @property
+    def takes_views(self) -> bool:
+        """Whether the model would read `Data.encodings`, if it were given any."""
+        return self.fitter.with_settings(views=True).plan.reads_encodings
+
+    def with_tokeniser(self, tokeniser: Tokeniser) -> "Pipeline":
+        reading = {"stop_words": sorted(tokeniser.stop_words), "tokenised": tokeniser.tokenised}
+        fitter = self.fitter.with_settings(stop_words=_digest(json.dumps(reading).encode()))
+        return replace(self, fitter=fitter, tokeniser=tokeniser)
+
+    def with_pretrained(self, model: LanguageModel) -> "Pipeline":
+        """A model that takes no views gets the substitutes as its words."""
+        models = self.language_models.with_pretrained(model, as_words=not self.takes_views)
+        fitter = self.fitter.with_settings(views=self.takes_views, lm=model.fingerprint[:12])
+        return replace(self, fitter=fitter, language_models=models)
+
     def with_corpus_model(self, texts: pl.Series) -> "Pipeline":
         """Learn a language model from `texts`, if they are enough and the model takes its views."""
-        if not corpus_model.may_suffice(texts):
+        if not (corpus_model.may_suffice(texts) and self.takes_views):
             return self
-        fitter = self.fitter.with_settings(views=True)
-        if not (fitter.plan.reads_encodings and (lm := corpus_model.learn(texts, self.tokeniser))):
+        if (lm := corpus_model.learn(texts, self.tokeniser)) is None:
             return self
-        fitter = fitter.with_settings(corpus_model=lm.fingerprint[:12])
+        fitter = self.fitter.with_settings(views=True, corpus_model=lm.fingerprint[:12])
         return replace(self, fitter=fitter, language_models=LanguageModels(lm=lm))
 
     def stem(self, name: str, uses: pl.DataFrame) -> str:
@@ -109,7 +124,8 @@ class Pipeline:
         memory.check(names[0], corpus.sizes[names[0]], self.settings)
         models, vectors = self.language_models, self._read_vectors(corpus)
         done = reporter.counter("Targets", len(names))
-        to_encode = sum(map(models.texts_to_encode, corpus.sizes.values()))
+        texts = {name: models.texts_to_encode(corpus.sizes[name], self.settings) for name in names}
+        to_encode = sum(texts.values())
         encoded = reporter.counter("Encoding", to_encode) if to_encode else None
 
         def prepared(name: str) -> Target | None:
@@ -123,7 +139,7 @@ class Pipeline:
                     continue
                 done(1)
                 if encoded:
-                    encoded(models.texts_to_encode(corpus.sizes[name]))
+                    encoded(texts[name])
 
         # A transformer stays on this thread, where the user can interrupt it.
         size = corpus.sizes.__getitem__
@@ -138,7 +154,8 @@ class Pipeline:
 
         most_periods = self.fitter.source.model.options.most_periods
         words = substitutes if self.language_models.as_words else None
-        return prepare(name, uses, self.tokeniser, self.settings, most_periods, words)
+        needs_words = self.language_models.reader is None
+        return prepare(name, uses, self.tokeniser, self.settings, most_periods, words, needs_words)
 
     def _with_features(
         self, target: Target, vectors: dict[str, np.ndarray], progress: Progress
@@ -148,7 +165,9 @@ class Pipeline:
         self._check_size(target)
         if vectors:
             target = replace(target, vectors=views.word_vectors(vectors, target.vocabulary))
-        return self.language_models.encode(target, progress)
+        return self.language_models.encode(
+            target, self.settings, self.tokeniser.stop_words, progress
+        )
 
     def _check_size(self, target: Target) -> None:
         plan = self.fitter.plan

@@ -33,10 +33,12 @@ def prepare(
     settings: Settings,
     most_periods: int,
     other_words: Callable[[pl.DataFrame], Tokens] | None = None,
+    needs_words: bool = True,
 ) -> Target:
     """A target that is ready to fit, or else is skipped with the reason.
 
-    Its words are those of the contexts, unless `other_words` gives them.
+    Its words are those of the contexts, unless `other_words` gives them. If a language model is
+    to read the uses, it `needs_words` no longer, and room is left for the target itself as a word.
     """
     tokens, copies = tokeniser.contexts(uses, max(settings.window, reprints.NEAR)), None
     if not settings.keep_reprints:
@@ -47,12 +49,12 @@ def prepare(
     tokens = (other_words(uses) if other_words and len(uses) else tokens).within(settings.window)
 
     vocabulary, periods = (
-        tokens.vocabulary(MOST_WORDS),
+        tokens.vocabulary(MOST_WORDS if needs_words else MOST_WORDS - 1),
         _periods(name, uses, settings, most_periods),
     )
     target = Target(name, "ok", "", uses, periods, vocabulary, tokens.ids(vocabulary), copies)
     target = replace(target, senses_wanted=senses_wanted(uses, settings))
-    if reason := _reason_to_skip(target):
+    if reason := _reason_to_skip(target, needs_words):
         hint = ". --keep-reprints counts the copies" if copies else ""
         return replace(target, status="skipped", message=reason + hint)
     return target
@@ -65,9 +67,10 @@ def senses_wanted(uses: pl.DataFrame, settings: Settings) -> int | None:
     return None if settings.senses == "auto" else int(settings.senses)
 
 
-def problem_of(target: Target) -> Problem:
-    """The uses that have a known word."""
+def problem_of(target: Target, rows: np.ndarray | None = None, by_meaning: bool = False) -> Problem:
+    """These `rows`, or else the uses that have a known word."""
     has_documents, encodings = bool(target.uses["document"].count()), target.encodings
+    by_meaning |= bool(encodings and encodings.by_meaning)
     whole = Problem(
         name=target.name,
         words=target.words,
@@ -80,10 +83,12 @@ def problem_of(target: Target) -> Problem:
         encodings=encodings.of_all(len(target.uses)) if encodings else None,
         document=target.documents if has_documents else None,
         passage=_passages(target.documents) if has_documents else None,
-        substitutes=target.substitutes if encodings and encodings.by_meaning else None,
-        broad_substitutes=bool(target.slots and not target.slots.pretrained),
+        meanings=target.meanings if by_meaning else None,
+        broad_meanings=bool(target.slots and not target.slots.pretrained),
         given_labels=target.observed,
     )
+    if rows is not None:
+        return whole.take(rows)
     return whole if target.known.all() else whole.take(target.known)
 
 
@@ -96,12 +101,12 @@ def _periods(name: str, uses: pl.DataFrame, settings: Settings, most: int) -> Pe
         raise InputError(f"target '{name}': {error}") from None
 
 
-def _reason_to_skip(target: Target) -> str:
+def _reason_to_skip(target: Target, needs_words: bool) -> str:
     if not len(target.uses):
         return "no uses were found"
     if len(target.uses) < FEWEST_TO_FIT:
         return f"too few uses: {len(target.uses)}, and a fit needs {FEWEST_TO_FIT}"
-    if (known := target.known.sum()) < FEWEST_KNOWN:
+    if needs_words and (known := target.known.sum()) < FEWEST_KNOWN:
         return f"too few uses share a word with another: {known}, and a fit needs {FEWEST_KNOWN}"
     if target.senses_wanted == 0:
         return "--senses gold, but no use has a gold sense"

@@ -22,6 +22,7 @@ class About:
     vectors: str | None  # These three are names or paths. The settings have their digests.
     encoder: str | None
     lm: str | None = None
+    language: str | None = None  # Its ISO 639 code, as it was given or detected.
     plain_pooling: bool = False  # See `Encoder`.
 
     calibration: Calibration = field(default_factory=Calibration)

@@ -25,6 +25,7 @@ from dwsi_ppl.store.run import Run
 
 Plain = dict[str, Any]
 
+_SLOT_FIELDS = "vectors", "guesses", "probabilities", "words", "pretrained"
 _FORMAT_1_COLUMNS = """
     target sense year share low high uses sense_uses status top_words onset_probability onset_year
     onset_low onset_high onset_note first_use documents stability name senses posterior message
@@ -37,6 +38,8 @@ def manifest(old: Plain) -> Plain:
     rules = {"calibration": {}} | old.get("rules", {})
     if "novelty" in rules:
         rules["novelty"]["by_corpus_model"] = rules["novelty"].pop("by_company")
+        rules["novelty"]["by_masked_slots"] = rules["novelty"].pop("by_meaning")
+    rules.pop("meaning", None)  # They joined topics, which no correction does again.
     corpus = {"corpus_model" if n == "company" else n: file for n, file in old["corpus"].items()}
     settings = old["settings"]
     has_language_model = settings["encoder"] or settings.get("lm") or "corpus_model" in corpus
@@ -76,10 +79,13 @@ def target(file: IO[bytes]) -> Plain | None:
     new = old | {"uses": uses}
     if old.get("reprints") is not None:
         new["reprints"] = uses, old["reprints"]
+    if slots := old.get("slots"):
+        new["slots"] = dict(zip(_SLOT_FIELDS, slots, strict=True), rows=old["masked"])
     if senses := old["posterior"]:
         saved = senses["predictor"]
         new["fitted"] = senses | {"model": _model(senses), "convergence": senses["reports"]}
         new["fitted"]["count_probabilities"] = senses["sense_counts"]
+        new["fitted"]["subsenses"] = senses.get("topics")
         new["vectors"] = saved["vectors"]
         new["encodings"] = _encodings(saved, by_meaning=senses.get("topics") is not None)
     return new

@@ -32,6 +32,7 @@ BY_MODEL = {
     "detm-paper": [System("DETM-DWSI, paper's size", {"model": "detm-paper", "senses": "gold"})],
     "onset": [System("onset", {"model": "onset"})],
 }
+WITH_LM = System("onset with language model", {"model": "onset", "lm": True})
 WITH_ENCODER = System("onset with encoder", {"model": "onset", "encoder": True})
 
 

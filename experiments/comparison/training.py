@@ -35,7 +35,8 @@ def train(system: System, inputs: Inputs, out: Path, seed: int, refit: bool) -> 
     stored = {file.stem for file in folder.glob("store/*.zip")}
 
     began = time.perf_counter()
-    fit(inputs, out=folder, seed=seed, overwrite=True, progress=True, **system.options)
+    options = {"lm": False} | system.options  # The paper compares models on the same words.
+    fit(inputs, out=folder, seed=seed, overwrite=True, progress=True, **options)
     seconds = time.perf_counter() - began
 
     run, record = open_run(folder), folder / "training.json"

@@ -64,7 +64,7 @@ def our_trial(
     """`dwsi fit` into a new folder. Without a `cache`, it has the user's own."""
     with tempfile.TemporaryDirectory() as out:
         dwsi = ["-c", "from dwsi_ppl.cli import main; main()"]
-        settings = ["--model", model, "--senses", senses, "--window", str(WINDOW)]
+        settings = ["--model", model, "--senses", senses, "--window", str(WINDOW), "--no-lm"]
         variables = {"DWSI_CACHE": str(cache)} if cache else {}
         measured = run_python([*dwsi, "fit", data, "--out", out, *settings], variables)
         run = open_run(Path(out))

@@ -6,7 +6,7 @@ import pytest
 
 import dwsi_ppl
 from dwsi_ppl.features import views
-from dwsi_ppl.runtime import as_fitted, encoding
+from dwsi_ppl.runtime import as_fitted, pipeline
 from tests.acronyms.toys import write_encoder
 from tests.features.checkpoints import write
 from tests.planted import planted
@@ -27,7 +27,7 @@ class Oracle:
 
 @pytest.fixture
 def oracle(monkeypatch):
-    for module in (encoding, as_fitted):
+    for module in (pipeline, as_fitted):
         monkeypatch.setattr(module, "Encoder", Oracle)
 
 
@@ -40,11 +40,10 @@ def test_the_encoder_finds_senses_that_the_words_do_not_show(oracle):
     pd.testing.assert_frame_equal(fit.predict(uses), fit.assignments, atol=1e-4)
 
 
-def test_words_carry_the_uses_outside_the_encoded_sample(oracle, monkeypatch):
-    monkeypatch.setattr(encoding, "ENCODED_USES", 150)
+def test_words_carry_the_uses_outside_the_encoded_sample(oracle):
     uses = planted([0.5, 0.5], purity=0.5)
     uses["word"] = uses["sense"]
-    assert dwsi_ppl.evaluate(dwsi_ppl.fit(uses, encoder=True))["macro_f1"] > 0.97
+    assert dwsi_ppl.evaluate(dwsi_ppl.fit(uses, encoder=True, encode=150))["macro_f1"] > 0.97
 
 
 def test_a_run_keeps_the_plain_pooling_that_it_was_fitted_with(tmp_path):

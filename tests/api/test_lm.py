@@ -1,3 +1,6 @@
+"""Fits with a pretrained language model, on simulated uses."""
+
+import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -5,41 +8,38 @@ import pandas as pd
 import pytest
 
 import dwsi_ppl
+from dwsi_ppl.features.masked import MaskedModel
 from dwsi_ppl.findings.dating import late_starts
-from dwsi_ppl.findings.topics import topics
+from dwsi_ppl.findings.subsenses import subsenses
 from dwsi_ppl.report import quotes
-from dwsi_ppl.runtime import as_fitted, encoding
 from tests.features.checkpoints import write_transformer
-from tests.guesser import Guesser, with_topics
-from tests.planted import rising
+from tests.guesser import SUBSTITUTES, with_topics
+from tests.planted import planted, rising
 
-USES = pd.concat(
-    [with_topics(rising(share=0.4)), with_topics([1.0], target="steady", years=range(2000, 2020))]
-)
+STEADY = with_topics([1.0], 200, years=range(2000, 2020)).assign(target="steady")
+USES = pd.concat([with_topics(rising(share=0.4)), STEADY.assign(id="steady-" + STEADY["id"])])
 
 
 @pytest.fixture(scope="module")
-def fit(tmp_path_factory):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(encoding, "MaskedModel", Guesser)
-        dwsi_ppl.fit(USES, lm=True, out=(run := tmp_path_factory.mktemp("run")))
+def fit(guesser, tmp_path_factory):
+    dwsi_ppl.fit(USES, lm=guesser, out=(run := tmp_path_factory.mktemp("run")))
     return dwsi_ppl.load(run)
 
 
-@pytest.fixture
-def guesser(monkeypatch):
-    for module in (encoding, as_fitted):
-        monkeypatch.setattr(module, "MaskedModel", Guesser)
-
-
-def test_senses_follow_meaning_and_keep_their_topics(fit):
-    assert fit.targets.set_index("target")["senses"].to_dict() == {"word": 2, "steady": 1}
+def test_senses_follow_meaning_and_topics_are_subsenses(fit):
+    targets = fit.targets.set_index("target")
+    assert targets["senses"].to_dict() == {"word": 2, "steady": 1}
+    assert set(targets["told_by"]) == {"meaning"}
     assert dwsi_ppl.evaluate(fit)["macro_f1"] > 0.99
-    stems = [{word[:3] for word in text.split()} for text in fit.senses["substitutes"]]
-    assert stems == [{"old"}, {"new"}, {"old"}]
-    within = topics(fit._run.target("steady"), 0)
-    assert {topic.words[0][:6] for topic in within} == {"topic0", "topic1", "topic2"}
-    assert sum(topic.share for topic in within) > 0.9
+    within = subsenses(fit._run.target("steady"), 0)
+    assert {subsense.words[0][:6] for subsense in within} == {"topic0", "topic1", "topic2"}
+    assert sum(subsense.share for subsense in within) > 0.9
+
+
+def test_names_are_a_senses_own_substitutes_and_no_form_of_the_word(fit):
+    names = [set(text.split()) for text in fit.senses["substitutes"]]
+    for name, sense in zip(names, [0, 1, 0], strict=True):
+        assert len(name) == 10 and name <= set(SUBSTITUTES[sense])
 
 
 def test_a_new_sense_of_three_topics_gets_one_onset(fit):
@@ -53,11 +53,11 @@ def test_the_report_and_the_figure_name_senses_by_their_substitutes(fit, tmp_pat
     label = ", ".join(fit.senses["substitutes"][1].split()[:3])
     fit.report(tmp_path / "report.html")
     page = (tmp_path / "report.html").read_text()
-    assert label in page and "Its topics" in page
+    assert label in page and "Its subsenses" in page
     assert label in fit.plot("word").axes[0].get_legend().get_texts()[1].get_text()
 
 
-def test_a_confident_use_with_the_old_substitutes_is_no_attestation_of_the_new_sense(fit):
+def test_a_confident_use_with_the_old_meaning_is_no_attestation_of_the_new_sense(fit):
     word = fit._run.target("word")
     probabilities = word.senses.probabilities.copy()
     probabilities[word.times.argmin()] = [0, 1]
@@ -74,70 +74,94 @@ def test_nor_does_such_a_use_date_the_new_sense(fit):
     assert late_starts(replace(word, fitted=senses))[1] == (1, 2010, 2008, 2010)
 
 
-def test_shift_is_the_distance_between_all_pairs_of_slots_and_substitutes(fit):
+def test_shift_is_the_distance_between_all_pairs_of_uses(fit, guesser):
     changes = fit.changes((2000, 2009), (2010, 2019))
     assert changes["target"].tolist() == ["word", "steady"]
     assert changes["shift_low"][0] > changes["shift_high"][1]
-    steady = USES.query("target == 'steady'")
-    first, second = (
-        Guesser().slots(half["left"], half["right"]).vectors
-        for _, half in steady.groupby(steady["year"] >= 2010)
-    )
-    assert changes["shift"][1] == pytest.approx(0.9 * (1 - first @ second.T).mean(), abs=0.003)
-    # The two senses share no substitute, which gives the likeness of `word`'s halves exactly.
-    word = USES.query("target == 'word'")
-    early, late = (half for _, half in word.groupby(word["year"] >= 2010))
-    first, second = (Guesser().slots(half["left"], half["right"]).vectors for half in (early, late))
-    new = (late["sense"] == "gold1").mean()
-    expected = 0.9 * (1 - first @ second.T).mean() + 0.1 * (1 - (1 - new) / np.hypot(new, 1 - new))
-    assert changes["shift"][0] == pytest.approx(expected, abs=0.005)
+    is_late = (STEADY["year"] >= 2010).to_numpy()
+    masked = MaskedModel(guesser).slots(STEADY["left"].tolist(), STEADY["right"].tolist()).vectors
+    own = fit._run.target("steady").meanings.toarray()
+    distances = [(1 - view[~is_late] @ view[is_late].T).mean() for view in (masked, own)]
+    assert changes["shift"][1] == pytest.approx(np.dot([0.9, 0.1], distances), abs=0.004)
 
 
-def test_a_saved_run_predicts_and_gives_its_data(fit, guesser, monkeypatch):
-    pd.testing.assert_frame_equal(fit.predict(USES), fit.assignments, atol=1e-4)
+def test_a_saved_run_predicts_and_gives_its_data(fit):
+    pd.testing.assert_frame_equal(fit.predict(USES), fit.assignments, atol=1e-3)
     data, labels = fit.data("word"), fit._run.target("word").assigned
     centres = fit.to_arviz("word").posterior["centres"].mean(["chain", "draw"])
-    assert np.asarray(data.encodings)[labels == 1].mean(0) == pytest.approx(centres[1], abs=0.2)
-    monkeypatch.setattr(Guesser, "fingerprint", "another")
+    late = np.asarray(data.encodings)[labels == 1]  # The prior counts as 1.25**2 uses at zero.
+    assert late.sum(0) / (len(late) + 1.25**2) == pytest.approx(centres[1], abs=0.2)
+
+
+def test_a_run_refuses_a_model_that_has_changed(guesser, tmp_path):
+    fit = dwsi_ppl.fit(STEADY, lm=(copy := shutil.copytree(guesser, tmp_path / "lm")))
+    write_transformer(copy, "bert")
     with pytest.raises(dwsi_ppl.InputError, match="has changed"):
-        fit.predict(USES)
+        fit.predict(STEADY)
 
 
-def test_words_carry_the_uses_outside_the_sample(guesser, monkeypatch):
-    monkeypatch.setattr(encoding, "ENCODED_USES", 300)
+def test_a_split_follows_the_subsenses_and_a_drop_keeps_the_names(fit):
+    topic = STEADY["right"].str[:6].to_numpy()
+    halves = fit.split("steady", 1).assignments.query("target == 'steady'")["sense"].to_numpy()
+    table = pd.crosstab(topic, halves)
+    assert table.shape[1] == 2 and table.max(axis=1).sum() > 0.8 * len(STEADY)
+    left = fit.drop("word", 1).senses.query("target == 'word'")["substitutes"].item()
+    assert set(left.split()) <= set(SUBSTITUTES[1])
+
+
+@pytest.mark.parametrize(("options", "senses"), [({"granularity": 2.5}, 3), ({"senses": 2}, 2)])
+def test_the_user_moves_the_cut(guesser, options, senses):
+    assert len(dwsi_ppl.fit(STEADY, lm=guesser, **options).senses) == senses
+
+
+def test_words_carry_the_uses_that_are_not_encoded(guesser):
     uses = with_topics([0.5, 0.5])
-    uses["left"] = (
-        uses["sense"] + "a " + uses["left"].str[:-1] + uses["sense"] + uses["left"].str[-2:]
-    )
-    fit = dwsi_ppl.fit(uses, lm=True)
+    telling = uses["sense"].map({"gold0": "anyw38 anyw37 ", "gold1": "anyw39 anyw36 "})
+    uses["right"] = telling + uses["right"]
+    fit = dwsi_ppl.fit(uses, lm=guesser, encode=300)
     assert fit.data("word").encoded.sum() == 300 and dwsi_ppl.evaluate(fit)["macro_f1"] > 0.97
 
 
-def test_an_abbreviation_that_the_model_does_not_know_is_told_by_its_subjects(guesser):
-    uses = with_topics([1.0], target="CNN")
-    assert len(dwsi_ppl.fit(uses, lm=True).senses) == 3
+def test_a_use_without_context_words_is_placed_by_its_vector(guesser):
+    uses = with_topics([0.5, 0.5], 200)
+    uses.loc[:19, "left"], uses.loc[:19, "right"] = uses["left"].str[-1], ""
+    fit = dwsi_ppl.fit(uses, lm=guesser, keep_reprints=True)
+    assert set(fit.assignments["status"]) == {"ok"} and dwsi_ppl.evaluate(fit)["macro_f1"] == 1
+    assert fit.predict(uses[:20])["sense"].equals(fit.assignments["sense"][:20])
+
+
+def test_a_word_that_the_model_does_not_know_is_told_by_its_subjects(guesser):
+    fit = dwsi_ppl.fit(with_topics([1.0], target="CNN"), lm=guesser)
+    assert fit.targets[["senses", "told_by"]].to_numpy().tolist() == [[3, "subject"]]
+
+
+def test_so_is_a_known_word_whose_uses_share_no_subject(guesser):
+    uses = planted([0.5, 0.5], purity=1.0)
+    for side in "left", "right":
+        uses[side] = uses[side].str.replace("words", "topic").str.rsplit(n=2).str[0]
+    uses["left"] += " ; ; ;"
+    fit = dwsi_ppl.fit(uses, lm=guesser)
+    assert fit.targets["told_by"].item() == "subject" and dwsi_ppl.evaluate(fit)["macro_f1"] > 0.99
 
 
 @pytest.mark.parametrize("model", ["hdp", "neo"])
 def test_the_papers_models_take_substitutes_as_their_words(guesser, model):
     uses = with_topics([0.6, 0.4])
-    fit = dwsi_ppl.fit(uses, lm=True, model=model, senses=2)
+    fit = dwsi_ppl.fit(uses, lm=guesser, model=model, senses=2)
     assert dwsi_ppl.evaluate(fit)["macro_f1"] > 0.99
-    assert set(fit.words("word")["word"]) <= set(Guesser.words)
+    assert set(fit.words("word")["word"]) <= {"words", *SUBSTITUTES[0], *SUBSTITUTES[1]}
     pd.testing.assert_frame_equal(fit.predict(uses), fit.assignments, atol=0.02)
 
 
-def test_the_command_takes_a_folder_and_mentions_the_option_once_without(dwsi, tmp_path):
+def test_the_command_takes_a_folder_of_a_model_without_a_map(dwsi, tmp_path):
     rng, table = np.random.default_rng(0), tmp_path / "uses.csv"
     sides = {
         side: [" ".join(rng.choice(list("bcdefgh"), 6)) for _ in range(60)]
         for side in ("left", "right")
     }
-    pd.DataFrame({"target": "word", "year": np.arange(60) % 5 + 2000, **sides}).to_csv(table)
-    plain = dwsi("fit", table, "--out", tmp_path / "plain")
-    assert (plain.out + plain.err).count("--lm") == 1
+    pd.DataFrame({"target": "a", "year": np.arange(60) % 5 + 2000, **sides}).to_csv(table)
     lm = write_transformer(tmp_path / "lm", "distilbert")
-    done = dwsi("fit", table, "--lm", lm, "--out", tmp_path / "run")
-    assert done.status == 0 and "--lm" not in done.err and "Encoding: 60/60" in done.err
-    assert "substitutes" in done.out
+    done = dwsi("fit", table, "--lm", lm, "--encode", "40", "--out", tmp_path / "run")
+    assert done.status == 0 and "Encoding: 80/80" in done.err  # Each is also read masked.
     assert dwsi("predict", tmp_path / "run", table, "--out", tmp_path / "new.tsv").status == 0
+    assert "not both" in dwsi("fit", table, "--lm", lm, "--no-lm", "--out", tmp_path / "no").err

@@ -105,6 +105,7 @@ def test_a_language_model_lifts_a_word_whose_substitutes_changed(words, monkeypa
             return Slots(np.ones((len(lefts), 1)), guesses, np.full(guesses.shape, 0.5), [*"abcd"])
 
     monkeypatch.setattr(discovery, "MaskedModel", Marks)
+    monkeypatch.setattr(discovery.model_choice, "for_language", lambda *_: "a model")
     candidates, is_asked = substitutes.candidates, pl.col("word").str.contains("^(b|fash|mouse)")
     monkeypatch.setattr(substitutes, "candidates", lambda table: candidates(table).filter(is_asked))
     late = DOCUMENTS["text"].str.replace("fashion", "fashion!")

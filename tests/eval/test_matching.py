@@ -74,6 +74,11 @@ def test_clustering_scores_agree_with_scikit_learn(table):
     scores = homogeneity_completeness_v_measure(*labels(table))
     expected = dict(zip(["homogeneity", "completeness", "v_measure"], scores, strict=True))
     expected["adjusted_rand"] = adjusted_rand_score(*labels(table))
+    same_gold, same_induced = (np.equal.outer(side, side) for side in labels(table))
+    both = (same_gold & same_induced).sum(1)
+    precision, recall = (both / same_induced.sum(1)).mean(), (both / same_gold.sum(1)).mean()
+    expected |= {"bcubed_precision": precision, "bcubed_recall": recall}
+    expected["bcubed_f1"] = 2 / (1 / precision + 1 / recall)
     assert clustering_scores(table) == pytest.approx(expected, abs=1e-9)
 
 

@@ -2,8 +2,10 @@ import pandas as pd
 import pytest
 
 import dwsi_ppl
+from experiments import withheld
 from experiments.planted import plant, score
 from tests.planted import planted
+from tests.planted import planted as simulated
 
 WORDS = ["apple", "bread", "chair", "drum", "eagle"]
 
@@ -35,3 +37,12 @@ def test_a_claim_counts_only_near_the_planted_year(spliced):
     moved = spliced._replace(cases=spliced.cases.assign(onset=spliced.cases["onset"] - 6))
     wrong = score(fit, moved, within=2)
     assert (wrong["onset F1"], wrong["covered"]) == (0, 0)
+
+
+def test_a_withheld_sense_is_absent_before_the_median_year_and_is_scored():
+    whole = simulated([0.6, 0.4], years=range(2000, 2020))
+    uses, onsets = withheld.withhold(whole)
+    assert onsets == {("word", "gold1")} and uses.query("sense == 'gold1'")["year"].min() == 2010
+    fit = dwsi_ppl.fit(uses)
+    assert withheld.score(fit, uses, onsets) == {"planted": 1, "right": 1, "false": 0, "F1": 1}
+    assert withheld.score(fit, whole, set())["false"] == 1

@@ -29,8 +29,10 @@ def test_pairs_are_those_that_a_loop_counts(parts, offset):
 
 def test_the_side_of_a_function_word_decides_the_substitutes():
     slots = corpus_model.learn(TEXTS, TOKENISER).slots(["of", "the", "?!"], ["the", "of", ""])
-    assert {word[:4] for word in slots.commonest(10, np.array([0]))} == {"kind"}
-    assert {word[:4] for word in slots.commonest(10, np.array([1]))} == {"sort"}
+    first, second, _ = np.eye(3, dtype=bool)
+    slots = slots.stored(np.arange(3))
+    assert {word[:4] for word in slots.distinctive(10, first, second)} == {"kind"}
+    assert {word[:4] for word in slots.distinctive(10, second, first)} == {"sort"}
     assert slots.probabilities.sum(1) == pytest.approx([1, 1, 0], abs=1e-5)
 
 

@@ -6,6 +6,7 @@ from contextlib import closing
 
 import huggingface_hub
 import numpy as np
+import onnx
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -13,6 +14,7 @@ from hypothesis import strategies as st
 from dwsi_ppl.errors import InputError
 from dwsi_ppl.features.encoder import DEFAULT_ENCODER, Encoder
 from tests.acronyms.toys import write_encoder
+from tests.features.checkpoints import WIDTH, write_transformer
 
 WORDS = dict(zip("abcdef", np.random.default_rng(0).normal(size=(6, 4)), strict=True))
 TEXTS = ["a b", "c", "d e f", "a b", "f f a"]
@@ -116,20 +118,23 @@ def test_errors_say_what_to_do(folder, monkeypatch):
         Encoder(folder)
 
 
-@pytest.mark.parametrize("has_settings", [True, False])
-def test_a_downloaded_model_needs_no_network(folder, monkeypatch, has_settings):
+def test_a_downloaded_model_needs_no_network(folder, monkeypatch):
     def offline(*_, local_files_only=False, **__):
-        asked.append(not local_files_only)
         if not local_files_only:
             raise OSError("connection refused")
         return folder
 
-    asked = []
-    if has_settings:
-        (folder / "config.json").write_text("{}")
     monkeypatch.setattr(huggingface_hub, "snapshot_download", offline)
     assert Encoder("someone/model").encode(TEXTS) == expected(TEXTS)
-    assert any(asked) != has_settings
+
+
+def test_an_export_that_gives_logits_is_passed_over_or_refused(folder):
+    network = onnx.load(folder / "model.onnx")
+    network.graph.node[-1].output[0] = network.graph.output[0].name = "logits"
+    onnx.save(network, folder / "model.onnx")
+    with pytest.raises(InputError, match="gives logits"):
+        Encoder(folder)
+    assert Encoder(write_transformer(folder, "bert")).dimensions == WIDTH
 
 
 @pytest.mark.parametrize("name", [DEFAULT_ENCODER, "sentence-transformers/all-MiniLM-L6-v2"])

@@ -21,6 +21,7 @@ REFERENCE = {
     "distilbert": ([2.9658, 0.9398, 0.8302], [0.00381, 0.03881, 0.0004, 0.05435]),
     "roberta": ROBERTA,
     "xlm-roberta": ROBERTA,
+    "modernbert": ([0.35224, -0.27766, 0.44254], [0.42979, 0.02357, 0.00324, 0.0247]),
     "mpnet": ([1.4007, 0.9551, 1.5645], [0.37133, 0.09704, 0.08409, 0.01756]),
 }
 
@@ -63,9 +64,8 @@ def test_a_model_without_a_head_is_refused(tmp_path):
 def test_products_of_profiles_are_bhattacharyya_coefficients_without_the_word_itself():
     guesses, probabilities = np.array([[0, 1, 2], [3, 2, 1]]), np.array([[6, 3, 1], [2, 1, 1]]) / 10
     slots = Slots(np.eye(2), guesses, probabilities, ["bank", "shore", "edge", "shore"])
-    profiles = slots.without(["bank"]).compact().profiles().toarray()
+    profiles = slots.without(["bank"]).stored(np.arange(2)).profiles().toarray()
     assert profiles[0] @ profiles[1] == pytest.approx(1)  # both are 3 shore to 1 edge
-    assert slots.guessing(["bank"]) == 0.5
 
 
 @given(st.lists(st.integers(1, 30), min_size=1, max_size=6), st.integers(1, 60))

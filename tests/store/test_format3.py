@@ -19,22 +19,22 @@ from tests.planted import planted
 
 BY_NAME = {
     Target: "name status message uses periods vocabulary words reprints senses_wanted observed "
-    "vectors encodings masked slots fitted before_dropping",
+    "vectors encodings slots readings fitted before_dropping",
     Senses: "ids names model convergence probabilities draws shares share_draws start_draws "
-    "word_probs restart_labels count_probabilities topics log_ratios group_draws group_sites "
+    "word_probs restart_labels count_probabilities subsenses log_ratios group_draws group_sites "
     "name_probabilities added dropped",
     FittedModel: "shape components values parameters shares sites site_axes share_draws conjugate "
     "word_draws membership mixed temperature whitening",
     ConjugatePosterior: "concentration centres",
     Convergence: "steps converged first_objective objective held_out_gain got_worse divergences",
-    Encodings: "projections rows values by_meaning",
+    Encodings: "projections rows values by_meaning meaning_map",
+    Slots: "vectors guesses probabilities words pretrained rows unfit_names",
     Projection: "mean axes words",
     Tokeniser: "stop_words tokenised normal_form",
 }
 BY_POSITION = {
     Periods: "first width size unit",
     Shape: "uses vocabulary periods",
-    Slots: "vectors guesses probabilities words pretrained",
     Reprints: "uses first",
 }
 

@@ -1,9 +1,12 @@
 """BERT's forward pass (Devlin et al. 2019) in JAX. One compiled function serves all layers:
 
 x = LayerNorm(x + Attention(x)), and then x = LayerNorm(x + FeedForward(x)).
+
+ModernBERT (Warner et al. 2024) takes each norm before its step, and gates the feed-forward step.
 """
 
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -23,6 +26,7 @@ _ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
     "relu": jax.nn.relu,
 }
 _LENGTH_STEP = 8  # texts are padded to a multiple of this, so that few shapes are compiled
+_HEAD_ROWS = 64
 _FARTHEST = 128  # MPNet tells no greater distances apart
 
 
@@ -42,50 +46,58 @@ class Transformer:
         self._architecture, weights = checkpoint.read(path)
         layers = jax.tree.map(_halved, weights.layers) if half else weights.layers
         self._weights = jax.device_put(weights._replace(layers=layers))
-        self.files, self.most_tokens = [path, path.with_name("config.json")], len(weights.positions)
+        self.files = [*checkpoint.files(path), path.with_name("config.json")]
+        self.most_tokens = len(weights.positions)
         self.has_head, self.vocabulary = weights.head is not None, len(weights.words)
+        self.depth, self.width = len(weights.layers), weights.words.shape[1]
 
     def shape(self, length: int) -> tuple[int, int]:
         """The texts and tokens of a batch that holds a text of this length."""
         length = min(-(-max(length, 1) // _LENGTH_STEP) * _LENGTH_STEP, self.most_tokens)
-        tokens = 24_576 if on_accelerator() else 768
+        tokens = 24_576 if on_accelerator() else 384
         return max(tokens // length, 1), length
 
-    def states(self, batch: list[list[int]]) -> list[np.ndarray]:
-        """The last layer [tokens, width] of each text. They must all have one `shape`."""
-        states, _ = self._through(self._weights.layers, batch, self.shape(len(batch[0])))
-        return [row[: len(text)] for row, text in zip(np.asarray(states), batch, strict=False)]
+    def states(
+        self, texts: Sequence[Sequence[int]], depths: Sequence[int] = ()
+    ) -> list[np.ndarray]:
+        """Each text's [tokens, layers x width], at these depths or else at the last."""
+        by_shape = defaultdict(list)
+        found: dict[int, np.ndarray] = {}
+        for number, text in enumerate(texts):
+            by_shape[self.shape(len(text))].append(number)
+        for shape, numbers in by_shape.items():
+            for first in range(0, len(numbers), shape[0]):
+                batch, ids = numbers[first : first + shape[0]], np.full(shape, -1, np.int32)
+                for row, number in enumerate(batch):
+                    ids[row, : len(texts[number])] = texts[number]
+                found |= dict(zip(batch, self._run(ids, depths or [self.depth]), strict=False))
+        return [found[number][: len(text)] for number, text in enumerate(texts)]
 
-    def at_slots(
-        self, batch: list[list[int]], slots: list[int], length: int, allowed: np.ndarray, top: int
-    ) -> tuple[Array, Array, Array]:
-        """At one slot of each text: the last layer, and the likeliest `allowed` tokens' ids and
-        probabilities. They have a row for each text of `shape(length)`, and are not waited for."""
-        weights, shape = self._weights, self.shape(length)
-        states, bias = self._through(weights.layers[:-1], batch, shape)
-        places = np.resize(np.array(slots, np.int32), shape[0])
-        state = _layer_at(self._architecture, weights.layers[-1], states, bias, places)
-        return state, *_guesses(
-            self._architecture, top, weights.head, weights.words, state, allowed
-        )
+    def guesses(self, states: np.ndarray, allowed: np.ndarray, top: int) -> list[np.ndarray]:
+        """The likeliest `allowed` tokens' ids and probabilities, given the last layer's states."""
+        weights, known = self._weights, min(top, self.vocabulary)
+        padded = np.pad(states, ((0, -len(states) % _HEAD_ROWS), (0, 0)))
+        parts = [
+            _guesses(self._architecture, known, weights.head, weights.words, rows, allowed)
+            for rows in np.split(padded, len(padded) // _HEAD_ROWS)
+        ]
+        joined = (np.concatenate(part)[: len(states)] for part in zip(*parts, strict=True))
+        return [np.pad(part, ((0, 0), (0, top - known))) for part in joined]
 
-    def _through(
-        self, layers: list[Layer], batch: list[list[int]], shape: tuple[int, int]
-    ) -> tuple[States, Array]:
-        ids, weights = np.full(shape, -1, np.int32), self._weights
-        for row, text in zip(ids, batch, strict=False):
-            row[: len(text)] = text
-        states = _embedded(
-            self._architecture, weights.words, weights.positions, weights.norm, ids.clip(0)
-        )
+    def _run(self, ids: np.ndarray, depths: Sequence[int]) -> np.ndarray:
+        """An id of -1 is padding."""
+        architecture, weights = self._architecture, self._weights
         bias = _attention_bias(weights.distances, ids >= 0)
-        for layer in layers:
-            states = _layer(self._architecture, layer, states, bias)
-        return states, bias
+        states = [_embedded(architecture, weights.words, weights.positions, weights.norm, ids)]
+        for layer in weights.layers[: max(depths)]:
+            step = _layer if layer.rotary is None else _modern_layer
+            states.append(step(architecture, layer, states[-1], bias))
+        chosen = [_normed(architecture, weights.final_norm, states[depth]) for depth in depths]
+        return np.concatenate(chosen, axis=-1)
 
 
 def _halved(weight: np.ndarray) -> np.ndarray:
-    return weight.astype(jnp.bfloat16) if weight.ndim == 2 else weight
+    return weight.astype(jnp.bfloat16) if np.ndim(weight) == 2 else weight
 
 
 @partial(jax.jit, static_argnums=0)
@@ -96,7 +108,7 @@ def _embedded(
     norm: Affine,
     ids: Int[Array, "texts tokens"],
 ) -> States:
-    return _normed(architecture, norm, words[ids] + positions[: ids.shape[1]])
+    return _normed(architecture, norm, words[ids.clip(0)] + positions[: ids.shape[1]])
 
 
 @jax.jit
@@ -119,21 +131,18 @@ def _buckets(tokens: int, count: int) -> np.ndarray:
 
 @partial(jax.jit, static_argnums=0)
 def _layer(architecture: Architecture, layer: Layer, states: States, bias: Array) -> States:
-    return _attending(architecture, layer, states, states, bias)
+    attended = _attention(architecture, layer, states, bias)
+    states = _normed(architecture, layer.attended_norm, states + attended)
+    wide = _ACTIVATIONS[architecture.activation](_dense(layer.widen, states))
+    return _normed(architecture, layer.norm, states + _dense(layer.narrow, wide))
 
 
 @partial(jax.jit, static_argnums=0)
-def _layer_at(
-    architecture: Architecture,
-    layer: Layer,
-    states: States,
-    bias: Array,
-    slots: Int[Array, "texts"],
-) -> Float[Array, "texts width"]:
-    """The layer's output at one token of each text, for a sixth of the work."""
-    at_slot = jnp.take_along_axis(states, slots[:, None, None], 1)
-    bias = jnp.take_along_axis(bias, slots[:, None, None, None], 2, mode="clip")
-    return _attending(architecture, layer, at_slot, states, bias)[:, 0]
+def _modern_layer(architecture: Architecture, layer: Layer, states: States, bias: Array) -> States:
+    normed = _normed(architecture, layer.attended_norm, states)
+    states += _attention(architecture, layer, normed, bias)
+    wide, gate = jnp.split(_dense(layer.widen, _normed(architecture, layer.norm, states)), 2, -1)
+    return states + _dense(layer.narrow, _ACTIVATIONS[architecture.activation](wide) * gate)
 
 
 @partial(jax.jit, static_argnums=(0, 1))
@@ -148,18 +157,26 @@ def _guesses(
     return ids, probabilities
 
 
-def _attending(
-    architecture: Architecture, layer: Layer, states: States, others: States, bias: Array
-) -> States:
-    def by_head(affine: Affine, inputs: States) -> Array:
-        return _dense(affine, inputs).reshape(*inputs.shape[:2], architecture.heads, -1)
+def _attention(architecture: Architecture, layer: Layer, states: States, bias: Array) -> States:
+    def by_head(affine: Affine) -> Array:
+        return _dense(affine, states).reshape(*states.shape[:2], architecture.heads, -1)
 
-    query = by_head(layer.query, states)
-    key, value = by_head(layer.key, others), by_head(layer.value, others)
-    attended = jax.nn.dot_product_attention(query, key, value, bias).reshape(states.shape)
-    states = _normed(architecture, layer.attended_norm, states + _dense(layer.attended, attended))
-    wide = _ACTIVATIONS[architecture.activation](_dense(layer.widen, states))
-    return _normed(architecture, layer.norm, states + _dense(layer.narrow, wide))
+    query, key, value = by_head(layer.query), by_head(layer.key), by_head(layer.value)
+    if layer.rotary is not None:
+        query, key = _rotated(query, layer.rotary.theta), _rotated(key, layer.rotary.theta)
+        places = jnp.arange(states.shape[1])
+        bias += jnp.where(abs(places - places[:, None]) <= layer.rotary.reach, 0.0, -1e30)
+    attended = jax.nn.dot_product_attention(query, key, value, bias)
+    return _dense(layer.attended, attended.reshape(states.shape))
+
+
+def _rotated(vectors: Float[Array, "texts tokens heads size"], theta: Array) -> Array:
+    """Rotary positions (Su et al. 2021): each pair of features turns at a rate of its own."""
+    first, second = jnp.split(vectors, 2, -1)
+    rates = theta ** -jnp.linspace(0, 1, first.shape[-1], endpoint=False)
+    angles = jnp.arange(vectors.shape[1])[:, None, None] * rates
+    cos, sin = jnp.cos(angles), jnp.sin(angles)
+    return jnp.concatenate([first * cos - second * sin, second * cos + first * sin], -1)
 
 
 def _dense(affine: Affine, inputs: Array) -> Array:
@@ -167,7 +184,9 @@ def _dense(affine: Affine, inputs: Array) -> Array:
     return jnp.matmul(inputs, affine.weight, preferred_element_type=jnp.float32) + affine.bias
 
 
-def _normed(architecture: Architecture, affine: Affine, inputs: Array) -> Array:
+def _normed(architecture: Architecture, affine: Affine | None, inputs: Array) -> Array:
+    if affine is None:
+        return inputs
     variance = inputs.var(-1, keepdims=True)
     standard = jax.nn.standardize(inputs, variance=variance, epsilon=architecture.epsilon)
     return standard * affine.weight + affine.bias

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dwsi_ppl.arrays import NO_LABEL, normalised, one_hot, sums
+from dwsi_ppl.inference.init import meanings
 from dwsi_ppl.inference.init.alignment import Partitions
 from dwsi_ppl.inference.init.search import search
 from dwsi_ppl.inference.init.sense_count import choose_senses
@@ -51,8 +52,19 @@ def initialise_by_search(
     rows = [training_rows(plan, problem, settings) for problem in problems]
     shuffled = list(map(Problem.take, problems, rows))
     priors = read_priors(plan, shuffled, settings.max_senses)
-    partitions = choose_senses(plan, search(plan, shuffled, priors, settings), settings)
-    return list(map(_initialisation, rows, shuffled, priors, partitions))
+    by_words = [n for n, problem in enumerate(shuffled) if problem.meanings is None]
+    searches = search(
+        plan, [shuffled[n] for n in by_words], [priors[n] for n in by_words], settings
+    )
+    chosen = dict(zip(by_words, choose_senses(plan, searches, settings), strict=True))
+    partitions = [
+        chosen[n] if n in chosen else meanings.partitions(problem, settings)
+        for n, problem in enumerate(shuffled)
+    ]
+    return [
+        _initialisation(*each, settings)
+        for each in zip(rows, shuffled, priors, partitions, strict=True)
+    ]
 
 
 def initialise_from_senses(
@@ -69,9 +81,8 @@ def initialise_from_senses(
         )
         counts = np.append(problem.senses_wanted, labels[1:].max(1, initial=0) + 1)
         (priors,) = read_priors(plan, [uses], settings.max_senses)
-        return _initialisation(
-            rows, uses, priors, Partitions(labels, counts, np.eye(problem.senses_wanted)[-1])
-        )
+        partitions = Partitions(labels, counts, np.eye(problem.senses_wanted)[-1])
+        return _initialisation(rows, uses, priors, partitions, settings)
 
     return list(map(initialise, problems, given))
 
@@ -117,14 +128,15 @@ def _without_long_passages(problem: Problem, passage: np.ndarray, limit: float) 
 
 
 def _initialisation(
-    rows: np.ndarray, uses: Problem, priors: Priors, partitions: Partitions
+    rows: np.ndarray, uses: Problem, priors: Priors, partitions: Partitions, settings: Settings
 ) -> Initialisation:
     if partitions.order is not None:
         rows, uses = rows[partitions.order], uses.take(partitions.order)
     whitening = None
-    if uses.substitutes is not None and uses.encodings is not None:
+    if uses.meanings is not None and uses.encodings is not None:
         within_senses = _whitening(uses.encodings, partitions.labels[0], partitions.senses[0])
-        whitening = (np.mean(priors.use_spread) * within_senses).astype(np.float32)
+        spread = np.mean(priors.use_spread) / settings.rules.meaning.temperature**0.5
+        whitening = (spread * within_senses).astype(np.float32)
     return Initialisation(rows, uses.whitened(whitening), priors, partitions, whitening)
 
 

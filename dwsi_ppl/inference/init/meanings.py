@@ -1,82 +1,144 @@
-"""Joining topics into senses: agglomerative clustering by the words that could replace the target.
+"""The tree of meaning: agglomerative clustering of a word's uses, cut at one distance.
 
-    likeness(A, B) = cosine of the mean sqrt(P(substitute | use)) in topic A and in topic B
+The leaves are small clusters from k-means, and each restart draws its own. The two nearest branches
+are joined until all are further apart than the cut. Between branches A and B,
 
-The most alike pair is joined for as long as some pair reaches its threshold in `MeaningRules`. The
-threshold is higher where one of the two topics came late, since time is evidence of a difference.
+    distance = (1 - cosine of their mean vectors)
+               * (1 + time weight * lateness**2) / (1 + twin weight * twinship**2)
+               * (1 - phrase weight * fixedness**2) * min(1, sqrt(smaller share / full share))
+
+So two branches stand apart sooner if one came after the other. They join sooner if both came late
+and together, or if one is a set phrase or has few uses. The branches at the cut are senses, and
+those at half of it are subsenses.
 """
 
-from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
-from scipy.special import xlogy
+from scipy.sparse import csr_array
+from threadpoolctl import threadpool_limits
 
-from dwsi_ppl.arrays import likeness, normalised, one_hot, sums
+from dwsi_ppl.arrays import EMPTY, one_hot, sums
+from dwsi_ppl.inference.init.alignment import Partitions, agreement
+from dwsi_ppl.inference.padding import BLOCK
 from dwsi_ppl.inference.problem import Problem
 from dwsi_ppl.rules import MeaningRules
+from dwsi_ppl.settings import Settings
 
-_STRAY = 0.02  # Before it starts, a late topic has this part of its later share.
-_HINT = 1.0  # A topic pools its evidence for a start from so many nats.
+_USES_OF_A_LEAF = 4  # There are fewer leaves where they would be smaller than this.
+_STRAYS = 4  # One early use of a late branch cancels so many of the older branch's, in proportion.
 
 
-def senses(
-    topics: np.ndarray, uses: Problem, granularity: float, rules: MeaningRules
-) -> np.ndarray:
-    """Each use's sense, the largest first, given its topic. Both are -1 where it has none."""
-    assert uses.substitutes is not None
-    groups = one_hot(topics, topics.max() + 1)
-    groups = groups[:, groups.any(0)]
-    if uses.broad_substitutes:
-        bar, newer = rules.alike_if_broad, rules.alike_if_broad_and_newer
-        rules = replace(rules, alike_if_newer=newer, alike_if_both_late=bar, alike_if_twins=bar)
-    fewest = min(max(rules.fewest_uses, rules.least_share * len(uses)), len(uses) / 5)
-    while groups.shape[1] > (uses.senses_wanted or 1):
-        alike = likeness(uses.substitutes, groups)
-        margins = alike - granularity * _thresholds(groups, alike, uses, rules)
-        np.fill_diagonal(margins, -np.inf)
-        sizes = groups.sum(0)
-        into, gone = np.unravel_index(margins.argmax(), margins.shape)
-        if margins.max() < 0 and sizes.min() < fewest / granularity:
-            into, gone = margins[sizes.argmin()].argmax(), sizes.argmin()
-        elif margins.max() < 0 and not uses.senses_wanted:
+def partitions(problem: Problem, settings: Settings) -> Partitions:
+    """The uses that have a vector must come first. The most typical restart is the best."""
+    assert problem.meanings is not None
+    uses = problem.take(slice(min(np.count_nonzero(np.diff(problem.meanings.indptr)), BLOCK)))
+    cuts = [cut(uses, settings, restart) for restart in range(settings.restarts)]
+    labels = np.stack([senses for senses, _ in cuts])
+    restarts = np.argsort(-agreement(labels), kind="stable")
+    counts = labels[restarts].max(1) + 1
+    votes = np.bincount(counts - 1) / len(counts)
+    return Partitions(labels[restarts], counts, votes, subsenses=cuts[restarts[0]][1])
+
+
+def cut(uses: Problem, settings: Settings, restart: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each use's sense, the largest first, and its subsense."""
+    assert uses.meanings is not None
+    rules = settings.rules.meaning
+    height = (rules.cut_if_broad if uses.broad_meanings else rules.cut) / settings.granularity
+    count = max(min(rules.leaves, len(uses) // _USES_OF_A_LEAF), uses.senses_wanted or 2)
+    leaf = k_means(uses.meanings, count, int(uses.jax_seed(settings.seed, restart)))
+    leaves = Branches.of(uses, one_hot(leaf, leaf.max() + 1))
+
+    joined, fine = np.eye(len(leaves.sizes)), None  # [leaves, branches]
+    while (branches := joined.shape[1]) > (uses.senses_wanted or 1):
+        distances = leaves.joined(joined).distances(rules, settings.granularity)
+        if fine is None and distances.min() > height / 2:
+            fine = joined
+        if distances.min() > height and not uses.senses_wanted and branches <= settings.max_senses:
             break
-        groups[:, into] += groups[:, gone]
-        groups = np.delete(groups, gone, axis=1)
-    groups = groups[:, np.argsort(-groups.sum(0), kind="stable")]
-    return np.where(topics < 0, -1, groups.argmax(1))
+        into, gone = np.unravel_index(distances.argmin(), distances.shape)
+        merger = np.eye(branches)
+        merger[gone, into] = 1
+        joined = joined @ np.delete(merger, gone, axis=1)
+    by_size = joined[:, np.argsort(-leaves.sizes @ joined, kind="stable")]
+    return by_size.argmax(1)[leaf], (joined if fine is None else fine).argmax(1)[leaf]
 
 
-def _thresholds(
-    groups: np.ndarray, alike: np.ndarray, uses: Problem, rules: MeaningRules
-) -> np.ndarray:
-    """[groups, groups]: the likeness from which they join. Time is evidence of a difference too."""
-    documents = np.arange(len(uses)) if uses.document is None else uses.document
-    weights = np.bincount(documents)[documents] ** -0.5
-    counts = sums(np.unique(uses.time, return_inverse=True)[1], weights[:, None] * groups)
-    gains = _pooled(_gains(counts), alike >= rules.alike_to_pool)
-    late = gains.max(0) > rules.late
-    # older[i, j]: topic j's share before topic i starts, relative to its overall share. From 0.5,
-    # j counts as older.
-    before = (counts.cumsum(0) - counts)[gains.argmax(0)]
-    older = normalised(before) / normalised(counts.sum(0)) * late[:, None]
-    apart = (2 * np.maximum(older, older.T)).clip(0, 1)
-    both = np.outer(late, late)
-    together = np.where(both, rules.alike_if_twins, rules.alike)
-    in_turn = np.where(both, rules.alike_if_both_late, rules.alike_if_newer)
-    return together + apart * (in_turn - together)
+def k_means(vectors: csr_array, clusters: int, seed: int) -> np.ndarray:
+    """Labels from 0, with none left out. There are fewer where too few vectors differ."""
+    from sklearn.cluster import KMeans  # It is slow to import.
+
+    points = vectors.toarray()
+    distinct = len(np.unique(points.round(3), axis=0))
+    with threadpool_limits(1):  # Rounding would depend on the number of cores.
+        labels = KMeans(min(clusters, distinct), n_init=1, random_state=seed).fit_predict(points)
+    return np.unique(labels, return_inverse=True)[1]
 
 
-def _pooled(gains: np.ndarray, akin: np.ndarray) -> np.ndarray:
-    """Where early uses are few, no one topic of a new sense is missed enough to count as late."""
-    hints = gains * (gains > _HINT)
-    return gains + (hints > 0) * (hints @ (akin & ~np.eye(len(akin), dtype=bool)))
+class Branches(NamedTuple):
+    """Sums over each branch's uses, so that joining two is adding them."""
 
+    sizes: np.ndarray  # [branches]
+    squares: np.ndarray  # [branches]: of the vectors' lengths
+    vectors: np.ndarray  # [features, branches]
+    times: np.ndarray  # [times, branches]. A document counts as the root of its number of uses.
+    neighbours: np.ndarray  # [words on the left and then on the right, branches]
 
-def _gains(counts: np.ndarray) -> np.ndarray:
-    """Of `counts` [times, groups]: the nats by which a start in that time beats a steady share."""
-    before = counts.cumsum(0) - counts
-    after = counts.sum(0) - before
-    share = (after / after.sum(1, keepdims=True).clip(1e-9)).clip(1e-6, 1 - 1e-6)
-    uses, rates = np.stack([before, after]), np.stack([_STRAY * share, share])
-    fit = (xlogy(uses, rates) + xlogy(uses.sum(-1, keepdims=True) - uses, 1 - rates)).sum(0)
-    return fit - fit[0]
+    @classmethod
+    def of(cls, uses: Problem, members: np.ndarray) -> "Branches":
+        """From `members` [uses, branches]."""
+        assert uses.meanings is not None
+        documents = np.arange(len(uses)) if uses.document is None else uses.document
+        weights = np.bincount(documents)[documents, None] ** -0.5
+        nearest = uses.words[:, [0, uses.words.shape[1] // 2]].T
+        return cls(
+            members.sum(0),
+            uses.meanings.power(2).sum(1) @ members,
+            uses.meanings.T @ members,
+            sums(np.unique(uses.time, return_inverse=True)[1], weights * members),
+            np.vstack([sums(side[side != EMPTY], members[side != EMPTY], 1) for side in nearest]),
+        )
+
+    def joined(self, into: np.ndarray) -> "Branches":
+        return Branches(*(total @ into for total in self))
+
+    def distances(self, rules: MeaningRules, granularity: float) -> np.ndarray:
+        """[branches, branches], with infinity on the diagonal."""
+        weight = np.sqrt(granularity * self.sizes / self.sizes.sum() / rules.full_share).clip(max=1)
+        weight[self.sizes < rules.fewest_uses] *= 1e-3  # These go first, each to its nearest.
+        late, twins = self.lateness()
+        distances = (
+            (1 - self.cosines()).clip(1e-6)
+            * (1 + rules.time_weight * late**2)
+            / (1 + rules.twin_weight * twins**2)
+            * (1 - rules.phrase_weight * np.maximum.outer(*[self.fixedness()] * 2) ** 2)
+            * np.minimum.outer(weight, weight)
+        )
+        np.fill_diagonal(distances, np.inf)
+        return distances
+
+    def cosines(self) -> np.ndarray:
+        """No use is compared with itself, so a small branch is as near as a large one would be."""
+        products, pairs = self.vectors.T @ self.vectors, self.sizes * (self.sizes - 1)
+        within = np.where(pairs > 0, (products.diagonal() - self.squares) / pairs.clip(1), 1)
+        lengths = self.sizes * np.sqrt(within.clip(1e-3))
+        return products / np.outer(lengths, lengths)
+
+    def lateness(self) -> tuple[np.ndarray, np.ndarray]:
+        """The lateness and the twinship of each pair, from 0 to 1.
+
+        Lateness is the part of one branch that comes before the other starts, less its standard
+        error. Twins both came after some third branch, and neither after the other.
+        """
+        documents = self.times.sum(0)
+        so_far = self.times.cumsum(0) / documents
+        before = (so_far[:, :, None] - _STRAYS * so_far[:, None]).max(0)
+        error = np.sqrt(np.add.outer(1 / documents, 1 / documents))
+        late = (np.maximum(before, before.T) - error).clip(0)
+        is_late = (before - error).clip(0).max(0)
+        return late, (np.minimum.outer(is_late, is_late) - late).clip(0)
+
+    def fixedness(self) -> np.ndarray:
+        """[branches]: the part of its uses that repeat its commonest neighbour."""
+        return (self.neighbours.max(0) - 1).clip(0) / self.sizes

@@ -76,7 +76,7 @@ def search(
     """The problems' uses must be shuffled."""
     rules = settings.rules.search
     walk_variance = smoother.walk_variance(plan) if plan.searches_in_time else None
-    samples = [_sample(*pair, rules) for pair in zip(problems, priors, strict=True)]
+    samples = [_sample(*pair) for pair in zip(problems, priors, strict=True)]
     results = Batched(_search, (rules,))(
         (*_job(*sample, settings), walk_variance) for sample in samples
     )
@@ -84,17 +84,13 @@ def search(
     return list(map(Searched, problems, priors, history))
 
 
-def _sample(problem: Problem, priors: Priors, rules: SearchRules) -> tuple[Problem, Priors]:
+def _sample(problem: Problem, priors: Priors) -> tuple[Problem, Priors]:
     """The first uses with the words that they repeat, and the model's priors for those.
 
     Clusters have no fixed places, so the priors are averaged over the senses. The background
     is left out, since with it every token would need counts of its own.
     """
-    size, slot_weights = BLOCK, priors.slot_weights
-    if problem.substitutes is not None and problem.encodings is not None:
-        size = min(size, np.isfinite(problem.encodings[:, 0]).sum())
-        slot_weights = slot_weights * np.float32(rules.words_beside_substitutes)
-    head, words = problem.head(size)
+    head, words = problem.head(BLOCK)
     elapsed = head.time - head.time.min()
     sample = replace(
         head, period=elapsed * TIME_STEPS // (elapsed.max() + 1), period_count=TIME_STEPS
@@ -103,7 +99,7 @@ def _sample(problem: Problem, priors: Priors, rules: SearchRules) -> tuple[Probl
         sample = replace(sample, encodings=_summed_vectors(problem, len(sample)))
     return sample, Priors(
         smoothing=pad_rows(priors.smoothing[words].mean(1, keepdims=True), sample.shape.uses),
-        slot_weights=slot_weights,
+        slot_weights=priors.slot_weights,
         centre_spread=np.float32(np.mean(priors.centre_spread)),
         use_spread=np.float32(np.mean(priors.use_spread)),
     )

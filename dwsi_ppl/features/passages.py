@@ -1,0 +1,46 @@
+"""The passage in which a language model reads a use: its sentence, or else a window around it.
+
+A sentence is the same text for every target in it, so one pass serves them all. The choice rests on
+the use alone, and never on which other targets were asked for.
+"""
+
+import re
+from typing import NamedTuple
+
+import polars as pl
+
+from dwsi_ppl.features.normal_form import legible
+
+SHORTEST, LONGEST = 60, 220  # A sentence of so many characters is a passage.
+WINDOW = 90  # Any other use gets so many characters on each side.
+_SENTENCE_BREAK = re.compile(r"""[.!?…।]["'”’»)\]]*\s+(?![a-z])|[。！？]""")
+
+
+class Passage(NamedTuple):
+    text: str
+    start: int  # The target is text[start:end].
+    end: int
+
+
+def passages(uses: pl.DataFrame) -> list[Passage]:
+    parts = (
+        legible(pl.col(name).fill_null("")).str.replace_all(r"\s+", " ").str.strip_chars()
+        for name in ("left", "word", "right")
+    )
+    return [passage(*use) for use in uses.select(parts).rows()]
+
+
+def passage(left: str, word: str, right: str) -> Passage:
+    left, right = f"{left} ".lstrip(), re.sub(r"^(?=[\w(\[])", " ", right)
+    start = max((end.end() for end in _SENTENCE_BREAK.finditer(left)), default=0)
+    end = next((end.end() for end in _SENTENCE_BREAK.finditer(right)), len(right))
+    if SHORTEST <= len(left) - start + len(word) + end <= LONGEST:
+        left, right = left[start:], right[:end]
+    else:
+        left, right = _whole_words(left[::-1])[::-1], _whole_words(right)
+    return Passage(f"{left}{word}{right}".rstrip(), len(left), len(left) + len(word))
+
+
+def _whole_words(text: str) -> str:
+    """The first WINDOW characters, less any word that they cut. Not every script has spaces."""
+    return text if len(text) <= WINDOW else re.sub(r" \S{0,20}$", "", text[: WINDOW + 1])

@@ -1,0 +1,90 @@
+"""`LanguageModel`: a transformer with its tokeniser, from the Hugging Face hub or a folder."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from dwsi_ppl.errors import InputError
+from dwsi_ppl.features.pretrained import checkpoint, hub, tokenisers
+
+_MOST_TOKENS = 2048  # The tokeniser cuts a longer text.
+_RECIPE = "masked slot 11 10 32"  # Stored runs hold the fingerprint that this gives.
+_READABLE, _WHOLE = 2 / 3, 0.7
+
+
+class LanguageModel:
+    """masked.py and unmasked.py each read a use with it, in their own way."""
+
+    def __init__(self, name_or_folder: str | Path) -> None:
+        from dwsi_ppl.features.pretrained import transformer  # JAX is slow to import
+
+        self.name, self.half = str(name_or_folder), transformer.on_accelerator()
+        folder, path = hub.find(self.name, hub.SAFETENSORS, checkpoint.checked_config)
+        try:
+            self.network = transformer.Transformer(path, self.half)
+            self._tokeniser = tokenisers.load(folder, _MOST_TOKENS)
+            self.first, self.last = self._tokeniser.encode("").ids
+        except InputError:
+            raise
+        except Exception as error:  # the libraries raise bare Exceptions
+            raise InputError(f"{self.name}: not a usable language model ({error!r})") from error
+        *weights, config = self.network.files
+        of_weights = hub.digests(weights)
+        files = hub.digests(tokenisers.files(folder)) + of_weights + hub.digests([config])
+        self.weights, self.fingerprint = of_weights.hex(), hub.fingerprint(_RECIPE, files)
+        # So many texts are read between two writes to the cache, which an interruption keeps.
+        self.chunk = 8192 if self.half else 384
+
+    def tokens(self, texts: Sequence[str]) -> list[list[int]]:
+        """Without the special tokens, `first` and `last`, that the network wants around a text."""
+        encoded = self._tokeniser.encode_batch(list(texts), add_special_tokens=False)
+        return [list(text.ids) for text in encoded]
+
+    def token(self, *spellings: str) -> int | None:
+        """The id of the first of these that is a token."""
+        ids = map(self._tokeniser.token_to_id, spellings)
+        return next((token for token in ids if token is not None), None)
+
+    def piece_counts(self, words: Sequence[str]) -> np.ndarray:
+        """How many tokens each word takes. One with an unknown token counts as spelt out."""
+        unknown, distinct = self.token("[UNK]", "<unk>"), [*{*words}]
+        counts = {
+            word: len(word.encode()) + 1 if unknown in ids else len(ids)
+            for word, ids in zip(distinct, self.tokens([f" {w}" for w in distinct]), strict=True)
+        }
+        return np.array([counts[word] for word in words])
+
+    def reads(self, texts: Sequence[str]) -> bool:
+        """A model spells out a foreign text, in tokens of one or two bytes.
+
+        Of running words, nine in ten escape that in a model's own languages, and half in others.
+        """
+        words = _running_words(texts)
+        pieces, sizes = self.piece_counts(words), np.array([len(w.encode()) for w in words])
+        return not words or ((pieces == 1) | (sizes >= 3 * pieces)).mean() >= _READABLE
+
+    def has_whole_words(self, texts: Sequence[str]) -> bool:
+        """Whether most long words are single tokens. In a multilingual model they are not."""
+        words = [word for word in _running_words(texts) if len(word) > 4]
+        return not words or (self.piece_counts(words) == 1).mean() >= _WHOLE
+
+    @cached_property
+    def words(self) -> np.ndarray:
+        """Each token in lower case, or "" for one that begins no word."""
+        # Written twice, a token that begins a word decodes as two words. A suffix does not.
+        doubled = (self._tokeniser.decode([n, n]).split() for n in range(self.network.vocabulary))
+        return np.array([p[0].lower() if len(p) == 2 and _is_word(p[0]) else "" for p in doubled])
+
+
+def _running_words(texts: Sequence[str]) -> list[str]:
+    parts = (re.sub(r"^\W+|\W+$", "", part) for text in texts for part in text.split())
+    return [part for part in parts if any(map(str.isalpha, part))]
+
+
+def _is_word(text: str) -> bool:
+    """Letters, with any vowel signs, tone marks and accents that follow them."""
+    return text[0].isalpha() and all(unicodedata.category(sign)[0] in "LM" for sign in text)

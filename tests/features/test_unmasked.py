@@ -1,0 +1,104 @@
+"""The word's own vector, on tiny transformers with seeded weights."""
+
+import json
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from dwsi_ppl.features import meaning_map, passages
+from dwsi_ppl.features.passages import Passage, passage
+from dwsi_ppl.features.pretrained.language_model import LanguageModel
+from dwsi_ppl.features.pretrained.transformer import Transformer
+from dwsi_ppl.features.substitutes import relatives
+from dwsi_ppl.features.unmasked import Readings, UnmaskedModel
+from tests.features.checkpoints import WORDS, tokeniser, write, write_transformer
+
+SENTENCE = "The fleet of the bank sailed down the river, and reached the open sea at last."
+
+
+@pytest.fixture(autouse=True)
+def cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("DWSI_CACHE", str(tmp_path / "cache"))
+
+
+@pytest.fixture
+def reader(tmp_path):
+    return UnmaskedModel(LanguageModel(write_transformer(tmp_path / "lm", "bert")))
+
+
+def states(reader, tokens, depths, words=WORDS):
+    return reader.model.network.states([[words.index(t) for t in tokens.split()]], depths)[0]
+
+
+def test_two_words_of_a_sentence_have_one_passage():
+    text = f"It was May. {SENTENCE} Nobody saw it again."
+    found = [passage(*(part.strip() for part in text.partition(w))) for w in ("bank", "river")]
+    assert [(p.text, p.text[p.start : p.end]) for p in found] == [
+        (SENTENCE, "bank"),
+        (SENTENCE, "river"),
+    ]
+    assert passage("It was May. The", "bank", "fell. Nobody saw it.").text.startswith("It was")
+
+
+@given(*[st.text("ab C.河", max_size=400).map(str.strip)] * 2)
+def test_a_passage_holds_its_word_and_is_never_long(left, right):
+    found = passage(left, "word", right)
+    assert found.text[found.start : found.end] == "word" and len(found.text) <= passages.LONGEST
+    assert left.endswith(found.text[: found.start].strip())
+    assert right.startswith(found.text[found.end :].strip())
+
+
+def test_the_vector_is_the_mean_of_the_words_own_tokens_in_two_layers(reader):
+    long = passage("c " * 44, "a", "e " * 44)  # It is cut to the model's length, around its word.
+    read = reader.read([passage("a b", "c d", "e"), long])
+    expected = states(reader, "[CLS] a b c d e [SEP]", [1, 2])
+    assert read.word[0] == pytest.approx(expected[3:5].mean(0), abs=3e-3)
+    assert read.passage[0] == pytest.approx(expected[1:-1].mean(0), abs=3e-3)
+    expected = states(reader, f"[CLS] {'c ' * 19} a {'e ' * 19} [SEP]", [1, 2])
+    assert read.word[1] == pytest.approx(expected[20], abs=3e-3)
+
+
+def test_one_pass_serves_every_target_of_a_passage(reader, monkeypatch, tmp_path):
+    first, second = Passage("a b c d", 2, 3), Passage("a b c d", 6, 7)
+    with monkeypatch.context() as patch:
+        patch.setenv("DWSI_CACHE", str(tmp_path / "another"))
+        alone = UnmaskedModel(reader.model).read([second])
+    done = []
+    reader.read([first, first], others={"d"}, progress=done.append)
+    monkeypatch.delattr(Transformer, "_run")
+    np.testing.assert_array_equal(reader.read([second]).word, alone.word)
+    assert sum(done) == 2
+
+
+def test_a_model_with_marks_gets_them_around_the_word_and_gives_the_whole_mean(tmp_path):
+    folder, words = write_transformer(tmp_path, "xlm-roberta"), [*WORDS[:-2], "<t>", "</t>"]
+    write(folder / "tokenizer.json", tokeniser(words))
+    reader = UnmaskedModel(LanguageModel(folder))
+    read = reader.read([passage("a", "b", "c")])
+    expected = states(reader, "[CLS] a <t> b </t> c [SEP]", [2], words).mean(0)
+    assert read.word[0] == pytest.approx(expected, abs=3e-3) and not read.probabilities.any()
+
+
+def test_words_with_vowel_signs_are_words_and_pieces_are_none(tmp_path):
+    folder, words = write_transformer(tmp_path, "bert"), ["भारत", "น้ำ", "é", "##ing", "ा", "3"]
+    (folder / "tokenizer.json").unlink()
+    (folder / "vocab.txt").write_text("\n".join([*WORDS[:10], *words]) + "\n", "utf-8")
+    (folder / "tokenizer_config.json").write_text(json.dumps({"do_lower_case": False}))
+    assert LanguageModel(folder).words[10:].tolist() == ["भारत", "น้ำ", "é", "", "", ""]
+
+
+def test_a_model_without_a_map_is_standardised_by_its_passages(reader):
+    rng = np.random.default_rng(0)
+    scales, offset = np.array([1, 1, 1000.0]), np.array([0, 0, 5000.0])
+    word = np.array([[3, 0, 0], [0, 3, 0]]).repeat(20, 0) * scales + offset
+    read = Readings(word, rng.normal(size=(40, 3)) * scales + offset, None, None)
+    first, second = meaning_map.for_model(reader, read)(word)[[0, -1]]
+    assert abs(first @ second) < 0.2 * first @ first  # The huge shared feature is gone.
+
+
+def test_a_words_relatives_are_its_inflections_derivations_and_pieces():
+    words = ["banks", "banking", "riverbank", "shore", "ключи", "замок", "abge", "bed"]
+    found = relatives(words, ["bank", "ключ", "abgesang"])
+    assert found == ["banks", "banking", "riverbank", "ключи", "abge"]
