@@ -29,7 +29,8 @@ def test_the_examples_run(page, dwsi, tmp_path, monkeypatch):
             exec(code, names)
         else:
             for line in code.splitlines():
-                done = dwsi(*shlex.split(line)[1:])
+                # The language model would take five minutes over the tutorial's 20 words.
+                done = dwsi(*shlex.split(line)[1:], *["--no-lm"] * ("--fit" in line))
                 assert done.status == 0, done.err
 
 

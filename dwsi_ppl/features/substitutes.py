@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from scipy.sparse import csr_array
 
-from dwsi_ppl.arrays import main_axes, normalised, shared_start
+from dwsi_ppl.arrays import main_axes, normalised
 from dwsi_ppl.features.normal_form import legible
 
 GUESSES = 32
@@ -38,6 +38,9 @@ class Slots:
         """Give the target's own `forms` a probability of zero."""
         itself = np.isin(self.words, list(forms))[self.guesses]
         return replace(self, probabilities=np.where(itself, 0, self.probabilities))
+
+    def never_named(self, words: Collection[str]) -> "Slots":
+        return replace(self, unfit_names=sorted({*self.unfit_names, *words}))
 
     def stored(self, rows: np.ndarray) -> "Slots":
         """As a run keeps them: on the vectors' main axes, and with each word listed once."""
@@ -101,18 +104,3 @@ def forms_of(uses: pl.DataFrame) -> list[str]:
     """The lower-cased forms in which the target occurs."""
     forms = legible(pl.col("word").unique()).str.to_lowercase().unique()
     return uses.select(forms).to_series().to_list()
-
-
-def relatives(words: Collection[str], forms: Collection[str]) -> list[str]:
-    """The `words` that look like the target's `forms`: inflections, derivations and pieces."""
-
-    def are_akin(word: str, form: str) -> bool:
-        shorter, longer = sorted((word, form), key=len)
-        stem = shared_start(word, form)
-        return (
-            word == form
-            or stem >= max(3, 0.7 * len(shorter))
-            or (len(shorter) > 3 and shorter in longer)
-        )
-
-    return [word for word in words if any(are_akin(word, form) for form in forms)]

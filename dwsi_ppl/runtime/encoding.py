@@ -1,6 +1,6 @@
 """What language models add to a target: views of a sample of its uses, or else its words."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -8,14 +8,14 @@ import numpy as np
 import polars as pl
 
 from dwsi_ppl.arrays import unit
-from dwsi_ppl.features import meaning_map, views
+from dwsi_ppl.features import meaning_map, names, views
 from dwsi_ppl.features.corpus_model import CorpusModel
 from dwsi_ppl.features.encoder import Encoder
 from dwsi_ppl.features.masked import MaskedModel
 from dwsi_ppl.features.normal_form import fold, legible
 from dwsi_ppl.features.passages import passages
 from dwsi_ppl.features.pretrained.language_model import LanguageModel
-from dwsi_ppl.features.substitutes import Slots, forms_of, relatives
+from dwsi_ppl.features.substitutes import Slots, forms_of
 from dwsi_ppl.features.unmasked import Readings, UnmaskedModel
 from dwsi_ppl.features.views import Encodings, Projection
 from dwsi_ppl.features.vocabulary import Tokens
@@ -46,6 +46,15 @@ VIEWS = {
     "substitutes": View(8, 0.5, 0.3),
     "passage": View(16, 0.6, 1.0),  # This is the encoder's.
 }
+
+
+class _Seen(NamedTuple):
+    """What a language model made of a target's sample."""
+
+    by_view: dict[str, np.ndarray]
+    by_meaning: bool = False
+    meaning_map: Projection | None = None
+    substitutes: Sequence[str] = ()  # These are the dimensions of the view of that name.
 
 
 @dataclass(frozen=True)
@@ -90,43 +99,27 @@ class LanguageModels:
         if not self:
             return target
         rows = views.sample(target.uses, target.times, settings.uses_to_encode(len(target.uses)))
-        uses, by_view, by_meaning = target.uses[rows], {}, False
-        forms, common, learnt_map = forms_of(uses), [], None
-
-        def stored(slots: Slots, rows: np.ndarray) -> Slots:
-            slots = slots.stored(rows)
-            unfit = [w for w in slots.words if w in stop_words or len(w.encode()) < 3]
-            return replace(slots, unfit_names=sorted({*unfit, *relatives(slots.words, forms)}))
-
-        if self.lm:
-            masked = rows[:MASKED_USES] if self.reader else rows
-            slots = self._slots(target.uses[masked], None if self.as_words else progress)
-            target = replace(target, slots=stored(slots := slots.without(forms), masked))
         if self.as_words:
-            return target
+            return _without_unfit_names(self._with_slots(target, rows, None)[0], stop_words)
         if self.reader:
-            read = self.reader.read(passages(uses), self.targets, progress)
-            learnt_map = meaning_map.for_model(self.reader, read)
-            by_view = _own_views(read, learnt_map)
-            guessed = read.guesses, read.probabilities, self.reader.model.words
-            readings = stored(Slots.of_tokens(by_view["word"], *guessed), rows)
-            target, by_meaning = self._with_readings(target, readings, settings)
+            target, seen = self._read(target, rows, settings, progress)
         elif self.lm:
-            common = slots.commonest(COMMON_SUBSTITUTES)
-            by_view = _slot_views(slots, common)
-            # The corpus model gives an abbreviation the same substitutes in every sense.
-            by_meaning = uses["word"].str.contains(r"\p{Lu}.*\p{Lu}").to_numpy().mean() <= 0.5
-        by_view |= self._encoder_views(uses, progress)
+            target, seen = self._by_corpus_model(target, rows, progress)
+        else:
+            seen = _Seen({})
 
-        projections = {}
+        by_view, projections = seen.by_view | self._encoder_views(target.uses[rows], progress), {}
         for name, vectors in by_view.items():
-            weight = VIEWS[name].for_meanings if by_meaning else VIEWS[name].for_subjects
+            weight = VIEWS[name].for_meanings if seen.by_meaning else VIEWS[name].for_subjects
             projections[name] = Projection.principal(vectors, VIEWS[name].features, weight)
-        if common:
-            projections["substitutes"] = replace(projections["substitutes"], words=common)
+        if seen.substitutes:
+            projections["substitutes"] = replace(
+                projections["substitutes"], words=[*seen.substitutes]
+            )
         values = _projected(by_view, projections)
-        encodings = Encodings(projections, rows, values, bool(by_meaning), learnt_map)
-        return with_a_word_in_each_use(replace(target, encodings=encodings))
+        encodings = Encodings(projections, rows, values, seen.by_meaning, seen.meaning_map)
+        target = _without_unfit_names(replace(target, encodings=encodings), stop_words)
+        return with_a_word_in_each_use(target)
 
     def encode_like(self, fitted: Encodings, uses: pl.DataFrame) -> Encodings:
         """Encode all these `uses`, by the projections of a fitted target."""
@@ -143,25 +136,55 @@ class LanguageModels:
             )
         return replace(fitted, rows=np.arange(len(uses)), values=np.vstack(parts))
 
-    def _with_readings(
-        self, target: Target, readings: Slots, settings: Settings
-    ) -> tuple[Target, bool]:
-        """Also says whether the target's senses can be told by meaning."""
+    def _read(
+        self, target: Target, rows: np.ndarray, settings: Settings, progress: Progress
+    ) -> tuple[Target, _Seen]:
         assert self.reader is not None
-        model, uses = self.reader.model, target.uses[readings.rows]
-        words = uses.select(legible(pl.col("word"))).to_series().to_list()
-        texts = [passage.text for passage in passages(uses.head(MASKED_USES))]
-        # Where most words come in pieces, pieces are no sign of anything, and make no names.
-        has_whole_words = model.has_whole_words(texts)
-        times = target.times[readings.rows]
-        familiar = subjects.familiarity(model, words, readings, times) if has_whole_words else 1.0
-        has_names = has_whole_words and np.median(model.piece_counts(words)) == 1
-        struck = relatives(readings.words, forms_of(uses)) if has_names else readings.words
+        model, found = self.reader.model, passages(target.uses[rows])
+        read = self.reader.read(found, self.targets, progress)
+        by_view = _own_views(read, learnt_map := meaning_map.for_model(self.reader, read))
+        guessed = read.guesses, read.probabilities, model.words
+        readings = Slots.of_tokens(by_view["word"], *guessed).stored(rows)
+        if self.lm:
+            target, _ = self._with_slots(target, rows[:MASKED_USES], progress)
+
+        texts, words = (
+            [p.text for p in found[:MASKED_USES]],
+            [p.text[p.start : p.end] for p in found],
+        )
+        if model.has_whole_words(texts):
+            familiar = subjects.familiarity(model, words, readings, target.times[rows])
+        else:  # Where most words come in pieces, that says nothing of this one.
+            familiar, all_texts = 1.0, [passage.text for passage in found]
+            readings = readings.never_named(names.likely_pieces(readings.words, all_texts))
+            if slots := target.slots:
+                slots = slots.never_named(names.likely_pieces(slots.words, all_texts))
+                target = replace(target, slots=slots)
+        # The guesses for a word in pieces are only other pieces.
+        is_whole = np.median(model.piece_counts(words)) == 1
+        forms = forms_of(target.uses[rows])
+        struck = names.relatives(readings.words, forms) if is_whole else readings.words
         target = replace(target, readings=readings.without(struck))
 
-        sample = problem_of(target, readings.rows[:_AT_ONCE], by_meaning=True)
+        sample = problem_of(target, rows[:_AT_ONCE], by_meaning=True)
         by_subject = not model.reads(texts) or subjects.goes_by_subject(sample, familiar, settings)
-        return target, not by_subject
+        return target, _Seen(by_view, not by_subject, learnt_map)
+
+    def _by_corpus_model(
+        self, target: Target, rows: np.ndarray, progress: Progress
+    ) -> tuple[Target, _Seen]:
+        target, slots = self._with_slots(target, rows, progress)
+        common = slots.commonest(COMMON_SUBSTITUTES)
+        # This model gives an abbreviation the same substitutes in every sense.
+        capitals = target.uses["word"].gather(rows).str.contains(r"\p{Lu}.*\p{Lu}").to_numpy()
+        return target, _Seen(_slot_views(slots, common), bool(capitals.mean() <= 0.5), None, common)
+
+    def _with_slots(
+        self, target: Target, rows: np.ndarray, progress: Progress
+    ) -> tuple[Target, Slots]:
+        """Also returns the slots in full, of which the target keeps less."""
+        slots = self._slots(uses := target.uses[rows], progress).without(forms_of(uses))
+        return replace(target, slots=slots.stored(rows)), slots
 
     def _slots(self, uses: pl.DataFrame, progress: Progress) -> Slots:
         assert self.lm is not None
@@ -186,6 +209,15 @@ def with_a_word_in_each_use(target: Target) -> Target:
     words = target.words.copy()
     words[rows[~target.known[rows]], 0] = vocabulary.index(itself)
     return replace(target, vocabulary=vocabulary, words=words)
+
+
+def _without_unfit_names(target: Target, stop_words: Collection[str]) -> Target:
+    def marked(slots: Slots | None) -> Slots | None:
+        return slots and slots.never_named(
+            names.unfit(slots.words, forms_of(target.uses), stop_words)
+        )
+
+    return replace(target, slots=marked(target.slots), readings=marked(target.readings))
 
 
 def _own_views(read: Readings, learnt_map: Projection) -> dict[str, np.ndarray]:

@@ -13,6 +13,7 @@ from dwsi_ppl.features.pretrained.hub import DownloadError
 from dwsi_ppl.features.pretrained.language_model import LanguageModel
 
 _SAMPLED_USES = 300
+_ALMOST_NONE = 0.25  # of the running words
 
 
 def sample_texts(corpus: Corpus) -> list[str]:
@@ -48,10 +49,12 @@ def for_language(language: str, texts: Sequence[str], is_asked_for: bool) -> Lan
 def check_reads(model: LanguageModel, language: str, texts: Sequence[str]) -> None:
     """Raises if a model that the user named cannot read the text."""
     suitable = languages.model_for(language)
-    is_for_others = model.name in (languages.ENGLISH_LM, languages.MULTILINGUAL_LM) and (
-        language != languages.UNDETERMINED and suitable is None
-    )
-    if is_for_others or not model.reads(texts):
+    if language == languages.UNDETERMINED:  # It may be a code that this model was made for.
+        reads = model.reads(texts, _ALMOST_NONE)
+    else:
+        is_a_default = model.name in (languages.ENGLISH_LM, languages.MULTILINGUAL_LM)
+        reads = model.reads(texts) and not (is_a_default and suitable is None)
+    if not reads:
         instead = f"Without a name, --lm takes {suitable}" if suitable else "Try --no-lm"
         raise InputError(
             f"{model.name} cannot read this text (language: {language}), so its senses would be "

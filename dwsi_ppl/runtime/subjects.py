@@ -11,8 +11,9 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from dwsi_ppl.arrays import EMPTY, likeness, one_hot
+from dwsi_ppl.features.names import relatives
 from dwsi_ppl.features.pretrained.language_model import LanguageModel
-from dwsi_ppl.features.substitutes import Slots, relatives
+from dwsi_ppl.features.substitutes import Slots
 from dwsi_ppl.inference.init import meanings
 from dwsi_ppl.inference.problem import Problem
 from dwsi_ppl.settings import Settings

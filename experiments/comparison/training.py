@@ -4,7 +4,7 @@ import json
 import math
 import time
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from dwsi_ppl import fit
 from dwsi_ppl.corpus.gather import Inputs, gather
@@ -35,7 +35,8 @@ def train(system: System, inputs: Inputs, out: Path, seed: int, refit: bool) -> 
     stored = {file.stem for file in folder.glob("store/*.zip")}
 
     began = time.perf_counter()
-    options = {"lm": False} | system.options  # The paper compares models on the same words.
+    # The paper compares models on the same words.
+    options: dict[str, Any] = {"lm": False, **system.options}
     fit(inputs, out=folder, seed=seed, overwrite=True, progress=True, **options)
     seconds = time.perf_counter() - began
 

@@ -37,7 +37,7 @@ def test_the_saved_run_predicts_scores_and_reports_without_learning_again(folder
     assert fit.score(DOCUMENTS)["perplexity"].item() < len(fit._run.target("word").vocabulary)
     assert fit.changes()["shift"].equals(fit.changes()["change"])
     fit.report(page := folder.parent / "page.html")
-    assert "could stand in its place" in page.read_text()
+    assert "what it means in them" in page.read_text()
 
 
 def test_an_unrelated_document_costs_no_judgement(folder, tmp_path, dwsi):

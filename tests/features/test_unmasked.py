@@ -8,10 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dwsi_ppl.features import meaning_map, passages
+from dwsi_ppl.features.names import likely_pieces, relatives
 from dwsi_ppl.features.passages import Passage, passage
 from dwsi_ppl.features.pretrained.language_model import LanguageModel
 from dwsi_ppl.features.pretrained.transformer import Transformer
-from dwsi_ppl.features.substitutes import relatives
 from dwsi_ppl.features.unmasked import Readings, UnmaskedModel
 from tests.features.checkpoints import WORDS, tokeniser, write, write_transformer
 
@@ -102,3 +102,7 @@ def test_a_words_relatives_are_its_inflections_derivations_and_pieces():
     words = ["banks", "banking", "riverbank", "shore", "ключи", "замок", "abge", "bed"]
     found = relatives(words, ["bank", "ключ", "abgesang"])
     assert found == ["banks", "banking", "riverbank", "ключи", "abge"]
+
+
+def test_a_short_token_that_the_text_never_has_is_taken_for_a_piece():
+    assert likely_pieces(["ver", "bus", "bahnhof", "河边"], ["Der Bus verließ uns."]) == {"ver"}

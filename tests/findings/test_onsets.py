@@ -89,8 +89,8 @@ def test_one_repeated_sentence_is_no_onset():
         left="god bless these united", right="states and their people"
     )
     both = pd.concat([uses, repeats.assign(id="again-" + repeats["id"])])
-    assert len(dwsi_ppl.fit(both).senses) == 1
-    senses = dwsi_ppl.fit(both, keep_reprints=True).senses
+    assert len(dwsi_ppl.fit(both, lm=False).senses) == 1
+    senses = dwsi_ppl.fit(both, lm=False, keep_reprints=True).senses
     assert senses["onset_year"].isna().all() and claims.TOO_NARROW in set(senses["onset_note"])
 
 

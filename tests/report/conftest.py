@@ -15,7 +15,7 @@ from tests.report import planted
 @pytest.fixture(scope="session")
 def fit():
     with pytest.warns(DwsiWarning, match="Éclair"):
-        found = dwsi_ppl.fit(planted.uses(), senses="gold", period=10)
+        found = dwsi_ppl.fit(planted.uses(), senses="gold", period=10, lm=False)
     return found.rename(planted.MARKUP, 1, planted.MARKUP)
 
 

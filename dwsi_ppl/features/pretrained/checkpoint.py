@@ -194,6 +194,8 @@ def checked_config(folder: Path) -> dict[str, Any]:
     for key, values in known.items():
         if config.get(key) not in values:
             raise InputError(f"{path}: {key} is {config.get(key)}, not one of {', '.join(values)}")
+    for key in {"num_attention_heads", "num_hidden_layers"} - config.keys():
+        raise InputError(f"{path}: it does not give the model's {key}")
     return config
 
 

@@ -58,14 +58,14 @@ class LanguageModel:
         }
         return np.array([counts[word] for word in words])
 
-    def reads(self, texts: Sequence[str]) -> bool:
+    def reads(self, texts: Sequence[str], least: float = _READABLE) -> bool:
         """A model spells out a foreign text, in tokens of one or two bytes.
 
         Of running words, nine in ten escape that in a model's own languages, and half in others.
         """
         words = _running_words(texts)
         pieces, sizes = self.piece_counts(words), np.array([len(w.encode()) for w in words])
-        return not words or ((pieces == 1) | (sizes >= 3 * pieces)).mean() >= _READABLE
+        return not words or ((pieces == 1) | (sizes >= 3 * pieces)).mean() >= least
 
     def has_whole_words(self, texts: Sequence[str]) -> bool:
         """Whether most long words are single tokens. In a multilingual model they are not."""
