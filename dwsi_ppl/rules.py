@@ -44,11 +44,11 @@ class MeaningRules:
     time_weight: float = 2.0
     twin_weight: float = 4.0
     phrase_weight: float = 0.4
-    full_share: float = 0.05  # A branch with a smaller share must lie further off.
+    full_share: float = 0.08  # A branch with a smaller share must lie further off.
     fewest_uses: int = 3
     # A vector's evidence is divided by this in the fit. Otherwise a use near the border of a late
     # sense would be sure of it, whatever its year, and would hide the onset.
-    temperature: float = 3.0
+    temperature: float = 2.0
 
 
 @dataclass(frozen=True)
@@ -97,6 +97,9 @@ class OnsetRules:
 class NoveltyRules:
     """A logistic regression's weights by cue, learnt from planted senses (docs/guide/onsets.md)."""
 
+    by_own_vectors: dict[str, float] = field(
+        default_factory=lambda: {"intercept": -1.55, "missed": 0.6, "growth": 2.2}
+    )
     # Only a run of format 2 has these, for the senses that it found in masked slots.
     by_masked_slots: dict[str, float] = field(default_factory=dict)
     by_corpus_model: dict[str, float] = field(

@@ -60,8 +60,8 @@ def cues(target: Target, sense: int, time: int, language: Language) -> Cues | No
 
 
 def substitutes_likeness(target: Target, first: np.ndarray, second: np.ndarray) -> float | None:
-    """None unless substitutes told the target's senses apart."""
-    if target.senses.subsenses is None or target.slots is None:
+    """None unless masked slots told the target's senses apart."""
+    if target.senses.subsenses is None or target.slots is None or target.readings:
         return None
     groups = np.column_stack([first, second])[target.slots.rows].astype(np.float32)
     return float(likeness(target.slots.profiles(), groups)[0, 1])

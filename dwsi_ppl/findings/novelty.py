@@ -2,8 +2,8 @@
 
     log odds = sum over cues of weight * cue + the corpus's offset,    offset ~ Normal(0, 1)
 
-A sense from a word's own vectors is a distinct meaning already, and needs no such judgement.
 The weights are in `NoveltyRules`. The offset's posterior comes from decoys (runtime/decoys.py).
+A sense from a word's own vectors is no topic or era, so it has fewer cues and no offset.
 """
 
 from collections.abc import Sequence
@@ -18,9 +18,13 @@ from dwsi_ppl.rules import NoveltyRules
 PLANTED_WEIGHT = 0.5  # Every second decoy gains a sense, and far fewer real words do.
 
 
-def log_odds(cues: Cues, rules: NoveltyRules) -> float:
+def weights_for(cues: Cues, rules: NoveltyRules) -> dict[str, float]:
+    """Those for a cluster that may be a topic or an era."""
     by_substitutes = rules.by_masked_slots if cues.pretrained else rules.by_corpus_model
-    weights = rules.by_words if cues.substitutes is None else by_substitutes
+    return rules.by_words if cues.substitutes is None else by_substitutes
+
+
+def log_odds(cues: Cues, weights: dict[str, float]) -> float:
     values = cues._asdict() | {"intercept": 1}
     return float(sum(weight * values[name] for name, weight in weights.items()))
 

@@ -4,6 +4,7 @@ from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
 from dwsi_ppl.arrays import likeness, one_hot
 from dwsi_ppl.eval.emergence import WINDOW
@@ -11,7 +12,7 @@ from dwsi_ppl.findings.cues import cues, substitutes_likeness, words_likeness
 from dwsi_ppl.findings.dating import LateStart, late_starts
 from dwsi_ppl.findings.language import Language
 from dwsi_ppl.findings.new_words import arrival
-from dwsi_ppl.findings.novelty import Calibration, log_odds
+from dwsi_ppl.findings.novelty import Calibration, log_odds, weights_for
 from dwsi_ppl.findings.target import Target
 from dwsi_ppl.rules import OnsetRules, Rules
 
@@ -41,8 +42,8 @@ class Background(NamedTuple):
     calibration: Calibration
 
 
-def needs_judging(target: Target, rules: OnsetRules) -> bool:
-    """Whether it has a late cluster that the regression in novelty.py must judge."""
+def needs_decoys(target: Target, rules: OnsetRules) -> bool:
+    """Whether it has a late cluster that may be a topic or an era, and so needs the decoys."""
     starts = late_starts(target) if target.fitted and not _has_distinct_meanings(target) else []
     return any(start.probability >= rules.worth_judging for start in starts)
 
@@ -53,8 +54,7 @@ def onsets(
     """One for each sense. Without a `background`, every late start counts as a new sense."""
     if np.ptp(target.times) == 0:
         return [Onset(0.0, note="the uses have one date or none")] * len(starts)
-    judged = None if _has_distinct_meanings(target) else background
-    found = [_onset(target, sense, start, rules, judged) for sense, start in enumerate(starts)]
+    found = [_onset(target, sense, start, rules, background) for sense, start in enumerate(starts)]
     if background is None:
         return found
     found = _one_claim_for_each_sense(target, found, rules.onset)
@@ -74,9 +74,14 @@ def _onset(
     probability, note, kind_if_rejected = start.probability, "", TOPIC
     if background and start.time is not None and probability >= rules.onset.worth_judging:
         if (seen := cues(target, sense, start.time, background.language)) is None:
-            note = MAY_BE_DRIFT
+            note = "" if _has_distinct_meanings(target) else MAY_BE_DRIFT
+        elif _has_distinct_meanings(target):
+            probability *= expit(log_odds(seen, rules.novelty.by_own_vectors))
+            kind_if_rejected = THIN
         else:
-            probability *= background.calibration.probability(log_odds(seen, rules.novelty))
+            probability *= background.calibration.probability(
+                log_odds(seen, weights_for(seen, rules.novelty))
+            )
             kind_if_rejected = ERA if seen.is_era(rules.onset.era) else TOPIC
     if start.probability < rules.onset.claim:
         note = _too_thin(target, sense, rules.onset)
@@ -84,7 +89,7 @@ def _onset(
     if _documents(target, sense, start) < rules.onset.fewest_documents:
         return Onset(0.0, note=TOO_NARROW, kind=THIN)
     if probability < rules.onset.claim:
-        note = IS_DRIFT if kind_if_rejected == ERA else ""
+        note = {ERA: IS_DRIFT, THIN: TOO_THIN}.get(kind_if_rejected, "")
         return Onset(probability, note=note, kind=kind_if_rejected)
     return Onset(probability, start.time, start.low, start.high, note, NEW_SENSE)
 

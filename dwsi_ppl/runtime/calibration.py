@@ -8,8 +8,8 @@ from dwsi_ppl.corpus.gather import Corpus
 from dwsi_ppl.errors import DwsiWarning
 from dwsi_ppl.findings.cues import cues
 from dwsi_ppl.findings.dating import late_starts
-from dwsi_ppl.findings.novelty import Calibration, log_odds
-from dwsi_ppl.findings.onsets import needs_judging
+from dwsi_ppl.findings.novelty import Calibration, log_odds, weights_for
+from dwsi_ppl.findings.onsets import needs_decoys
 from dwsi_ppl.findings.target import Target
 from dwsi_ppl.runtime import decoys
 from dwsi_ppl.runtime.encoding import LanguageModels
@@ -28,7 +28,7 @@ def calibrate(
 ) -> Calibration:
     """`find_uses` reads the documents again for other words. That is spared if nothing is late."""
     words = decoys.choose(run.corpus["word_counts"]) if "word_counts" in run.corpus else []
-    if not (words and any(needs_judging(target, run.rules.onset) for target in run.targets())):
+    if not (words and any(needs_decoys(target, run.rules.onset) for target in run.targets())):
         return Calibration()
     reporter.say(f"Calibrating onsets on senses planted in {', '.join(words)}.")
     with warnings.catch_warnings(action="ignore", category=DwsiWarning), find_uses(words) as found:
@@ -52,4 +52,5 @@ def _late_clusters(fitted: Iterable[Target], run: Run) -> Iterator[tuple[float, 
             if start.time is None or start.probability < run.rules.onset.claim:
                 continue
             if seen := cues(target, sense, start.time, run.language):
-                yield log_odds(seen, run.rules.novelty), decoys.is_planted(target, sense)
+                weights = weights_for(seen, run.rules.novelty)
+                yield log_odds(seen, weights), decoys.is_planted(target, sense)

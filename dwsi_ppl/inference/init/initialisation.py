@@ -57,13 +57,12 @@ def initialise_by_search(
         plan, [shuffled[n] for n in by_words], [priors[n] for n in by_words], settings
     )
     chosen = dict(zip(by_words, choose_senses(plan, searches, settings), strict=True))
-    partitions = [
-        chosen[n] if n in chosen else meanings.partitions(problem, settings)
-        for n, problem in enumerate(shuffled)
-    ]
+    for n in set(range(len(shuffled))) - chosen.keys():
+        chosen[n] = meanings.partitions(shuffled[n], settings)
+        shuffled[n] = meanings.anchored(shuffled[n], chosen[n].labels[0])
     return [
-        _initialisation(*each, settings)
-        for each in zip(rows, shuffled, priors, partitions, strict=True)
+        _initialisation(rows[n], uses, priors[n], chosen[n], settings)
+        for n, uses in enumerate(shuffled)
     ]
 
 

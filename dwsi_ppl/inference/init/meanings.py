@@ -12,13 +12,14 @@ and together, or if one is a set phrase or has few uses. The branches at the cut
 those at half of it are subsenses.
 """
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
 from threadpoolctl import threadpool_limits
 
-from dwsi_ppl.arrays import EMPTY, one_hot, sums
+from dwsi_ppl.arrays import EMPTY, one_hot, sums, unit
 from dwsi_ppl.inference.init.alignment import Partitions, agreement
 from dwsi_ppl.inference.padding import BLOCK
 from dwsi_ppl.inference.problem import Problem
@@ -63,6 +64,22 @@ def cut(uses: Problem, settings: Settings, restart: int) -> tuple[np.ndarray, np
         joined = joined @ np.delete(merger, gone, axis=1)
     by_size = joined[:, np.argsort(-leaves.sizes @ joined, kind="stable")]
     return by_size.argmax(1)[leaf], (joined if fine is None else fine).argmax(1)[leaf]
+
+
+def anchored(problem: Problem, labels: np.ndarray) -> Problem:
+    """The clearer half of each sense keeps its label while the model learns, but not when scored.
+
+    Otherwise the words and dates could draw a small sense away, into a topic or an era.
+    """
+    assert problem.meanings is not None
+    given, senses = problem.labels.copy(), labels.max() + 1
+    vectors = problem.meanings[: len(labels)]
+    cosines = vectors @ unit((vectors.T @ one_hot(labels, senses)).T).T
+    for sense in range(senses if senses > 1 else 0):
+        rows = np.flatnonzero(labels == sense)
+        margins = cosines[rows, sense] - np.delete(cosines[rows], sense, axis=1).max(1)
+        given[rows[margins >= np.median(margins)]] = sense
+    return replace(problem, given_labels=given)
 
 
 def k_means(vectors: csr_array, clusters: int, seed: int) -> np.ndarray:
