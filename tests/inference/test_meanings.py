@@ -67,7 +67,7 @@ def test_a_set_phrase_is_no_sense_unless_it_is_far_off():
 
 def test_nor_is_a_sliver():
     assert senses_of(0.3, sizes=(400, 8)) == senses_of(0.9, sizes=(400, 2)) == [0, 0]
-    assert senses_of(0.6, sizes=(400, 8)) == [0, 1]
+    assert senses_of(0.7, sizes=(400, 8)) == [0, 1]
 
 
 def test_the_user_can_ask_for_more_senses_or_fewer():
@@ -79,3 +79,10 @@ def test_the_user_can_ask_for_more_senses_or_fewer():
 def test_uses_that_are_all_alike_have_one_sense():
     uses = problem(np.ones((12, 3)) / 3**0.5, np.arange(12), np.arange(12))
     assert meanings.partitions(uses, Settings()).senses.tolist() == [1] * 4
+
+
+def test_the_clearer_half_of_each_sense_is_anchored():
+    angles = np.array([0.0, 0.1, 0.6, 0.7, 0.9, 1.0, 1.5, 1.6])
+    uses = problem(np.column_stack([np.cos(angles), np.sin(angles)]), *[np.arange(8)] * 2)
+    anchored = meanings.anchored(uses, np.repeat([0, 1], 4))
+    assert anchored.labels.tolist() == [0, 0, -1, -1, -1, -1, 1, 1]
