@@ -17,6 +17,7 @@ from tests.released.stored import ARCHIVES, assert_holds, unpack
 RUNS = sorted({path.name.partition(".")[0] for path in ARCHIVES.iterdir()} - {"acronym_models"})
 HERE = Path()
 PROBABILITY_ERROR = 2e-3
+RANK_ERROR = 1e-3  # R-hat ranks the draws, and rounding breaks near ties differently on each CPU.
 SCORE_ERROR = 0.01  # relative; a score is a mean over random draws
 
 every_run = pytest.mark.parametrize("name", RUNS)
@@ -51,7 +52,7 @@ def test_it_opens_whole_predicts_and_scores_and_is_left_as_it_was(expected):
     before = files("run")
     fit = dwsi_ppl.load("run")
     assert_holds(results.contents(fit), expected["contents"])
-    assert_holds(results.diagnostics(fit), expected["diagnostics"], 1e-4, 1e-4)
+    assert_holds(results.diagnostics(fit), expected["diagnostics"], RANK_ERROR, RANK_ERROR)
     assert_predicts_and_scores(fit, expected)
     assert files("run") == before
 
@@ -63,7 +64,7 @@ def test_a_copy_in_todays_format_gives_the_same(expected):
     Path("run").rename("elsewhere")
     copy = dwsi_ppl.load("copy")
     assert_holds(results.contents(copy), expected["contents"])
-    assert_holds(results.diagnostics(copy), expected["diagnostics"], 1e-4, 1e-4)
+    assert_holds(results.diagnostics(copy), expected["diagnostics"], RANK_ERROR, RANK_ERROR)
     assert_predicts_and_scores(copy, expected)
     assert_holds(results.corrections(copy), expected["corrections"], 1e-4)
     for target, file in copy.targets.query("status == 'ok'")[["target", "posterior"]].to_numpy():
