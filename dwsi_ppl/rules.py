@@ -39,12 +39,13 @@ class MeaningRules:
     """For the tree of meaning. See inference/init/meanings.py."""
 
     leaves: int = 32
-    cut: float = 0.25  # Branches that are further apart than this are senses.
+    cut: float = 0.5  # Branches that are further apart than this are senses.
+    cut_without_substitutes: float = 0.25  # Vectors alone lie nearer to each other.
     cut_if_broad: float = 0.5  # This is the cut for the corpus model's slots.
     time_weight: float = 2.0
     twin_weight: float = 4.0
     phrase_weight: float = 0.4
-    full_share: float = 0.08  # A branch with a smaller share must lie further off.
+    full_share: float = 0.06  # A branch with a smaller share must lie further off.
     fewest_uses: int = 3
     # A vector's evidence is divided by this in the fit. Otherwise a use near the border of a late
     # sense would be sure of it, whatever its year, and would hide the onset.

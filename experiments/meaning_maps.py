@@ -5,7 +5,7 @@ python experiments/meaning_maps.py DATA
 DATA is a folder with semcor.tsv.xz. No word that is a target in its other tables or word lists is
 learnt from, so that they remain tests.
 
-The map is a regularised Fisher discriminant. With W the covariance of the standardised vectors
+Each map is a regularised Fisher discriminant. With W the covariance of the standardised vectors
 within senses, and T that within words, its axes are the leading solutions of T v = λ (W + ridge) v.
 """
 
@@ -79,8 +79,9 @@ def main() -> None:
     for name in ENGLISH_LM, MULTILINGUAL_LM:
         reader = UnmaskedModel(LanguageModel(name))
         path = meaning_map.FOLDER / f"{Path(name).name}.npz"
-        vectors = reader.read(passages(uses)).word
-        meaning_map.save(path, learn(vectors, uses["target"], uses["sense"]), reader)
+        read = reader.read(passages(uses))
+        word, slot = (learn(view, uses["target"], uses["sense"]) for view in (read.word, read.slot))
+        meaning_map.save(path, word, slot, reader)
         print(f"Wrote {path.name}, from {len(uses):,} uses.")
 
 

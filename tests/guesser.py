@@ -60,6 +60,6 @@ def write_guesser(folder):
     sizes = {"num_attention_heads": 1, "num_hidden_layers": 2}
     write(folder / "config.json", {"model_type": "bert", **sizes})
     write(folder / "tokenizer.json", tokeniser([*vectors]))
-    identity = Projection(np.zeros(2 * width, np.float32), np.eye(2 * width, width))
-    meaning_map.save(folder / "map.npz", identity, UnmaskedModel(LanguageModel(folder)))
+    maps = (Projection(np.zeros(n, np.float32), np.eye(n, width)) for n in (2 * width, width))
+    meaning_map.save(folder / "map.npz", *maps, UnmaskedModel(LanguageModel(folder)))
     return folder

@@ -1,7 +1,7 @@
 """Slots from a masked language model: its last layer and likeliest words where a target stood.
 
-A slot shows what would fit a use, and not what its word means there. It serves `shift`, and gives
-substitutes for a word that comes in pieces. Under --lm the paper's models take those as words.
+A slot shows what would fit a use, and not what its word means there. Under --lm the paper's
+models take its substitutes as their words, and `discover` reranks by them.
 """
 
 import re
@@ -17,23 +17,18 @@ from dwsi_ppl.features.substitutes import GUESSES, Slots
 
 LEFT, RIGHT = 11, 10  # tokens on each side. The mask and two special tokens make it 24.
 _CHARACTERS = 120  # on each side, which is enough for so many tokens
-_MASKS = "[MASK]", "<mask>"
 Text = tuple[list[int], list[int]]  # the tokens on each side of the slot
 
 
 class MaskedModel:
     def __init__(self, model: LanguageModel | str | Path) -> None:
         self.model = model if isinstance(model, LanguageModel) else LanguageModel(model)
-        if not self.suits(self.model):
+        if not self.model.can_guess:
             raise InputError(
                 f"{self.model.name} cannot guess a masked word, and so gives no substitutes. "
                 "Only the model onset can do without them"
             )
         self._cache = VectorCache(self.model.fingerprint + "-bfloat16" * self.model.half)
-
-    @staticmethod
-    def suits(model: LanguageModel) -> bool:
-        return model.network.has_head and model.token(*_MASKS) is not None
 
     @property
     def words(self) -> list[str]:
@@ -74,7 +69,7 @@ class MaskedModel:
 
     def _run(self, sides: list[Text]) -> np.ndarray:
         """Each slot's vector, guesses and probabilities in a row, as the cache holds them."""
-        first, mask, last = self.model.first, self.model.token(*_MASKS) or 0, self.model.last
+        first, mask, last = self.model.first, self.model.mask or 0, self.model.last
         texts = [[first, *left, mask, *right, last] for left, right in sides]
         by_text = zip(self.model.network.states(texts), sides, strict=True)
         vectors = np.stack([states[1 + len(left)] for states, (left, _) in by_text])

@@ -23,6 +23,7 @@ class Slots:
     probabilities: np.ndarray  # [uses, guesses]; 0 for one that is no substitute
     words: list[str]
     pretrained: bool = True  # or else the model was learnt from the corpus
+    probed: bool = False  # Whether they are the probes of an unmasked pass.
     rows: np.ndarray = field(default_factory=lambda: np.zeros(0, int))  # in the target's uses
     unfit_names: list[str] = field(default_factory=list)  # These words never name a sense.
 

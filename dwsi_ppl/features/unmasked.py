@@ -1,7 +1,8 @@
-"""Reading a word where it stands: its own vector, its passage's, and its substitutes.
+"""Reading a word where it stands: its own vector, its slot's, its passage's, and its substitutes.
 
-The word is not masked, so its vector says what it means there, and not only what would fit its
-place. One pass over a passage gives all three, for every target in it.
+The word is not masked, so its vector says what it means there. But the model may not know a new
+meaning. So a masked probe beside the word says what would fit its slot, for the price of one token.
+One pass over a passage gives all these, for every target in it.
 """
 
 import re
@@ -21,9 +22,18 @@ from dwsi_ppl.features.substitutes import GUESSES
 
 class Readings(NamedTuple):
     word: np.ndarray  # [uses, features]: the mean of the target's own tokens
+    slot: np.ndarray  # [uses, width]: the probe's last layer
     passage: np.ndarray  # [uses, features]: the mean of all the passage's tokens
-    guesses: np.ndarray  # [uses, guesses]: the likeliest tokens in the target's place
-    probabilities: np.ndarray  # [uses, guesses]: all 0 for a model without a head
+    guesses: np.ndarray  # [uses, 2, guesses]: the likeliest tokens for the word, and for its slot
+    probabilities: np.ndarray  # [uses, 2, guesses]: all 0 without probes
+
+    @property
+    def for_word(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.guesses[:, 0], self.probabilities[:, 0]
+
+    @property
+    def for_slot(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.guesses[:, 1], self.probabilities[:, 1]
 
 
 class _Text(NamedTuple):
@@ -42,15 +52,16 @@ class UnmaskedModel:
         if self.marks_targets:
             self._layers = [depth]
         self.fingerprint = hub.fingerprint(
-            f"unmasked {self._layers} {GUESSES}", model.fingerprint.encode()
+            f"with probes {self._layers} {GUESSES}", model.fingerprint.encode()
         )
         features = len(self._layers) * model.network.width
         self._record = np.dtype(
             [
                 ("word", "<f2", features),
+                ("slot", "<f2", model.network.width),
                 ("passage", "<f2", features),
-                ("guesses", "<i4", GUESSES),
-                ("probabilities", "<f4", GUESSES),
+                ("guesses", "<i4", (2, GUESSES)),
+                ("probabilities", "<f4", (2, GUESSES)),
             ]
         )
         self._cache = VectorCache(self.fingerprint + "-bfloat16" * model.half, self._record)
@@ -59,6 +70,11 @@ class UnmaskedModel:
     def marks_targets(self) -> bool:
         """XL-LEXEME takes <t> and </t> around the word, and gives its vector as the whole mean."""
         return len(self._marks) == 2
+
+    @property
+    def has_probes(self) -> bool:
+        """A model that cannot guess a masked word gives no slots and no substitutes."""
+        return self.model.can_guess and not self.marks_targets
 
     def read(
         self,
@@ -87,12 +103,12 @@ class UnmaskedModel:
         for first in range(0, len(texts), self.model.chunk):
             self._cache.write(done := self._records(texts[first : first + self.model.chunk]))
             place(done)
-        word, whole = (records[name].astype(np.float32) for name in ("word", "passage"))
-        return Readings(word, whole, records["guesses"], records["probabilities"])
+        vectors = (records[name].astype(np.float32) for name in ("word", "slot", "passage"))
+        return Readings(*vectors, records["guesses"], records["probabilities"])
 
     def _texts(self, passages: list[Passage]) -> list[_Text]:
         """Passages that come to the same tokens share one text."""
-        model, room = self.model, self.model.network.most_tokens - 4
+        model, room = self.model, self.model.network.most_tokens - 5
         wholes = model.tokens([p.text for p in passages])
         befores = model.tokens([p.text[: p.start].rstrip() for p in passages])
         withs = model.tokens([p.text[: p.end] for p in passages])
@@ -109,12 +125,27 @@ class UnmaskedModel:
             tokens = (model.first, *left, *word, *right, model.last)
             own = slice(1 + len(left), 1 + len(left) + max(len(word), 1))
             texts[tokens][passage] = slice(None) if self.marks_targets else own
-        return [_Text(*text) for text in texts.items()]
+        return [part for text in texts.items() for part in self._sharing_the_padding(*text)]
+
+    def _sharing_the_padding(
+        self, tokens: tuple[int, ...], targets: dict[Passage, slice]
+    ) -> list[_Text]:
+        """Probes must not lengthen a batch, or its rounding would depend on the other targets."""
+        room, pairs = self.model.network.shape(len(tokens) + 1)[1] - len(tokens), [*targets.items()]
+        return [_Text(tokens, dict(pairs[n : n + room])) for n in range(0, len(pairs), room)]
 
     def _records(self, texts: list[_Text]) -> dict[str, np.ndarray]:
-        network, keys, words, passages = self.model.network, [], [], []
-        by_text = network.states([text.tokens for text in texts], [*self._layers, network.depth])
-        for text, states in zip(texts, by_text, strict=True):
+        network, keys, words, passages, slots = self.model.network, [], [], [], []
+        probes = [[*text.targets.values()] * self.has_probes for text in texts]
+        masks = (self.model.mask or 0,)
+        by_text = network.states(
+            [text.tokens + masks * len(some) for text, some in zip(texts, probes, strict=True)],
+            [*self._layers, network.depth],
+            probes,
+        )
+        for text, with_probes in zip(texts, by_text, strict=True):
+            states = with_probes[: len(text.tokens)]
+            slots.extend(with_probes[len(text.tokens) :, -network.width :])
             for passage, tokens in text.targets.items():
                 keys.append(_key(passage))
                 words.append(states[tokens].mean(0))
@@ -122,9 +153,11 @@ class UnmaskedModel:
         records = np.zeros(len(keys), self._record)
         records["word"], last = np.split(np.stack(words), [-network.width], axis=1)
         records["passage"] = np.stack(passages)[:, : -network.width]
-        if network.has_head and not self.marks_targets:
-            guesses = network.guesses(last, self.model.words != "", GUESSES)
-            records["guesses"], records["probabilities"] = guesses
+        if self.has_probes:
+            records["slot"] = slots
+            for n, vectors in enumerate((last, np.stack(slots))):
+                guesses = network.guesses(vectors, self.model.words != "", GUESSES)
+                records["guesses"][:, n], records["probabilities"][:, n] = guesses
         return dict(zip(keys, records, strict=True))
 
 

@@ -7,11 +7,12 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
-from dwsi_ppl.arrays import main_axes
+from dwsi_ppl.arrays import main_axes, unit
 from dwsi_ppl.features.normal_form import legible
 
 VECTOR_LENGTH = 3.0  # With it, standard normal sense vectors give words a realistic spread.
 ENCODED_WORDS = 15  # a side
+SLOT_WEIGHT = 0.3  # The slot has this part in the cosine of two meanings.
 
 
 def word_vectors(found: Mapping[str, np.ndarray], words: Sequence[str]) -> np.ndarray:
@@ -66,6 +67,20 @@ class Projection:
 
 
 @dataclass(frozen=True)
+class MeaningMap:
+    """From a word's own vector and its slot's to its meaning, of unit length."""
+
+    word: Projection
+    slot: Projection | None = None
+
+    def __call__(self, words: np.ndarray, slots: np.ndarray) -> np.ndarray:
+        if self.slot is None:
+            return unit(self.word(words))
+        word, slot = unit(self.word(words)), unit(self.slot(slots))
+        return np.hstack([(1 - SLOT_WEIGHT) ** 0.5 * word, SLOT_WEIGHT**0.5 * slot])
+
+
+@dataclass(frozen=True)
 class Encodings:
     """The views of a sample of a target's uses, side by side. A run stores these fields."""
 
@@ -73,7 +88,7 @@ class Encodings:
     rows: np.ndarray  # The uses in the sample.
     values: np.ndarray  # [those uses, features]
     by_meaning: bool = False  # Whether the tree of meaning tells this target's senses apart.
-    meaning_map: Projection | None = None  # The word's own vector passes through it first.
+    meaning_map: MeaningMap | None = None  # It gives the view "word".
 
     def of_all(self, uses: int) -> np.ndarray:
         """[uses, features], with NaN outside the sample."""

@@ -186,16 +186,24 @@ class Target:
 
     @cached_property
     def meanings(self) -> csr_array | None:
-        """[uses, features]: the word's own vectors, or else those of its masked slots.
+        """[uses, features]: the word's meanings as they were read, or else its masked slots.
 
         A use that no language model saw has an empty row.
         """
         if (seen := self.readings or self.slots) is None:
             return None
-        vectors = csr_array(seen.vectors.astype(np.float32))
-        places = seen.rows, np.arange(len(seen.rows))
-        size = len(self.uses), len(seen.rows)
-        return csr_array((np.ones(len(seen.rows), "f4"), places), size) @ vectors
+        return self._for_all_uses(csr_array(seen.vectors.astype(np.float32)), seen.rows)
+
+    @property
+    def substitutes(self) -> csr_array | None:
+        """[uses, words]: what would fit each slot. None if only a few uses were masked."""
+        if self.slots is None or (self.readings and not self.slots.probed):
+            return None
+        return self._for_all_uses(self.slots.profiles(), self.slots.rows)
+
+    def _for_all_uses(self, table: csr_array, rows: np.ndarray) -> csr_array:
+        places, size = (rows, np.arange(len(rows))), (len(self.uses), len(rows))
+        return csr_array((np.ones(len(rows), "f4"), places), size) @ table
 
     @property
     def told_by(self) -> str:

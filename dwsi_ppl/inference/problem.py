@@ -47,9 +47,8 @@ class Problem:
     document: np.ndarray | None = None  # [uses]: equal for the uses of one document
     passage: np.ndarray | None = None  # [uses]: equal for neighbours in one document
     meanings: csr_array | None = None  # [uses, features], if a tree of them is to give the senses
-    broad_meanings: bool = (
-        False  # If so they are the corpus model's, and have a scale of their own.
-    )
+    substitutes: csr_array | None = None  # [uses, words]: a second view for that tree
+    broad_meanings: bool = False  # If so, both are the corpus model's, on a scale of its own.
     given_labels: np.ndarray | None = None  # [uses]: the sense that the user gave, or NO_LABEL
     parent: "Problem | None" = None  # The whole target, if these uses are a part of it or are new.
 
@@ -104,7 +103,7 @@ class Problem:
 
     def take(self, uses: np.ndarray | slice) -> "Problem":
         """The chosen uses, with the vocabulary and word frequencies of the whole."""
-        per_use = "words period time encodings document passage meanings given_labels"
+        per_use = "words period time encodings document passage meanings substitutes given_labels"
         fields = {name: getattr(self, name) for name in per_use.split()}
         chosen = {name: rows[uses] for name, rows in fields.items() if rows is not None}
         return replace(self, **chosen, parent=self.parent or self)

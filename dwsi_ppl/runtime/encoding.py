@@ -17,7 +17,7 @@ from dwsi_ppl.features.passages import passages
 from dwsi_ppl.features.pretrained.language_model import LanguageModel
 from dwsi_ppl.features.substitutes import Slots, forms_of
 from dwsi_ppl.features.unmasked import Readings, UnmaskedModel
-from dwsi_ppl.features.views import Encodings, Projection
+from dwsi_ppl.features.views import Encodings, MeaningMap, Projection
 from dwsi_ppl.features.vocabulary import Tokens
 from dwsi_ppl.findings.target import Target
 from dwsi_ppl.runtime import subjects
@@ -26,8 +26,9 @@ from dwsi_ppl.settings import Settings
 
 Progress = Callable[[int], None] | None
 
-MASKED_USES = 200  # So many uses are also read with the word masked, for `shift` and for names.
 COMMON_SUBSTITUTES = 256
+MASKED_USES = 200  # Without probes, so many uses are read again with the word masked.
+_SAMPLED_TEXTS = 200  # These show whether a model can read a target.
 _AT_ONCE = 4096  # uses, where all are encoded
 
 
@@ -40,7 +41,7 @@ class View(NamedTuple):
 
 
 VIEWS = {
-    "word": View(32, 1.25, 0.4),  # the word's own vector, after the map
+    "word": View(32, 1.25, 0.4),  # the word's own vector and its slot's, after the map
     "context": View(16, 0.3, 0.65),  # the mean of its passage, from the same pass
     "slot": View(32, 1.25, 0.65),  # These two are the corpus model's.
     "substitutes": View(8, 0.5, 0.3),
@@ -53,7 +54,7 @@ class _Seen(NamedTuple):
 
     by_view: dict[str, np.ndarray]
     by_meaning: bool = False
-    meaning_map: Projection | None = None
+    meaning_map: MeaningMap | None = None
     substitutes: Sequence[str] = ()  # These are the dimensions of the view of that name.
 
 
@@ -68,7 +69,7 @@ class LanguageModels:
     def with_pretrained(self, model: LanguageModel, as_words: bool) -> "LanguageModels":
         if as_words:
             return replace(self, lm=MaskedModel(model), as_words=True)
-        masked = MaskedModel(model) if MaskedModel.suits(model) else None
+        masked = MaskedModel(model) if model.can_guess else None
         return replace(self, lm=masked, reader=UnmaskedModel(model))
 
     @property
@@ -82,8 +83,7 @@ class LanguageModels:
 
     def texts_to_encode(self, uses: int, settings: Settings) -> int:
         sampled = uses if self.as_words else settings.uses_to_encode(uses)
-        masked = min(sampled, MASKED_USES) if self.reader else sampled
-        return sampled * (bool(self.encoder) + bool(self.reader)) + masked * bool(self.lm)
+        return sampled * (bool(self.encoder) + bool(self.reader or self.lm))
 
     def substitutes_as_words(self, uses: pl.DataFrame, window: int, progress: Progress) -> Tokens:
         forms, parts = forms_of(uses), []
@@ -142,32 +142,33 @@ class LanguageModels:
         assert self.reader is not None
         model, found = self.reader.model, passages(target.uses[rows])
         read = self.reader.read(found, self.targets, progress)
-        by_view = _own_views(read, learnt_map := meaning_map.for_model(self.reader, read))
-        guessed = read.guesses, read.probabilities, model.words
-        readings = Slots.of_tokens(by_view["word"], *guessed).stored(rows)
-        if self.lm:
-            target, _ = self._with_slots(target, rows[:MASKED_USES], progress)
-
-        texts, words = (
-            [p.text for p in found[:MASKED_USES]],
-            [p.text[p.start : p.end] for p in found],
-        )
-        if model.has_whole_words(texts):
-            familiar = subjects.familiarity(model, words, readings, target.times[rows])
-        else:  # Where most words come in pieces, that says nothing of this one.
-            familiar, all_texts = 1.0, [passage.text for passage in found]
-            readings = readings.never_named(names.likely_pieces(readings.words, all_texts))
-            if slots := target.slots:
-                slots = slots.never_named(names.likely_pieces(slots.words, all_texts))
-                target = replace(target, slots=slots)
-        # The guesses for a word in pieces are only other pieces.
+        texts, words = [p.text for p in found], [p.text[p.start : p.end] for p in found]
+        has_whole_words = model.has_whole_words(texts[:_SAMPLED_TEXTS])
         is_whole = np.median(model.piece_counts(words)) == 1
-        forms = forms_of(target.uses[rows])
+        learnt_map = meaning_map.for_model(self.reader, read)
+        if not (has_whole_words and is_whole):  # One probe cannot stand for several pieces.
+            learnt_map = replace(learnt_map, slot=None)
+
+        by_view, forms = _own_views(read, learnt_map), forms_of(target.uses[rows])
+        readings = Slots.of_tokens(by_view["word"], *read.for_word, model.words)
+        familiar = 1.0  # Where most words come in pieces, that says nothing of this one.
+        if has_whole_words:
+            familiar = subjects.familiarity(model, words, readings, target.times[rows])
+        # The guesses for a word in pieces are only other pieces.
         struck = names.relatives(readings.words, forms) if is_whole else readings.words
-        target = replace(target, readings=readings.without(struck))
+        target = replace(target, readings=readings.without(struck).stored(rows))
+        if learnt_map.slot:
+            slots = Slots.of_tokens(unit(read.slot), *read.for_slot, model.words)
+            slots = slots.without(names.relatives(slots.words, forms))
+            target = replace(target, slots=replace(slots, probed=True).stored(rows))
+        elif self.lm:
+            target, _ = self._with_slots(target, rows[:MASKED_USES], None)
+        if not has_whole_words:
+            target = _never_named(target, lambda words: names.likely_pieces(words, texts))
 
         sample = problem_of(target, rows[:_AT_ONCE], by_meaning=True)
-        by_subject = not model.reads(texts) or subjects.goes_by_subject(sample, familiar, settings)
+        is_readable = model.reads(texts[:_SAMPLED_TEXTS])
+        by_subject = not is_readable or subjects.goes_by_subject(sample, familiar, settings)
         return target, _Seen(by_view, not by_subject, learnt_map)
 
     def _by_corpus_model(
@@ -212,16 +213,17 @@ def with_a_word_in_each_use(target: Target) -> Target:
 
 
 def _without_unfit_names(target: Target, stop_words: Collection[str]) -> Target:
-    def marked(slots: Slots | None) -> Slots | None:
-        return slots and slots.never_named(
-            names.unfit(slots.words, forms_of(target.uses), stop_words)
-        )
-
-    return replace(target, slots=marked(target.slots), readings=marked(target.readings))
+    return _never_named(target, lambda words: names.unfit(words, forms_of(target.uses), stop_words))
 
 
-def _own_views(read: Readings, learnt_map: Projection) -> dict[str, np.ndarray]:
-    return {"word": unit(learnt_map(read.word)), "context": unit(read.passage - learnt_map.mean)}
+def _never_named(target: Target, unfit: Callable[[list[str]], set[str]]) -> Target:
+    slots, readings = (s and s.never_named(unfit(s.words)) for s in (target.slots, target.readings))
+    return replace(target, slots=slots, readings=readings)
+
+
+def _own_views(read: Readings, learnt_map: MeaningMap) -> dict[str, np.ndarray]:
+    context = unit(read.passage - learnt_map.word.mean)
+    return {"word": learnt_map(read.word, read.slot), "context": context}
 
 
 def _slot_views(slots: Slots, common: list[str]) -> dict[str, np.ndarray]:

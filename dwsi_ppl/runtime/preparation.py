@@ -84,6 +84,7 @@ def problem_of(target: Target, rows: np.ndarray | None = None, by_meaning: bool 
         document=target.documents if has_documents else None,
         passage=_passages(target.documents) if has_documents else None,
         meanings=target.meanings if by_meaning else None,
+        substitutes=target.substitutes if by_meaning else None,
         broad_meanings=bool(target.slots and not target.slots.pretrained),
         given_labels=target.observed,
     )

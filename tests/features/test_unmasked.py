@@ -61,15 +61,31 @@ def test_the_vector_is_the_mean_of_the_words_own_tokens_in_two_layers(reader):
 
 
 def test_one_pass_serves_every_target_of_a_passage(reader, monkeypatch, tmp_path):
-    first, second = Passage("a b c d", 2, 3), Passage("a b c d", 6, 7)
+    first, second = Passage("a b c d e", 2, 3), Passage("a b c d e", 6, 7)
     with monkeypatch.context() as patch:
         patch.setenv("DWSI_CACHE", str(tmp_path / "another"))
         alone = UnmaskedModel(reader.model).read([second])
     done = []
-    reader.read([first, first], others={"d"}, progress=done.append)
+    reader.read([first, first], others={*"acde"}, progress=done.append)
     monkeypatch.delattr(Transformer, "_run")
-    np.testing.assert_array_equal(reader.read([second]).word, alone.word)
+    np.testing.assert_equal(tuple(reader.read([second])), tuple(alone))
     assert sum(done) == 2
+
+
+@pytest.mark.parametrize("family", ["distilbert", "xlm-roberta", "mpnet", "modernbert"])
+def test_a_probe_sees_from_its_words_place_all_but_the_word_and_is_unseen(tmp_path, family):
+    network = LanguageModel(write_transformer(tmp_path, family)).network
+
+    def first_layer(text, *probes):
+        tokens = [WORDS.index(token) for token in [*text, *["[MASK]"] * len(probes)]]
+        return network.states([tokens], [1], [probes])[0]
+
+    plain, word = first_layer("abcde"), slice(1, 3)
+    probed = first_layer("abcde", word)
+    assert probed[:5] == pytest.approx(plain, abs=1e-5)
+    assert first_layer("abcde", slice(3, 4), word)[-1] == pytest.approx(probed[-1], abs=1e-5)
+    assert first_layer("afgde", word)[-1] == pytest.approx(probed[-1], abs=1e-5)
+    assert first_layer("abcfe", word)[-1] != pytest.approx(probed[-1], abs=1e-3)
 
 
 def test_a_model_with_marks_gets_them_around_the_word_and_gives_the_whole_mean(tmp_path):
@@ -93,8 +109,8 @@ def test_a_model_without_a_map_is_standardised_by_its_passages(reader):
     rng = np.random.default_rng(0)
     scales, offset = np.array([1, 1, 1000.0]), np.array([0, 0, 5000.0])
     word = np.array([[3, 0, 0], [0, 3, 0]]).repeat(20, 0) * scales + offset
-    read = Readings(word, rng.normal(size=(40, 3)) * scales + offset, None, None)
-    first, second = meaning_map.for_model(reader, read)(word)[[0, -1]]
+    read = Readings(word, None, rng.normal(size=(40, 3)) * scales + offset, None, None)
+    first, second = meaning_map.for_model(reader, read)(word, None)[[0, -1]]
     assert abs(first @ second) < 0.2 * first @ first  # The huge shared feature is gone.
 
 

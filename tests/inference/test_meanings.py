@@ -1,3 +1,4 @@
+from dataclasses import replace
 from itertools import permutations, product
 
 import numpy as np
@@ -27,7 +28,7 @@ def test_likeness_is_that_of_all_pairs_of_different_uses(seed):
     expected = np.mean([x @ y for x, y in product(a, b)]) / np.sqrt(np.prod(within))
     assert likeness(csr_array(rows), np.eye(2)[group])[0, 1] == pytest.approx(min(expected, 1))
     leaves = meanings.Branches.of(problem(rows, group, group), np.eye(9))
-    assert leaves.joined(np.eye(2)[group]).cosines()[0, 1] == pytest.approx(expected)
+    assert leaves.joined(np.eye(2)[group]).cosines()[0, 0, 1] == pytest.approx(min(expected, 1))
 
 
 def senses_of(distance, sizes=(200, 100), starts=(0, 0), phrase=False, wanted=None, **settings):
@@ -68,6 +69,20 @@ def test_a_set_phrase_is_no_sense_unless_it_is_far_off():
 def test_nor_is_a_sliver():
     assert senses_of(0.3, sizes=(400, 8)) == senses_of(0.9, sizes=(400, 2)) == [0, 0]
     assert senses_of(0.7, sizes=(400, 8)) == [0, 1]
+
+
+def test_substitutes_part_senses_that_the_vectors_alone_would_join():
+    rng, cloud, uses = np.random.default_rng(0), np.arange(200) % 2, np.arange(200)
+    centres = np.linalg.cholesky([[1, 0.8], [0.8, 1]])
+    vectors = unit(np.hstack([centres[cloud], rng.normal(0, 0.03, (200, 40))]))
+
+    def senses(substitutes):
+        both = replace(problem(vectors, uses // 2, uses), substitutes=substitutes)
+        return meanings.cut(both, Settings(), restart=0)[0]
+
+    assert not senses(None).any() and not senses(csr_array(np.ones((200, 1)))).any()
+    parted = senses(csr_array(np.eye(2)[cloud]))
+    assert np.array_equal(parted == parted[0], cloud == 0)
 
 
 def test_the_user_can_ask_for_more_senses_or_fewer():

@@ -7,7 +7,7 @@ import dwsi_ppl
 from dwsi_ppl.features.periods import Periods
 from dwsi_ppl.features.substitutes import Slots
 from dwsi_ppl.features.tokens import Tokeniser
-from dwsi_ppl.features.views import Encodings, Projection
+from dwsi_ppl.features.views import Encodings, MeaningMap, Projection
 from dwsi_ppl.findings.target import Reprints, Senses, Target
 from dwsi_ppl.inference import engine
 from dwsi_ppl.inference.fitted import ConjugatePosterior, Convergence, FittedModel
@@ -28,7 +28,8 @@ BY_NAME = {
     ConjugatePosterior: "concentration centres",
     Convergence: "steps converged first_objective objective held_out_gain got_worse divergences",
     Encodings: "projections rows values by_meaning meaning_map",
-    Slots: "vectors guesses probabilities words pretrained rows unfit_names",
+    Slots: "vectors guesses probabilities words pretrained probed rows unfit_names",
+    MeaningMap: "word slot",
     Projection: "mean axes words",
     Tokeniser: "stop_words tokenised normal_form",
 }

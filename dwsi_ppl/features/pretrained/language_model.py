@@ -39,6 +39,15 @@ class LanguageModel:
         # So many texts are read between two writes to the cache, which an interruption keeps.
         self.chunk = 8192 if self.half else 384
 
+    @property
+    def mask(self) -> int | None:
+        return self.token("[MASK]", "<mask>")
+
+    @property
+    def can_guess(self) -> bool:
+        """Whether it can predict a masked word."""
+        return self.network.has_head and self.mask is not None
+
     def tokens(self, texts: Sequence[str]) -> list[list[int]]:
         """Without the special tokens, `first` and `last`, that the network wants around a text."""
         encoded = self._tokeniser.encode_batch(list(texts), add_special_tokens=False)

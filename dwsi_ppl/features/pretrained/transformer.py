@@ -3,22 +3,27 @@
 x = LayerNorm(x + Attention(x)), and then x = LayerNorm(x + FeedForward(x)).
 
 ModernBERT (Warner et al. 2024) takes each norm before its step, and gates the feed-forward step.
+
+A text may end in probes, as in XLNet's query stream (Yang et al. 2019). A probe has the position of
+some word of the text, and attends to all the text but that word. No token attends to a probe.
 """
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Bool, Float, Int
+from jaxtyping import Array, Float, Int
 
 from dwsi_ppl.features.pretrained import checkpoint
 from dwsi_ppl.features.pretrained.checkpoint import Affine, Architecture, Head, Layer
 
 States = Float[Array, "texts tokens width"]
+Places = Int[Array, "texts tokens"]
 
 _ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
     "gelu": partial(jax.nn.gelu, approximate=False),
@@ -28,6 +33,26 @@ _ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
 _LENGTH_STEP = 8  # texts are padded to a multiple of this, so that few shapes are compiled
 _HEAD_ROWS = 64
 _FARTHEST = 128  # MPNet tells no greater distances apart
+
+
+class Batch(NamedTuple):
+    """Each is [texts, tokens]."""
+
+    ids: np.ndarray  # An id of -1 is padding.
+    places: np.ndarray
+    covers: np.ndarray  # A probe stands for so many tokens from its place on. Others have 0.
+
+    @classmethod
+    def of(
+        cls, shape: tuple[int, int], texts: list[Sequence[int]], probes: list[Sequence[slice]]
+    ) -> "Batch":
+        places = np.indices(shape, np.int32)[1]
+        ids, covers = np.full_like(places, -1), np.zeros_like(places)
+        for row, (text, words) in enumerate(zip(texts, probes, strict=True)):
+            ids[row, : len(text)] = text
+            for probe, word in enumerate(words, len(text) - len(words)):
+                places[row, probe], covers[row, probe] = word.start, word.stop - word.start
+        return cls(ids, places, covers)
 
 
 def on_accelerator() -> bool:
@@ -58,19 +83,24 @@ class Transformer:
         return max(tokens // length, 1), length
 
     def states(
-        self, texts: Sequence[Sequence[int]], depths: Sequence[int] = ()
+        self,
+        texts: Sequence[Sequence[int]],
+        depths: Sequence[int] = (),
+        probes: Sequence[Sequence[slice]] = (),
     ) -> list[np.ndarray]:
-        """Each text's [tokens, layers x width], at these depths or else at the last."""
-        by_shape = defaultdict(list)
+        """Each text's [tokens, layers x width], at these depths or else at the last.
+
+        `probes` has, for each text, the words that its last tokens stand for.
+        """
+        by_shape, probes = defaultdict(list), probes or [()] * len(texts)
         found: dict[int, np.ndarray] = {}
         for number, text in enumerate(texts):
             by_shape[self.shape(len(text))].append(number)
         for shape, numbers in by_shape.items():
             for first in range(0, len(numbers), shape[0]):
-                batch, ids = numbers[first : first + shape[0]], np.full(shape, -1, np.int32)
-                for row, number in enumerate(batch):
-                    ids[row, : len(texts[number])] = texts[number]
-                found |= dict(zip(batch, self._run(ids, depths or [self.depth]), strict=False))
+                rows = numbers[first : first + shape[0]]
+                batch = Batch.of(shape, [texts[n] for n in rows], [probes[n] for n in rows])
+                found |= dict(zip(rows, self._run(batch, depths or [self.depth]), strict=False))
         return [found[number][: len(text)] for number, text in enumerate(texts)]
 
     def guesses(self, states: np.ndarray, allowed: np.ndarray, top: int) -> list[np.ndarray]:
@@ -84,14 +114,13 @@ class Transformer:
         joined = (np.concatenate(part)[: len(states)] for part in zip(*parts, strict=True))
         return [np.pad(part, ((0, 0), (0, top - known))) for part in joined]
 
-    def _run(self, ids: np.ndarray, depths: Sequence[int]) -> np.ndarray:
-        """An id of -1 is padding."""
+    def _run(self, batch: Batch, depths: Sequence[int]) -> np.ndarray:
         architecture, weights = self._architecture, self._weights
-        bias = _attention_bias(weights.distances, ids >= 0)
-        states = [_embedded(architecture, weights.words, weights.positions, weights.norm, ids)]
+        bias = _attention_bias(weights.distances, batch)
+        states = [_embedded(architecture, weights.words, weights.positions, weights.norm, batch)]
         for layer in weights.layers[: max(depths)]:
             step = _layer if layer.rotary is None else _modern_layer
-            states.append(step(architecture, layer, states[-1], bias))
+            states.append(step(architecture, layer, states[-1], bias, batch.places))
         chosen = [_normed(architecture, weights.final_norm, states[depth]) for depth in depths]
         return np.concatenate(chosen, axis=-1)
 
@@ -102,23 +131,24 @@ def _halved(weight: np.ndarray) -> np.ndarray:
 
 @partial(jax.jit, static_argnums=0)
 def _embedded(
-    architecture: Architecture,
-    words: Array,
-    positions: Array,
-    norm: Affine,
-    ids: Int[Array, "texts tokens"],
+    architecture: Architecture, words: Array, positions: Array, norm: Affine, batch: Batch
 ) -> States:
-    return _normed(architecture, norm, words[ids.clip(0)] + positions[: ids.shape[1]])
+    return _normed(architecture, norm, words[batch.ids.clip(0)] + positions[batch.places])
 
 
 @jax.jit
 def _attention_bias(
-    distances: Array | None, present: Bool[Array, "texts tokens"]
-) -> Float[Array, "texts #heads #tokens tokens"]:
-    bias = jnp.where(present, 0.0, -1e30)[:, None, None]
+    distances: Array | None, batch: Batch
+) -> Float[Array, "texts #heads queries keys"]:
+    tokens = batch.ids.shape[1]
+    ahead = jnp.arange(tokens) - batch.places[..., None]
+    is_text = (batch.ids >= 0) & (batch.covers == 0)
+    is_covered = (ahead >= 0) & (ahead < batch.covers[..., None])
+    bias = jnp.where(is_text[:, None] & ~is_covered, 0.0, -1e30)[:, None]
     if distances is None:
         return bias
-    return bias + distances[_buckets(present.shape[1], len(distances))].transpose(2, 0, 1)
+    by_place = distances[_buckets(tokens, len(distances))]
+    return bias + by_place[batch.places].transpose(0, 3, 1, 2)
 
 
 def _buckets(tokens: int, count: int) -> np.ndarray:
@@ -130,17 +160,21 @@ def _buckets(tokens: int, count: int) -> np.ndarray:
 
 
 @partial(jax.jit, static_argnums=0)
-def _layer(architecture: Architecture, layer: Layer, states: States, bias: Array) -> States:
-    attended = _attention(architecture, layer, states, bias)
+def _layer(
+    architecture: Architecture, layer: Layer, states: States, bias: Array, places: Places
+) -> States:
+    attended = _attention(architecture, layer, states, bias, places)
     states = _normed(architecture, layer.attended_norm, states + attended)
     wide = _ACTIVATIONS[architecture.activation](_dense(layer.widen, states))
     return _normed(architecture, layer.norm, states + _dense(layer.narrow, wide))
 
 
 @partial(jax.jit, static_argnums=0)
-def _modern_layer(architecture: Architecture, layer: Layer, states: States, bias: Array) -> States:
+def _modern_layer(
+    architecture: Architecture, layer: Layer, states: States, bias: Array, places: Places
+) -> States:
     normed = _normed(architecture, layer.attended_norm, states)
-    states += _attention(architecture, layer, normed, bias)
+    states += _attention(architecture, layer, normed, bias, places)
     wide, gate = jnp.split(_dense(layer.widen, _normed(architecture, layer.norm, states)), 2, -1)
     return states + _dense(layer.narrow, _ACTIVATIONS[architecture.activation](wide) * gate)
 
@@ -157,24 +191,28 @@ def _guesses(
     return ids, probabilities
 
 
-def _attention(architecture: Architecture, layer: Layer, states: States, bias: Array) -> States:
+def _attention(
+    architecture: Architecture, layer: Layer, states: States, bias: Array, places: Places
+) -> States:
     def by_head(affine: Affine) -> Array:
         return _dense(affine, states).reshape(*states.shape[:2], architecture.heads, -1)
 
     query, key, value = by_head(layer.query), by_head(layer.key), by_head(layer.value)
     if layer.rotary is not None:
-        query, key = _rotated(query, layer.rotary.theta), _rotated(key, layer.rotary.theta)
-        places = jnp.arange(states.shape[1])
-        bias += jnp.where(abs(places - places[:, None]) <= layer.rotary.reach, 0.0, -1e30)
+        query, key = (_rotated(part, places, layer.rotary.theta) for part in (query, key))
+        distances = abs(places[:, None, None] - places[:, None, :, None])
+        bias += jnp.where(distances <= layer.rotary.reach, 0.0, -1e30)
     attended = jax.nn.dot_product_attention(query, key, value, bias)
     return _dense(layer.attended, attended.reshape(states.shape))
 
 
-def _rotated(vectors: Float[Array, "texts tokens heads size"], theta: Array) -> Array:
+def _rotated(
+    vectors: Float[Array, "texts tokens heads size"], places: Places, theta: Array
+) -> Array:
     """Rotary positions (Su et al. 2021): each pair of features turns at a rate of its own."""
     first, second = jnp.split(vectors, 2, -1)
     rates = theta ** -jnp.linspace(0, 1, first.shape[-1], endpoint=False)
-    angles = jnp.arange(vectors.shape[1])[:, None, None] * rates
+    angles = places[..., None, None] * rates
     cos, sin = jnp.cos(angles), jnp.sin(angles)
     return jnp.concatenate([first * cos - second * sin, second * cos + first * sin], -1)
 

@@ -3,10 +3,11 @@
 The leaves are small clusters from k-means, and each restart draws its own. The two nearest branches
 are joined until all are further apart than the cut. Between branches A and B,
 
-    distance = (1 - cosine of their mean vectors)
+    distance = (1 - likeness)
                * (1 + time weight * lateness**2) / (1 + twin weight * twinship**2)
                * (1 - phrase weight * fixedness**2) * min(1, sqrt(smaller share / full share))
 
+Likeness is the cosine of their mean vectors, averaged with that of their mean substitutes.
 So two branches stand apart sooner if one came after the other. They join sooner if both came late
 and together, or if one is a set phrase or has few uses. The branches at the cut are senses, and
 those at half of it are subsenses.
@@ -46,7 +47,7 @@ def cut(uses: Problem, settings: Settings, restart: int) -> tuple[np.ndarray, np
     """Each use's sense, the largest first, and its subsense."""
     assert uses.meanings is not None
     rules = settings.rules.meaning
-    height = (rules.cut_if_broad if uses.broad_meanings else rules.cut) / settings.granularity
+    height = _height(uses, rules) / settings.granularity
     count = max(min(rules.leaves, len(uses) // _USES_OF_A_LEAF), uses.senses_wanted or 2)
     leaf = k_means(uses.meanings, count, int(uses.jax_seed(settings.seed, restart)))
     leaves = Branches.of(uses, one_hot(leaf, leaf.max() + 1))
@@ -64,6 +65,12 @@ def cut(uses: Problem, settings: Settings, restart: int) -> tuple[np.ndarray, np
         joined = joined @ np.delete(merger, gone, axis=1)
     by_size = joined[:, np.argsort(-leaves.sizes @ joined, kind="stable")]
     return by_size.argmax(1)[leaf], (joined if fine is None else fine).argmax(1)[leaf]
+
+
+def _height(uses: Problem, rules: MeaningRules) -> float:
+    if uses.substitutes is None:
+        return rules.cut_without_substitutes
+    return rules.cut_if_broad if uses.broad_meanings else rules.cut
 
 
 def anchored(problem: Problem, labels: np.ndarray) -> Problem:
@@ -97,8 +104,8 @@ class Branches(NamedTuple):
     """Sums over each branch's uses, so that joining two is adding them."""
 
     sizes: np.ndarray  # [branches]
-    squares: np.ndarray  # [branches]: of the vectors' lengths
-    vectors: np.ndarray  # [features, branches]
+    squares: np.ndarray  # [views, branches]: of the lengths of the vectors, and of the substitutes
+    products: np.ndarray  # [views, branches, branches]: over all pairs of uses
     times: np.ndarray  # [times, branches]. A document counts as the root of its number of uses.
     neighbours: np.ndarray  # [words on the left and then on the right, branches]
 
@@ -109,16 +116,19 @@ class Branches(NamedTuple):
         documents = np.arange(len(uses)) if uses.document is None else uses.document
         weights = np.bincount(documents)[documents, None] ** -0.5
         nearest = uses.words[:, [0, uses.words.shape[1] // 2]].T
+        views = [view for view in (uses.meanings, uses.substitutes) if view is not None]
+        totals = [view.T @ members for view in views]
         return cls(
             members.sum(0),
-            uses.meanings.power(2).sum(1) @ members,
-            uses.meanings.T @ members,
+            np.stack([view.power(2).sum(1) @ members for view in views]),
+            np.stack([total.T @ total for total in totals]),
             sums(np.unique(uses.time, return_inverse=True)[1], weights * members),
             np.vstack([sums(side[side != EMPTY], members[side != EMPTY], 1) for side in nearest]),
         )
 
     def joined(self, into: np.ndarray) -> "Branches":
-        return Branches(*(total @ into for total in self))
+        branches = Branches(*(total @ into for total in self))
+        return branches._replace(products=into.T @ branches.products)
 
     def distances(self, rules: MeaningRules, granularity: float) -> np.ndarray:
         """[branches, branches], with infinity on the diagonal."""
@@ -126,7 +136,7 @@ class Branches(NamedTuple):
         weight[self.sizes < rules.fewest_uses] *= 1e-3  # These go first, each to its nearest.
         late, twins = self.lateness()
         distances = (
-            (1 - self.cosines()).clip(1e-6)
+            (1 - self.cosines().mean(0)).clip(1e-6)
             * (1 + rules.time_weight * late**2)
             / (1 + rules.twin_weight * twins**2)
             * (1 - rules.phrase_weight * np.maximum.outer(*[self.fixedness()] * 2) ** 2)
@@ -136,11 +146,14 @@ class Branches(NamedTuple):
         return distances
 
     def cosines(self) -> np.ndarray:
-        """No use is compared with itself, so a small branch is as near as a large one would be."""
-        products, pairs = self.vectors.T @ self.vectors, self.sizes * (self.sizes - 1)
-        within = np.where(pairs > 0, (products.diagonal() - self.squares) / pairs.clip(1), 1)
+        """[views, branches, branches], in which no use is compared with itself.
+
+        So a small branch is as near as a large one would be.
+        """
+        totals, pairs = self.products.diagonal(0, 1, 2), self.sizes * (self.sizes - 1)
+        within = np.where(pairs > 0, (totals - self.squares) / pairs.clip(1), 1)
         lengths = self.sizes * np.sqrt(within.clip(1e-3))
-        return products / np.outer(lengths, lengths)
+        return (self.products / lengths[:, :, None] / lengths[:, None]).clip(max=1)
 
     def lateness(self) -> tuple[np.ndarray, np.ndarray]:
         """The lateness and the twinship of each pair, from 0 to 1.
