@@ -41,7 +41,7 @@ class MeaningRules:
     leaves: int = 32
     cut: float = 0.5  # Branches that are further apart than this are senses.
     cut_without_substitutes: float = 0.25  # Vectors alone lie nearer to each other.
-    cut_if_broad: float = 0.5  # This is the cut for the corpus model's slots.
+    cut_if_broad: float = 0.6  # This is the cut for the corpus model's slots.
     time_weight: float = 2.0
     twin_weight: float = 4.0
     phrase_weight: float = 0.4
@@ -56,8 +56,9 @@ class MeaningRules:
 class SubjectRules:
     """For telling a target's senses by subject, and not by meaning. See runtime/subjects.py."""
 
-    familiar: float = 0.85  # A word with one meaning goes by subject if it is less familiar,
-    alike: float = 0.4  # or if its two halves are less alike in their context words,
+    known: float = 0.85  # From this familiarity on, the model knows the target as a word.
+    expected: float = 0.4  # From this one on, it expects the target in its contexts.
+    alike: float = 0.4  # A word has two subjects if its halves are less alike in their contexts,
     least_share: float = 0.15  # and each has this part of the uses.
 
 

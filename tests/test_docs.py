@@ -15,6 +15,13 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / f"{name}.md" for name in ("README", "CONTRIBUTING", "CHANGELOG")]
 PAGES += sorted(ROOT.glob("docs/**/*.md"))
 TEXT = "".join(page.read_text(encoding="utf-8") for page in PAGES)
+# The language model would take minutes over the tutorial's 20 words, so it reads only one.
+_QUICKER = {
+    "dwsi discover speeches --fit 20 --out run": [
+        "dwsi discover speeches --fit 3 --no-lm --out found",
+        "dwsi fit speeches --targets security --out run",
+    ]
+}
 
 
 @pytest.mark.parametrize("page", ["guide/tutorial", "guide/comparing", "reference/api"])
@@ -29,9 +36,11 @@ def test_the_examples_run(page, dwsi, tmp_path, monkeypatch):
             exec(code, names)
         else:
             for line in code.splitlines():
-                # The language model would take five minutes over the tutorial's 20 words.
-                done = dwsi(*shlex.split(line)[1:], *["--no-lm"] * ("--fit" in line))
-                assert done.status == 0, done.err
+                for command in _QUICKER.get(line, [line]):
+                    done = dwsi(*shlex.split(command)[1:])
+                    if "could not be downloaded" in done.err:
+                        pytest.skip("the default language model cannot be downloaded")
+                    assert done.status == 0, done.err
 
 
 def test_every_command_shown_exists_with_its_flags():

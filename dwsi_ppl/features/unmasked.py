@@ -103,8 +103,8 @@ class UnmaskedModel:
         for first in range(0, len(texts), self.model.chunk):
             self._cache.write(done := self._records(texts[first : first + self.model.chunk]))
             place(done)
-        vectors = (records[name].astype(np.float32) for name in ("word", "slot", "passage"))
-        return Readings(*vectors, records["guesses"], records["probabilities"])
+        word, slot, whole = (records[n].astype(np.float32) for n in ("word", "slot", "passage"))
+        return Readings(word, slot, whole, records["guesses"], records["probabilities"])
 
     def _texts(self, passages: list[Passage]) -> list[_Text]:
         """Passages that come to the same tokens share one text."""
@@ -135,7 +135,7 @@ class UnmaskedModel:
         return [_Text(tokens, dict(pairs[n : n + room])) for n in range(0, len(pairs), room)]
 
     def _records(self, texts: list[_Text]) -> dict[str, np.ndarray]:
-        network, keys, words, passages, slots = self.model.network, [], [], [], []
+        network, keys, words, passages = self.model.network, [], [], []
         probes = [[*text.targets.values()] * self.has_probes for text in texts]
         masks = (self.model.mask or 0,)
         by_text = network.states(
@@ -145,7 +145,6 @@ class UnmaskedModel:
         )
         for text, with_probes in zip(texts, by_text, strict=True):
             states = with_probes[: len(text.tokens)]
-            slots.extend(with_probes[len(text.tokens) :, -network.width :])
             for passage, tokens in text.targets.items():
                 keys.append(_key(passage))
                 words.append(states[tokens].mean(0))
@@ -154,8 +153,9 @@ class UnmaskedModel:
         records["word"], last = np.split(np.stack(words), [-network.width], axis=1)
         records["passage"] = np.stack(passages)[:, : -network.width]
         if self.has_probes:
-            records["slot"] = slots
-            for n, vectors in enumerate((last, np.stack(slots))):
+            ends = (states[-len(some) :] for states, some in zip(by_text, probes, strict=True))
+            records["slot"] = slots = np.vstack([*ends])[:, -network.width :]
+            for n, vectors in enumerate((last, slots)):
                 guesses = network.guesses(vectors, self.model.words != "", GUESSES)
                 records["guesses"][:, n], records["probabilities"][:, n] = guesses
         return dict(zip(keys, records, strict=True))

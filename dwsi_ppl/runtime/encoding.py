@@ -151,9 +151,6 @@ class LanguageModels:
 
         by_view, forms = _own_views(read, learnt_map), forms_of(target.uses[rows])
         readings = Slots.of_tokens(by_view["word"], *read.for_word, model.words)
-        familiar = 1.0  # Where most words come in pieces, that says nothing of this one.
-        if has_whole_words:
-            familiar = subjects.familiarity(model, words, readings, target.times[rows])
         # The guesses for a word in pieces are only other pieces.
         struck = names.relatives(readings.words, forms) if is_whole else readings.words
         target = replace(target, readings=readings.without(struck).stored(rows))
@@ -163,7 +160,10 @@ class LanguageModels:
             target = replace(target, slots=replace(slots, probed=True).stored(rows))
         elif self.lm:
             target, _ = self._with_slots(target, rows[:MASKED_USES], None)
-        if not has_whole_words:
+        if has_whole_words:
+            familiar = subjects.familiarity(model, words, read, target.times[rows])
+        else:  # Where most words come in pieces, that says nothing of this one.
+            familiar = subjects.Familiarity()
             target = _never_named(target, lambda words: names.likely_pieces(words, texts))
 
         sample = problem_of(target, rows[:_AT_ONCE], by_meaning=True)

@@ -6,6 +6,7 @@ or a technical term lie close together in its vectors, and the context words par
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -13,7 +14,7 @@ from scipy.sparse import csr_array
 from dwsi_ppl.arrays import EMPTY, likeness, one_hot
 from dwsi_ppl.features.names import relatives
 from dwsi_ppl.features.pretrained.language_model import LanguageModel
-from dwsi_ppl.features.substitutes import Slots
+from dwsi_ppl.features.unmasked import Readings
 from dwsi_ppl.inference.init import meanings
 from dwsi_ppl.inference.problem import Problem
 from dwsi_ppl.settings import Settings
@@ -22,33 +23,44 @@ _PHRASE = 2  # So many words on each side may belong to a phrase, and show no su
 _LONG_PIECES = 3.5  # A word of pieces with so many letters, such as useful-ness, is understood.
 
 
+class Familiarity(NamedTuple):
+    """How well a model knows a word, from 0 to 1."""
+
+    as_a_word: float = 1.0  # Shown the word, it gives it back with this mean probability.
+    in_context: float = 1.0  # In this part of the uses, the word is among its guesses for the slot.
+
+
 def familiarity(
-    model: LanguageModel, words: Sequence[str], read: Slots, times: np.ndarray
-) -> float:
-    """The mean probability with which the model, shown each use's word, gives that word back.
+    model: LanguageModel, words: Sequence[str], read: Readings, times: np.ndarray
+) -> Familiarity:
+    """A word that is no single token cannot be guessed, and counts 1 if its pieces are long.
 
-    A word that is no single token cannot be given back. It counts 1 if its pieces are long. A word
-    that has gained a sense which the model lacks is still known by its earliest third of uses.
+    A word that has gained a sense which the model lacks is still known by its earliest third.
     """
-    itself = np.isin(read.words, relatives(read.words, {word.lower() for word in words}))
-    given_back = (read.probabilities * itself[read.guesses]).sum(1)
-    pieces = model.piece_counts(words)
-    has_long_pieces = np.strings.str_len(words) >= _LONG_PIECES * pieces
+    guessed, places = np.unique(read.guesses, return_inverse=True)
+    guesses = model.words[guessed]
+    itself = np.isin(guesses, relatives(guesses, {word.lower() for word in words}))[places]
+    of_word, of_slot = (read.probabilities * itself).sum(2).T
+    by_use = np.stack([of_word, of_slot > 0])
     if not read.probabilities.any():  # A model without a head can only show that it has a token.
-        given_back = np.ones(len(words))
-    by_use = np.where(pieces == 1, given_back, has_long_pieces)
-    return float(max(by_use.mean(), by_use[times <= np.quantile(times, 1 / 3)].mean()))
+        by_use[:] = 1
+    pieces = model.piece_counts(words)
+    by_use = np.where(pieces == 1, by_use, np.strings.str_len(words) >= _LONG_PIECES * pieces)
+    earliest = by_use[:, times <= np.quantile(times, 1 / 3)]
+    return Familiarity(*np.maximum(by_use.mean(1), earliest.mean(1)).tolist())
 
 
-def goes_by_subject(uses: Problem, familiar: float, settings: Settings) -> bool:
-    """It does if the tree shows one meaning, and the word is unfamiliar or has two subjects.
+def goes_by_subject(uses: Problem, familiar: Familiarity, settings: Settings) -> bool:
+    """Several meanings are believed of a word that the model knows in either way.
 
-    The less familiar a word is, the further apart its meanings must lie to be believed.
+    One meaning is believed only if the model expects the word where it stands, and its uses have
+    one subject.
     """
-    rules, trust = settings.rules.subject, replace(settings, granularity=max(familiar, 1e-3))
-    if meanings.cut(replace(uses, senses_wanted=None), trust, restart=0)[0].any():
-        return False
-    return familiar < rules.familiar or _subjects_likeness(uses, rules.least_share) < rules.alike
+    rules, usual = settings.rules.subject, replace(settings, granularity=1.0)
+    is_expected = familiar.in_context >= rules.expected
+    if meanings.cut(replace(uses, senses_wanted=None), usual, restart=0)[0].any():
+        return not (is_expected or familiar.as_a_word >= rules.known)
+    return not is_expected or _subjects_likeness(uses, rules.least_share) < rules.alike
 
 
 def _subjects_likeness(uses: Problem, least_share: float) -> float:
