@@ -1,7 +1,8 @@
 """A tiny BERT whose weights are set by hand, and simulated uses that it understands.
 
 Its attention is uniform, so a word's vector is its own direction plus those of its passage: much of
-a mark that tells the sense, a little of the topic, and some noise. Its head knows the word "word".
+a mark that tells the sense, a little of the topic, and some noise. Its head knows "word" and
+not "CNN", and each of its substitutes suits one sense and one topic.
 """
 
 import numpy as np
@@ -18,6 +19,7 @@ MARKS = {"gold0": ";", "gold1": ":"}
 SUBSTITUTES = [[f"{stem}{letter}" for letter in "abcdefghijkl"] for stem in ("old", "new")]
 _DIRECTIONS = np.kron(np.eye(16), [1, -1])  # Each has a mean of zero, which layer norms keep.
 _SENSES, _TOPICS, _NOISE = _DIRECTIONS[1:3], _DIRECTIONS[3:6], _DIRECTIONS[6:]
+_BIASES = {"word": 24.0, "words": 24.0, "CNN": -200.0}
 
 
 def with_topics(shares, uses=600, seed=0, **options):
@@ -38,7 +40,8 @@ def write_guesser(folder):
     vectors = dict.fromkeys([*special, "word", "words", "CNN"], _DIRECTIONS[0])
     vectors |= dict(zip(MARKS.values(), _SENSES, strict=True))
     for sense, words in zip(_SENSES, SUBSTITUTES, strict=True):
-        vectors |= {word: sense + rng.normal(0, 0.1, len(_NOISE)) @ _NOISE for word in words}
+        for word, topic in zip(words, np.tile(_TOPICS, (4, 1)), strict=True):
+            vectors[word] = sense + 0.55 * topic + rng.normal(0, 0.1, len(_NOISE)) @ _NOISE
     for rank in range(40):
         vectors[f"anyw{rank}"] = rng.normal(size=len(_NOISE)) @ _NOISE
         vectors |= {f"topic{n}w{rank}": topic for n, topic in enumerate(_TOPICS)}
@@ -54,7 +57,8 @@ def write_guesser(folder):
         f"{attention}.self.value.weight": _DIRECTIONS.T * gains @ _DIRECTIONS / 2,
         f"{attention}.output.dense.weight": np.eye(width),
         "cls.predictions.transform.dense.weight": np.eye(width),
-        "cls.predictions.bias": 12.0 * np.isin([*vectors], ["word", "words"]),
+        "cls.predictions.transform.LayerNorm.weight": np.full(width, 2.0),
+        "cls.predictions.bias": np.array([_BIASES.get(word, 0.0) for word in vectors]),
     }
     save_file({n: t.astype(np.float32) for n, t in tensors.items()}, folder / "model.safetensors")
     sizes = {"num_attention_heads": 1, "num_hidden_layers": 2}

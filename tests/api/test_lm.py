@@ -5,10 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 
 import dwsi_ppl
-from dwsi_ppl.features.masked import MaskedModel
+from dwsi_ppl.arrays import unit
+from dwsi_ppl.features.passages import passages
+from dwsi_ppl.features.pretrained.language_model import LanguageModel
+from dwsi_ppl.features.unmasked import UnmaskedModel
 from dwsi_ppl.findings.dating import late_starts
 from dwsi_ppl.findings.subsenses import subsenses
 from dwsi_ppl.report import quotes
@@ -79,9 +83,9 @@ def test_shift_is_the_distance_between_all_pairs_of_uses(fit, guesser):
     assert changes["target"].tolist() == ["word", "steady"]
     assert changes["shift_low"][0] > changes["shift_high"][1]
     is_late = (STEADY["year"] >= 2010).to_numpy()
-    masked = MaskedModel(guesser).slots(STEADY["left"].tolist(), STEADY["right"].tolist()).vectors
+    slots = unit(UnmaskedModel(LanguageModel(guesser)).read(passages(pl.from_pandas(STEADY))).slot)
     own = fit._run.target("steady").meanings.toarray()
-    distances = [(1 - view[~is_late] @ view[is_late].T).mean() for view in (masked, own)]
+    distances = [(1 - view[~is_late] @ view[is_late].T).mean() for view in (slots, own)]
     assert changes["shift"][1] == pytest.approx(np.dot([0.9, 0.1], distances), abs=0.004)
 
 
@@ -117,7 +121,8 @@ def test_the_user_moves_the_cut(guesser, options, senses):
 def test_words_carry_the_uses_that_are_not_encoded(guesser):
     uses = with_topics([0.5, 0.5])
     telling = uses["sense"].map({"gold0": "anyw38 anyw37 ", "gold1": "anyw39 anyw36 "})
-    uses["right"] = telling + uses["right"]
+    first, _, rest = uses["right"].str.partition().T.to_numpy()
+    uses["right"] = first + " " + telling + rest  # Next to the target they would be a set phrase.
     fit = dwsi_ppl.fit(uses, lm=guesser, encode=300)
     assert fit.data("word").encoded.sum() == 300 and dwsi_ppl.evaluate(fit)["macro_f1"] > 0.97
 
@@ -162,6 +167,6 @@ def test_the_command_takes_a_folder_of_a_model_without_a_map(dwsi, tmp_path):
     pd.DataFrame({"target": "a", "year": np.arange(60) % 5 + 2000, **sides}).to_csv(table)
     lm = write_transformer(tmp_path / "lm", "distilbert")
     done = dwsi("fit", table, "--lm", lm, "--encode", "40", "--out", tmp_path / "run")
-    assert done.status == 0 and "Encoding: 80/80" in done.err  # Each is also read masked.
+    assert done.status == 0 and "Encoding: 40/40" in done.err
     assert dwsi("predict", tmp_path / "run", table, "--out", tmp_path / "new.tsv").status == 0
     assert "not both" in dwsi("fit", table, "--lm", lm, "--no-lm", "--out", tmp_path / "no").err

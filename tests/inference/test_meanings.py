@@ -91,6 +91,13 @@ def test_the_user_can_ask_for_more_senses_or_fewer():
     assert max(senses_of(0.9, (50, 50, 50), (0, 0, 0), max_senses=2)) == 1
 
 
+def test_a_tie_between_restarts_does_not_favour_one_sense(monkeypatch):
+    cuts = np.array([[0, 0, 0, 0], [0, 0, 0, 1], [0, 0, 0, 0], [0, 0, 1, 1]])
+    monkeypatch.setattr(meanings, "cut", lambda uses, settings, restart: (cuts[restart],) * 2)
+    found = meanings.partitions(problem(np.eye(4), *[np.arange(4)] * 2), Settings())
+    assert found.senses[0] == 2 and found.labels[0].max() == 1
+
+
 def test_uses_that_are_all_alike_have_one_sense():
     uses = problem(np.ones((12, 3)) / 3**0.5, np.arange(12), np.arange(12))
     assert meanings.partitions(uses, Settings()).senses.tolist() == [1] * 4

@@ -7,7 +7,7 @@ are joined until all are further apart than the cut. Between branches A and B,
                * (1 + time weight * lateness**2) / (1 + twin weight * twinship**2)
                * (1 - phrase weight * fixedness**2) * min(1, sqrt(smaller share / full share))
 
-Likeness is the cosine of their mean vectors, averaged with that of their mean substitutes.
+Likeness is the cosine of their mean vectors, blended with that of their mean substitutes.
 So two branches stand apart sooner if one came after the other. They join sooner if both came late
 and together, or if one is a set phrase or has few uses. The branches at the cut are senses, and
 those at half of it are subsenses.
@@ -32,15 +32,19 @@ _STRAYS = 4  # One early use of a late branch cancels so many of the older branc
 
 
 def partitions(problem: Problem, settings: Settings) -> Partitions:
-    """The uses that have a vector must come first. The most typical restart is the best."""
+    """The uses that have a vector must come first.
+
+    The best restart has the median number of senses, and agrees most with the others. Agreement
+    alone would favour one sense, on which two restarts always agree in full.
+    """
     assert problem.meanings is not None
     uses = problem.take(slice(min(np.count_nonzero(np.diff(problem.meanings.indptr)), BLOCK)))
     cuts = [cut(uses, settings, restart) for restart in range(settings.restarts)]
     labels = np.stack([senses for senses, _ in cuts])
-    restarts = np.argsort(-agreement(labels), kind="stable")
-    counts = labels[restarts].max(1) + 1
+    counts = labels.max(1) + 1
+    restarts = np.lexsort((-agreement(labels), counts != np.quantile(counts, 0.5, method="higher")))
     votes = np.bincount(counts - 1) / len(counts)
-    return Partitions(labels[restarts], counts, votes, subsenses=cuts[restarts[0]][1])
+    return Partitions(labels[restarts], counts[restarts], votes, subsenses=cuts[restarts[0]][1])
 
 
 def cut(uses: Problem, settings: Settings, restart: int) -> tuple[np.ndarray, np.ndarray]:
@@ -135,8 +139,10 @@ class Branches(NamedTuple):
         weight = np.sqrt(granularity * self.sizes / self.sizes.sum() / rules.full_share).clip(max=1)
         weight[self.sizes < rules.fewest_uses] *= 1e-3  # These go first, each to its nearest.
         late, twins = self.lateness()
+        cosines = self.cosines()  # Without substitutes, the first view is also the last.
+        likeness = cosines[0] + rules.substitutes_weight * (cosines[-1] - cosines[0])
         distances = (
-            (1 - self.cosines().mean(0)).clip(1e-6)
+            (1 - likeness).clip(1e-6)
             * (1 + rules.time_weight * late**2)
             / (1 + rules.twin_weight * twins**2)
             * (1 - rules.phrase_weight * np.maximum.outer(*[self.fixedness()] * 2) ** 2)
