@@ -39,7 +39,7 @@ class MeaningRules:
     """For the tree of meaning. See inference/init/meanings.py."""
 
     leaves: int = 32
-    cut: float = 0.45  # Branches that are further apart than this are senses.
+    cut: float = 0.47  # Branches that are further apart than this are senses.
     cut_without_substitutes: float = 0.25  # Vectors alone lie nearer to each other.
     cut_if_broad: float = 0.6  # This is the cut for the corpus model's slots.
     substitutes_weight: float = 0.4  # The vectors have the rest of the weight in a likeness.
