@@ -161,7 +161,7 @@ class LanguageModels:
         elif self.lm:
             target, _ = self._with_slots(target, rows[:MASKED_USES], None)
         if has_whole_words:
-            familiar = subjects.familiarity(model, words, read, target.times[rows])
+            familiar = subjects.familiarity(model, found, read, target.times[rows])
         else:  # Where most words come in pieces, that says nothing of this one.
             familiar = subjects.Familiarity()
             target = _never_named(target, lambda words: names.likely_pieces(words, texts))

@@ -4,6 +4,7 @@ The tree of meaning needs a word that the language model understands. The senses
 or a technical term lie close together in its vectors, and the context words part them far better.
 """
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -13,6 +14,7 @@ from scipy.sparse import csr_array
 
 from dwsi_ppl.arrays import EMPTY, likeness, one_hot
 from dwsi_ppl.features.names import relatives
+from dwsi_ppl.features.passages import Passage
 from dwsi_ppl.features.pretrained.language_model import LanguageModel
 from dwsi_ppl.features.unmasked import Readings
 from dwsi_ppl.inference.init import meanings
@@ -31,12 +33,13 @@ class Familiarity(NamedTuple):
 
 
 def familiarity(
-    model: LanguageModel, words: Sequence[str], read: Readings, times: np.ndarray
+    model: LanguageModel, passages: Sequence[Passage], read: Readings, times: np.ndarray
 ) -> Familiarity:
     """A word that is no single token cannot be guessed, and counts 1 if its pieces are long.
 
     A word that has gained a sense which the model lacks is still known by its earliest third.
     """
+    words = [passage.text[passage.start : passage.end] for passage in passages]
     guessed, places = np.unique(read.guesses, return_inverse=True)
     guesses = model.words[guessed]
     itself = np.isin(guesses, relatives(guesses, {word.lower() for word in words}))[places]
@@ -46,8 +49,16 @@ def familiarity(
         by_use[:] = 1
     pieces = model.piece_counts(words)
     by_use = np.where(pieces == 1, by_use, np.strings.str_len(words) >= _LONG_PIECES * pieces)
+    # The model can copy a word that the passage has twice, whether or not it knows the word.
+    if (is_alone := np.array([*map(_has_its_word_once, passages)])).any():
+        by_use, times = by_use[:, is_alone], times[is_alone]
     earliest = by_use[:, times <= np.quantile(times, 1 / 3)]
     return Familiarity(*np.maximum(by_use.mean(1), earliest.mean(1)).tolist())
+
+
+def _has_its_word_once(passage: Passage) -> bool:
+    word = re.escape(passage.text[passage.start : passage.end])
+    return len(re.findall(rf"\b{word}\b", passage.text, re.IGNORECASE)) <= 1
 
 
 def goes_by_subject(uses: Problem, familiar: Familiarity, settings: Settings) -> bool:

@@ -13,6 +13,7 @@ from dwsi_ppl.features.passages import Passage, passage
 from dwsi_ppl.features.pretrained.language_model import LanguageModel
 from dwsi_ppl.features.pretrained.transformer import Transformer
 from dwsi_ppl.features.unmasked import Readings, UnmaskedModel
+from dwsi_ppl.runtime.subjects import familiarity
 from tests.features.checkpoints import WORDS, tokeniser, write, write_transformer
 
 SENTENCE = "The fleet of the bank sailed down the river, and reached the open sea at last."
@@ -112,6 +113,14 @@ def test_a_model_without_a_map_is_standardised_by_its_passages(reader):
     read = Readings(word, None, rng.normal(size=(40, 3)) * scales + offset, None, None)
     first, second = meaning_map.for_model(reader, read)(word, None)[[0, -1]]
     assert abs(first @ second) < 0.2 * first @ first  # The huge shared feature is gone.
+
+
+def test_a_word_that_the_model_only_copies_is_not_familiar(reader):
+    found = [Passage("a b a", 0, 1), Passage("a b c", 0, 1)]
+    guesses, copied = np.full((2, 2, 1), WORDS.index("a")), np.array([1.0, 0]).repeat(2)
+    read = Readings(None, None, None, guesses, copied.reshape(2, 2, 1))
+    assert familiarity(reader.model, found, read, np.zeros(2)) == (0, 0)
+    assert familiarity(reader.model, found[::-1], read, np.zeros(2)) == (1, 1)
 
 
 def test_a_words_relatives_are_its_inflections_derivations_and_pieces():
