@@ -1,7 +1,8 @@
 """Slots from a masked language model: its last layer and likeliest words where a target stood.
 
 A slot shows what would fit a use, and not what its word means there. Under --lm the paper's
-models take its substitutes as their words, and `discover` reranks by them.
+models take its substitutes as their words, and `discover` reranks by them. Where a probe
+(unmasked.py) cannot stand for the word, these slots serve `shift` and name its senses.
 """
 
 import re

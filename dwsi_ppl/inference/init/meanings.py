@@ -8,7 +8,8 @@ are joined until all are further apart than the cut. Between branches A and B,
                * (1 - phrase weight * fixedness**2) * min(1, sqrt(smaller share / full share))
 
 Likeness is the cosine of their mean vectors, blended with that of their mean substitutes.
-So two branches stand apart sooner if one came after the other. They join sooner if both came late
+
+Two branches stand apart sooner if one came after the other. They join sooner if both came late
 and together, or if one is a set phrase or has few uses. The branches at the cut are senses, and
 those at half of it are subsenses.
 """
