@@ -42,6 +42,7 @@ class MeaningRules:
     cut: float = 0.47  # Branches that are further apart than this are senses.
     cut_without_substitutes: float = 0.25  # Vectors alone lie nearer to each other.
     cut_if_broad: float = 0.6  # This is the cut for the corpus model's slots.
+    slot_weight: float = 0.3  # The word's own vector has the rest of the weight in a use's.
     substitutes_weight: float = 0.4  # The vectors have the rest of the weight in a likeness.
     time_weight: float = 2.0
     twin_weight: float = 4.0

@@ -16,7 +16,7 @@ from dwsi_ppl.features.views import MeaningMap, Projection
 FOLDER, AXES = Path(__file__).with_name("maps"), 64
 
 
-def for_model(reader: UnmaskedModel, read: Readings) -> MeaningMap:
+def for_model(reader: UnmaskedModel, read: Readings, slot_weight: float) -> MeaningMap:
     """The maps that were learnt for these very weights, or else ones from what was `read`."""
     for path in FOLDER.glob("*.npz"):
         with np.load(path) as file:
@@ -25,7 +25,7 @@ def for_model(reader: UnmaskedModel, read: Readings) -> MeaningMap:
                     Projection(file[f"{name}_mean"], file[f"{name}_axes"])
                     for name in ("word", "slot")
                 )
-                return MeaningMap(word, slot if reader.has_probes else None)
+                return MeaningMap(word, slot if reader.has_probes else None, slot_weight)
 
     # All of a model's vectors share a few huge features. The passages show which, and how large.
     mean, deviation = read.passage.mean(0), read.passage.std(0) + 1e-6

@@ -13,13 +13,17 @@ from dwsi_ppl.features.normal_form import legible
 
 SHORTEST, LONGEST = 60, 220  # A sentence of so many characters is a passage.
 WINDOW = 90  # Any other use gets so many characters on each side.
-_SENTENCE_BREAK = re.compile(r"""[.!?…।]["'”’»)\]]*\s+(?![a-z])|[。！？]""")
+_STOP = r"""[。！？]|[.!?…।]["'”’»)\]]*\s+"""
 
 
 class Passage(NamedTuple):
     text: str
     start: int  # The target is text[start:end].
     end: int
+
+    @property
+    def word(self) -> str:
+        return self.text[self.start : self.end]
 
 
 def passages(uses: pl.DataFrame) -> list[Passage]:
@@ -32,8 +36,10 @@ def passages(uses: pl.DataFrame) -> list[Passage]:
 
 def passage(left: str, word: str, right: str) -> Passage:
     left, right = f"{left} ".lstrip(), re.sub(r"^(?=[\w(\[])", " ", right)
-    start = max((end.end() for end in _SENTENCE_BREAK.finditer(left)), default=0)
-    end = next((end.end() for end in _SENTENCE_BREAK.finditer(right)), len(right))
+    # A small letter after a stop marks an abbreviation, unless the text has no capitals at all.
+    stop = _STOP if (left + right).islower() else _STOP + "(?![a-z])"
+    start = max((found.end() for found in re.finditer(stop, left)), default=0)
+    end = next((found.end() for found in re.finditer(stop, right)), len(right))
     if SHORTEST <= len(left) - start + len(word) + end <= LONGEST:
         left, right = left[start:], right[:end]
     else:

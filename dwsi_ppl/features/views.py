@@ -12,7 +12,6 @@ from dwsi_ppl.features.normal_form import legible
 
 VECTOR_LENGTH = 3.0  # With it, standard normal sense vectors give words a realistic spread.
 ENCODED_WORDS = 15  # a side
-SLOT_WEIGHT = 0.3  # The slot has this part in the cosine of two meanings.
 
 
 def word_vectors(found: Mapping[str, np.ndarray], words: Sequence[str]) -> np.ndarray:
@@ -72,12 +71,13 @@ class MeaningMap:
 
     word: Projection
     slot: Projection | None = None
+    slot_weight: float = 0.0  # The slot has this part in the cosine of two meanings.
 
     def __call__(self, words: np.ndarray, slots: np.ndarray) -> np.ndarray:
         if self.slot is None:
             return unit(self.word(words))
         word, slot = unit(self.word(words)), unit(self.slot(slots))
-        return np.hstack([(1 - SLOT_WEIGHT) ** 0.5 * word, SLOT_WEIGHT**0.5 * slot])
+        return np.hstack([(1 - self.slot_weight) ** 0.5 * word, self.slot_weight**0.5 * slot])
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from dwsi_ppl.features.corpus_model import CorpusModel
 from dwsi_ppl.features.encoder import Encoder
 from dwsi_ppl.features.masked import MaskedModel
 from dwsi_ppl.features.normal_form import fold, legible
-from dwsi_ppl.features.passages import passages
+from dwsi_ppl.features.passages import Passage, passages
 from dwsi_ppl.features.pretrained.language_model import LanguageModel
 from dwsi_ppl.features.substitutes import Slots, forms_of
 from dwsi_ppl.features.unmasked import Readings, UnmaskedModel
@@ -47,6 +47,25 @@ VIEWS = {
     "substitutes": View(8, 0.5, 0.3),
     "passage": View(16, 0.6, 1.0),  # This is the encoder's.
 }
+
+
+class Grasp(NamedTuple):
+    """How well a model's tokens fit a target's text."""
+
+    is_readable: bool
+    has_whole_words: bool  # Most words of the language are one token,
+    is_one_token: bool  # and so is the target.
+
+    @classmethod
+    def of(cls, model: LanguageModel, found: Sequence[Passage]) -> "Grasp":
+        texts = [passage.text for passage in found[:_SAMPLED_TEXTS]]
+        pieces = np.median(model.piece_counts([passage.word for passage in found]))
+        return cls(model.reads(texts), model.has_whole_words(texts), bool(pieces == 1))
+
+    @property
+    def suits_a_probe(self) -> bool:
+        """One probe cannot stand for several pieces, nor guess words that come in pieces."""
+        return self.has_whole_words and self.is_one_token
 
 
 class _Seen(NamedTuple):
@@ -142,34 +161,30 @@ class LanguageModels:
         assert self.reader is not None
         model, found = self.reader.model, passages(target.uses[rows])
         read = self.reader.read(found, self.targets, progress)
-        texts, words = [p.text for p in found], [p.text[p.start : p.end] for p in found]
-        has_whole_words = model.has_whole_words(texts[:_SAMPLED_TEXTS])
-        is_whole = np.median(model.piece_counts(words)) == 1
-        learnt_map = meaning_map.for_model(self.reader, read)
-        if not (has_whole_words and is_whole):  # One probe cannot stand for several pieces.
+        grasp = Grasp.of(model, found)
+        learnt_map = meaning_map.for_model(self.reader, read, settings.rules.meaning.slot_weight)
+        if not grasp.suits_a_probe:
             learnt_map = replace(learnt_map, slot=None)
+        by_view = _own_views(read, learnt_map)
 
-        by_view, forms = _own_views(read, learnt_map), forms_of(target.uses[rows])
         readings = Slots.of_tokens(by_view["word"], *read.for_word, model.words)
-        # The guesses for a word in pieces are only other pieces.
-        struck = names.relatives(readings.words, forms) if is_whole else readings.words
-        target = replace(target, readings=readings.without(struck).stored(rows))
+        if not grasp.is_one_token:  # The guesses for a word in pieces are only other pieces.
+            readings = readings.without(readings.words)
+        target = replace(target, readings=_kept(readings, target, rows))
         if learnt_map.slot:
             slots = Slots.of_tokens(unit(read.slot), *read.for_slot, model.words)
-            slots = slots.without(names.relatives(slots.words, forms))
-            target = replace(target, slots=replace(slots, probed=True).stored(rows))
+            target = replace(target, slots=_kept(replace(slots, probed=True), target, rows))
         elif self.lm:
             target, _ = self._with_slots(target, rows[:MASKED_USES], None)
-        if has_whole_words:
+
+        if grasp.has_whole_words:
             familiar = subjects.familiarity(model, found, read, target.times[rows])
         else:  # Where most words come in pieces, that says nothing of this one.
-            familiar = subjects.Familiarity()
+            familiar, texts = subjects.Familiarity(), [passage.text for passage in found]
             target = _never_named(target, lambda words: names.likely_pieces(words, texts))
-
         sample = problem_of(target, rows[:_AT_ONCE], by_meaning=True)
-        is_readable = model.reads(texts[:_SAMPLED_TEXTS])
-        by_subject = not is_readable or subjects.goes_by_subject(sample, familiar, settings)
-        return target, _Seen(by_view, not by_subject, learnt_map)
+        by_meaning = grasp.is_readable and not subjects.goes_by_subject(sample, familiar, settings)
+        return target, _Seen(by_view, by_meaning, learnt_map)
 
     def _by_corpus_model(
         self, target: Target, rows: np.ndarray, progress: Progress
@@ -210,6 +225,11 @@ def with_a_word_in_each_use(target: Target) -> Target:
     words = target.words.copy()
     words[rows[~target.known[rows]], 0] = vocabulary.index(itself)
     return replace(target, vocabulary=vocabulary, words=words)
+
+
+def _kept(slots: Slots, target: Target, rows: np.ndarray) -> Slots:
+    """What a run keeps of the slots of these `rows`. No form of the word is its substitute."""
+    return slots.without(names.relatives(slots.words, forms_of(target.uses[rows]))).stored(rows)
 
 
 def _without_unfit_names(target: Target, stop_words: Collection[str]) -> Target:

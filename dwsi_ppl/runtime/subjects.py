@@ -39,7 +39,7 @@ def familiarity(
 
     A word that has gained a sense which the model lacks is still known by its earliest third.
     """
-    words = [passage.text[passage.start : passage.end] for passage in passages]
+    words = [passage.word for passage in passages]
     guessed, places = np.unique(read.guesses, return_inverse=True)
     guesses = model.words[guessed]
     itself = np.isin(guesses, relatives(guesses, {word.lower() for word in words}))[places]
@@ -57,8 +57,7 @@ def familiarity(
 
 
 def _has_its_word_once(passage: Passage) -> bool:
-    word = re.escape(passage.text[passage.start : passage.end])
-    return len(re.findall(rf"\b{word}\b", passage.text, re.IGNORECASE)) <= 1
+    return len(re.findall(rf"\b{re.escape(passage.word)}\b", passage.text, re.IGNORECASE)) <= 1
 
 
 def goes_by_subject(uses: Problem, familiar: Familiarity, settings: Settings) -> bool:

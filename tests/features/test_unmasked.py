@@ -43,6 +43,11 @@ def test_two_words_of_a_sentence_have_one_passage():
     assert passage("It was May. The", "bank", "fell. Nobody saw it.").text.startswith("It was")
 
 
+def test_a_text_without_capitals_has_the_same_sentences():
+    left, word, right = f"It was May. {SENTENCE} Nobody saw it again.".partition("bank")
+    assert passage(left.lower().strip(), word, right.lower()).text == SENTENCE.lower()
+
+
 @given(*[st.text("ab C.河", max_size=400).map(str.strip)] * 2)
 def test_a_passage_holds_its_word_and_is_never_long(left, right):
     found = passage(left, "word", right)
@@ -111,7 +116,7 @@ def test_a_model_without_a_map_is_standardised_by_its_passages(reader):
     scales, offset = np.array([1, 1, 1000.0]), np.array([0, 0, 5000.0])
     word = np.array([[3, 0, 0], [0, 3, 0]]).repeat(20, 0) * scales + offset
     read = Readings(word, None, rng.normal(size=(40, 3)) * scales + offset, None, None)
-    first, second = meaning_map.for_model(reader, read)(word, None)[[0, -1]]
+    first, second = meaning_map.for_model(reader, read, 0.3)(word, None)[[0, -1]]
     assert abs(first @ second) < 0.2 * first @ first  # The huge shared feature is gone.
 
 

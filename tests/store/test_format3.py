@@ -29,7 +29,7 @@ BY_NAME = {
     Convergence: "steps converged first_objective objective held_out_gain got_worse divergences",
     Encodings: "projections rows values by_meaning meaning_map",
     Slots: "vectors guesses probabilities words pretrained probed rows unfit_names",
-    MeaningMap: "word slot",
+    MeaningMap: "word slot slot_weight",
     Projection: "mean axes words",
     Tokeniser: "stop_words tokenised normal_form",
 }
