@@ -55,6 +55,17 @@ def test_near_branches_that_are_far_apart_in_time_are_two_senses():
     assert senses_of(0.05, starts=(0, 70)) == [0, 0]
 
 
+def test_a_late_branch_is_as_late_in_a_corpus_that_grows():
+    def lateness(uses_a_year):
+        years = np.repeat(np.arange(20), uses_a_year)
+        is_late = (years >= 15) & (np.arange(len(years)) % 2 == 0)
+        uses = problem(np.ones((len(years), 1)), years, years)
+        return meanings.Branches.of(uses, np.eye(2)[1 * is_late]).lateness()[0][0, 1]
+
+    growing = np.round(20 * 1.25 ** np.arange(20)).astype(int)
+    assert 0.7 < lateness(growing) == pytest.approx(lateness(100), abs=0.05)
+
+
 def test_late_twins_join_sooner():
     distances = [[0, 0.6, 0.6], [0.6, 0, 0.35], [0.6, 0.35, 0]]
     assert senses_of(distances, (400, 120, 100), (0, 0, 0)) == [0, 1, 2]

@@ -166,10 +166,13 @@ class Branches(NamedTuple):
         """The lateness and the twinship of each pair, from 0 to 1.
 
         Lateness is the part of one branch that comes before the other starts, less its standard
-        error. Twins both came after some third branch, and neither after the other.
+        error. Twins both came after some third branch, and neither after the other. All dates count
+        alike, or a corpus that grows fast would have next to nothing before any start.
         """
-        documents = self.times.sum(0)
-        so_far = self.times.cumsum(0) / documents
+        weights = 1 / self.times.sum(1, keepdims=True)
+        parts = self.times * weights
+        documents = parts.sum(0) ** 2 / (parts * weights).sum(0)  # Kish's effective number
+        so_far = parts.cumsum(0) / parts.sum(0)
         before = (so_far[:, :, None] - _STRAYS * so_far[:, None]).max(0)
         error = np.sqrt(np.add.outer(1 / documents, 1 / documents))
         late = (np.maximum(before, before.T) - error).clip(0)
