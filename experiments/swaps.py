@@ -2,8 +2,7 @@
 
 python experiments/swaps.py --data FILE
 
-It prints each one's V-measure and warm time on FILE, which needs a column 'sense', and the onset
-that it gives "security" in the State of the Union addresses.
+It prints each one's V-measure and warm time on FILE, which needs a column 'sense'.
 """
 
 import inspect
@@ -17,7 +16,6 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 import dwsi_ppl
 from dwsi_ppl.errors import InputError
 from dwsi_ppl.models import onset
-from experiments import addresses
 from experiments.command import parser_for, run_command
 
 SWAPS = {
@@ -47,20 +45,18 @@ def swapped(old: str, new: str, path: Path) -> Path:
 
 def row(name: str, data: Path, options: dict[str, object]) -> str:
     options = options | {"lm": False}  # The edits then show against the words alone.
-    senses = dwsi_ppl.fit(addresses.documents(), targets="security", **options).senses  # type: ignore[arg-type]
-    onsets = ", ".join(map(str, senses["onset_year"].dropna())) or "none"
     for _ in ("cold", "warm"):
         began = time.perf_counter()
         fit = dwsi_ppl.fit(data, **options)  # type: ignore[arg-type]
     seconds, score = time.perf_counter() - began, dwsi_ppl.evaluate(fit)["v_measure_mean"]
-    return f"| {name} | {score:.3f} | {seconds:.1f} s | {onsets} |"
+    return f"| {name} | {score:.3f} | {seconds:.1f} s |"
 
 
 def main() -> None:
     parser = parser_for(__doc__)
     parser.add_argument("--data", type=Path, required=True, metavar="FILE")
     data = parser.parse_args().data
-    print("| Edit | V-measure | Time | Onset of *security* |\n|---|---|---|---|")
+    print("| Edit | V-measure | Time |\n|---|---|---|")
     print(row("None", data, {}), flush=True)
     print(row("`--inference gradient`", data, {"inference": "gradient"}), flush=True)
     with tempfile.TemporaryDirectory() as folder:
