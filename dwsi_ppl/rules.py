@@ -132,6 +132,8 @@ class VerdictRules:
     """For the verdict on a fit. See findings/diagnostics.py."""
 
     stable: float = 0.5  # A sense is in doubt if restarts overlap less than this on its uses.
+    r_hat: float = 1.05  # Chains have mixed if no site has a higher R-hat,
+    ess: float = 100.0  # nor a lower effective sample size.
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jax.scipy.linalg import solve_triangular
+from jax.scipy.linalg import cho_solve, solve_triangular
 from jaxtyping import Array
 
 from dwsi_ppl.inference.shares.density import Density
@@ -81,16 +81,18 @@ def precondition(density: Density, scalars: Array, anchor: Array, cells: Cells) 
     )
     jacobian = jacobian.reshape(len(anchor), -1)
     prior_precision = -jnp.nan_to_num(jax.vmap(prior_hessian_times)(identity), posinf=0, neginf=0)
-    lower = _cholesky(by_information @ jacobian.T, prior_precision)
+    of_uses = jnp.stack([by_information, by_fisher]) @ jacobian.T
+    lower, of_fisher = jax.lax.map(lambda matrix: _cholesky(matrix, prior_precision), of_uses)
     root, at_anchor = solve_triangular(lower, identity, lower=True), _real(density, log_shares)
+    response = cho_solve((of_fisher, True), by_fisher).T
 
     def newton_step(chain: Cells) -> Array:
         gap = _real(density, jnp.log(chain.reference + 1e-30)) - at_anchor
         gradient = prior_gradient + jacobian @ chain.gradient.ravel() + by_information @ gap
         # The last term is what `Preconditioner.mean` takes away again at these scalars.
-        return anchor + (gradient + by_fisher @ at_anchor) @ root.T @ root
+        return anchor + gradient @ root.T @ root + at_anchor @ response
 
-    return Preconditioner(anchor, jax.vmap(newton_step)(cells), root, by_fisher.T @ root.T @ root)
+    return Preconditioner(anchor, jax.vmap(newton_step)(cells), root, response)
 
 
 def _cholesky(of_uses: Array, of_prior: Array) -> Array:
