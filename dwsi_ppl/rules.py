@@ -133,7 +133,8 @@ class VerdictRules:
 
     stable: float = 0.5  # A sense is in doubt if restarts overlap less than this on its uses.
     r_hat: float = 1.05  # Chains have mixed if no site has a higher R-hat,
-    ess: float = 100.0  # nor a lower effective sample size.
+    ess: float = 100.0  # nor a lower effective sample size,
+    divergent: float = 0.01  # and at most this part of their steps diverged.
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,7 @@ _RANGES = {
     "window": (1, 200),
     "seed": (0, 2**63),
     "restarts": (1, 1000),
+    "draws": (10, 100_000),
     "max_senses": (2, MOST_SENSES),
     "max_steps": (1, 10**9),
 }
@@ -33,6 +34,7 @@ class Settings:
     period: int | str | None = None
     seed: int = 0
     restarts: int = 4
+    draws: int = 100
     max_senses: int = 16
     max_steps: int = 5000
     granularity: float = 1.0
@@ -52,6 +54,8 @@ class Settings:
 
     # What the user does not choose.
     corpus_model: str | None = None  # The digest of a language model learnt from the documents.
+    # The columns that the model reads, each with its values in order if they are no numbers.
+    covariates: dict[str, list[str]] = field(default_factory=dict)
     views: bool = False  # Whether the model is given `Data.encodings`.
     rules: Rules = field(default_factory=Rules)
 
@@ -71,9 +75,9 @@ class Settings:
             raise InputError(
                 f"--granularity is a number above 0 and below 1000, not {self.granularity!r}"
             )
-        if self.inference not in ("auto", "collapsed", "gradient", "nuts"):
+        if self.inference not in ("auto", "collapsed", "gibbs", "gradient", "nuts"):
             raise InputError(
-                f"--inference is auto, collapsed, gradient or nuts, not {self.inference!r}"
+                f"--inference is auto, collapsed, gibbs, gradient or nuts, not {self.inference!r}"
             )
         if self.group is not None and not (isinstance(self.group, str) and self.group.strip()):
             raise InputError(f"--group is the name of a column, not {self.group!r}")
@@ -89,7 +93,7 @@ class Settings:
     @property
     def choices(self) -> dict[str, Any]:
         """The settings that the user chose. A run is resumed or extended only under the same."""
-        not_chosen = ("corpus_model", "views", "rules")
+        not_chosen = ("corpus_model", "covariates", "views", "rules")
         return {f.name: getattr(self, f.name) for f in fields(self) if f.name not in not_chosen}
 
     @property

@@ -33,6 +33,7 @@ def fit(
     group: str | None = None,
     seed: int = 0,
     restarts: int = 4,
+    draws: int = 100,
     max_senses: int = 16,
     max_steps: int = 5000,
     granularity: float = 1.0,
@@ -68,12 +69,13 @@ def fit(
         seed: With a target's uses and the settings, this decides its result.
         restarts: Independent searches of each target. The best fixes its senses, and each starts
             one chain. So intervals are conditional on that number of senses.
+        draws: Posterior draws that are kept of each chain.
         max_senses: Where the number of senses is truncated.
         max_steps: Minibatch steps after which a fit stops, converged or not.
         granularity: For `onset`: above 1 gives finer senses, and below 1 coarser ones.
         keep_reprints: Count every copy of a repeated text, and not only its first.
-        inference: How the word sites are fitted: `auto`, `collapsed` or `gradient`. With `nuts`,
-            a small target's fit is followed by NUTS on all sites.
+        inference: How the word sites are fitted: `auto`, `collapsed`, `gibbs` or `gradient`. With
+            `nuts`, a small target's fit is followed by NUTS on all sites.
         vectors: A file of word vectors, for `detm`.
         encoder: For `onset`: True for the default text encoder, or a hub name or a folder. It
             takes the place of the language model, unless `lm` is given too.
@@ -103,6 +105,7 @@ def fit(
         period=period,
         seed=seed,
         restarts=restarts,
+        draws=draws,
         max_senses=max_senses,
         max_steps=max_steps,
         granularity=granularity,

@@ -13,6 +13,7 @@ from dwsi_ppl.inference import importance, predictive
 from dwsi_ppl.inference.structure.plan import Plan
 from dwsi_ppl.models import Data
 from dwsi_ppl.models.registry import MODELS
+from dwsi_ppl.runtime import covariates
 from dwsi_ppl.runtime.as_fitted import fitter_of
 from dwsi_ppl.runtime.preparation import problem_of
 from dwsi_ppl.store.arviz_file import ArvizGroup, labels, site_variables
@@ -22,11 +23,13 @@ MOST_USES = 5000  # The predictive groups have every word of so many uses, at ev
 
 
 def data_of(target: Target) -> Data:
-    model = target.senses.model
-    problem = problem_of(target).whitened(model.whitening)
-    data = problem.data(problem.unpadded_shape, np.ones(model.components.sum(), bool))
-    by_period = problem.period_frequency(problem.unpadded_shape)
-    return jax.device_put(data._replace(period_frequency=by_period))
+    """It has every column that could be a covariate, and not only those that the model read."""
+    model, usable = target.senses.model, covariates.usable(target.uses) | target.covariates
+    problem = problem_of(replace(target, covariates=usable)).whitened(model.whitening)
+    shape = problem.unpadded_shape
+    data = problem.data(shape, np.ones(model.components.sum(), bool))
+    data = data._replace(**problem.extras(shape), period_frequency=problem.period_frequency(shape))
+    return jax.device_put(data._replace(documents=np.ones(problem.document_count, bool)))
 
 
 def with_log_ratios(run: Run, target: Target) -> Target:

@@ -162,8 +162,17 @@ def _prepared(
     )
     new = with_a_word_in_each_use(new)
     problem = replace(problem_of(new).whitened(model.whitening), parent=problem_of(fitted))
+    if problem.parent and problem.parent.document is not None:
+        problem = replace(problem, document=_documents_as_fitted(uses, fitted)[new.known])
     undated = uses["year"].is_null().to_numpy() & fitted.dated
     return _NewUses(new, problem, shape, undated, int((tokens.codes != EMPTY).sum()))
+
+
+def _documents_as_fitted(uses: pl.DataFrame, fitted: Target) -> np.ndarray:
+    """Each use's document by the fit's number. All new ones get the number after the last."""
+    numbers = dict(zip(fitted.uses["document"], fitted.documents.tolist(), strict=True))
+    numbers[None] = new = int(fitted.documents.max()) + 1
+    return np.array([numbers.get(name, new) for name in uses["document"]], int)
 
 
 def _with_missing_dates_filled(uses: pl.DataFrame, fitted: Target) -> pl.DataFrame:

@@ -108,6 +108,7 @@ class Stages:
             u["sense"].count() for u in corpus.batches("sense")
         ):
             raise InputError("--senses gold needs gold labels, in a column 'sense'")
+        self.pipeline = self.pipeline.with_covariates(corpus)
         if settings.period is None and (unit := corpus.span.fitting_unit) is not Unit.YEAR:
             advice = f"To see change within them, add --period {unit}"
             warnings.warn(

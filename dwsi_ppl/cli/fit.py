@@ -94,9 +94,10 @@ def fit(
         Path | None, Option(metavar="FILE", help="Uses that you labelled: target, id and sense.")
     ] = None,
     inference: Annotated[
-        str, Option(metavar="auto|collapsed|gradient|nuts", help="How the words are fitted.")
+        str, Option(metavar="auto|collapsed|gibbs|gradient|nuts", help="How the words are fitted.")
     ] = "auto",
     restarts: Annotated[int, Option(help="Independent searches. The best fixes the senses.")] = 4,
+    draws: Annotated[int, Option(help="Posterior draws that are kept of each chain.")] = 100,
     max_senses: Annotated[int, Option(help="Where the number of senses is truncated.")] = 16,
     max_steps: Annotated[int, Option(help="Stop after this many minibatches.")] = 5000,
     workers: Annotated[
@@ -130,6 +131,7 @@ def fit(
         seeds=seeds,
         inference=inference,
         restarts=restarts,
+        draws=draws,
         max_senses=max_senses,
         max_steps=max_steps,
         workers=workers,

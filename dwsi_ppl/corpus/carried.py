@@ -33,6 +33,11 @@ def group(uses: pl.DataFrame, wanted: str) -> pl.Expr:
     return pl.col(name)
 
 
+def column(uses: pl.DataFrame, wanted: str) -> pl.Series | None:
+    """The carried column of this name, whatever its case and punctuation."""
+    return next((uses[name] for name in names(uses) if plain(name) == plain(wanted)), None)
+
+
 def as_named(uses: pl.DataFrame) -> pl.DataFrame:
     """Give the carried columns the user's names back. A name that is taken gets an underscore."""
     for name in names(uses):

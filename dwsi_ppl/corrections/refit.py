@@ -11,8 +11,10 @@ from dwsi_ppl.corrections.numbering import EarlierSenses, new_ids
 from dwsi_ppl.corrections.propagation import Guidance, propagate
 from dwsi_ppl.errors import InputError
 from dwsi_ppl.findings.target import Senses, Target
+from dwsi_ppl.inference.init import slots
 from dwsi_ppl.inference.init.initialisation import GivenSenses
 from dwsi_ppl.runtime.fitter import Fitter
+from dwsi_ppl.runtime.preparation import problem_of
 from dwsi_ppl.settings import MOST_SENSES
 
 
@@ -26,7 +28,12 @@ def refitted(fitter: Fitter, target: Target, guidance: Guidance) -> Target:
             raise InputError(
                 f"'{target.name}' would have {len(ids)} senses, of {MOST_SENSES} at most"
             )
-        ids = ids[np.argsort(-sizes, kind="stable")]  # Component n is the sense ids[n].
+        ids = ids[np.argsort(-sizes, kind="stable")]
+        labels = _components(start, ids)[target.known]
+        # From here on, component n is the sense ids[n].
+        ids = ids[
+            slots.best_order(fitter.plan, problem_of(target), labels, len(ids), fitter.settings)
+        ]
         observed = _components(guidance.labels, ids)
         labelled = replace(target, observed=observed, senses_wanted=len(ids), fitted=None)
         # The other chains start from their own restarts, so that the intervals keep that doubt.

@@ -82,6 +82,11 @@ class Unit(StrEnum):
         return f"{day.day} " * (self is Unit.WEEK) + f"{MONTHS[day.month - 1]} {day.year}"
 
     @property
+    def length(self) -> float:
+        """In years."""
+        return 7 / 365.2425 if self is Unit.WEEK else self._months / 12
+
+    @property
     def _months(self) -> int:
         return {Unit.YEAR: 12, Unit.QUARTER: 3, Unit.MONTH: 1}[self]
 

@@ -14,14 +14,6 @@ def import_arviz() -> ModuleType:
     return arviz
 
 
-def r_hat(draws: np.ndarray) -> float:
-    """The largest R-hat of [chains, draws, quantities]. NaN for one chain, or without variation."""
-    varying = [each for each in np.moveaxis(draws, -1, 0) if np.ptp(each) > 1e-6]
-    if len(draws) < 2 or not varying:
-        return np.nan
-    return max(float(import_arviz().rhat(each)) for each in varying)
-
-
 def k_hat(log_ratios: np.ndarray) -> float:
     """The Pareto shape of the importance ratios' tail (Yao et al. 2018)."""
     if not np.isfinite(log_ratios).all():

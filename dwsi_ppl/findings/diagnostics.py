@@ -10,12 +10,15 @@ from dwsi_ppl.eval.matching import confusion, ratio
 from dwsi_ppl.findings import arviz_stats
 from dwsi_ppl.findings.target import Target
 from dwsi_ppl.findings.words import sense_words
+from dwsi_ppl.inference import mixing
+from dwsi_ppl.inference.mixing import Mixing
 from dwsi_ppl.rules import VerdictRules
 
 _CHECKED_USES, _CHECKED_WORDS, _REPLICATES = 1000, 40, 40
 _OF_CONVERGENCE = "steps", "converged", "first_objective", "objective", "held_out_gain"
 # Beyond these, a figure that the verdict ignores is explained.
-_R_HAT, _K_HAT, _CHECK_P = 1.05, 0.7, 0.05
+_K_HAT, _CHECK_P = 0.7, 0.05
+_MOST_NAMED = 4  # sites
 
 
 class Verdict(NamedTuple):
@@ -38,34 +41,73 @@ def verdict(target: Target, rules: VerdictRules) -> Verdict:
         return Verdict("unstable", f"Other restarts do not find {which}. Read the uses first.")
     if len(stabilities) > 1 and best.held_out_gain <= 0:
         return Verdict("weak", "These senses predict unseen uses no better than one sense does.")
+    if fault := next(_faults_of_sampling(target, rules), None):
+        return fault
     if np.isnan(agreement):
         return Verdict("unchecked", "One restart has none to agree with. Raise --restarts.")
-    return Verdict("healthy", "The fit converged, and its restarts agree.")
+    return Verdict("healthy", "The fit converged, its restarts agree, and its chains mixed.")
+
+
+def _faults_of_sampling(target: Target, rules: VerdictRules) -> Iterator[Verdict]:
+    chains, draws = target.senses.share_draws.shape[:2]
+    poor = {name: site for name, site in site_mixing(target).items() if not site.is_enough(rules)}
+    if poor and chains > 1:
+        worst = sorted(poor, key=lambda name: poor[name].ess)[:_MOST_NAMED]
+        figures = (f"'{n}' (R-hat {poor[n].r_hat:.2f}, ESS {poor[n].ess:.0f})" for n in worst)
+        yield Verdict(
+            "not mixed",
+            f"The chains have not mixed in {', '.join(figures)}, so the intervals are rough. "
+            f"Fit again with --draws {10 * draws}.",
+        )
+    if (count := divergences(target)) > rules.divergent * chains * draws:
+        yield Verdict(
+            "not mixed",
+            f"Hamiltonian steps diverged in {count} draws, and may have missed part of the "
+            "posterior. Write any walk or effect as its scale times standard normals.",
+        )
+    if approximate := target.senses.model.approximate:
+        yield Verdict(
+            "approximate",
+            f"The draws of {', '.join(map(repr, approximate[:_MOST_NAMED]))} come from a "
+            "variational approximation, whose intervals may be narrow or shifted. Where the "
+            "model allows it, --inference gibbs or nuts samples them exactly.",
+        )
+
+
+def site_mixing(target: Target) -> dict[str, Mixing]:
+    """Of every site that was sampled. A guide's draws are independent, and would always pass."""
+    senses = target.senses
+    sites = {n: v for n, v in senses.model.sites.items() if n not in senses.model.approximate}
+    return mixing.by_site(sites | senses.group_sites)
+
+
+def divergences(target: Target) -> int:
+    return sum(chain.divergences or 0 for chain in target.senses.convergence)
 
 
 def diagnose(target: Target, rules: VerdictRules) -> dict[str, Any]:
     """A row of `dwsi diagnose`."""
-    by_chain, ratios = overall_share_draws(target), target.senses.log_ratios
-    best = target.senses.convergence[0]
+    best, ratios, sites = (
+        target.senses.convergence[0],
+        target.senses.log_ratios,
+        site_mixing(target),
+    )
     row = {
         **verdict(target, rules)._asdict(),
         **{name: getattr(best, name) for name in _OF_CONVERGENCE},
         "agreement": stability(target)[0],
-        "r_hat": arviz_stats.r_hat(by_chain),
+        "r_hat": max((site.r_hat for site in sites.values()), default=np.nan),
+        "ess": min((site.ess for site in sites.values()), default=np.nan),
+        "slowest_site": min(sites, key=lambda name: sites[name].ess, default=""),
+        "divergences": divergences(target),
         "k_hat": np.nan if ratios is None else arviz_stats.k_hat(ratios),
         **predictive_check(target),
     }
-    if best.divergences is not None:
-        row["divergences"] = sum(chain.divergences or 0 for chain in target.senses.convergence)
-    return row | {"note": "\n".join(_notes(row, np.ptp(by_chain.mean(1), axis=0).max()))}
+    faults = [f.advice for f in _faults_of_sampling(target, rules) if f.advice != row["advice"]]
+    return row | {"note": "\n".join([*faults, *_notes(row)])}
 
 
-def _notes(row: dict[str, Any], share_range: float) -> Iterator[str]:
-    if row["r_hat"] > _R_HAT:
-        yield (
-            f"R-hat is high because the chains' overall shares differ, by up to {share_range:.3f}. "
-            "The bands span all chains."
-        )
+def _notes(row: dict[str, Any]) -> Iterator[str]:
     if row["k_hat"] > _K_HAT:
         yield (
             "k-hat is high, as is usual with thousands of word probabilities: their joint "
@@ -76,8 +118,6 @@ def _notes(row: dict[str, Any], share_range: float) -> Iterator[str]:
             "Words pair up more than these senses explain, as set phrases and topics make them "
             "do. Compare the check ratio between fits."
         )
-    if row.get("divergences"):
-        yield f"NUTS diverged in {row['divergences']} draws, as it does where a start is 0."
 
 
 def stability(target: Target) -> tuple[float, np.ndarray]:

@@ -79,6 +79,7 @@ class Target:
     # What else its model may be given.
     senses_wanted: int | None = None
     observed: np.ndarray | None = None  # [uses]: the component that the user gave, or NO_LABEL
+    covariates: dict[str, list[str]] = field(default_factory=dict)  # As in `Settings`.
     vectors: np.ndarray | None = None  # [vocabulary, dimensions]
     encodings: Encodings | None = None
     slots: Slots | None = None  # What a language model made of some uses without their word,

@@ -49,7 +49,7 @@ class Convergence:
     objective: float
     held_out_gain: float  # In nats a word, over a single sense.
     got_worse: bool = False
-    divergences: int | None = None  # Only NUTS has any.
+    divergences: int | None = None  # Of Hamiltonian steps, if it has MCMC.
 
 
 @dataclass(frozen=True)
@@ -67,6 +67,7 @@ class FittedModel:
     share_draws: np.ndarray | None  # [chains, draws, periods, components], of `shares`
     conjugate: ConjugatePosterior | None  # The best chain's, after collapsed steps.
     word_draws: dict[str, np.ndarray] = field(default_factory=dict)  # After NUTS.
+    approximate: list[str] = field(default_factory=list)  # See `Plan.approximate`.
 
     # How the model's answer for a use becomes the reported one.
     membership: np.ndarray = field(kw_only=True)  # [components, senses]; a dead component has none

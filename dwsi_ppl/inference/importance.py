@@ -28,7 +28,7 @@ def log_ratios(
 ) -> np.ndarray | None:
     """[draws], or None if the target is too large or the word sites have no approximation q."""
     uses = problem.take(training_rows(plan, problem, settings)).whitened(model.whitening)
-    if len(uses) > MOST_USES or not (model.conjugate or model.parameters):
+    if len(uses) > MOST_USES or plan.method == "gibbs" or not (model.conjugate or model.parameters):
         return None
     if model.conjugate:
         (priors,) = read_priors(plan, [uses], len(model.components))

@@ -25,6 +25,12 @@ class Mixing(NamedTuple):
         return self.r_hat <= rules.r_hat and self.ess >= rules.ess
 
 
+def is_enough(sites: Mapping[str, np.ndarray], rules: VerdictRules) -> bool:
+    """The smallest sites are tried first, since one that fails decides."""
+    by_size = sorted(sites.values(), key=np.size)
+    return all(found.is_enough(rules) for d in by_size for found in by_site({"": d}).values())
+
+
 def by_site(sites: Mapping[str, np.ndarray]) -> dict[str, Mixing]:
     """From draws [chains, draws, ...]. A site that never varies, as a constant, is left out."""
     found = {}

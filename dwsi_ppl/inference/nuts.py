@@ -5,7 +5,6 @@ gives the density, so each of its steps is followed by slice updates of the scal
 """
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 import jax
@@ -15,27 +14,38 @@ from jax.flatten_util import ravel_pytree
 from jaxtyping import Array
 from numpyro.infer import MCMC, NUTS
 
+from dwsi_ppl.arrays import normalised
 from dwsi_ppl.errors import InputError
 from dwsi_ppl.inference import scoring
 from dwsi_ppl.inference.device.programs import run
-from dwsi_ppl.inference.draws import ChainDraws, point_count, unpadded
+from dwsi_ppl.inference.draws import ChainDraws, point_count, typical_draw, unpadded
 from dwsi_ppl.inference.problem import Problem, Stream, map_uses
 from dwsi_ppl.inference.scoring import Point
 from dwsi_ppl.inference.shares import slices
 from dwsi_ppl.inference.shares.density import is_scalar
+from dwsi_ppl.inference.shares.strata import mean_by_period
 from dwsi_ppl.inference.structure.plan import Plan
-from dwsi_ppl.inference.structure.traces import Site, latents, log_density, prior_shares, trace_with
+from dwsi_ppl.inference.structure.traces import (
+    Site,
+    distribution,
+    latents,
+    log_density,
+    prior_shares,
+    trace_with,
+)
 from dwsi_ppl.inference.structure.unconstrained import (
     MaskedSoftmax,
     log_jacobian,
     trace_at,
     transform,
+    unconstrained_shape,
 )
 from dwsi_ppl.models import Data
+from dwsi_ppl.settings import Settings
 
 MOST_USES = 4000
 MOST_WORD_PARAMETERS = 20_000  # For each sense. All their draws are kept.
-WARM_UP, DRAWS, TREE_DEPTH = 150, 150, 7
+WARM_UP, THINNING, TREE_DEPTH = 150, 2, 7
 
 
 def check_size(plan: Plan, problem: Problem) -> None:
@@ -48,33 +58,45 @@ def check_size(plan: Plan, problem: Problem) -> None:
         )
 
 
-def resample(plan: Plan, uses: Problem, chains: list[ChainDraws], seed: int) -> list[ChainDraws]:
+def resample(
+    plan: Plan, uses: Problem, chains: list[ChainDraws], settings: Settings
+) -> list[ChainDraws]:
     """Replace each chain's draws by those of NUTS, started from that chain."""
-    return [
-        _resampled(plan, uses, chain, uses.jax_seed(seed, number, Stream.NUTS))
-        for number, chain in enumerate(chains)
-    ]
+    return [_resampled(plan, uses, chain, number, settings) for number, chain in enumerate(chains)]
 
 
-def _resampled(plan: Plan, uses: Problem, fitted: ChainDraws, seed: np.int32) -> ChainDraws:
-    mask = np.ones(len(fitted.chain.order), bool)
-    data, first = plan.data(uses, uses.unpadded_shape, mask), _first_values(plan, uses, fitted)
-    sites, shares, diverged = run(_sample, (plan,), data, first, seed)
-    word_draws = {name: sites[name] for name in plan.word_sites}
+def _resampled(
+    plan: Plan, uses: Problem, fitted: ChainDraws, number: int, settings: Settings
+) -> ChainDraws:
+    mask, draws = np.ones(len(fitted.chain.order), bool), settings.draws
+    slots = plan.slots(uses, len(mask), settings.max_senses)
+    sites, shares, diverged = run(
+        _sample,
+        (plan, draws, slots),
+        plan.data(uses, uses.unpadded_shape, mask),
+        _first_values(plan, uses, fitted),
+        uses.jax_seed(settings.seed, number, Stream.NUTS),
+    )
+    padded, shares = sites, shares[..., : len(mask)]
+    sites = {name: unpadded(plan, name, padded[name], uses, np.flatnonzero(mask)) for name in sites}
+    by_table = not (plan.fits_jointly or plan.roles.why_by_use)
+    word_draws = {n: sites[n] for n in (plan.word_sites if by_table else plan.shared_sites)}
 
     def mean_of(draws: slice) -> Point:
+        """Share sites and discrete ones have no plausible mean, and get a typical draw."""
         values = {name: table[draws].mean(0) for name, table in word_draws.items()}
-        return Point(mask, values, {}, None if plan.fits_jointly else shares[draws].mean(0))
+        if names := [n for n in values if n in (*plan.roles.shares, *plan.roles.discrete)]:
+            values |= typical_draw({name: word_draws[name][draws] for name in names})
+        return Point(mask, values, {}, shares[draws].mean(0) if by_table else None)
 
     chain = fitted.chain._replace(
         mean=mean_of(slice(None)),
         order=np.arange(len(mask)),
         shape=uses.unpadded_shape,
         conjugate=None,
-        convergence=replace(fitted.chain.convergence, divergences=int(diverged.sum())),
-    )
+    ).with_divergences(diverged)
     points = [
-        mean_of(slice(n, n + 1)) for n in np.linspace(0, DRAWS - 1, point_count(uses), dtype=int)
+        mean_of(slice(n, n + 1)) for n in np.linspace(0, draws - 1, point_count(uses), dtype=int)
     ]
     return ChainDraws(
         chain, {name: sites[name] for name in fitted.sites}, shares, points, word_draws
@@ -85,8 +107,15 @@ def _first_values(plan: Plan, uses: Problem, fitted: ChainDraws) -> dict[str, np
     """The mean of the chain's word sites, and the last draw of its share sites."""
     chain, one_seed = fitted.chain, np.zeros(1, np.int32)
     means, _ = scoring.site_draws(plan, plan.word_sites, chain.mean, one_seed, uses, chain.shape)
-    words = {name: unpadded(plan, name, means[name], uses, chain.order)[0] for name in means}
-    return words | {name: fitted.sites[name][-1] for name in plan.roles.shares}
+    first = {name: unpadded(plan, name, means[name], uses, chain.order)[0] for name in means}
+    first |= {
+        name: draws[-1]
+        for name, draws in fitted.sites.items()
+        if name in plan.shared_sites and (name not in first or name in plan.roles.discrete)
+    }
+    if plan.has_urn:
+        first["proportions"] = normalised(chain.probabilities + 0.1)
+    return first
 
 
 class _NutsThenSlices(NUTS):
@@ -104,7 +133,7 @@ class _NutsThenSlices(NUTS):
             slices.uniforms(key, (len(x), slices.TRIES + 1)),
             lambda x: -self.potential(state.z | unravel(x)),
             x,
-            slices.PseudoTarget(jnp.zeros_like(x), jnp.full_like(x, 2)),
+            slices.PseudoTarget.wide(jnp.zeros_like(x)),
             jnp.arange(len(x)),
             len(x),
         )
@@ -112,27 +141,49 @@ class _NutsThenSlices(NUTS):
         return state._replace(z=z, potential_energy=energy, z_grad=gradient, rng_key=next_key)
 
 
-def _sample(plan: Plan, data: Data, first: dict[str, Array], seed: Array) -> tuple[Any, ...]:
+def _sample(
+    plan: Plan, draws: int, slots: int, data: Data, first: dict[str, Array], seed: Array
+) -> tuple[Any, ...]:
     """The program. It returns each draw's sites and shares, and whether it diverged."""
-    model, periods = plan.model.model, jnp.arange(len(data.periods))
+    model, periods = plan.with_proportions, jnp.arange(len(data.periods))
+    at_first, has_uses = trace_with(model, data, first), jnp.arange(slots) < len(data.senses)
+    data = data._replace(senses=jnp.ones(slots, bool))
     one_use_per_period = map_uses(lambda rows: rows[0 * periods], data)._replace(period=periods)
 
     def potential(free: dict[str, Array]) -> Array:
         trace = trace_at(model, data, free)
+        words = distribution(trace["words"])
+        words.word_probs *= has_uses[:, None]  # An empty slot gives no word.
         shared, per_use = log_density(trace)
         return -(shared + per_use.sum() + log_jacobian(trace, free))
 
     def values(free: dict[str, Array]) -> tuple[dict[str, Array], Array]:
-        trace = trace_at(model, one_use_per_period, free)
-        return {n: trace[n]["value"] for n in (*free, *plan.roles.derived)}, prior_shares(trace)
+        shared = {name: free[name] for name in plan.shared_sites}
+        trace = trace_at(plan.model.model, one_use_per_period, shared)
+        sites = {name: trace[name]["value"] for name in (*shared, *plan.roles.derived)}
+        if not plan.roles.why_by_use:
+            return sites, prior_shares(trace)
+        of_uses = prior_shares(trace_at(plan.model.model, data, shared))
+        return sites, mean_by_period(of_uses, jnp.ones(len(of_uses)), data.period, len(periods))
 
     def unconstrained(site: Site) -> Array:
         free = transform(site).inv(site["value"]).clip(-15, 15)
         is_logits = isinstance(transform(site), MaskedSoftmax)
         return free - free.mean(-1, keepdims=True) if is_logits else free
 
-    start = {n: unconstrained(site) for n, site in latents(trace_with(model, data, first)).items()}
-    kernel = _NutsThenSlices(potential, [n for n in plan.roles.shares if is_scalar(plan, n)])
-    mcmc = MCMC(kernel, num_warmup=WARM_UP, num_samples=DRAWS, progress_bar=False)
+    def with_empty_slot(free: Array, site: Site) -> Array:
+        return jnp.zeros(unconstrained_shape(site)).at[tuple(map(slice, free.shape))].set(free)
+
+    sites = latents(trace_at(model, data, {}))
+    start = {n: with_empty_slot(unconstrained(at_first[n]), site) for n, site in sites.items()}
+    sliced = [n for n in (*plan.roles.shares, *plan.roles.discrete) if is_scalar(plan, n)]
+    kernel = _NutsThenSlices(potential, sorted({*sliced}))
+    mcmc = MCMC(
+        kernel,
+        num_warmup=WARM_UP,
+        num_samples=THINNING * draws,
+        thinning=THINNING,
+        progress_bar=False,
+    )
     mcmc.run(jax.random.key(seed), init_params=start)
     return *jax.lax.map(values, mcmc.get_samples()), mcmc.get_extra_fields()["diverging"]

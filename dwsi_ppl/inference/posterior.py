@@ -95,6 +95,8 @@ def _posterior(
         temperature = estimate_temperature(temperature, uses.words, of_living, of_words, rules)
 
     sites = _stacked([chain.sites for chain in chains])
+    if plan.method == "collapsed" and not plan.then_nuts and "centres" in sites:
+        sites["centres"] = _pooled(sites["centres"], uses.rng(settings.seed, Stream.WORD_DRAWS))
     model = FittedModel(
         shape=request.shape,
         components=mean.components,
@@ -106,6 +108,7 @@ def _posterior(
         share_draws=None if mean.shares is None else component_shares,
         conjugate=best.conjugate,
         word_draws=_stacked([chain.word_draws for chain in chains]),
+        approximate=plan.approximate(sites),
         membership=membership,
         mixed=plan.mixed,
         temperature=temperature,
@@ -146,7 +149,17 @@ def _bootstrap(
     by_use = normalised(draws.mean(1).swapaxes(0, 1))
     chains = bootstrap.main_sense_likelihoods(by_use, uses).swapaxes(0, 1)
     rng = uses.rng(seed, 0, Stream.SHARE_BOOTSTRAP)
-    return chains[0], np.stack([bootstrap.share_draws(c, uses, like.shape[1], rng) for c in chains])
+    shares = np.stack([bootstrap.share_draws(c, uses, like.shape[1], rng) for c in chains])
+    return chains[0], _pooled(shares, rng)
+
+
+def _pooled(draws: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """From independent draws [restarts, draws, ...], as many from the mixture of the restarts.
+
+    That mixture is what every chain of the share sites samples too. See shares/sampler.py.
+    """
+    restarts, length = draws.shape[:2]
+    return rng.permutation(draws.reshape(restarts * length, *draws.shape[2:])).reshape(draws.shape)
 
 
 def _stacked(chains: list[dict[str, np.ndarray]]) -> dict[str, np.ndarray]:

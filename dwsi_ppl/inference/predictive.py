@@ -34,7 +34,7 @@ DRAWS = 100  # From the prior, and for a score.
 
 def log_score(plan: Plan, model: FittedModel, uses: Problem, shape: Shape) -> float:
     """The sum over uses of log(mean over posterior draws of P(the use's words | draw))."""
-    chains, draws = (1, DRAWS) if model.share_draws is None else model.share_draws.shape[:2]
+    chains, draws = next((site.shape[:2] for site in model.sites.values()), (1, DRAWS))
     picks = list(np.ndindex(chains, draws))[:: max(chains * draws // DRAWS, 1)]
     picks = picks if model.can_draw_words else picks[:1]
     each = evaluate_each(_log_likelihood, plan, _posterior_points(model, picks, uses), uses, shape)

@@ -1,20 +1,31 @@
 """`Problem`: one target's uses as arrays, which is all that inference knows of them."""
 
 import hashlib
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from functools import cached_property
 from typing import Any
 
+import jax
 import numpy as np
 from scipy.sparse import csr_array
 
 from dwsi_ppl.arrays import EMPTY, NO_LABEL, lengths, word_counts
-from dwsi_ppl.inference.padding import BLOCK, USUAL_PERIODS, AnyArray, Shape, pad_rows, round_up
+from dwsi_ppl.inference.padding import (
+    BLOCK,
+    USUAL_PERIODS,
+    AnyArray,
+    Shape,
+    pad_rows,
+    pad_to,
+    round_up,
+)
 from dwsi_ppl.models import Data
+from dwsi_ppl.models.data import word_code
 
 MOST_WORDS = 65_536
+PER_USE = "words", "present", "period", "encodings", "encoded", "labels", "covariates", "document"
 LARGE = 4 * BLOCK  # A target with this many uses is searched a second time, for rare senses.
 
 
@@ -29,6 +40,7 @@ class Stream(IntEnum):
     IMPORTANCE = 6
     NUTS = 7
     AFTER_THE_FIT = 8
+    GIBBS = 9
 
 
 @dataclass(frozen=True)
@@ -50,6 +62,10 @@ class Problem:
     substitutes: csr_array | None = None  # [uses, words]: a second view for that tree
     broad_meanings: bool = False  # If so, both are the corpus model's, on a scale of its own.
     given_labels: np.ndarray | None = None  # [uses]: the sense that the user gave, or NO_LABEL
+    covariates: Mapping[str, np.ndarray] = field(default_factory=dict)  # [uses] for each
+    vocabulary: Sequence[str] = ()
+    first_year: float = 0.0
+    period_length: float = 1.0  # In years.
     parent: "Problem | None" = None  # The whole target, if these uses are a part of it or are new.
 
     def __len__(self) -> int:
@@ -90,6 +106,18 @@ class Problem:
         filled = (self.words.max(0, initial=EMPTY) != EMPTY).reshape(2, -1).any(0)
         return int(np.flatnonzero(filled).max(initial=0)) + 1
 
+    @cached_property
+    def document_count(self) -> int:
+        if self.parent:
+            return self.parent.document_count
+        return 1 if self.document is None else int(self.document.max()) + 1
+
+    @cached_property
+    def word_codes(self) -> np.ndarray:
+        if self.parent:
+            return self.parent.word_codes
+        return np.array([*map(word_code, self.vocabulary)], np.uint32)
+
     def rng(self, seed: int, *stream: int) -> np.random.Generator:
         """Random numbers that depend on the seed and this target's name, and on no other target.
 
@@ -106,7 +134,8 @@ class Problem:
         per_use = "words period time encodings document passage meanings substitutes given_labels"
         fields = {name: getattr(self, name) for name in per_use.split()}
         chosen = {name: rows[uses] for name, rows in fields.items() if rows is not None}
-        return replace(self, **chosen, parent=self.parent or self)
+        covariates = {name: rows[uses] for name, rows in self.covariates.items()}
+        return replace(self, **chosen, covariates=covariates, parent=self.parent or self)
 
     def head(self, uses: int) -> tuple["Problem", np.ndarray]:
         """The first uses as a target of their own, whose vocabulary is the words that they repeat.
@@ -141,6 +170,8 @@ class Problem:
             "vocabulary": np.arange(shape.vocabulary) < self.vocabulary_size,
             "periods": np.arange(shape.periods) < self.period_count,
             "frequency": pad_rows(_rates((self.parent or self).word_counts), shape.vocabulary),
+            "years": np.float32(self.first_year + self.period_length * np.arange(shape.periods)),
+            "period_length": np.float32(self.period_length),
         }
         if self.vectors is not None:
             fields["vectors"] = pad_rows(self.vectors, shape.vocabulary)
@@ -149,23 +180,31 @@ class Problem:
             fields["encoded"] = pad_rows(np.isfinite(self.encodings[uses, 0]), shape.uses)
         return Data(**fields)
 
-    def one_use_per_period(self, shape: Shape, senses: AnyArray) -> Data:
-        """Blank uses, on which a model shows what it expects of each period."""
-        data = self.data(shape._replace(uses=shape.periods), senses, slice(0))
-        period: AnyArray = np.arange(shape.periods, dtype=np.int32)
-        return data._replace(period=period, present=~data.present)
+    def extras(self, shape: Shape, uses: slice = slice(None)) -> dict[str, Any]:
+        """The fields of `Data` that few models read. A spare document stands for any new one."""
+        document = np.zeros(len(self)) if self.document is None else self.document
+        documents = round_up(self.document_count + 1, 16, 2)
+        return {
+            "covariates": {n: pad_rows(v[uses], shape.uses) for n, v in self.covariates.items()},
+            "document": pad_rows(document[uses], shape.uses).astype(np.int32),
+            "documents": np.arange(documents) < self.document_count,
+            "word_codes": pad_rows(self.word_codes, shape.vocabulary),
+        }
 
     def period_frequency(self, shape: Shape) -> AnyArray:
-        counts, whole = np.zeros((shape.periods, shape.vocabulary)), self.parent or self
-        np.add.at(counts, (whole.period[:, None], whole.words), whole.words != EMPTY)
+        rates = (self.parent or self)._period_rates
+        return pad_to(rates, (shape.periods, shape.vocabulary))
+
+    @cached_property
+    def _period_rates(self) -> np.ndarray:
+        counts = np.zeros((self.period_count, self.vocabulary_size))
+        np.add.at(counts, (self.period[:, None], self.words), self.words != EMPTY)
         return _rates(counts)
 
 
 def map_uses(function: Callable[[Any], Any], data: Data) -> Data:
     """Apply `function` to each field of `data` whose first axis is the uses."""
-    per_use = "words", "present", "period", "encodings", "encoded", "labels"
-    fields = {name: getattr(data, name) for name in per_use}
-    return data._replace(**{name: function(v) for name, v in fields.items() if v is not None})
+    return data._replace(**jax.tree.map(function, {name: getattr(data, name) for name in PER_USE}))
 
 
 def _rates(counts: np.ndarray) -> np.ndarray:

@@ -19,7 +19,7 @@ from dwsi_ppl.inference.device.batches import Batched, Job, batch_max, map_first
 from dwsi_ppl.inference.device.exports import exportable
 from dwsi_ppl.inference.device.programs import nbytes, run
 from dwsi_ppl.inference.fitted import ConjugatePosterior, FittedModel
-from dwsi_ppl.inference.padding import BLOCK, AnyArray, Shape, pad_to
+from dwsi_ppl.inference.padding import BLOCK, AnyArray, Shape
 from dwsi_ppl.inference.problem import Problem, map_uses
 from dwsi_ppl.inference.structure.plan import Plan
 from dwsi_ppl.inference.structure.traces import Trace, distribution, prior_shares, trace_with
@@ -45,8 +45,10 @@ class Point(NamedTuple):
         return cls(model.components, model.values, model.parameters, model.shares)
 
     def with_values(self, values: dict[str, np.ndarray]) -> "Point":
-        """The new `values` are padded like the old."""
-        padded = {name: pad_to(value, self.values[name].shape) for name, value in values.items()}
+        """The new `values` keep the padding of the old."""
+        padded = {name: np.array(self.values[name]) for name in values}
+        for name, value in values.items():
+            padded[name][tuple(map(slice, np.shape(value)))] = value
         return self._replace(values=self.values | padded)
 
     def draw_words(self, conjugate: ConjugatePosterior | None, rng: np.random.Generator) -> "Point":
@@ -142,13 +144,12 @@ def _jobs(plan: Plan, request: Request) -> Iterator[tuple[tuple[slice, slice], J
     points, uses, shape = request
     block, most_points = int(np.clip(shape.vocabulary // 8, 256, BLOCK)), _points_in_a_job(shape)
     shape = shape._replace(uses=_BLOCKS * block)
-    by_period = plan.one_use_per_period(uses, shape).period_frequency
     # The points of one guide share its parameters, which are therefore sent only once.
     runs = list(_runs_of_one_guide(points, most_points))
     stacked = [stack([p._replace(parameters={}) for p in points[r]], most_points) for r in runs]
     for first in range(0, len(uses), shape.uses):
         stretch = slice(first, min(first + shape.uses, len(uses)))
-        data = uses.data(shape, None, stretch)._replace(period_frequency=by_period)
+        data = plan.data(uses, shape, None, stretch)
         data = map_uses(lambda rows: rows.reshape(_BLOCKS, block, *rows.shape[1:]), data)
         blocks = -(-(stretch.stop - first) // block)
         for some, table in zip(runs, stacked, strict=True):

@@ -1,9 +1,12 @@
 """What a model is given."""
 
+import unicodedata
+import zlib
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import jax.numpy as jnp
-from jaxtyping import Array, Bool, Float, Int
+from jaxtyping import Array, Bool, Float, Int, UInt32
 
 
 class Data(NamedTuple):
@@ -25,6 +28,19 @@ class Data(NamedTuple):
     encodings: Float[Array, "uses features"] | None = None  # a language model's views
     encoded: Bool[Array, "uses"] | None = None
     labels: Int[Array, "uses"] | None = None  # the sense that the user gave, or -1
+    years: Float[Array, "periods"] | None = None  # when each period starts
+    period_length: Float[Array, ""] | None = None  # in years
+    # A model gets the following only if it reads them.
+    covariates: Mapping[str, Array] | None = None  # [uses] for each column of the input
+    document: Int[Array, "uses"] | None = None
+    documents: Bool[Array, "documents"] | None = None
+    word_codes: UInt32[Array, "vocabulary"] | None = None  # for `word_id`
+
+    def word_id(self, word: str) -> Int[Array, ""]:
+        """A context word's place in the vocabulary. One that it lacks gets a place past the end."""
+        assert self.word_codes is not None
+        is_it = self.word_codes == jnp.uint32(word_code(word))
+        return jnp.where(is_it.any(), is_it.argmax(), len(is_it))
 
     @property
     def allowed(self) -> Bool[Array, "#uses senses"]:
@@ -33,6 +49,11 @@ class Data(NamedTuple):
             return self.senses[None]
         labels = self.labels[:, None]
         return self.senses & ((labels < 0) | (labels == jnp.arange(len(self.senses))))
+
+
+def word_code(word: str) -> int:
+    """A checksum, since a compiled model can be given numbers but no text."""
+    return zlib.crc32(unicodedata.normalize("NFKC", word).casefold().encode())
 
 
 class Sketch(NamedTuple):

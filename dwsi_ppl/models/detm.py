@@ -18,7 +18,7 @@ from numpyro.distributions import Delta, Normal
 from dwsi_ppl.models import Data, MixedSenses, Options, RandomWalk, Sketch, softmax
 from dwsi_ppl.models.networks import dense, lstm, weights
 
-STEP = 0.005**0.5  # both walks have variance delta = 0.005
+STEP = 0.005**0.5  # both walks have variance delta = 0.005 a year
 
 
 class NetworkSizes(NamedTuple):
@@ -46,8 +46,9 @@ def model(data: Data, sizes: NetworkSizes = SMALL) -> None:
     senses = data.periods[:, None] & data.senses
     coordinates = senses[..., None] & jnp.ones(word_vectors.shape[1], bool)
 
-    sense_vectors = sample("sense_vectors", RandomWalk(1.0, STEP, coordinates))  # alpha
-    trend = sample("trend", RandomWalk(1.0, STEP, senses))  # eta
+    step = STEP * jnp.sqrt(data.period_length)
+    sense_vectors = sample("sense_vectors", RandomWalk(1.0, step, coordinates))  # alpha
+    trend = sample("trend", RandomWalk(1.0, step, senses))  # eta
     affinity = sense_vectors @ word_vectors.T
     # Normalising over the corpus's own words lets `predict` add others, which have only a vector.
     total = jax.nn.logsumexp(affinity, -1, keepdims=True, where=data.frequency > 0)

@@ -9,6 +9,7 @@ from dwsi_ppl.models import Data, OneSense, Options, RandomWalk, Sketch, softmax
 
 WORD_PRECISION = 10.0  # kappa_psi: larger values let a sense's words drift less
 LEVEL = 2.0  # spread of the first logits; the original's flat prior cannot be simulated from
+STEPS = 12  # the precisions are those of one such part of the span, whatever --period is
 
 OPTIONS = Options(most_periods=16)
 
@@ -18,8 +19,9 @@ def model(data: Data) -> None:
     words = senses[..., None] & data.vocabulary
 
     precision = sample("precision", Gamma(7.0, 3.0))  # kappa_phi
-    share_logits = sample("share_logits", RandomWalk(LEVEL, precision**-0.5, senses))
-    word_logits = sample("word_logits", RandomWalk(LEVEL, WORD_PRECISION**-0.5, words))
+    step = jnp.sqrt(STEPS / data.periods.sum())
+    share_logits = sample("share_logits", RandomWalk(LEVEL, step * precision**-0.5, senses))
+    word_logits = sample("word_logits", RandomWalk(LEVEL, step * WORD_PRECISION**-0.5, words))
     shares = softmax(share_logits, data.senses)
     word_probs = softmax(word_logits, data.vocabulary)
 

@@ -11,7 +11,9 @@ from typing import Any, NamedTuple
 from dwsi_ppl.cache import cache_folder
 from dwsi_ppl.errors import InputError
 from dwsi_ppl.inference.device import programs
+from dwsi_ppl.inference.problem import Problem
 from dwsi_ppl.inference.shares import groups
+from dwsi_ppl.inference.structure import inspection
 from dwsi_ppl.inference.structure.plan import Plan, make_plan
 from dwsi_ppl.models import Options
 from dwsi_ppl.models.contract import ModelFile
@@ -40,6 +42,10 @@ class ModelSource(NamedTuple):
             fresh = make_plan(self.model, settings.inference, *given)
         key = self.file, self.code, fresh.fingerprint, fresh.inference, fresh.sizes
         return _PLANS_OF_FILES.setdefault(key, fresh) if self.file else fresh
+
+    def check(self, plan: Plan, problem: Problem) -> None:
+        with _blaming(self.file):
+            inspection.check(plan, problem)
 
     def groups_fingerprint(self) -> str:
         with _blaming(self.file):

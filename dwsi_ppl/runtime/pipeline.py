@@ -24,7 +24,7 @@ from dwsi_ppl.findings.target import Target
 from dwsi_ppl.inference import nuts
 from dwsi_ppl.inference.problem import MOST_WORDS
 from dwsi_ppl.inference.words import gradient
-from dwsi_ppl.runtime import memory
+from dwsi_ppl.runtime import covariates, memory
 from dwsi_ppl.runtime.decoys import Decoys
 from dwsi_ppl.runtime.encoding import LanguageModels, Progress
 from dwsi_ppl.runtime.fitter import Fitter
@@ -106,9 +106,20 @@ class Pipeline:
         fitter = self.fitter.with_settings(views=True, corpus_model=lm.fingerprint[:12])
         return replace(self, fitter=fitter, language_models=LanguageModels(lm=lm))
 
+    def with_covariates(self, corpus: Corpus) -> "Pipeline":
+        """Check that the input has what the model reads. Text is numbered over all targets."""
+        plan = self.fitter.plan
+        if "document" in plan.extras and not any(u["document"].count() for u in corpus.batches()):
+            raise InputError(
+                "the model reads data.document, but the input has no column 'document'"
+            )
+        levels = {name: covariates.levels(corpus.batches(), name) for name in plan.sizes.covariates}
+        return replace(self, fitter=self.fitter.with_settings(covariates=levels))
+
     def stem(self, name: str, uses: pl.DataFrame) -> str:
         """The name under which a target is stored. Where its uses come from plays no part."""
         fitted = uses.drop("source", "start", "end", *carried.names(uses))
+        fitted = fitted.hstack(covariates.columns(uses, self.settings.covariates))
         recipe = self.settings.digest + version("dwsi_ppl").encode()
         return f"{safe_name(name)}-{_digest(fitted.hash_rows().to_numpy().tobytes() + recipe)}"
 
@@ -165,9 +176,12 @@ class Pipeline:
         self._check_size(target)
         if vectors:
             target = replace(target, vectors=views.word_vectors(vectors, target.vocabulary))
-        return self.language_models.encode(
+        target = self.language_models.encode(
             target, self.settings, self.tokeniser.stop_words, progress
         )
+        if not self.fitter.source.is_built_in:
+            self.fitter.source.check(self.fitter.plan, problem_of(target))
+        return target
 
     def _check_size(self, target: Target) -> None:
         plan = self.fitter.plan

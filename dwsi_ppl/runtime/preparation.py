@@ -14,6 +14,7 @@ from dwsi_ppl.features.tokens import Tokeniser
 from dwsi_ppl.features.vocabulary import Tokens
 from dwsi_ppl.findings.target import Reprints, Target
 from dwsi_ppl.inference.problem import MOST_WORDS, Problem
+from dwsi_ppl.runtime import covariates
 from dwsi_ppl.settings import MOST_SENSES, Settings
 
 PASSAGE = 32  # So many neighbouring uses in a document make one passage.
@@ -53,7 +54,9 @@ def prepare(
         _periods(name, uses, settings, most_periods),
     )
     target = Target(name, "ok", "", uses, periods, vocabulary, tokens.ids(vocabulary), copies)
-    target = replace(target, senses_wanted=senses_wanted(uses, settings))
+    target = replace(
+        target, senses_wanted=senses_wanted(uses, settings), covariates=settings.covariates
+    )
     if reason := _reason_to_skip(target, needs_words):
         hint = ". --keep-reprints counts the copies" if copies else ""
         return replace(target, status="skipped", message=reason + hint)
@@ -70,6 +73,7 @@ def senses_wanted(uses: pl.DataFrame, settings: Settings) -> int | None:
 def problem_of(target: Target, rows: np.ndarray | None = None, by_meaning: bool = False) -> Problem:
     """These `rows`, or else the uses that have a known word."""
     has_documents, encodings = bool(target.uses["document"].count()), target.encodings
+    periods = target.periods
     by_meaning |= bool(encodings and encodings.by_meaning)
     whole = Problem(
         name=target.name,
@@ -87,6 +91,10 @@ def problem_of(target: Target, rows: np.ndarray | None = None, by_meaning: bool 
         substitutes=target.substitutes if by_meaning else None,
         broad_meanings=bool(target.slots and not target.slots.pretrained),
         given_labels=target.observed,
+        covariates={n: covariates.values(target.uses, n, v) for n, v in target.covariates.items()},
+        vocabulary=target.vocabulary,
+        first_year=float(periods.unit.in_years(periods.starts)[0]),
+        period_length=periods.width * periods.unit.length,
     )
     if rows is not None:
         return whole.take(rows)

@@ -14,6 +14,7 @@ from threadpoolctl import threadpool_limits
 from dwsi_ppl.errors import InputError, import_extra
 from dwsi_ppl.findings.target import Target
 from dwsi_ppl.inference.device import hardware
+from dwsi_ppl.runtime import covariates
 from dwsi_ppl.runtime.fitter import FitResult, Fitter
 from dwsi_ppl.settings import whole_number
 
@@ -102,7 +103,9 @@ class Placement:
 
 def _without_text(target: Target) -> Target:
     """All that a worker needs. It never sees a gold label."""
-    uses = target.uses.select(pl.col("^(year|date|document|group)$"))
+    uses = target.uses.select(
+        pl.col("^(year|date|document|group)$"), *covariates.columns(target.uses, target.covariates)
+    )
     return replace(target, uses=uses, reprints=None)
 
 

@@ -119,6 +119,8 @@ def _model(senses: Plain) -> Plain:
         "share_draws": saved.get("mixture"),
         "conjugate": saved.get("conjugate"),
         "word_draws": saved.get("word_draws", {}),
+        "approximate": [*senses["sites"]]
+        * bool(point["parameters"] and point.get("shares") is None),
         "membership": membership,
         "mixed": senses["mixed"],
         "temperature": saved.get("temperature", 1.0),

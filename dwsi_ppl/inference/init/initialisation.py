@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dwsi_ppl.arrays import NO_LABEL, normalised, one_hot, sums
-from dwsi_ppl.inference.init import meanings
+from dwsi_ppl.arrays import NO_LABEL, normalised, one_hot
+from dwsi_ppl.inference.init import meanings, slots
 from dwsi_ppl.inference.init.alignment import Partitions
 from dwsi_ppl.inference.init.search import search
 from dwsi_ppl.inference.init.sense_count import choose_senses
@@ -34,14 +34,7 @@ class Initialisation(NamedTuple):
     whitening: np.ndarray | None  # [features, features]
 
     def word_task(self) -> WordTask:
-        """The first shares are each period's counts, pulled towards the overall shares."""
-        initial = self.partitions.aligned()
-        period, periods = self.uses.period[: initial.shape[1]], self.uses.period_count
-        counts = np.stack([sums(period, probabilities, periods) for probabilities in initial])
-        shares = normalised(counts + 5 * normalised(counts.sum(1, keepdims=True) + 1))
-        return WordTask(
-            self.uses, self.priors, initial, self.priors.total_shares(self.uses) * shares
-        )
+        return WordTask.starting_at(self.uses, self.priors, self.partitions.aligned())
 
 
 def initialise_by_search(
@@ -57,13 +50,23 @@ def initialise_by_search(
         plan, [shuffled[n] for n in by_words], [priors[n] for n in by_words], settings
     )
     chosen = dict(zip(by_words, choose_senses(plan, searches, settings), strict=True))
-    for n in set(range(len(shuffled))) - chosen.keys():
-        chosen[n] = meanings.partitions(shuffled[n], settings)
-        shuffled[n] = meanings.anchored(shuffled[n], chosen[n].labels[0])
+    for n, uses in enumerate(shuffled):
+        found = chosen.get(n) or meanings.partitions(uses, settings)
+        chosen[n] = _in_their_slots(plan, uses, found, settings)
+        if uses.meanings is not None:
+            shuffled[n] = meanings.anchored(uses, chosen[n].labels[0])
     return [
         _initialisation(rows[n], uses, priors[n], chosen[n], settings)
         for n, uses in enumerate(shuffled)
     ]
+
+
+def _in_their_slots(plan: Plan, uses: Problem, found: Partitions, settings: Settings) -> Partitions:
+    """The other restarts are later aligned to the best, and so follow it."""
+    uses = uses if found.order is None else uses.take(found.order)
+    order = slots.best_order(plan, uses, found.labels[0], found.senses[0], settings)
+    best = np.append(np.argsort(order), NO_LABEL)[found.labels[0]]
+    return found._replace(labels=np.vstack([best, found.labels[1:]]))
 
 
 def initialise_from_senses(

@@ -19,7 +19,7 @@ from numpyro import handlers
 
 from dwsi_ppl.inference.device.programs import run
 from dwsi_ppl.inference.structure.plan import Plan
-from dwsi_ppl.inference.structure.probes import blank_periods
+from dwsi_ppl.inference.structure.probes import with_blanks
 from dwsi_ppl.inference.structure.traces import prior_shares, trace_with
 from dwsi_ppl.inference.words.step import Alive, PerPeriod
 from dwsi_ppl.models import stick_breaking
@@ -42,7 +42,9 @@ def walk_variance(plan: Plan) -> np.float32:
 
 
 def _prior_draws(plan: Plan) -> Float[Array, "draws times 2"]:
-    data = blank_periods(plan.sizes, jnp.ones(TIME_STEPS, bool), jnp.ones(2, bool))
+    steps = jnp.arange(TIME_STEPS)
+    fields = {"period": steps, "periods": steps >= 0, "senses": jnp.ones(2, bool)}
+    data = with_blanks(fields, plan.sizes)
 
     def draw(key: Array) -> Array:
         return prior_shares(trace_with(handlers.seed(plan.model.model, key), data, {}))

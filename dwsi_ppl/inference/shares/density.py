@@ -17,9 +17,16 @@ import numpy as np
 from jaxtyping import Array, Float
 
 from dwsi_ppl.inference.shares.likelihood import Cells
+from dwsi_ppl.inference.shares.strata import Design
 from dwsi_ppl.inference.structure.plan import Plan
-from dwsi_ppl.inference.structure.probes import blank_periods, probe
-from dwsi_ppl.inference.structure.traces import Trace, distribution, log_terms, prior_shares
+from dwsi_ppl.inference.structure.probes import ProbeSizes, probe, sizes_of, with_blanks
+from dwsi_ppl.inference.structure.traces import (
+    Trace,
+    distribution,
+    is_per_use,
+    log_terms,
+    prior_shares,
+)
 from dwsi_ppl.inference.structure.unconstrained import log_jacobian, trace_at, unconstrained_shape
 from dwsi_ppl.models import Data
 from dwsi_ppl.models.distributions import TINY
@@ -41,52 +48,58 @@ class Layout(NamedTuple):
         return np.concatenate([np.zeros(0, bool), *parts])
 
 
+def layout(plan: Plan, design: Design) -> Layout:
+    return _layout(plan, sizes_of(design.fields, plan.sizes))
+
+
 @cache
-def layout(plan: Plan, periods: int, senses: int) -> Layout:
+def _layout(plan: Plan, sizes: ProbeSizes) -> Layout:
     def read(trace: Trace, _: Data) -> Layout:
         shapes = [(name, unconstrained_shape(trace[name])) for name in plan.roles.shares]
         scalars = tuple(pair for pair in shapes if is_scalar(plan, pair[0]))
         separable = frozenset(
             name
             for name, shape in shapes
-            if shape == (senses,) and name in plan.roles.roots
+            if shape == (sizes.sense,) and name in plan.roles.roots
             if not distribution(trace[name]).event_shape
         )
         return Layout(plan, scalars, tuple(p for p in shapes if p not in scalars), separable)
 
-    return probe(plan.model.model, plan.sizes._replace(period=periods, sense=senses), read)
+    return probe(plan.model.model, sizes, read)
 
 
 def is_scalar(plan: Plan, site: str) -> bool:
-    return [axis.name for axis in plan.axes[site]] in ([], ["sense"])
+    """A discrete site of any size is too, since only slice updates can move it."""
+    return [axis.name for axis in plan.axes[site]] in ([], ["sense"]) or site in plan.roles.discrete
 
 
 def length(shapes: Shapes) -> int:
     return sum(prod(shape) for _, shape in shapes)
 
 
-@partial(
-    jax.tree_util.register_dataclass, data_fields=["periods", "senses"], meta_fields=["layout"]
-)
+@partial(jax.tree_util.register_dataclass, data_fields=["design"], meta_fields=["layout"])
 @dataclass(frozen=True)
 class Density:
     """Its methods are jitted only so that the model is traced once for each."""
 
     layout: Layout
-    periods: Array  # The masks.
-    senses: Array
+    design: Design
+
+    @property
+    def senses(self) -> Array:
+        return self.design.fields["senses"]
 
     @jax.jit
     def log_prior(self, scalars: Array, paths: Array) -> Array:
         return self._log_prior(*self._trace(scalars, paths))
 
     @jax.jit
-    def log_shares(self, scalars: Array, paths: Array) -> Float[Array, "periods senses"]:
+    def log_shares(self, scalars: Array, paths: Array) -> Float[Array, "strata senses"]:
         return jnp.log(prior_shares(self._trace(scalars, paths)[0]) + TINY)
 
     @jax.jit
     def log_posterior(self, scalars: Array, paths: Array, cells: Cells) -> Array:
-        """Here the `cells` have the periods as their last axis."""
+        """Here the `cells` have the strata as their last axis."""
         trace, free = self._trace(scalars, paths)
         shares = prior_shares(trace).T
         mixture = sum(shares[sense] * cells.odds[sense] for sense in range(len(shares)))
@@ -94,22 +107,26 @@ class Density:
         return self._log_prior(trace, free) + log_likelihood.sum()
 
     def values(self, scalars: Array, paths: Array) -> tuple[dict[str, Array], Array]:
-        """The values of the sites, and the shares [periods, senses] that follow from them."""
+        """The values of the sites, and the shares [strata, senses] that follow from them."""
         trace, roles = self._trace(scalars, paths)[0], self.layout.plan.roles
         return {n: trace[n]["value"] for n in (*roles.shares, *roles.derived)}, prior_shares(trace)
 
     def _trace(self, scalars: Array, paths: Array) -> tuple[Trace, dict[str, Array]]:
         plan = self.layout.plan
-        free = _unpack(scalars, self.layout.scalars) | _unpack(paths, self.layout.paths)
-        data = blank_periods(plan.sizes, self.periods, self.senses)
+        free = unpack(scalars, self.layout.scalars) | unpack(paths, self.layout.paths)
+        data = with_blanks(self.design.fields, plan.sizes)
         return trace_at(plan.model.model, data, free), free
 
     def _log_prior(self, trace: Trace, free: dict[str, Array]) -> Array:
-        terms = (log_terms(trace[name]).sum() for name in self.layout.plan.roles.share_densities)
-        return sum(terms, jnp.zeros(())) + log_jacobian(trace, free)
+        """It includes any further observations, which count for each use of their stratum."""
+        total, sizes = jnp.zeros(()) + log_jacobian(trace, free), self.design.sizes
+        for site in (trace[name] for name in self.layout.plan.roles.share_densities):
+            terms = log_terms(site)
+            total += (jnp.where(sizes > 0, sizes * terms, 0) if is_per_use(site) else terms).sum()
+        return total
 
 
-def _unpack(vector: Array, shapes: Shapes) -> dict[str, Array]:
+def unpack(vector: Array, shapes: Shapes) -> dict[str, Array]:
     ends = np.cumsum([prod(shape) for _, shape in shapes], dtype=int)
     return {
         name: vector[end - prod(shape) : end].reshape(shape)

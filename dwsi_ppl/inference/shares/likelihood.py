@@ -5,6 +5,7 @@ The uses of a period that say much the same of their sense are pooled into a *ce
     log P(uses | shares) = sum over periods and cells of weight * log(shares @ odds + offset)
 
 For uses with one sense the offset is 0. An urn's Dirichlet-multinomial has the same form exactly.
+Where the shares depend on more than time, each stratum (strata.py) is a period of its own here.
 """
 
 from typing import NamedTuple
@@ -63,6 +64,20 @@ def of_one_sense(
         reference=reference,
         gradient=np.einsum("tc,tck->tk", sizes, residuals),
         information=np.einsum("tc,tck,tcl->tkl", sizes, residuals, residuals),
+    )
+
+
+def of_counts(counts: np.ndarray, shares: np.ndarray) -> Cells:
+    """For uses whose senses are known, from their `counts` [periods, senses]. A cell is a sense."""
+    reference = normalised(counts + _PRIOR_USES * shares).clip(1e-6)
+    senses, uses = np.eye(counts.shape[1]), counts.sum(1, keepdims=True)
+    return Cells(
+        weights=counts,
+        odds=senses / reference[..., None],
+        offset=np.zeros(len(senses)),
+        reference=reference,
+        gradient=counts - uses * reference,
+        information=(uses * reference)[..., None] * (senses - reference[:, None]),
     )
 
 

@@ -21,6 +21,7 @@ from dwsi_ppl.inference.shares.density import Density
 from dwsi_ppl.inference.shares.likelihood import Cells
 
 MOST_DENSE = 2048  # With more numbers in the paths, only the diagonal of the precision is kept.
+_LARGEST_JACOBIAN = 2**25  # The same holds if it would have more entries than this.
 _LEAST_PRECISION = 1e-3
 
 
@@ -30,7 +31,7 @@ class Preconditioner(NamedTuple):
     anchor: Array  # The paths at which the log shares are linearised.
     centre: Array
     root: Array  # A matrix, or its diagonal.
-    response: Array | None  # [periods x senses, paths]: how they answer a change of the log shares
+    response: Array | None  # [strata x senses, paths]: how they answer a change of the log shares
 
     @property
     def is_dense(self) -> bool:
@@ -59,7 +60,7 @@ def precondition(density: Density, scalars: Array, anchor: Array, cells: Cells) 
     )
     log_shares, jacobian_times = jax.linearize(lambda p: density.log_shares(scalars, p), anchor)
 
-    if len(anchor) > MOST_DENSE:
+    if len(anchor) > MOST_DENSE or len(anchor) * log_shares.size > _LARGEST_JACOBIAN:
         transposed_times = jax.linear_transpose(jacobian_times, anchor)
 
         def hutchinson(signs: Array) -> Array:
@@ -116,5 +117,5 @@ def _where_uses_are_lacking(cells: Cells) -> Array:
 
 
 def _real(density: Density, table: Array) -> Array:
-    """A table [periods, senses] as a vector, with zeros for its padding."""
-    return jnp.where(density.periods[:, None] & density.senses, table, 0).ravel()
+    """A table [strata, senses] as a vector, with zeros for its padding."""
+    return jnp.where((density.design.sizes > 0)[:, None] & density.senses, table, 0).ravel()

@@ -27,6 +27,16 @@ class PseudoTarget(NamedTuple):
     middle: AnyArray
     scale: AnyArray
 
+    @classmethod
+    def wide(cls, middle: AnyArray) -> "PseudoTarget":
+        return cls(middle, 0 * middle + 2)
+
+    @classmethod
+    def like(cls, draws: Float[Array, "chains draws numbers"], kept: Array) -> "PseudoTarget":
+        """With the moments of the `kept` draws."""
+        where = kept[:, None]
+        return cls(draws.mean((0, 1), where=where), draws.std((0, 1), where=where).clip(0.25))
+
     def at_quantile(self, index: Array, quantile: Array) -> Array:
         standard = (2 * quantile - 1) / jnp.sqrt(2 * quantile * (1 - quantile))
         return self.middle[index] + self.scale[index] * standard

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cache, partial
 from typing import Any
@@ -16,9 +16,17 @@ from numpyro.distributions import Dirichlet
 
 from dwsi_ppl.errors import InputError
 from dwsi_ppl.inference.device.programs import tracing
-from dwsi_ppl.inference.padding import Shape
+from dwsi_ppl.inference.padding import AnyArray, Shape
 from dwsi_ppl.inference.problem import Problem
-from dwsi_ppl.inference.structure.probes import Axis, ProbeSizes, blank_data, probe, site_axes
+from dwsi_ppl.inference.structure import enumeration
+from dwsi_ppl.inference.structure.probes import (
+    Axis,
+    ProbeSizes,
+    blank_data,
+    fields_read,
+    probe,
+    site_axes,
+)
 from dwsi_ppl.inference.structure.roles import Roles, assign_roles
 from dwsi_ppl.inference.structure.traces import (
     ModelFunction,
@@ -36,16 +44,22 @@ from dwsi_ppl.inference.structure.unconstrained import at_unconstrained, trace_a
 from dwsi_ppl.models import Data, MaskedDirichlet, MixedSenses, Sketch
 from dwsi_ppl.models.contract import ModelFile, start_from_sketch
 from dwsi_ppl.models.likelihoods import Likelihood
+from dwsi_ppl.models.registry import MODELS
 
 
 @dataclass(frozen=True)
 class Plan:
-    model: ModelFile  # A use's Dirichlet proportions are integrated out of it.
+    model: ModelFile  # A use's Dirichlet proportions and discrete sites are summed out of it.
+    with_proportions: ModelFunction  # Here only the discrete sites are.
+    is_built_in: bool  # Such a model needs no inspection (inspection.py), as the tests make it.
     sizes: ProbeSizes
     roles: Roles
-    inference: str  # How the word sites are fitted: collapsed, gradient or nuts.
+    method: str  # How the word sites are fitted: collapsed, gibbs or gradient.
+    then_nuts: bool
+    extras: frozenset[str]  # Those of `Problem.extras` that it reads.
     nonparametric: bool  # Whether it has `sticks`, and so a prior on its number of senses.
     mixed: bool  # Whether the tokens of one use may differ in sense.
+    has_urn: bool  # Whether it has such proportions.
     words_drift: bool
     judges_late_starts: bool
     reads_encodings: bool
@@ -56,8 +70,13 @@ class Plan:
     fingerprint: str  # It changes with any edit that changes what the model computes.
 
     @property
+    def inference(self) -> str:
+        return "nuts" if self.then_nuts else self.method
+
+    @property
     def collapsed(self) -> bool:
-        return self.inference != "gradient" and not self.roles.why_not_conjugate
+        """Whether it takes collapsed steps. Gibbs sampling starts from them."""
+        return self.method != "gradient"
 
     @property
     def fits_jointly(self) -> bool:
@@ -67,7 +86,7 @@ class Plan:
     @property
     def has_period_shares(self) -> bool:
         """Whether the model says what part of a period's uses has each sense."""
-        return self.roles.by_period and not self.mixed
+        return (self.roles.by_period or self.method == "gibbs") and not self.mixed
 
     @property
     def merges_after_fit(self) -> bool:
@@ -90,41 +109,71 @@ class Plan:
     def word_sites(self) -> list[str]:
         return [name for name in self.shared_sites if name not in self.roles.shares]
 
+    def approximate(self, sites: Iterable[str]) -> list[str]:
+        """Those of these sites whose draws come from a guide, or rest on an urn's soft counts."""
+        if self.then_nuts or self.method == "gibbs":
+            return []
+        sampled = () if self.roles.learns_mixing else (*self.roles.shares, *self.roles.derived)
+        collapsed = ("centres",) if self.collapsed else ()
+        return [name for name in sites if name not in (*sampled, *collapsed)]
+
     @property
     def why_not_collapsed(self) -> str:
-        return "" if self.collapsed else self.roles.why_not_conjugate
+        """Why it does not get the quickest method, unless the user chose another."""
+        if self.method == "gibbs" and self.roles.learns_mixing:
+            return self.roles.why_not_collapsed or "it learns how much a use's senses mix"
+        return self.roles.why_not_collapsed
 
     @property
     def description(self) -> str:
-        steps = "collapsed steps" if self.collapsed else "gradient steps"
+        steps = "Gibbs sampling" if self.method == "gibbs" else f"{self.method} steps"
         if self.why_not_collapsed:
             steps += f" ({self.why_not_collapsed})"
-        if self.inference == "nuts":
+        if self.then_nuts:
             return f"{steps}, then NUTS"
-        shares = ", ".join(self.roles.shares)
+        shares = ", ".join(self.roles.shares) if self.method != "gibbs" else ""
         return f"{steps}, and MCMC for {shares}" if shares else steps
 
-    def data(self, problem: Problem, shape: Shape, senses: np.ndarray | None) -> Data:
-        """As many of the problem's first uses as `shape` holds."""
-        return self._for_guide(problem.data(shape, senses, slice(shape.uses)), problem, shape)
+    def slots(self, problem: Problem, senses: int, max_senses: int) -> int:
+        """How many senses the share sites are drawn for, if so many have uses.
 
-    def one_use_per_period(self, problem: Problem, shape: Shape) -> Data:
-        return self._for_guide(problem.one_use_per_period(shape, None), problem, shape)
+        Sticks go on to the truncation, and what is left after the last sense bears on their
+        hyperparameters and on an urn. One empty slot then stands for all the remaining ones.
+        """
+        is_truncated_here = senses >= max_senses or (problem.senses_wanted and not self.mixed)
+        rest_matters = self.mixed or "sticks" not in self.roles.roots
+        return senses + (self.nonparametric and rest_matters and not is_truncated_here)
 
-    def _for_guide(self, data: Data, problem: Problem, shape: Shape) -> Data:
-        """`period_frequency` is a large table, so only a model with its own guide gets it."""
-        if self.model.guide is None:
-            return data
-        return data._replace(period_frequency=problem.period_frequency(shape))
+    def data(
+        self, problem: Problem, shape: Shape, senses: AnyArray, uses: slice | None = None
+    ) -> Data:
+        """These `uses`, or else as many of the problem's first as `shape` holds."""
+        uses = uses or slice(shape.uses)
+        data = problem.data(shape, senses, uses)
+        if self.model.guide:  # This table is large, so no other model gets it.
+            data = data._replace(period_frequency=problem.period_frequency(shape))
+        extras = problem.extras(shape, uses) if self.extras else {}
+        return data._replace(**{name: extras[name] for name in self.extras})
 
-    def given_shares(self, shares: Array | None) -> ModelFunction:
-        """The model of the word sites alone, with `shares` [periods, senses] for the others."""
+    def one_use_per_period(self, problem: Problem, shape: Shape, senses: AnyArray = None) -> Data:
+        """Blank uses, on which a model shows what it expects of each period."""
+        data = self.data(problem, shape._replace(uses=shape.periods), senses, slice(0))
+        period: AnyArray = np.arange(shape.periods, dtype=np.int32)
+        return data._replace(period=period, present=~data.present)
+
+    def given_shares(self, shares: Array | None, rows: Array | None = None) -> ModelFunction:
+        """The model of the word sites alone, with a table of `shares` in place of the others.
+
+        Each use has its period's row of that table, unless `rows` names another.
+        """
         if shares is None:
             return self.model.model
 
         def model(data: Data) -> None:
             hidden = [*self.roles.share_densities, *self.roles.derived]
-            given = substitute_shares(self.model.model, shares[data.period])
+            given = substitute_shares(
+                self.model.model, shares[data.period if rows is None else rows]
+            )
             handlers.block(at_unconstrained(given, {}, self.roles.shares), hide=hidden)(data)
 
         return model
@@ -136,28 +185,53 @@ def make_plan(
 ) -> Plan:
     """Raises if the model breaks the contract, or cannot be fitted by the user's `inference`."""
     sizes = ProbeSizes(2 * window, feature=23 if views else 0, dimension=29 if vectors else 0)
+    fields, covariates = fields_read(partial(_run_everything, model), sizes)
+    sizes = sizes._replace(covariates=covariates)
+    if probe(model.model, sizes, lambda trace, _: bool(enumeration.sites(trace))):
+        model = model._replace(model=partial(enumeration.summed_out, model.model))
     facts = probe(model.model, sizes, _read_contract)
     fingerprint = _fingerprint(model, sizes)
     reads_vectors = vectors and _reads_vectors(model, sizes, fingerprint)
-    if facts.pop("has_dirichlet_proportions"):
+    is_built_in, with_proportions = model in MODELS.values(), model.model
+    if facts["has_urn"]:
         model = model._replace(model=partial(_without_proportions, model.model))
 
     roles = _roles(model, sizes)
-    if inference == "collapsed" and roles.why_not_conjugate:
-        raise InputError(f"--inference collapsed cannot fit this model: {roles.why_not_conjugate}")
-    if inference in ("auto", "collapsed"):
-        inference = "gradient" if roles.why_not_conjugate else "collapsed"
+    method = _method(roles, inference)
+    if method == "gradient" and roles.why_by_use:
+        roles = roles.joined(roles.why_not_collapsed)
+    if guided := [n for n in roles.discrete if method == "gradient" and n not in roles.shares]:
+        raise InputError(
+            f"the site '{guided[0]}' is discrete, and would need gradient steps, since "
+            f"{roles.why_not_gibbs or 'you asked for them'}. Make it continuous, or sum it out"
+        )
     return Plan(
         model,
+        with_proportions,
+        is_built_in,
         sizes,
         roles,
-        inference,
+        method,
+        inference == "nuts",
+        frozenset(fields & {"covariates", "document", "documents", "word_codes"}),
         **facts,
         **probe(model.model, sizes, partial(_read_unknowns, model, inference)),
         reads_vectors=reads_vectors,
         axes=site_axes(model.model, sizes),
         fingerprint=fingerprint,
     )
+
+
+def _method(roles: Roles, inference: str) -> str:
+    """The quickest that gives the model's posterior, unless the user asks for one."""
+    obstacles = {"collapsed": roles.why_not_collapsed, "gibbs": roles.why_not_gibbs, "gradient": ""}
+    if obstacles.get(inference):
+        raise InputError(f"--inference {inference} cannot fit this model: {obstacles[inference]}")
+    if inference in obstacles:
+        return inference
+    if roles.learns_mixing:  # Soft counts make every use look more mixed than it is.
+        del obstacles["collapsed"]
+    return next(method for method, obstacle in obstacles.items() if not obstacle)
 
 
 def _read_contract(trace: Trace, _: Data) -> dict[str, Any]:
@@ -169,7 +243,7 @@ def _read_contract(trace: Trace, _: Data) -> dict[str, Any]:
     if not isinstance(likelihood, Likelihood):
         raise InputError("the site 'words' must be a OneSense or MixedSenses, or extend one")
     return {
-        "has_dirichlet_proportions": _has_dirichlet_proportions(trace),
+        "has_urn": _has_dirichlet_proportions(trace),
         "nonparametric": "sticks" in trace,
         "mixed": isinstance(likelihood, MixedSenses),
         "words_drift": likelihood.word_probs.ndim == 3,
@@ -195,10 +269,10 @@ def _roles(model: ModelFile, sizes: ProbeSizes) -> Roles:
     """A guide or a `start` in the model file asks for gradient steps, since only they use it."""
     roles = assign_roles(model.model, sizes)
     if model.guide:
-        why = "it has its own guide"
-        return Roles(by_period=roles.by_period, why_joint=why, why_not_conjugate=why)
-    if model.start is not start_from_sketch and not roles.why_not_conjugate:
-        return roles._replace(why_not_conjugate="it has its own start")
+        return roles._replace(dirichlet_words=False).joined("it has its own guide")
+    if model.start is not start_from_sketch and not roles.why_not_gibbs:
+        why = "it has its own start"
+        return roles._replace(why_not_gibbs=why, why_not_collapsed=why)
     return roles
 
 
@@ -224,14 +298,14 @@ def _blank_sketch(data: Data) -> Sketch:
     return Sketch(*(jnp.ones(size) for size in ((senses, words), senses, (periods, senses))))
 
 
-def _fingerprint(model: ModelFile, sizes: ProbeSizes) -> str:
-    def everything() -> Any:
-        data = blank_data(sizes)
-        guide = log_density(trace_with(model.guide, data, {})) if model.guide else None
-        start = model.start(data, _blank_sketch(data))
-        return log_density(trace_at(model.model, data, {})), guide, start
+def _run_everything(model: ModelFile, data: Data) -> Any:
+    guide = log_density(trace_with(model.guide, data, {})) if model.guide else None
+    start = model.start(data, _blank_sketch(data))
+    return log_density(trace_at(model.model, data, {})), guide, start
 
-    return computation_digest(everything, str(model.options))
+
+def _fingerprint(model: ModelFile, sizes: ProbeSizes) -> str:
+    return computation_digest(lambda: _run_everything(model, blank_data(sizes)), str(model.options))
 
 
 def computation_digest(function: Callable[[], Any], more: str = "") -> str:

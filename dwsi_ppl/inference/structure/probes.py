@@ -1,7 +1,7 @@
 """Running a model on blank data, to learn its sites and their axes without computing anything."""
 
-from collections.abc import Callable
-from typing import NamedTuple, TypeVar
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -12,6 +12,11 @@ from dwsi_ppl.inference.structure.unconstrained import trace_at
 from dwsi_ppl.models import Data
 
 Fact = TypeVar("Fact")
+# Each axis is lengthened by its own prime, to see which axes of a site grow with it.
+_PRIMES = {"slot": 2, "use": 3, "sense": 5, "word": 7, "period": 11}
+_PRIMES |= {"feature": 17, "dimension": 19, "document": 23}
+_AXIS_OF_FIELD = {"period": "use", "periods": "period", "senses": "sense", "documents": "document"}
+_AXIS_OF_FIELD |= dict.fromkeys(("vocabulary", "frequency", "word_codes"), "word")
 
 
 class ProbeSizes(NamedTuple):
@@ -24,6 +29,8 @@ class ProbeSizes(NamedTuple):
     period: int = 83
     feature: int = 0  # Of the encodings. With 0 there are none.
     dimension: int = 0  # Of the word vectors, likewise.
+    document: int = 149
+    covariates: tuple[str, ...] = ()  # The names of those that the model reads.
 
 
 class Axis(NamedTuple):
@@ -49,13 +56,45 @@ def blank_data(sizes: ProbeSizes) -> Data:
         vectors=jnp.zeros((sizes.word, sizes.dimension)) if sizes.dimension else None,
         encodings=jnp.zeros((sizes.use, sizes.feature)) if sizes.feature else None,
         encoded=jnp.ones(sizes.use, bool) if sizes.feature else None,
+        years=jnp.arange(sizes.period, dtype=float),
+        period_length=jnp.ones(()),
+        # Whole numbers serve as indices too.
+        covariates={name: jnp.zeros(sizes.use, jnp.int32) for name in sizes.covariates},
+        document=jnp.zeros(sizes.use, jnp.int32),
+        documents=jnp.ones(sizes.document, bool),
+        word_codes=jnp.zeros(sizes.word, jnp.uint32),
     )
 
 
-def blank_periods(sizes: ProbeSizes, periods: jax.Array, senses: jax.Array) -> Data:
-    """One blank use in each period, under these masks."""
-    data = blank_data(sizes._replace(use=len(periods), period=len(periods), sense=len(senses)))
-    return data._replace(period=jnp.arange(len(periods)), periods=periods, senses=senses)
+def sizes_of(fields: Mapping[str, Any], others: ProbeSizes) -> ProbeSizes:
+    """The lengths that these fields of `Data` have, and the `others` for the remaining axes."""
+    known = {axis: len(fields[name]) for name, axis in _AXIS_OF_FIELD.items() if name in fields}
+    return others._replace(**known)  # type: ignore[arg-type]
+
+
+def with_blanks(fields: Mapping[str, Any], sizes: ProbeSizes) -> Data:
+    """`Data` that has these fields, and is otherwise blank."""
+    return blank_data(sizes_of(fields, sizes))._replace(**fields)
+
+
+def fields_read(run: Callable[[Data], Any], sizes: ProbeSizes) -> tuple[set[str], tuple[str, ...]]:
+    """The fields of `Data` that `run` asks for, and the names of the covariates among them."""
+    fields: set[str] = set()
+    covariates: dict[str, None] = {}
+
+    class Watched(Data):
+        def __getattribute__(self, name: str) -> Any:
+            fields.add(name)
+            return super().__getattribute__(name)
+
+    class AnyCovariate(dict):
+        def __missing__(self, name: str) -> jax.Array:
+            covariates[name] = None
+            return jnp.zeros(sizes.use, jnp.int32)
+
+    with tracing():
+        jax.eval_shape(lambda: run(Watched(*blank_data(sizes)._replace(covariates=AnyCovariate()))))
+    return fields, tuple(covariates)
 
 
 def probe(model: ModelFunction, sizes: ProbeSizes, read: Callable[[Trace, Data], Fact]) -> Fact:
@@ -72,10 +111,10 @@ def probe(model: ModelFunction, sizes: ProbeSizes, read: Callable[[Trace, Data],
 
 
 def site_axes(model: ModelFunction, sizes: ProbeSizes) -> dict[str, tuple[Axis, ...]]:
-    """Each axis of the data is lengthened by its own prime, and a site's axes show which moved."""
-    primes = dict(zip(ProbeSizes._fields, (2, 3, 5, 7, 11, 17, 19), strict=True))
-    longer = ProbeSizes(*(n + primes[name] if n else 0 for name, n in sizes._asdict().items()))
-    names = {prime: name for name, prime in primes.items()}
+    """For each site, the axes of the data that its own axes grow with."""
+    lengths = {name: getattr(sizes, name) for name in _PRIMES}
+    longer = sizes._replace(**{name: n + _PRIMES[name] for name, n in lengths.items() if n})
+    names = {prime: name for name, prime in _PRIMES.items()}
 
     def shapes(trace: Trace, _: Data) -> dict[str, tuple[int, ...]]:
         return {name: jnp.shape(site["value"]) for name, site in trace.items()}

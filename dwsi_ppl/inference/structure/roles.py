@@ -15,6 +15,7 @@ from jaxtyping import Array
 from numpyro.distributions import Dirichlet, MaskedDistribution, Normal
 
 from dwsi_ppl.inference.device.programs import tracing
+from dwsi_ppl.inference.problem import PER_USE
 from dwsi_ppl.inference.structure.dataflow import Flow, flows
 from dwsi_ppl.inference.structure.probes import ProbeSizes, blank_data, probe
 from dwsi_ppl.inference.structure.traces import (
@@ -34,35 +35,58 @@ from dwsi_ppl.models.likelihoods import Urn
 
 _CONJUGATE = {"word_probs": (MaskedDirichlet, Dirichlet), "centres": (Normal,)}
 _USUAL_VIEWS = {"words": (OneSense, Urn), "encodings": (EncoderView,)}
-_OF_ALL_PERIODS = {"periods", "senses", "distance"}
-_OF_A_USE = {"words", "present", "period", "encodings", "encoded"}
+_OF_ALL_PERIODS = {"periods", "years", "period_length", "senses", "distance", "documents"}
+_OF_A_USE = set(PER_USE)
+_MOST_HYPERPARAMETERS = 4  # This is for each sense, in one site.
 
 
 class Roles(NamedTuple):
     shares: tuple[str, ...] = ()  # The latent share sites.
-    share_densities: tuple[str, ...] = ()  # Those, and any factors on them.
+    share_densities: tuple[str, ...] = ()  # Those, and any factors or observations on them.
     derived: tuple[str, ...] = ()  # The deterministic sites that follow from them.
+    share_fields: frozenset[str] = frozenset()  # The fields of `Data` that all those read.
+    word_hyperparameters: tuple[str, ...] = ()  # The word sites beside `word_probs` and `centres`.
+    word_densities: tuple[str, ...] = ()  # Those, and any factors on them.
+    discrete: tuple[str, ...] = ()
+    parents: tuple[tuple[str, tuple[str, ...]], ...] = ()  # Each site, and those that it reads.
     roots: frozenset[str] = frozenset()  # The latent sites whose prior reads no other site.
     by_period: bool = False  # Whether a use's prior shares depend on its period alone.
     timeless: bool = False  # Whether the share sites, and the shares, know nothing of periods.
     dirichlet_words: bool = False  # Whether `word_probs` is a Dirichlet with fixed numbers.
-    why_joint: str = ""  # Why the share sites cannot be sampled apart, if they cannot.
-    why_not_conjugate: str = ""  # Why the word sites cannot be collapsed, if they cannot.
+    learns_mixing: bool = False  # Whether a site beside the sticks sets an urn's concentration.
+    # Each of these is empty, or says why a method will not do. One implies those below it.
+    why_joint: str = ""  # The share sites cannot be sampled apart from the word sites.
+    why_not_gibbs: str = ""  # The words are not conjugate, even given their hyperparameters.
+    why_not_collapsed: str = ""
+    why_by_use: str = ""  # A table of periods cannot hold all that the share sites govern.
+
+    def joined(self, why: str) -> "Roles":
+        """The roles if all sites take gradient steps together."""
+        known = {
+            name: getattr(self, name) for name in ("discrete", "parents", "roots", "by_period")
+        }
+        reasons = dict.fromkeys(("why_joint", "why_not_gibbs", "why_not_collapsed"), why)
+        return Roles(**known, **reasons, dirichlet_words=self.dirichlet_words)  # type: ignore[arg-type]
 
 
 def assign_roles(model: ModelFunction, sizes: ProbeSizes) -> Roles:
     outline = probe(model, sizes, _outline)
     graph = _Graph(outline, _flows(model, sizes, outline))
-    why_joint = next(_reasons_to_fit_jointly(graph, probe(model, sizes, _views_share_a_sense)), "")
     known = Roles(
+        discrete=tuple(name for name, site in outline.items() if site.is_discrete),
+        parents=tuple(
+            (name, tuple(sorted(graph.sites("density", name) - {name})))
+            for name, site in outline.items()
+            if site.sampled
+        ),
         roots=frozenset(filter(graph.is_root, outline)),
         by_period=graph.by_period,
-        why_joint=why_joint,
-        why_not_conjugate=why_joint or next(_reasons_not_to_collapse(graph), ""),
-        dirichlet_words=graph.is_conjugate("word_probs"),
+        dirichlet_words=graph.is_conjugate("word_probs")
+        and graph.sites("density", "word_probs") | graph.sites("emission", "word_probs")
+        == {"word_probs"},
     )
-    if why_joint:
-        return known
+    if why := next(_reasons_to_fit_jointly(graph, probe(model, sizes, _views_share_a_sense)), ""):
+        return known.joined(why)
     derived = [
         name
         for name, site in outline.items()
@@ -70,16 +94,33 @@ def assign_roles(model: ModelFunction, sizes: ProbeSizes) -> Roles:
         if set() < graph.sites("value", name) <= set(graph.share_sites)
         if graph.fields("value", name) <= _OF_ALL_PERIODS
     ]
-    fields_read = graph.fields("shares").union(
+    share_fields = graph.fields("shares").union(
         *(graph.fields("density", name) for name in graph.share_densities),
         *(graph.fields("value", name) for name in derived),
     )
     shapes = (outline[name].shape.shape for name in (*graph.share_sites, *derived))
+    hyperparameters = [n for n in outline if n in graph.word_sites - _CONJUGATE.keys()]
+    why_not_gibbs, why_by_use = next(_reasons_not_conjugate(graph, sizes), ""), _why_by_use(graph)
+    why_learnt = "".join(f"it learns '{name}'" for name in hyperparameters[:1])
     return known._replace(
         shares=graph.share_sites,
         share_densities=graph.share_densities,
         derived=tuple(derived),
-        timeless=fields_read <= {"senses"} and set().union(*shapes) <= {sizes.sense},
+        share_fields=frozenset(share_fields),
+        word_hyperparameters=tuple(hyperparameters),
+        word_densities=tuple(
+            name
+            for name in graph.shared
+            if name not in _CONJUGATE
+            if graph.sites("density", name) & graph.word_sites
+        ),
+        timeless=share_fields <= {"senses"}
+        and set().union(*shapes) <= {sizes.sense}
+        and not why_by_use,
+        learns_mixing=outline["words"].family is Urn and bool(graph.sites("shares") - {"sticks"}),
+        why_not_gibbs=why_not_gibbs,
+        why_not_collapsed=why_not_gibbs or why_by_use or why_learnt,
+        why_by_use=why_by_use,
     )
 
 
@@ -125,7 +166,8 @@ class _Graph:
 
     @cached_property
     def share_densities(self) -> tuple[str, ...]:
-        return tuple(n for n in self.shared if self.sites("density", n) & set(self.share_sites))
+        names = [n for n, site in self.outline.items() if n in self.shared or site.is_extra]
+        return tuple(n for n in names if self.sites("density", n) & set(self.share_sites))
 
     @property
     def by_period(self) -> bool:
@@ -136,8 +178,9 @@ class _Graph:
         return self.sites("density", name) == {name}
 
     def is_conjugate(self, name: str) -> bool:
+        """Whether it is so given any other sites."""
         return (
-            self.is_root(name)
+            name in self.outline
             and self.outline[name].family in _CONJUGATE.get(name, ())
             and self.outline[name].is_plain
             and ("site", name) in self.flows.get(("emission", name), Flow()).affine
@@ -147,7 +190,9 @@ class _Graph:
 
 def _reasons_to_fit_jointly(graph: _Graph, views_share_a_sense: bool) -> Iterator[str]:
     for name, site in graph.outline.items():
-        if site.is_extra:
+        if site.is_extra and (
+            site.kind == "latent" or graph.sites("density", name) & graph.word_sites
+        ):
             yield f"site '{name}' belongs to single uses"
         elif name in OBSERVED_SITES and not (site.is_plain and site.family in _USUAL_VIEWS[name]):
             yield f"site '{name}' is scaled, masked or of your own kind"
@@ -155,24 +200,35 @@ def _reasons_to_fit_jointly(graph: _Graph, views_share_a_sense: bool) -> Iterato
             yield f"site '{name}' governs both shares and words"
         elif site.kind == "param" and name in graph.share_sites:
             yield f"'{name}' is a parameter"
-        elif name in graph.share_densities and graph.fields("density", name) - _OF_ALL_PERIODS:
-            yield f"site '{name}' reads more than the periods and senses"
-    if not graph.by_period:
-        yield "the shares depend on more than a use's period"
+        elif name in graph.shared and graph.fields("density", name) & _OF_A_USE:
+            yield f"site '{name}' reads single uses, outside the plate 'uses'"
     if not views_share_a_sense:
         yield "the views do not share a sense"
 
 
-def _reasons_not_to_collapse(graph: _Graph) -> Iterator[str]:
-    for name in graph.outline:
-        if name in graph.word_sites and not graph.is_conjugate(name):
+def _why_by_use(graph: _Graph) -> str:
+    if not graph.by_period:
+        return "the shares depend on more than a use's period"
+    observed = [name for name in graph.share_densities if graph.outline[name].per_use]
+    return f"site '{observed[0]}' belongs to single uses" if observed else ""
+
+
+def _reasons_not_conjugate(graph: _Graph, sizes: ProbeSizes) -> Iterator[str]:
+    """A hyperparameter gets slice updates, and so must not have a number for each word."""
+    for name, site in graph.outline.items():
+        is_small = site.kind == "latent" and site.shape.size <= _MOST_HYPERPARAMETERS * sizes.sense
+        if name in graph.word_sites and not (
+            graph.is_conjugate(name) if name in _CONJUGATE else is_small
+        ):
             yield f"site '{name}' is not conjugate"
     for name in graph.shared:
-        if name not in graph.word_sites and graph.sites("density", name) & graph.word_sites:
+        if (graph.sites("density", name) - {name}) & _CONJUGATE.keys():
             yield f"site '{name}' bears on the words' prior"
     for name in graph.emissions:
-        if graph.sites("emission", name) != {name} & _CONJUGATE.keys():
-            yield f"the view's '{name}' is not what collapsed steps assume"
+        sites = graph.sites("emission", name)
+        is_fixed_or_may_be_learnt = name in ("word_probs", "spread") or sites <= {name}
+        if sites & _CONJUGATE.keys() != {name} & _CONJUGATE.keys() or not is_fixed_or_may_be_learnt:
+            yield f"the view's '{name}' is not conjugate"
     if graph.fields("emission", "weights") - {"distance", "present"}:
         yield "a word's weight depends on more than its slot"
     if graph.fields("emission", "spread") & _OF_A_USE:
@@ -188,6 +244,7 @@ class _Outline(NamedTuple):
     per_use: bool
     is_plain: bool  # It is neither scaled nor masked, and has the value that its name implies.
     is_extra: bool  # It belongs to single uses, and is no view.
+    is_discrete: bool = False  # This is said only of a latent site.
 
     @property
     def sampled(self) -> bool:
@@ -224,6 +281,7 @@ def _outline(trace: Trace, data: Data) -> dict[str, _Outline]:
             is_per_use(site),
             is_plain(name, site),
             is_per_use(site) and name not in OBSERVED_SITES and not integrated_out,
+            not site["is_observed"] and distribution(site).support.is_discrete,
         )
 
     return {name: outline(name, site) for name, site in trace.items() if site["type"] != "plate"}
@@ -233,7 +291,10 @@ def _flows(
     model: ModelFunction, sizes: ProbeSizes, outline: dict[str, _Outline]
 ) -> dict[Any, Flow]:
     def outputs(inputs: dict[tuple[str, str], Array]) -> dict[tuple[str, str], Array]:
-        data = Data(**{name: value for (kind, name), value in inputs.items() if kind == "data"})
+        fields = {name: value for (kind, name), value in inputs.items() if kind == "data"}
+        # One array stands for all covariates, since their flows are not told apart.
+        covariates = dict.fromkeys(sizes.covariates, fields.pop("covariates"))
+        data = Data(**fields, covariates=covariates)
         values = {name: value for (kind, name), value in inputs.items() if kind == "site"}
         trace = trace_with(model, data, values)
         views = [distribution(trace[name]) for name in OBSERVED_SITES if name in trace]
@@ -255,6 +316,7 @@ def _flows(
 
     with tracing():
         data = jax.eval_shape(lambda: blank_data(sizes))._asdict()
+        data["covariates"] = data["period"]
         inputs = {("data", name): shape for name, shape in data.items() if shape is not None}
         unknown = {name: s for name, s in outline.items() if s.kind in ("latent", "param")}
         return flows(outputs, inputs | {("site", name): s.shape for name, s in unknown.items()})

@@ -9,9 +9,10 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
+from jax.scipy.special import gammaln
 from jaxtyping import Array
 from numpyro import handlers
-from numpyro.distributions import biject_to, constraints
+from numpyro.distributions import Beta, biject_to, constraints
 from numpyro.distributions.transforms import Transform
 
 from dwsi_ppl.errors import InputError
@@ -43,11 +44,44 @@ class MaskedSoftmax(Transform):
         return (self.where,), (("where",), {})
 
 
+class Floored(Transform):
+    """From the line to whole numbers: a continuous map onto [low, high + 1), rounded down.
+
+    Each whole number takes a stretch of length 1, on which its probability is the density. So a
+    sampler that can cross jumps draws a discrete site exactly.
+    """
+
+    def __init__(self, low: Any, high: Any) -> None:
+        self.low, self.high = low, high
+
+    @property
+    def _continuous(self) -> Transform:
+        if self.high is None:
+            return biject_to(constraints.greater_than(self.low))
+        return biject_to(constraints.interval(self.low, self.high + 1))
+
+    def __call__(self, x: Array) -> Array:
+        return jnp.floor(self._continuous(x)).clip(self.low, self.high).astype(jnp.int32)
+
+    def _inverse(self, y: Array) -> Array:
+        return self._continuous.inv(y + 0.5)
+
+    def log_abs_det_jacobian(self, x: Array, y: Array, intermediates: Any = None) -> Array:
+        return self._continuous.log_abs_det_jacobian(x, self._continuous(x))
+
+    def tree_flatten(self) -> Any:
+        return (self.low, self.high), (("low", "high"), {})
+
+
 def transform(site: Site) -> Any:
     """The map from unconstrained numbers onto the site's support."""
     prior = distribution(site)
+    if prior.support is constraints.boolean:
+        return Floored(0, 1)
+    if prior.support.is_discrete and not hasattr(prior.support, "lower_bound"):
+        raise InputError(f"the site '{site['name']}' is a vector of counts, which no sampler moves")
     if prior.support.is_discrete:
-        raise InputError(f"the site '{site['name']}' is discrete: sum it out, as OneSense does")
+        return Floored(prior.support.lower_bound, getattr(prior.support, "upper_bound", None))
     if isinstance(prior.support, type(constraints.simplex)):
         return MaskedSoftmax(getattr(prior, "where", jnp.ones(site["fn"].shape()[-1], bool)))
     return biject_to(site["fn"].support)
@@ -59,10 +93,20 @@ def unconstrained_shape(site: Site) -> tuple[int, ...]:
 
 def log_jacobian(trace: Trace, free: Mapping[str, Array]) -> Array | int:
     """What turns the density of the sites' values into that of their `free` numbers."""
-    return sum(
-        transform(trace[name]).log_abs_det_jacobian(numbers, trace[name]["value"]).sum()
-        for name, numbers in free.items()
-    )
+    return sum(_log_jacobian(trace[name], numbers) for name, numbers in free.items())
+
+
+def _log_jacobian(site: Site, free: Array) -> Array:
+    """A last stick may lie nearer to 1 than a float can say, so a Beta is read off its logit."""
+    if type(prior := distribution(site)) is Beta:
+        a, b = prior.concentration1, prior.concentration0
+        exact = (
+            a * jax.nn.log_sigmoid(free)
+            + b * jax.nn.log_sigmoid(-free)
+            - (gammaln(a) + gammaln(b) - gammaln(a + b))
+        )
+        return (exact - prior.log_prob(site["value"])).sum()
+    return transform(site).log_abs_det_jacobian(free, site["value"]).sum()
 
 
 def at_unconstrained(

@@ -38,6 +38,9 @@ class Chain(NamedTuple):
         """[padded periods, components]: those under which the uses were scored."""
         return self.mean.shares[:, self.order]
 
+    def with_divergences(self, diverged: np.ndarray) -> "Chain":
+        return self._replace(convergence=replace(self.convergence, divergences=int(diverged.sum())))
+
     def given(self, shares: np.ndarray) -> Point:
         """`mean` with these shares [periods, components], unless its guide gives the shares."""
         if self.mean.shares is None:

@@ -14,7 +14,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array
 
-from dwsi_ppl.arrays import word_counts
+from dwsi_ppl.arrays import normalised, sums, word_counts
 from dwsi_ppl.inference.device.batches import Batched, Job, batch_max
 from dwsi_ppl.inference.device.exports import exportable
 from dwsi_ppl.inference.padding import BLOCK, AnyArray, pad_shares, pad_to, sense_mask
@@ -34,6 +34,14 @@ class WordTask(NamedTuple):
     priors: Priors
     initial: np.ndarray  # [chains, first uses, senses]: probabilities, or zeros if there are none
     shares: np.ndarray  # [chains, periods, senses]: 0 for a sense that a chain lacks
+
+    @classmethod
+    def starting_at(cls, uses: Problem, priors: Priors, initial: np.ndarray) -> "WordTask":
+        """The first shares are each period's counts, pulled towards the overall shares."""
+        period = uses.period[: initial.shape[1]]
+        counts = np.stack([sums(period, chain, uses.period_count) for chain in initial])
+        shares = normalised(counts + 5 * normalised(counts.sum(1, keepdims=True) + 1))
+        return cls(uses, priors, initial, priors.total_shares(uses) * shares)
 
     @property
     def senses(self) -> int:

@@ -91,7 +91,7 @@ def read_priors(plan: Plan, problems: Sequence[Problem], senses: int) -> list[Pr
 
     def job(problem: Problem) -> tuple[Data]:
         mask = sense_mask(max(senses, problem.senses_wanted or 0))
-        return (problem.one_use_per_period(problem.shape, mask),)
+        return (plan.one_use_per_period(problem, problem.shape, mask),)
 
     def nbytes(data: Data) -> int:
         return 12 * data.senses.size * data.vocabulary.size
@@ -110,40 +110,46 @@ def _one_column_if_alike(table: np.ndarray) -> np.ndarray:
 
 def _read(plan: Plan, data: Data) -> Priors:
     trace = trace_at(plan.model.model, data, {})
+    priors = word_priors(plan, data, {}, plan.roles.dirichlet_words)
+    return priors._replace(shares=prior_shares(trace), sticks=_sticks(plan, trace, data))
+
+
+def word_priors(
+    plan: Plan, data: Data, hyperparameters: dict[str, Array], is_dirichlet: bool = True
+) -> Priors:
+    """Those of the word sites, at these unconstrained `hyperparameters`. Call it in a program."""
+    model = at_unconstrained(plan.model.model, hyperparameters)
+    trace = trace_with(model, data, {})
     size, words = (len(data.senses), len(data.vocabulary)), distribution(trace["words"])
 
     def by_column(array: Array | float, shape: tuple[int, ...] = size) -> Array:
         return jnp.broadcast_to(jnp.asarray(array, float), shape).T
 
     def word_probs_at(theta: float) -> Array:
-        model = at_unconstrained(plan.model.model, {})
         at_theta = trace_with(model, data, {"word_probs": jnp.full(size, theta)})
         return by_column(distribution(at_theta["words"]).word_probs)
 
+    smoothing = (
+        distribution(trace["word_probs"]).concentration if is_dirichlet else _STAND_IN_SMOOTHING
+    )
     priors = Priors(
-        smoothing=by_column(_STAND_IN_SMOOTHING),
-        slot_weights=words.weights[0]
+        smoothing=by_column(smoothing) * data.vocabulary[:, None],
+        slot_weights=words.weights.max(0)
         if hasattr(words, "weights")
         else jnp.ones(data.distance.shape),
-        shares=prior_shares(trace),
-        sticks=_sticks(plan, trace, data),
     )
-    if plan.roles.dirichlet_words:
-        priors = priors._replace(
-            smoothing=by_column(distribution(trace["word_probs"]).concentration)
-        )
-        if words.word_probs is not trace["word_probs"]["value"]:
-            # The words are affine in theta, so two values of theta give the scale and background.
-            background = word_probs_at(0.0)
-            priors = priors._replace(scale=word_probs_at(1.0) - background, background=background)
-    if "centres" in trace and "encodings" in trace and not plan.roles.why_not_conjugate:
+    if is_dirichlet and words.word_probs is not trace["word_probs"]["value"]:
+        # The words are affine in theta, so two values of theta give the scale and background.
+        background = word_probs_at(0.0)
+        priors = priors._replace(scale=word_probs_at(1.0) - background, background=background)
+    if "centres" in trace and "encodings" in trace and not plan.roles.why_not_gibbs:
         prior, shape = distribution(trace["centres"]), trace["centres"]["value"].shape
         priors = priors._replace(
             centre_mean=by_column(prior.loc, shape),
             centre_spread=by_column(prior.scale, shape),
             use_spread=by_column(distribution(trace["encodings"]).spread, shape),
         )
-    return priors._replace(smoothing=priors.smoothing * data.vocabulary[:, None])
+    return priors
 
 
 def _sticks(plan: Plan, trace: Trace, data: Data) -> Sticks:

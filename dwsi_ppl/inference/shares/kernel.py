@@ -1,0 +1,160 @@
+"""One step of Metropolis-within-Gibbs on the share sites, under the model's own density.
+
+A step gives every one of the `scalars` a slice update (slices.py), and then moves all the `paths`
+together by Hamiltonian Monte Carlo (hamiltonian.py). density.py defines the two.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array
+
+from dwsi_ppl.inference.device.batches import stack
+from dwsi_ppl.inference.device.exports import exportable
+from dwsi_ppl.inference.padding import AnyArray, pad_to
+from dwsi_ppl.inference.shares import hamiltonian, slices
+from dwsi_ppl.inference.shares.density import Density, layout, length
+from dwsi_ppl.inference.shares.likelihood import Cells
+from dwsi_ppl.inference.shares.preconditioner import Preconditioner, precondition
+from dwsi_ppl.inference.shares.slices import PseudoTarget
+from dwsi_ppl.inference.shares.strata import Design, Strata
+from dwsi_ppl.inference.structure.plan import Plan
+
+WARM_UP = 12  # Every run of a program drops so many steps first.
+
+
+@exportable
+class SamplerState(NamedTuple):
+    """Where a target's chains stand, and what they have adapted."""
+
+    scalars: AnyArray  # [chains, numbers]
+    mean_paths: AnyArray
+    pseudo_target: PseudoTarget
+    angle: AnyArray  # [chains]
+
+    @classmethod
+    def initial(cls, plan: Plan, strata: Strata, chains: int) -> "SamplerState":
+        sites = layout(plan, strata.design)
+        scalars, paths = (np.zeros(length(part), "f4") for part in (sites.scalars, sites.paths))
+        angle = np.full(chains, hamiltonian.WIDEST_ANGLE / 2, np.float32)
+        return cls(np.tile(scalars, (chains, 1)), paths, PseudoTarget.wide(scalars), angle)
+
+    @classmethod
+    def after(cls, draws: "Position", kept: Array, last: "Position") -> "SamplerState":
+        """From the chains' `draws` [chains, draws, ...], of which only the `kept` are real."""
+        mean_paths = draws.paths.mean((0, 1), where=kept[:, None])
+        return cls(last.scalars, mean_paths, PseudoTarget.like(draws.scalars, kept), last.angle)
+
+
+class Setup(NamedTuple):
+    """All that a program needs to make a `Kernel`."""
+
+    design: Design
+    cells: Cells  # The first axis is for the restarts.
+    state: SamplerState
+    order: AnyArray  # Slice updates go to the first `count` scalars in this order.
+    count: AnyArray
+
+    @classmethod
+    def of(cls, plan: Plan, strata: Strata, cells: Sequence[Cells], state: SamplerState) -> "Setup":
+        size = len(strata.design.sizes), len(strata.senses)
+        padded = stack([_padded(restart, *size, plan.mixed) for restart in cells])
+        updated = layout(plan, strata.design).needs_updates(strata.senses)
+        order = np.argsort(~updated, kind="stable").astype(np.int32)
+        return cls(strata.design, padded, state, order, int(updated.sum()))
+
+
+def _padded(cells: Cells, strata: int, senses: int, mixed: bool) -> Cells:
+    """The weights and odds get the strata as their last axis, along which the sums then run."""
+    count = len(cells.offset) // (cells.reference.shape[1] + mixed) * (senses + mixed)
+    return Cells(
+        pad_to(cells.weights.T, (count, strata)),
+        pad_to(np.moveaxis(cells.odds, 0, -1), (senses, count, strata)),
+        pad_to(cells.offset, (count,)),
+        pad_to(cells.reference, (strata, senses)),
+        pad_to(cells.gradient, (strata, senses)),
+        pad_to(cells.information, (strata, senses, senses)),
+    )
+
+
+class Position(NamedTuple):
+    """Where one chain stands."""
+
+    scalars: Array
+    paths: Array
+    z: Array  # The paths, as the preconditioner standardises them.
+    angle: Array
+    diverged: Array  # Whether the step that led here did.
+
+
+class Kernel(NamedTuple):
+    """It lives inside a program. A step takes its `noise` as an array of `slices.uniforms`.
+
+    They are drawn for all steps at once, since each call for random numbers is slow to compile.
+    """
+
+    setup: Setup
+    density: Density
+    laplace: Preconditioner
+
+    @classmethod
+    def of(cls, plan: Plan, setup: Setup) -> "Kernel":
+        density, state = Density(layout(plan, setup.design), setup.design), setup.state
+        laplace = precondition(density, state.scalars[0], state.mean_paths, setup.cells)
+        return cls(setup, density, laplace)
+
+    @property
+    def noise_size(self) -> int:
+        return self._slice_noise + self._proposals * (len(self.laplace.anchor) + 2)
+
+    @property
+    def _slice_noise(self) -> int:
+        return len(self.setup.order) * (slices.TRIES + 1)
+
+    @property
+    def _proposals(self) -> int:
+        """Without scalars that keep the paths moving, a rejected proposal would repeat a draw."""
+        return 1 if len(self.setup.order) >= len(self.density.senses) else 4
+
+    def first(self, noise: Array, scalars: Array, angle: Array) -> Position:
+        """A diagonal approximation is too rough to draw a first point from."""
+        z = hamiltonian.to_normal(noise[: len(self.laplace.anchor)]) * self.laplace.is_dense
+        return Position(scalars, self.laplace.anchor, z, angle, jnp.array(False))
+
+    def step(
+        self, noise: Array, at: Position, cells: Cells, restart: Array | int, adapting: Array
+    ) -> Position:
+        """The `cells` must be near those that this `restart` has in the setup."""
+        density, setup = self.density, self.setup
+        laplace = self.laplace._replace(centre=self.laplace.centre[restart])
+        for_scalars, for_paths = jnp.split(noise, [self._slice_noise])
+        scalars, deviation = at.scalars, laplace.scale(at.z)
+        if len(scalars):
+            scalars = slices.step(
+                for_scalars.reshape(len(scalars), -1),
+                lambda x: density.log_posterior(x, laplace.mean(density, x) + deviation, cells),
+                scalars,
+                setup.state.pseudo_target,
+                setup.order,
+                setup.count,
+            )
+        mean = laplace.mean(density, scalars)
+
+        def update_paths(proposal: int, at: Position) -> Position:
+            z, acceptance = hamiltonian.step(
+                for_paths.reshape(self._proposals, -1)[proposal],
+                lambda z: density.log_posterior(scalars, mean + laplace.scale(z), cells),
+                at.z,
+                at.angle,
+                3 if laplace.is_dense else 60,
+            )
+            angle = jnp.where(adapting, hamiltonian.adapted(at.angle, acceptance), at.angle)
+            return at._replace(z=z, angle=angle, diverged=at.diverged | (acceptance == 0))
+
+        at = at._replace(scalars=scalars, diverged=jnp.array(False))
+        if len(at.z):
+            at = jax.lax.fori_loop(0, self._proposals, update_paths, at)
+        return at._replace(paths=mean + laplace.scale(at.z))
