@@ -33,6 +33,7 @@ __getattr__ = _attributes(
         "api.result": ["Fit", "evaluate", "load"],
         "api.simulation": ["simulate"],
         "corpus.gather": ["read_uses"],
+        "eval": [],
     },
 )
 

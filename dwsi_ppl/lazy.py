@@ -6,9 +6,11 @@ from typing import Any
 
 
 def attributes(package: str, modules: Mapping[str, list[str]]) -> Callable[[str], Any]:
-    """The package's `__getattr__`, given the names that each of its modules holds."""
+    """The package's `__getattr__`, given the names that each of its modules holds, if any."""
 
     def find(name: str) -> Any:
+        if modules.get(name) == []:
+            return importlib.import_module(f"{package}.{name}")
         for module, names in modules.items():
             if name in names:
                 return getattr(importlib.import_module(f"{package}.{module}"), name)

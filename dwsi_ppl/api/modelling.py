@@ -6,7 +6,6 @@ from dataclasses import replace
 import jax
 import numpy as np
 
-from dwsi_ppl.arrays import EMPTY
 from dwsi_ppl.errors import InputError
 from dwsi_ppl.findings.target import Target
 from dwsi_ppl.inference import importance, predictive
@@ -50,17 +49,23 @@ def predictive_groups(plan: Plan, target: Target) -> dict[str, ArvizGroup]:
     uses = problem_of(target).whitened(model.whitening).take(rows)
     size = target.senses.share_draws.shape[:2]
     likelihoods, replicates = predictive.from_posterior(plan, model, uses, size)
-    prior, prior_words = predictive.from_prior(plan, model, uses)
+    prior, prior_replicates = predictive.from_prior(plan, model, uses)
 
-    def words(values: np.ndarray, *axes: str) -> ArvizGroup:
-        return ArvizGroup.of({"words": (axes, values)}, {"use": ids[rows]})
+    def group(sites: dict[str, np.ndarray], of_words: str, *leading: str) -> ArvizGroup:
+        def axes(name: str, values: np.ndarray) -> tuple[str, ...]:
+            first = of_words if name == "words" else "use"
+            known = [*leading, *[first] * (name not in plan.shared_observations)]
+            return *known, *(f"{name}_axis{n}" for n in range(values.ndim - len(known)))
+
+        named = {name.replace("/", "."): values for name, values in sites.items()}
+        return ArvizGroup.of({n: (axes(n, v), v) for n, v in named.items()}, {"use": ids[rows]})
 
     return {
-        "log_likelihood": words(likelihoods, "chain", "draw", "use"),
-        "observed_data": words(uses.words[uses.words != EMPTY], "token"),
-        "posterior_predictive": words(replicates, "chain", "draw", "token"),
+        "log_likelihood": group(likelihoods, "use", "chain", "draw"),
+        "observed_data": group(predictive.observations(plan, model, uses), "token"),
+        "posterior_predictive": group(replicates, "token", "chain", "draw"),
         "prior": ArvizGroup.of(site_variables(target, prior), labels(target)),
-        "prior_predictive": words(prior_words, "chain", "draw", "token"),
+        "prior_predictive": group(prior_replicates, "token", "chain", "draw"),
     }
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 import polars as pl
 
@@ -83,6 +84,11 @@ class Fit:
         return pd.DataFrame(
             found.senses.probabilities, ids, pd.Index(found.senses.ids, name="sense"), copy=True
         )
+
+    def probability_draws(self, target: str) -> np.ndarray:
+        """[draws, uses, senses]: `probabilities` at up to 10 posterior draws of each chain."""
+        draws = with_reprints(self._run.target(target)).senses.draws
+        return draws.reshape(-1, *draws.shape[2:]).astype(np.float32)
 
     def uses(
         self, target: str | None = None, *, sense: int | str | None = None, years: Span = None

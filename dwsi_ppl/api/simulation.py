@@ -1,6 +1,7 @@
 """`simulate`: uses drawn from a model's prior."""
 
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -11,13 +12,22 @@ from numpyro import handlers
 from dwsi_ppl.arrays import normalised, sums
 from dwsi_ppl.inference.device import programs
 from dwsi_ppl.inference.problem import Problem
-from dwsi_ppl.inference.structure.traces import distribution
+from dwsi_ppl.inference.structure.traces import distribution, is_per_use
 from dwsi_ppl.models import Data
 from dwsi_ppl.models.contract import ModelFile
-from dwsi_ppl.runtime.model_source import find_model
+from dwsi_ppl.runtime.model_source import ModelSource, find_model
 from dwsi_ppl.settings import MOST_SENSES, Settings, whole_number
 
 FIRST_YEAR = 2000
+_USES_OF_A_DOCUMENT = 5
+
+
+class PriorDraw(NamedTuple):
+    problem: Problem
+    sites: dict[str, np.ndarray]  # Those that all uses share.
+    senses: np.ndarray  # [uses]: that of most of a use's words
+    mixture: np.ndarray  # [uses, senses]: the shares or proportions from which they were drawn
+    concentration: np.ndarray | None  # [uses, senses]: that of the proportions' Dirichlet
 
 
 def simulate(
@@ -41,21 +51,15 @@ def simulate(
 
     Returns:
         A table of uses. `sense` is the sense of most of a use's words, and `share` is that
-        sense's true share of the period.
+        sense's true share of the period. Any covariate that the model reads is 0 or 1 at random.
     """
     for name, size in {"uses": uses, "periods": periods, "vocabulary": vocabulary}.items():
         whole_number(name, size, 1, 10**7)
     whole_number("senses", senses, 1, MOST_SENSES)
-    source = find_model(model)
-    source.plan(Settings())  # This checks the contract.
-
-    period = np.arange(uses) % periods
-    blank = Problem("", np.zeros((uses, 10), np.int32), period, period, vocabulary, periods)
-    data = blank.data(blank.unpadded_shape, np.ones(senses, bool))
-    data = data._replace(frequency=jax.numpy.full(vocabulary, 1 / vocabulary))
-    words, token_senses, mixture = programs.run(_draw, (source.model,), data, seed)
-
-    sense = np.eye(senses)[token_senses].sum(1).argmax(1)
+    drawn = prior_draw(find_model(model), blank_problem(uses, periods, vocabulary), senses, seed)
+    problem, sense = drawn.problem, drawn.senses
+    documents = {} if problem.document is None else {"document": problem.document.astype(str)}
+    period, words = problem.period, problem.words
     text = np.char.add("w", words.astype(str))
     return pd.DataFrame(
         {
@@ -66,13 +70,44 @@ def simulate(
             "left": [" ".join(row) for row in text[:, 4::-1]],
             "word": "simulated",
             "right": [" ".join(row) for row in text[:, 5:]],
-            "share": normalised(sums(period, mixture, periods))[period, sense],
+            "share": normalised(sums(period, drawn.mixture, periods))[period, sense],
+            **documents,
+            **problem.covariates,
         }
     )
 
 
-def _draw(model: ModelFile, data: Data, seed: Array) -> tuple[Array, ...]:
+def blank_problem(uses: int, periods: int, vocabulary: int) -> Problem:
+    period, words = np.arange(uses) % periods, [f"w{number}" for number in range(vocabulary)]
+    blank = Problem("", np.zeros((uses, 10), np.int32), period, period, vocabulary, periods)
+    return replace(blank, vocabulary=words, first_year=FIRST_YEAR)
+
+
+def prior_draw(source: ModelSource, blank: Problem, senses: int, seed: int) -> PriorDraw:
+    """The `blank` uses with words that are drawn from the model's prior."""
+    plan, rng = source.plan(Settings()), np.random.default_rng(seed)
+    covariates = {
+        name: rng.integers(2, size=len(blank), dtype="i4") for name in plan.sizes.covariates
+    }
+    blank = replace(blank, covariates=covariates)
+    if "document" in plan.extras:
+        within_period = np.arange(len(blank)) // (_USES_OF_A_DOCUMENT * blank.period_count)
+        blank = replace(blank, document=within_period * blank.period_count + blank.period)
+    data = plan.data(blank, blank.unpadded_shape, np.ones(senses, bool))
+    even: Any = np.full(blank.vocabulary_size, 1 / blank.vocabulary_size, np.float32)
+    words, of_tokens, sites, *mixture = programs.run(
+        _draw, (source.model,), data._replace(frequency=even), seed
+    )
+    main = np.eye(senses)[of_tokens].sum(1).argmax(1)
+    return PriorDraw(replace(blank, words=words), sites, main, *mixture)
+
+
+def _draw(model: ModelFile, data: Data, seed: Array) -> tuple[Any, ...]:
     prior_key, word_key = jax.random.split(jax.random.key(seed))
     trace = handlers.trace(handlers.seed(model.model, prior_key)).get_trace(data)
-    likelihood = distribution(trace["words"])
-    return *likelihood.sample_with_senses(word_key), likelihood.mixture
+    likelihood, proportions = distribution(trace["words"]), trace.get("proportions")
+    sites = {n: s["value"] for n, s in trace.items() if s["type"] != "plate" and not is_per_use(s)}
+    concentration = getattr(proportions and distribution(proportions), "concentration", None)
+    if concentration is not None:
+        concentration = jax.numpy.broadcast_to(concentration, likelihood.mixture.shape)
+    return *likelihood.sample_with_senses(word_key), sites, likelihood.mixture, concentration

@@ -44,7 +44,7 @@ def evaluate(
     columns = [_column(each) for each in scores.values()]
     names = dict.fromkeys(name for column in columns for name in column)
     show(["score", *scores], ([name, *(column.get(name) for column in columns)] for name in names))
-    print("In brackets: the 90% interval of the score over posterior draws.")
+    print("In brackets: the score's 90% interval, for other uses of the same senses.")
     if tests:
         show(
             ["run", "against", "p"],

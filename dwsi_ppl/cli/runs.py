@@ -90,7 +90,7 @@ def diagnose(run: Run, json: Json = False) -> None:
         print(table.to_json(orient="records", indent=1))
         return
     columns = ["target", "verdict", "converged", "steps", "agreement", "held_out_gain"]
-    columns += ["r_hat", "k_hat", "check_ratio", "check_p"]
+    columns += ["r_hat", "ess", "k_hat", "check_ratio", "check_p"]
     show(
         [name.replace("_", " ") for name in columns],
         table.reindex(columns=columns).to_numpy(object),

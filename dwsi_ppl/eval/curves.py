@@ -1,14 +1,21 @@
 """Yearly share curves, and distances between them."""
 
+from functools import partial
+
 import numpy as np
 
 from dwsi_ppl.eval.matching import ratio
 
 
 def yearly_shares(years: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
-    """P(S|Y) as [senses, calendar years from first to last]. A year without data has zeros."""
-    offsets = years - years.min()
-    totals = np.stack([np.bincount(offsets, weights) for weights in probabilities.T])
+    """P(S|Y) as [..., senses, calendar years], from probabilities [..., uses, senses].
+
+    A year without data has zeros.
+    """
+    offsets = np.asarray(years) - np.min(years)
+    totals = np.apply_along_axis(
+        partial(np.bincount, offsets), -1, np.swapaxes(probabilities, -1, -2)
+    )
     return ratio(totals, np.bincount(offsets))
 
 

@@ -8,9 +8,10 @@ import pandas as pd
 import polars as pl
 
 from dwsi_ppl.errors import InputError
+from dwsi_ppl.eval import bootstrap
 from dwsi_ppl.eval.matching import UNPAIRED, f1_by_rank
 from dwsi_ppl.eval.scores import Columns, Gold, pooled, score_senses, sense_table
-from dwsi_ppl.findings.target import INTERVAL, Target
+from dwsi_ppl.findings.target import Target
 
 
 class Evaluation(NamedTuple):
@@ -21,7 +22,7 @@ class Evaluation(NamedTuple):
 def evaluate(targets: Iterable[Target], gold: pl.DataFrame | None = None) -> Evaluation:
     """Score the uses that have a label: in `gold`, or else their own."""
     points: list[Columns] = []
-    draws: list[list[Columns]] = []
+    resampled: list[list[Columns]] = []
     unfitted = []
     for target in targets:
         labelled, truth = gold_of(target, gold)
@@ -33,8 +34,7 @@ def evaluate(targets: Iterable[Target], gold: pl.DataFrame | None = None) -> Eva
         rows = score_senses(truth, senses.probabilities[labelled])
         ids = np.where(rows["paired"] == UNPAIRED, np.nan, np.array(senses.ids)[rows["paired"]])
         points.append(rows | {"paired": ids})
-        by_turns = senses.draws.swapaxes(0, 1).reshape(-1, *senses.probabilities.shape)
-        draws.append([score_senses(truth, draw[labelled].astype(np.float32)) for draw in by_turns])
+        resampled.append(bootstrap.scores(truth, senses.probabilities[labelled]))
     if not points and unfitted:
         raise InputError(f"no target with gold senses was fitted: {', '.join(unfitted[:10])}")
     if not points:
@@ -48,16 +48,11 @@ def evaluate(targets: Iterable[Target], gold: pl.DataFrame | None = None) -> Eva
         )
 
     table = sense_table(points)
-    per_draw = pd.DataFrame(
-        pooled(sense_table([rows[draw % len(rows)] for rows in draws]))
-        for draw in range(max(map(len, draws)))
-    )
     reported = pooled(table)
-    low, high = (per_draw.quantile(end) for end in INTERVAL)
     scores = {
         **reported,
         "f1_by_rank": f1_by_rank(table),
-        "intervals": {name: [float(low[name]), float(high[name])] for name in reported},
+        "intervals": bootstrap.intervals(reported, resampled),
         "targets": len(points),
         "uses": int(table.uses.sum()),
         "unfitted_targets": unfitted,

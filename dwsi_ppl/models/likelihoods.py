@@ -17,6 +17,8 @@ Words = Int[Array, "uses slots"]
 PerUse = Float[Array, "uses senses"]
 PerToken = Float[Array, "slots uses senses"]
 
+_PARTICLES = 16
+
 
 class Likelihood(Distribution):
     """The distribution of the site `words`. A run's assignments come from its `sense_probs`."""
@@ -132,6 +134,29 @@ class Urn(Likelihood):
     def sense_probs(self, words: Words) -> PerUse:
         tokens, _ = urn(self.mixture, self.token_probs(words), self.data.present.T)
         return normalised(sum_slots(tokens))
+
+    def sampled_log_prob(self, key: Array, words: Words) -> Array:
+        """`log_prob` is smooth but too low, since it takes soft counts for counts.
+
+        This is the log of an unbiased estimate, by sequential importance sampling. Each particle
+        predicts a token from the senses that it drew for the earlier ones, and then draws its own.
+        """
+
+        def seat(carry: tuple[Array, Array], token: tuple[Array, ...]) -> tuple[tuple, None]:
+            (urns, log_weights), (key, probs, real) = carry, token
+            totals = (urns * probs).cumsum(-1)
+            # The particles take evenly spaced quantiles, in an order of their own at each token.
+            order_key, shift_key = jax.random.split(key)
+            places = jax.random.permutation(order_key, _PARTICLES)[:, None]
+            levels = (places + jax.random.uniform(shift_key, real.shape)) / _PARTICLES
+            sense = (levels[..., None] * totals[..., -1:] >= totals[..., :-1]).sum(-1)
+            log_weights += jnp.where(real, jnp.log(totals[..., -1] / urns.sum(-1) + TINY), 0)
+            return (urns + real[:, None] * jax.nn.one_hot(sense, urns.shape[-1]), log_weights), None
+
+        urns = jnp.broadcast_to(self.mixture, (_PARTICLES, *self.mixture.shape))
+        tokens = jax.random.split(key, words.shape[1]), self.token_probs(words), self.data.present.T
+        (_, log_weights), _ = jax.lax.scan(seat, (urns, 0 * urns[..., 0]), tokens)
+        return jax.nn.logsumexp(log_weights, 0) - jnp.log(_PARTICLES)
 
     def token_senses(self, key: Array) -> Words:
         use_key, token_key = jax.random.split(key)

@@ -8,6 +8,7 @@ from functools import lru_cache, partial
 from typing import NamedTuple
 
 import cloudpickle
+import jax
 import polars as pl
 from threadpoolctl import threadpool_limits
 
@@ -109,18 +110,23 @@ def _without_text(target: Target) -> Target:
     return replace(target, uses=uses, reprints=None)
 
 
-def _fit_remotely(fitter: bytes, targets: list[Target]) -> list[FitResult]:
-    with threadpool_limits(1):
-        return _unpickled(fitter).fit(targets)
+def _fit_remotely(sent: bytes, targets: list[Target]) -> list[FitResult]:
+    fitter, has_64_bits = _unpickled(sent)
+    with threadpool_limits(1), jax.enable_x64(has_64_bits):
+        return fitter.fit(targets)
+
+
+def _pickled(fitter: Fitter) -> bytes:
+    return cloudpickle.dumps((fitter, jax.config.jax_enable_x64))
 
 
 @lru_cache(maxsize=4)
-def _unpickled(fitter: bytes) -> Fitter:
+def _unpickled(sent: bytes) -> tuple[Fitter, bool]:
     """All tasks share one copy of the model, so that it compiles once.
 
     The bytes come from the process that started this worker, and never from a file.
     """
-    return cloudpickle.loads(fitter)
+    return cloudpickle.loads(sent)
 
 
 @contextmanager
@@ -134,7 +140,7 @@ def _processes(fitter: Fitter, count: int) -> Iterator[Workers]:
     # Loky spawns, and unlike multiprocessing needs no __main__ guard in the user's script.
     from loky import get_reusable_executor
 
-    sent = cloudpickle.dumps(fitter)
+    sent = _pickled(fitter)
     # Several processes cannot each reserve most of an accelerator's memory.
     pool = partial(get_reusable_executor, count, env={"XLA_PYTHON_CLIENT_PREALLOCATE": "false"})
     try:
@@ -161,6 +167,6 @@ def _cluster(fitter: Fitter, address: str) -> Iterator[Workers]:
         except TimeoutError:
             raise InputError(f"the scheduler at {address} has no worker") from None
         threads, executor = client.nthreads(), client.get_executor(pure=False)
-        submit = partial(executor.submit, _fit_remotely, cloudpickle.dumps(fitter))
+        submit = partial(executor.submit, _fit_remotely, _pickled(fitter))
         description = f"{len(threads)} dask workers at {address}"
         yield Workers(submit, 2 * sum(threads.values()), description, (distributed.KilledWorker,))

@@ -16,7 +16,7 @@ from dwsi_ppl.findings.target import Target
 from dwsi_ppl.settings import Settings
 
 _TOP_WORDS = 200  # A file lists so many words of each sense.
-_OUR_NAMES = {"chain", "draw", "year", "sense", "component", "feature"}
+_OUR_NAMES = {"chain", "draw", "document", "year", "sense", "component", "feature"}
 _OUR_NAMES |= {"share", "overall_share", "starts_late", "start_year", "group", "group_share"}
 
 
@@ -53,6 +53,7 @@ def site_variables(target: Target, sites: dict[str, np.ndarray]) -> dict[str, An
     of_component = _senses_of_components(target)
     one_each = sorted(of_component) == target.senses.ids
     names = {"period": "year", "sense": "sense" if one_each else "component", "feature": "feature"}
+    names["document"] = "document"
     variables = {}
     for site, draws in sites.items():
         name, axes = _site_name(site), ["chain", "draw"]

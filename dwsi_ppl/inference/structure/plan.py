@@ -12,7 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array
 from numpyro import handlers
-from numpyro.distributions import Dirichlet
+from numpyro.distributions import Dirichlet, Unit
 
 from dwsi_ppl.errors import InputError
 from dwsi_ppl.inference.device.programs import tracing
@@ -66,6 +66,7 @@ class Plan:
     reads_vectors: bool
     starts_from_sketch: bool  # Otherwise gradient steps start at random, whatever the search found.
     shared_sites: tuple[str, ...]  # The latent sites that do not belong to single uses.
+    shared_observations: tuple[str, ...]  # The observed sites that do not, but for factors.
     axes: dict[str, tuple[Axis, ...]] = field(compare=False)
     fingerprint: str  # It changes with any edit that changes what the model computes.
 
@@ -261,6 +262,11 @@ def _read_unknowns(model: ModelFile, inference: str, trace: Trace, data: Data) -
         raise InputError(f"--inference nuts cannot fit this model: '{name}' is {kind}")
     return {
         "shared_sites": tuple(name for name in latents(trace) if name not in per_use),
+        "shared_observations": tuple(
+            name
+            for name, site in samples(trace).items()
+            if site["is_observed"] and not (is_per_use(site) or type(distribution(site)) is Unit)
+        ),
         "starts_from_sketch": bool(model.start(data, _blank_sketch(data)).keys() & trace.keys()),
     }
 
@@ -310,7 +316,7 @@ def _fingerprint(model: ModelFile, sizes: ProbeSizes) -> str:
 
 def computation_digest(function: Callable[[], Any], more: str = "") -> str:
     """A digest of the operations and constants in `function`, but not of its names or comments."""
-    with tracing():
+    with tracing(), jax.enable_x64(False):
         program = jax.make_jaxpr(function)()
     text = re.sub(r"0x[0-9a-f]+| at \S+:\d+", "", f"{program.jaxpr}{more}")
     numbers = b"".join(np.asarray(constant).tobytes() for constant in program.consts)

@@ -87,6 +87,11 @@ def fields_read(run: Callable[[Data], Any], sizes: ProbeSizes) -> tuple[set[str]
             fields.add(name)
             return super().__getattribute__(name)
 
+        def __getattr__(self, name: str) -> Any:
+            raise AttributeError(
+                f"data has no field '{name}'. A column of the input is data.covariates['{name}']"
+            )
+
     class AnyCovariate(dict):
         def __missing__(self, name: str) -> jax.Array:
             covariates[name] = None

@@ -54,7 +54,7 @@ def _shapes(plan: Plan, senses: int) -> Shapes:
 
 
 class Words:
-    """It lives inside a program. Its methods take the hyperparameters as one unconstrained vector."""
+    """It lives inside a program. Its methods take the hyperparameters as one free vector."""
 
     def __init__(self, plan: Plan, data: Data) -> None:
         self.plan, self.data, self.shapes = plan, data, _shapes(plan, len(data.senses))
