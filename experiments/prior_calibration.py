@@ -7,8 +7,9 @@ truth among the posterior draws. For a right posterior the ranks are uniform, so
 cover 90% and the mean rank is 0.5. MODEL is a name or a file.
 
 Only replicates in which every sense has some uses are kept, and the fit is told how many there are.
-The fitted senses are matched to the true ones by their uses. `sticks` are left out, since they
-depend on the order of the senses. The fit has the whole vocabulary, and not only the words seen.
+The fitted senses are matched to the true ones by their uses. A fit puts the largest sense on
+the first stick, so for a model with `sticks` a replicate must do so too. The fit has the whole
+vocabulary, and not only the words that were seen.
 """
 
 import sys
@@ -66,7 +67,10 @@ def _replicates(source: ModelSource, blank: Problem, senses: int) -> Iterator[Pr
         truth = prior_draw(
             source, replace(blank, name=str(seed), senses_wanted=senses), senses, seed
         )
-        if np.bincount(truth.senses, minlength=senses).min() >= FEWEST_USES:
+        sizes = np.bincount(truth.senses, minlength=senses)
+        if sizes.min() >= FEWEST_USES and (
+            "sticks" not in truth.sites or (np.diff(sizes) < 0).all()
+        ):
             yield truth
 
 
@@ -78,18 +82,9 @@ def _quantities(
     true_senses, components = linear_sum_assignment(members.T @ posterior.probabilities, True)
     shares = (posterior.share_draws @ model.membership.T)[..., components]
     yield "share", _true_shares(truth, model.mixed, rng)[:, true_senses], shares
-    if model.mixed and model.share_draws is not None:
-        weights = normalised(
-            truth.mixture[0] if truth.concentration is None else truth.concentration[0]
-        )
-        yield (
-            "overall weight",
-            weights[true_senses],
-            normalised(model.share_draws[:, :, 0])[..., components],
-        )
     for name, draws in model.sites.items():
         true = np.asarray(truth.sites.get(name))
-        if name in ("sticks", "shares") or name not in truth.sites:
+        if name == "shares" or name not in truth.sites:
             continue
         for axis, kind in enumerate(model.site_axes[name]):
             if kind == "sense":
@@ -123,9 +118,9 @@ def main() -> None:
     options = vars(parser.parse_args())
     print("| Model | Quantity | Covered | Its standard error | Mean rank |\n|---|---|---|---|---|")
     for model in options.pop("models"):
-        for name, rows in ranks(model, **options).groupby("quantity", sort=False):
+        for _, rows in ranks(model, **options).groupby("quantity", sort=False):
             figures = f"{rows['covered'].mean():.0%} | {rows['covered'].sem():.0%}"
-            print(f"| {model} | {name} | {figures} | {rows['rank'].mean():.2f} |", flush=True)
+            print(f"| {model} | {rows['quantity'].iloc[0]} | {figures} | {rows['rank'].mean():.2f} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -24,7 +24,10 @@ _QUICKER = {
 }
 
 
-@pytest.mark.parametrize("page", ["guide/tutorial", "guide/comparing", "reference/api"])
+@pytest.mark.parametrize(
+    "page",
+    ["guide/tutorial", "guide/comparing", "guide/covariates", "reference/api", "reference/metrics"],
+)
 @pytest.mark.filterwarnings("ignore:::arviz")
 def test_the_examples_run(page, dwsi, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -73,7 +76,10 @@ def test_the_readme_links_to_every_page():
 
 
 def test_every_public_name_is_documented():
-    modules = map(importlib.import_module, ("dwsi_ppl", "dwsi_ppl.models", "dwsi_ppl.acronyms"))
+    modules = map(
+        importlib.import_module,
+        ("dwsi_ppl", "dwsi_ppl.models", "dwsi_ppl.eval", "dwsi_ppl.acronyms"),
+    )
     names = [name for module in modules for name in module.__all__ if getattr(module, name)]
     names += [name for name in vars(dwsi_ppl.Fit) if not name.startswith("_")]
     assert [name for name in names if not re.search(rf"[`.]{name}\b", TEXT)] == []

@@ -28,7 +28,7 @@ def data_of(target: Target) -> Data:
     shape = problem.unpadded_shape
     data = problem.data(shape, np.ones(model.components.sum(), bool))
     data = data._replace(**problem.extras(shape), period_frequency=problem.period_frequency(shape))
-    return jax.device_put(data._replace(documents=np.ones(problem.document_count, bool)))
+    return jax.device_put(data._replace(documents=data.documents[: problem.document_count]))
 
 
 def with_log_ratios(run: Run, target: Target) -> Target:

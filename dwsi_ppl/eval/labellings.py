@@ -32,7 +32,7 @@ def score_all(
     # For one target, the mean and the median over targets are both the score itself.
     return {
         name.removesuffix("_mean"): each[name].to_numpy().reshape(draws)[()]
-        for name in each
+        for name in map(str, each)
         if not name.endswith("_median")
     }
 

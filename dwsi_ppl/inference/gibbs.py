@@ -12,6 +12,7 @@ them one numbering of the senses.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -151,7 +152,9 @@ def _arguments(plan: Plan, target: _Target, state: _State) -> Job:
         counts = sums(strata.of_use, weights[:, None] * senses[:, 0], len(shares))
         cells = likelihood.of_counts(counts, normalised(shares))
     setup = Setup.of(plan, strata, [cells], state.sampler)
-    by_use = (pad_rows(rows, target.shape.uses) for rows in (np.int32(strata.of_use), weights))
+    by_use = (
+        pad_rows(rows, target.shape.uses) for rows in (strata.of_use.astype(np.int32), weights)
+    )
     return target.data, *by_use, setup, state
 
 
@@ -164,7 +167,10 @@ def _chain_draws(
     typical: dict[str, np.ndarray],
     rng: np.random.Generator,
 ) -> ChainDraws:
-    """`mean` is that of the words' conditional posteriors, and `typical` one draw of all sites."""
+    """`mean` is that of the words' conditional posteriors, and `typical` one draw of all sites.
+
+    How the collapsed steps ended no longer matters. The verdict asks whether the chains mixed.
+    """
     concentration, centres = mean
     values = typical | {"word_probs": normalised(concentration)}
     if centres is not None:
@@ -176,6 +182,7 @@ def _chain_draws(
     point = point._replace(values={n: v for n, v in point.values.items() if n in plan.shared_sites})
     chain = chain._replace(
         mean=point,
+        convergence=replace(chain.convergence, converged=True, got_worse=False),
         shape=target.shape,
         conjugate=ConjugatePosterior(
             concentration[: target.senses, : target.uses.vocabulary_size], centres

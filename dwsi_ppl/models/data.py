@@ -3,10 +3,12 @@
 import unicodedata
 import zlib
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, UInt32
+
+_UNREAD: Any = None  # A model that reads such a field is always given it.
 
 
 class Data(NamedTuple):
@@ -28,17 +30,16 @@ class Data(NamedTuple):
     encodings: Float[Array, "uses features"] | None = None  # a language model's views
     encoded: Bool[Array, "uses"] | None = None
     labels: Int[Array, "uses"] | None = None  # the sense that the user gave, or -1
-    years: Float[Array, "periods"] | None = None  # when each period starts
-    period_length: Float[Array, ""] | None = None  # in years
+    years: Float[Array, "periods"] = _UNREAD  # when each period starts
+    period_length: Float[Array, ""] = _UNREAD  # in years
     # A model gets the following only if it reads them.
-    covariates: Mapping[str, Array] | None = None  # [uses] for each column of the input
-    document: Int[Array, "uses"] | None = None
-    documents: Bool[Array, "documents"] | None = None
-    word_codes: UInt32[Array, "vocabulary"] | None = None  # for `word_id`
+    covariates: Mapping[str, Array] = _UNREAD  # [uses] for each column of the input
+    document: Int[Array, "uses"] = _UNREAD
+    documents: Bool[Array, "documents"] = _UNREAD
+    word_codes: UInt32[Array, "vocabulary"] = _UNREAD  # for `word_id`
 
     def word_id(self, word: str) -> Int[Array, ""]:
         """A context word's place in the vocabulary. One that it lacks gets a place past the end."""
-        assert self.word_codes is not None
         is_it = self.word_codes == jnp.uint32(word_code(word))
         return jnp.where(is_it.any(), is_it.argmax(), len(is_it))
 

@@ -117,7 +117,7 @@ def _fit_remotely(sent: bytes, targets: list[Target]) -> list[FitResult]:
 
 
 def _pickled(fitter: Fitter) -> bytes:
-    return cloudpickle.dumps((fitter, jax.config.jax_enable_x64))
+    return cloudpickle.dumps((fitter, hardware.has_64_bits()))
 
 
 @lru_cache(maxsize=4)

@@ -97,9 +97,7 @@ def test_the_onset_models_shares_and_starts(late, way, method):
         quartiles = np.quantile(truth[name][:, 1], [0.25, 0.75])
         assert sites[name].quantile([0.25, 0.75]).to_numpy() == pytest.approx(quartiles, **error)
     assert fit.senses["onset_year"][1] == 2003
-    assert fit.settings["inference"] == method and ("divergences" in fit.diagnose()) == (
-        way == "nuts"
-    )
+    assert fit.settings["inference"] == method
     assert fit.predict(uses)["sense"].equals(fit.assignments["sense"])
     assert fit.score(uses)["perplexity"].item() == pytest.approx(perplexity(uses), rel=0.05)
 

@@ -115,7 +115,9 @@ def test_a_fit_whose_objective_got_worse_is_not_converged(tmp_path, dwsi):
 def test_the_onset_model_holds_when_all_its_sites_take_gradient_steps(tmp_path):
     scaled = USES_PLATE[:-1] + ", handlers.scale(scale=0.99):"
     fit = dwsi_ppl.fit(LATE, model=edited(tmp_path, "onset", USES_PLATE, scaled))
-    assert dwsi_ppl.evaluate(fit)["macro_f1"] > 0.97 and fit.targets["verdict"].item() == "healthy"
+    assert (
+        dwsi_ppl.evaluate(fit)["macro_f1"] > 0.97 and fit.targets["verdict"].item() == "approximate"
+    )
     late = fit.prevalence.query("sense == 2")["share"].to_numpy()
     assert late[:8].max() < 0.15 and late[12:].min() > 0.3
 
@@ -156,8 +158,7 @@ def test_every_conjugate_model_also_fits_by_gradient_steps(by_gradient):
     ],
 )
 def test_an_edit_shows_in_a_gradient_fit(tmp_path, by_gradient, name, old, new, lowered):
-    fit = dwsi_ppl.fit(USES, model=edited(tmp_path, name, old, new), senses=2)
-    assert fit.settings["inference"] == "gradient"
+    fit = dwsi_ppl.fit(USES, model=edited(tmp_path, name, old, new), senses=2, inference="gradient")
     assert lowered(fit) < lowered(by_gradient[name]) * (0.5 if lowered is top_word else 0.99)
 
 

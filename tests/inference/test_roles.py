@@ -66,16 +66,10 @@ def test_an_edit_of_time_leaves_the_words_and_encodings_collapsed(tmp_path, swap
     ("name", "old", "new"),
     [
         ("neo", "MaskedDirichlet(WORD_SMOOTHING,", "LogisticNormal(0.0, 1.0,"),
-        ("neo", FIRST_LINE, FIRST_LINE + '    WORD_SMOOTHING = sample("eta", Gamma(1.0))\n'),
         ("neo", "word_probs), obs", "word_probs.at[:, 900].set(0.0)), obs"),
         ("neo", "word_probs), obs", "word_probs[::-1]), obs"),
         ("neo", "word_probs), obs", "word_probs, 1.0 * (data.words < 900)), obs"),
         ("neo", USES_PLATE, '    factor("flat", -(word_probs**2).sum())\n' + USES_PLATE),
-        (
-            "onset",
-            'deterministic("background", BACKGROUND)',
-            'sample("background", Beta(1.0, 9.0))',
-        ),
     ],
 )
 def test_an_edit_of_the_words_leaves_the_shares_to_mcmc(tmp_path, name, old, new):
@@ -88,7 +82,6 @@ def test_an_edit_of_the_words_leaves_the_shares_to_mcmc(tmp_path, name, old, new
         ("hdp", "(WORD_SMOOTHING,", "(sticks[0],"),
         ("hdp", "obs=data.words", "obs=data.words[::-1]"),
         ("hdp", "MaskedDirichlet(MIXING * shares,", "LogisticNormal(0.0, 1.0,"),
-        ("neo", "shares[data.period]", "shares[data.words[:, 0] % 2]"),
         ("neo", "(SHARE_SMOOTHING,", '(jnp.exp(param("level", 0.0)),'),
         ("neo", USES_PLATE, USES_PLATE[:-1] + ", handlers.scale(scale=0.5):"),
         ("neo", USES_PLATE, USES_PLATE[:-1] + ", handlers.mask(mask=data.period > 70):"),
@@ -96,6 +89,30 @@ def test_an_edit_of_the_words_leaves_the_shares_to_mcmc(tmp_path, name, old, new
 )
 def test_sites_that_cannot_be_parted_take_gradient_steps_together(tmp_path, name, old, new):
     assert updates(edited(tmp_path, name, old, new)) == ("gradient", False)
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new"),
+    [
+        ("neo", FIRST_LINE, FIRST_LINE + '    WORD_SMOOTHING = sample("eta", Gamma(1.0))\n'),
+        (
+            "onset",
+            'deterministic("background", BACKGROUND)',
+            'sample("background", Beta(1.0, 9.0))',
+        ),
+        ("neo", "shares[data.period]", "shares[data.words[:, 0] % 2]"),
+        ("hdp", "MIXING * shares,", "MIXING * shares * alpha,"),
+    ],
+)
+def test_a_hyperparameter_or_a_covariate_gets_gibbs_sampling(tmp_path, name, old, new):
+    path = edited(tmp_path, name, old, new)
+    if "alpha" in new:
+        path.write_text(
+            path.read_text().replace(
+                FIRST_LINE, FIRST_LINE + '    alpha = sample("alpha", Gamma(1.0))\n'
+            )
+        )
+    assert updates(path) == ("gibbs", True)
 
 
 def test_views_that_do_not_share_a_sense_are_noticed(tmp_path):
@@ -107,6 +124,7 @@ def test_views_that_do_not_share_a_sense_are_noticed(tmp_path):
     ("model", "inference", "uses", "message"),
     [
         ("scan", "collapsed", 50, "site 'word_logits' is not conjugate"),
+        ("scan", "gibbs", 50, "site 'word_logits' is not conjugate"),
         ("detm", "nuts", 50, "'use_logits' is a site of single uses"),
         ("neo", "nuts", 4001, "'word' has 4,001"),
     ],

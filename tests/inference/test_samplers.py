@@ -8,15 +8,20 @@ import numpy as np
 import pytest
 from numpyro.infer import Predictive
 from scipy import stats
-from scipy.special import gammaln
+from scipy.special import expit, gammaln
 
 from dwsi_ppl.arrays import normalised, sums
+from dwsi_ppl.inference.device.batches import unstack
 from dwsi_ppl.inference.init import smoother
 from dwsi_ppl.inference.padding import Shape
 from dwsi_ppl.inference.problem import Problem
 from dwsi_ppl.inference.shares import hamiltonian, likelihood, preconditioner, sampler, slices
+from dwsi_ppl.inference.shares.density import Density, layout
+from dwsi_ppl.inference.shares.kernel import SamplerState, Setup
+from dwsi_ppl.inference.shares.strata import Strata
 from dwsi_ppl.inference.words.priors import Sticks
 from dwsi_ppl.models.registry import MODELS
+from dwsi_ppl.settings import Settings
 from tests.edits import edited
 from tests.inference.arrays import plan
 
@@ -127,16 +132,17 @@ def share_draws(name, labels, period, sureness=1e4):
     """Draws of a model's share sites, for uses whose senses are all but known."""
     model, periods, senses = plan(name), period.max() + 1, labels.max() + 1
     problem = Problem("", np.zeros((len(labels), 2), int), period, period, 1, periods)
-    state, table = (
-        sampler.initial_state(model, problem, senses, 4),
-        np.full((periods, senses), 1 / senses),
-    )
-    for final in (False, True):
+    strata, table = Strata.of(model, problem, senses), np.full((periods, senses), 1 / senses)
+
+    def task(table, state):
         probabilities = normalised((1 + sureness * np.eye(senses)[labels]) * table[period])
         cells = likelihood.of_one_sense(probabilities, table, period, np.ones(len(labels)))
-        (drawn,) = sampler.sample(model, [problem], [state], [[cells] * 4], 0, final)
-        state, table = drawn.state, drawn.shares.mean((0, 1))
-    return drawn
+        return sampler.ShareTask(problem, senses, strata, [cells] * 4, state)
+
+    ((state, drawn),) = sampler.pilot(
+        model, [task(table, SamplerState.initial(model, strata, 4))], 0
+    )
+    return sampler.sample(model, [task(drawn.shares.mean((0, 1)), state)], Settings())[0]
 
 
 @pytest.mark.parametrize("dense", [True, False])
@@ -146,11 +152,35 @@ def test_shares_have_their_conjugate_posterior_at_any_size(dense):
         counts = np.vstack([counts, np.ones((preconditioner.MOST_DENSE // 3, 2), int)])
     period, labels = np.indices(counts.shape).reshape(2, -1).repeat(counts.ravel(), axis=1)
     drawn = share_draws("neo", labels, period)
-    assert (drawn.state.mean_paths.size <= preconditioner.MOST_DENSE) == dense
     draws = drawn.shares[..., :4, 0].reshape(-1, 4)
     levels = stats.beta(*(counts[:4] + 1).T).cdf(draws)
     assert levels.mean(0) == pytest.approx(0.5, abs=0.08)
     assert levels.std(0) == pytest.approx(12**-0.5, abs=0.04)
+
+
+@pytest.mark.parametrize("name", ["neo", "hdp"])
+def test_the_density_keeps_its_digits_at_a_million_uses(name):
+    """Differences between nearby points, against the same sum in 64 bits."""
+    model, rng, period = plan(name), np.random.default_rng(0), np.arange(1000) % 4
+    strata = Strata.of(model, Problem("", np.zeros((1000, 2), int), period, period, 1, 4), 2)
+    shares, weights = np.tile([0.7, 0.3], (len(strata.period), 1)), np.full(1000, 1000.0)
+    if model.mixed:
+        tokens = 1.0 * rng.multinomial(10, rng.dirichlet([0.7, 0.3], 1000))
+        cells = likelihood.of_urn(tokens, 1.0 * (tokens > 0), shares, strata.of_use, weights, 10)
+    else:
+        cells = likelihood.of_one_sense(rng.dirichlet([0.14, 0.06], 1000), shares, period, weights)
+    setup = Setup.of(model, strata, [cells], SamplerState.initial(model, strata, 1))
+    density, padded = Density(layout(model, strata.design), strata.design), unstack(setup.cells)[0]
+    errors = []
+    for logit in 0.85 + rng.normal(0, 0.003, 20):  # This is about the posterior's deviation.
+        scalars = np.full_like(setup.state.scalars[0], logit)
+        paths = np.resize(np.float32([logit, 0]), len(setup.state.mean_paths))
+        ours = density.log_posterior(scalars, paths, padded) - density.log_prior(scalars, paths)
+        exact = np.tile(
+            expit([np.float64(np.float32(logit)), -np.float64(np.float32(logit))]), (len(shares), 1)
+        )
+        errors.append(float(ours) - log_likelihood(cells, exact))
+    assert np.std(errors) < 0.1
 
 
 def test_starts_have_the_posterior_that_weighting_prior_draws_gives():

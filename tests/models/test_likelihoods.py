@@ -2,6 +2,7 @@
 
 from itertools import product
 
+import jax
 import numpy as np
 import pytest
 from scipy import stats
@@ -45,6 +46,12 @@ def test_senses_are_summed_out(likelihood, prior, tolerance):
     words = likelihood(DATA, SHARES, PROBS)
     assert words.log_prob(DATA.words)[0] == pytest.approx(log_prob, abs=tolerance)
     assert words.sense_probs(DATA.words)[0] == pytest.approx(senses, abs=tolerance)
+
+
+def test_an_urns_sampled_likelihood_is_unbiased():
+    keys, words = jax.random.split(jax.random.key(0), 200), Urn(DATA, SHARES, PROBS)
+    estimates = jax.vmap(lambda key: words.sampled_log_prob(key, DATA.words))(keys)
+    assert np.log(np.exp(estimates).mean()) == pytest.approx(enumerated(polya)[0], abs=0.003)
 
 
 def test_both_views_share_one_sense():

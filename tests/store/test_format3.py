@@ -19,12 +19,12 @@ from tests.planted import planted
 
 BY_NAME = {
     Target: "name status message uses periods vocabulary words reprints senses_wanted observed "
-    "vectors encodings slots readings fitted before_dropping",
+    "covariates vectors encodings slots readings fitted before_dropping",
     Senses: "ids names model convergence probabilities draws shares share_draws start_draws "
     "word_probs restart_labels count_probabilities subsenses log_ratios group_draws group_sites "
     "name_probabilities added dropped",
     FittedModel: "shape components values parameters shares sites site_axes share_draws conjugate "
-    "word_draws membership mixed temperature whitening",
+    "word_draws approximate membership mixed temperature whitening",
     ConjugatePosterior: "concentration centres",
     Convergence: "steps converged first_objective objective held_out_gain got_worse divergences",
     Encodings: "projections rows values by_meaning meaning_map",

@@ -47,3 +47,8 @@ def batch_size(nbytes: int = 1) -> int:
 @cache
 def _device_memory() -> int | None:
     return (jax.local_devices()[0].memory_stats() or {}).get("bytes_limit")
+
+
+def has_64_bits() -> bool:
+    """Whether the user has called `numpyro.enable_x64`."""
+    return bool(jax.config.values["jax_enable_x64"])

@@ -54,7 +54,7 @@ def run(
 
     Set `optimise` to False for a program that takes longer to compile than to run.
     """
-    key = function, static, signature(arguments), jax.config.jax_enable_x64
+    key = function, static, signature(arguments), hardware.has_64_bits()
     with _compiling[key]:  # Threads may compile different programs at once.
         if key not in _compiled:
             with usage.timed("compiling"):
@@ -84,7 +84,7 @@ def _lower(program: partial, arguments: tuple[Any, ...]) -> jax.stages.Lowered:
     def of_leaves(*values: Any) -> Any:
         # By default a GPU or TPU rounds the factors of a matrix product to 10 bits or fewer.
         with tracing(), jax.default_matmul_precision("float32"):
-            wide = [_with_bits(value, 64 if jax.config.jax_enable_x64 else 32) for value in values]
+            wide = [_with_bits(value, 64 if hardware.has_64_bits() else 32) for value in values]
             results = program(*jax.tree.unflatten(structure, wide))
             return jax.tree.map(partial(_with_bits, bits=32), results)
 
@@ -98,7 +98,7 @@ def _lower(program: partial, arguments: tuple[Any, ...]) -> jax.stages.Lowered:
 
 def _with_bits(array: jax.Array, bits: int) -> jax.Array:
     """Under `enable_x64` a program computes in 64 bits. The host and the run always have 32."""
-    if not jax.config.jax_enable_x64 or array.dtype.kind not in "fi" or array.dtype.itemsize < 4:
+    if not hardware.has_64_bits() or array.dtype.kind not in "fi" or array.dtype.itemsize < 4:
         return array
     return array.astype(f"{array.dtype.kind}{bits // 8}")
 

@@ -16,6 +16,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
+from dwsi_ppl.inference.padding import AnyArray
 from dwsi_ppl.inference.shares.likelihood import Cells
 from dwsi_ppl.inference.shares.strata import Design
 from dwsi_ppl.inference.structure.plan import Plan
@@ -99,12 +100,20 @@ class Density:
 
     @jax.jit
     def log_posterior(self, scalars: Array, paths: Array, cells: Cells) -> Array:
-        """Here the `cells` have the strata as their last axis."""
+        """Up to a constant. Here the `cells` have the strata as their last axis."""
         trace, free = self._trace(scalars, paths)
         shares = prior_shares(trace).T
-        mixture = sum(shares[sense] * cells.odds[sense] for sense in range(len(shares)))
-        log_likelihood = cells.weights * jnp.log(mixture + cells.offset[:, None] + TINY)
-        return self._log_prior(trace, free) + log_likelihood.sum()
+
+        def in_cells(table: AnyArray) -> AnyArray:
+            return sum(table[sense] * cells.odds[sense] for sense in range(len(table)))
+
+        if self.layout.plan.mixed:
+            # An urn's terms are large and nearly cancel, so float32 can hold only their change.
+            before = in_cells(cells.reference.T) + cells.offset[:, None] + TINY
+            logs = jnp.log1p((in_cells(shares - cells.reference.T) / before).clip(1e-7 - 1))
+        else:
+            logs = jnp.log(in_cells(shares) + TINY)
+        return self._log_prior(trace, free) + (cells.weights * logs).sum()
 
     def values(self, scalars: Array, paths: Array) -> tuple[dict[str, Array], Array]:
         """The values of the sites, and the shares [strata, senses] that follow from them."""

@@ -56,7 +56,9 @@ class Strata(NamedTuple):
             data = map_uses(lambda rows: pad_rows(rows[firsts], padded), data)
         sizes = np.bincount(of_use) if plan.roles.why_by_use else np.ones(len(period))
         fields = {name: getattr(data, name) for name in sorted(names)}
-        return cls(of_use, period, Design(fields, pad_rows(np.float32(sizes), len(data.period))))
+        return cls(
+            of_use, period, Design(fields, pad_rows(sizes.astype(np.float32), len(data.period)))
+        )
 
     @property
     def senses(self) -> np.ndarray:
