@@ -14,6 +14,7 @@ from jaxtyping import Array
 
 TARGET_ACCEPTANCE = 0.85
 WIDEST_ANGLE = 0.6  # In radians. Three such steps lead to a nearly independent point.
+_MOST_STEPS = 16
 
 
 def step(
@@ -21,7 +22,7 @@ def step(
     log_density: Callable[[Array], Array],
     position: Array,
     angle: Array,
-    leapfrog_steps: int,
+    leapfrog_steps: Array | int,
 ) -> tuple[Array, Array]:
     """The next position, and the probability with which the proposal was accepted.
 
@@ -46,6 +47,11 @@ def step(
     log_ratio = value - (z @ z + velocity @ velocity) / 2 - first_log_joint
     acceptance = jnp.exp(jnp.nan_to_num(log_ratio, nan=-jnp.inf).clip(max=0))
     return jnp.where(threshold < acceptance, z, position), acceptance
+
+
+def steps_for(angle: Array) -> Array:
+    """Narrower steps are more, so that they too turn about a quarter of a circle."""
+    return jnp.round(3 * WIDEST_ANGLE / angle).clip(max=_MOST_STEPS).astype(int)
 
 
 def to_normal(uniforms: Array) -> Array:

@@ -117,7 +117,7 @@ class Kernel(NamedTuple):
     @property
     def _proposals(self) -> int:
         """Without scalars that keep the paths moving, a rejected proposal would repeat a draw."""
-        return 1 if len(self.setup.order) >= len(self.density.senses) else 4
+        return 1 if len(self.setup.order) >= len(self.density.senses) else 2
 
     def first(self, noise: Array, scalars: Array, angle: Array) -> Position:
         """A diagonal approximation is too rough to draw a first point from."""
@@ -149,7 +149,7 @@ class Kernel(NamedTuple):
                 lambda z: density.log_posterior(scalars, mean + laplace.scale(z), cells),
                 at.z,
                 at.angle,
-                3 if laplace.is_dense else 60,
+                hamiltonian.steps_for(at.angle) if laplace.is_dense else 60,
             )
             angle = jnp.where(adapting, hamiltonian.adapted(at.angle, acceptance), at.angle)
             return at._replace(z=z, angle=angle, diverged=at.diverged | (acceptance == 0))
