@@ -120,7 +120,11 @@ def main() -> None:
     for model in options.pop("models"):
         for _, rows in ranks(model, **options).groupby("quantity", sort=False):
             figures = f"{rows['covered'].mean():.0%} | {rows['covered'].sem():.0%}"
-            print(f"| {model} | {rows['quantity'].iloc[0]} | {figures} | {rows['rank'].mean():.2f} |", flush=True)
+            names = " | ".join(map(str, [model, *rows["quantity"].unique()]))
+            print(
+                f"| {names} | {figures} | {rows['rank'].mean():.2f} |",
+                flush=True,
+            )
 
 
 if __name__ == "__main__":

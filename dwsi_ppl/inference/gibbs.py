@@ -206,9 +206,9 @@ def _sweeps(
 ) -> tuple:
     """One chain's round. It returns the new state, the words' mean, and the fields of `Draws`."""
     kernel, cells = Kernel.of(plan, setup), jax.tree.map(itemgetter(0), setup.cells)
-    words, sampler = conditional.Words(plan, data), setup.state
+    words = conditional.Words(plan, data)
     noise_key, sweep_key = jax.random.split(jax.random.key(seed))
-    noise = slices.uniforms(noise_key, (WARM_UP + ROUND + 1, kernel.noise_size))
+    noise = slices.uniforms(noise_key, (WARM_UP + ROUND, kernel.noise_size))
 
     def sweep(carry: tuple, number: Array) -> tuple[tuple, tuple]:
         senses, counts, hyperparameters, position, total = carry
@@ -238,7 +238,7 @@ def _sweeps(
         state.senses,
         counts,
         state.hyperparameters,
-        kernel.first(noise[-1], sampler.scalars[0], sampler.angle[0]),
+        kernel.first(),
         jax.tree.map(jnp.zeros_like, (posterior, state.mean_shares)),
     )
     (senses, _, hyperparameters, last, (posterior, mean_shares)), drawn = jax.lax.scan(

@@ -134,8 +134,6 @@ class _NutsThenSlices(NUTS):
             lambda x: -self.potential(state.z | unravel(x)),
             x,
             slices.PseudoTarget.wide(jnp.zeros_like(x)),
-            jnp.arange(len(x)),
-            len(x),
         )
         energy, gradient = jax.value_and_grad(self.potential)(z := state.z | unravel(x))
         return state._replace(z=z, potential_energy=energy, z_grad=gradient, rng_key=next_key)

@@ -100,7 +100,7 @@ def _posterior(
     model = FittedModel(
         shape=request.shape,
         components=mean.components,
-        values=mean.values,
+        values={name: np.asarray(value) for name, value in mean.values.items()},
         parameters=mean.parameters,
         shares=mean.shares,
         sites=sites,

@@ -108,6 +108,7 @@ def _model(senses: Plain) -> Plain:
         shares, weights = point["values"]["shares"], saved["period_weights"]
         shares[: len(weights), living] *= weights
         shares /= shares.sum(-1, keepdims=True)
+    from_a_guide = "scalars" in senses or (point["parameters"] and point.get("shares") is None)
     return {
         "shape": [saved["shape"][axis] for axis in ("uses", "vocabulary", "periods")],
         "components": point["senses"],
@@ -119,8 +120,7 @@ def _model(senses: Plain) -> Plain:
         "share_draws": saved.get("mixture"),
         "conjugate": saved.get("conjugate"),
         "word_draws": saved.get("word_draws", {}),
-        "approximate": [*senses["sites"]]
-        * bool(point["parameters"] and point.get("shares") is None),
+        "approximate": [*senses["sites"]] if from_a_guide else [],
         "membership": membership,
         "mixed": senses["mixed"],
         "temperature": saved.get("temperature", 1.0),

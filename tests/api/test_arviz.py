@@ -85,11 +85,11 @@ def test_a_predictive_check_can_be_plotted(trees):
     plt.close("all")
 
 
-def test_r_hat_is_arvizs(fits):
-    expected = arviz.rhat(fits["onset"].to_arviz("word"), var_names=["overall_share"])
-    assert fits["onset"].diagnose()["r_hat"].item() == pytest.approx(
-        float(expected["overall_share"].max())
-    )
+def test_r_hat_is_the_largest_of_arvizs_for_any_site(fits):
+    sites = ["sticks", "start", "rise", "end", "stray", "walk", "shares"]
+    expected = arviz.rhat(fits["onset"].to_arviz("word"), var_names=sites)
+    worst = max(float(expected[name].max()) for name in sites)
+    assert fits["onset"].diagnose()["r_hat"].item() == pytest.approx(worst, abs=1e-3)
 
 
 def test_k_hat_is_the_shape_of_the_ratios_tail():

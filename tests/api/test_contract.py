@@ -101,10 +101,10 @@ def test_text_like_its_own_is_likelier_than_text_with_the_senses_mixed_up(fit):
     assert 35 < like < min(55, unlike)
 
 
-def test_restarts_that_agree_are_healthy(fit):
-    table = fit.diagnose()
-    assert table["verdict"].tolist() == ["healthy", "healthy"]
-    assert (table["held_out_gain"] > 0).all() and (table["r_hat"] < 1.1).all()
+def test_restarts_that_agree_are_healthy_unless_a_guide_gives_the_sites(fit):
+    table, has_guide = fit.diagnose(), fit.settings["model"] == "detm"
+    assert table["verdict"].tolist() == ["approximate" if has_guide else "healthy"] * 2
+    assert (table["held_out_gain"] > 0).all() and (has_guide or (table["r_hat"] < 1.05).all())
 
 
 def test_its_own_steps_raise_its_objective(model, fit):

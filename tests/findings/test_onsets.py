@@ -127,7 +127,7 @@ def test_without_other_text_drift_is_not_ruled_out():
 
 
 def test_thin_early_data_is_said_to_be_so():
-    early = planted([1.0], 2, years=[1900, 1910]).assign(id=["a", "b"])
+    early = planted([1.0], 1, years=[1900]).assign(id=["a"])
     late = onsets(pd.concat([early, planted([0.7, 0.3], seed=1)])).loc["gold1"]
     assert late["onset_probability"] < 0.5 and "too thin" in late["onset_note"]
     assert late["onset_kind"] == "too thin"

@@ -170,8 +170,10 @@ def test_scores_have_intervals_and_take_other_labels():
     gold = fit.assignments[["id", "target", "sense"]]
     scores = dwsi_ppl.evaluate(fit, gold=gold.head(400))
     assert (scores["macro_f1"], scores["uses"]) == (1, 400)
-    low, high = scores["intervals"]["macro_f1"]
-    run = fit._run.target("word")
-    draws = run.senses.draws.argmax(-1).reshape(-1, 600)[:, :400]
-    scored = [f1_score(run.assigned[:400], draw, average="macro") for draw in draws]
-    assert (low, high) == pytest.approx(np.quantile(scored, [0.05, 0.95]), abs=1e-3) and high < 1
+    assert scores["intervals"]["macro_f1"] == [1, 1]
+    own = dwsi_ppl.evaluate(fit)
+    assert all(low <= own[name] <= high for name, (low, high) in own["intervals"].items())
+    draws = fit.probability_draws("word")
+    scored = [f1_score(gold["sense"] - 1, draw.argmax(1), average="macro") for draw in draws]
+    assert dwsi_ppl.eval.macro_f1(gold["sense"], draws) == pytest.approx(scored, abs=1e-3)
+    assert 0.9 < min(scored) < max(scored) < 1

@@ -3,6 +3,7 @@
 import jax
 import jax.numpy as jnp
 import numpy as np
+import numpyro
 import pytest
 from numpyro import plate, sample
 from numpyro.distributions import Bernoulli, Beta, Normal
@@ -127,6 +128,29 @@ def test_every_observed_site_is_fitted_and_reaches_arviz():
         stats.norm(level).logpdf(2), abs=1e-4
     )
     assert float(tree.posterior_predictive["late"].mean()) == pytest.approx(0.3, abs=0.02)
+
+
+def test_a_site_that_has_not_mixed_is_named_and_more_draws_can_be_had():
+    uses = planted([0.5, 0.5], 100)
+    few, many = (dwsi_ppl.fit(uses, model="neo", senses=2, draws=n) for n in (10, 250))
+    assert (few.targets["verdict"].item(), many.targets["verdict"].item()) == (
+        "not mixed",
+        "healthy",
+    )
+    assert "'shares' (R-hat" in (advice := few.diagnose()["advice"].item()) and "--draws" in advice
+    assert drawn(many, "shares").shape[:2] == (4, 250)
+
+
+def test_a_fit_in_64_bits_gives_the_same_senses():
+    uses = planted([0.7, 0.3], 100)
+    usual = dwsi_ppl.fit(uses, model="neo", senses=2)
+    numpyro.enable_x64()
+    try:
+        wide = dwsi_ppl.fit(uses, model="neo", senses=2)
+    finally:
+        numpyro.enable_x64(False)
+    assert wide.predict(uses)["sense"].equals(usual.assignments["sense"])
+    assert 0 < np.abs(wide.prevalence["share"] - usual.prevalence["share"]).max() < 0.05
 
 
 def test_each_document_may_have_an_effect():

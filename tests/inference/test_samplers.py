@@ -41,7 +41,11 @@ def test_slices_cross_a_cliff_between_flat_stretches():
     guess = slices.PseudoTarget(jnp.zeros(3), jnp.ones(3))
     draws = chain(
         lambda key, x: slices.step(
-            slices.uniforms(key, (3, slices.TRIES + 1)), log_density, x, guess, jnp.arange(3), 2
+            slices.uniforms(key, (3, slices.TRIES + 1)),
+            log_density,
+            x,
+            guess,
+            jnp.diag(jnp.arange(3) < 2),
         ),
         jnp.array([-2.0, 0, 7]),
     )

@@ -126,11 +126,10 @@ def _word_prior(plan: Plan, data: Data) -> tuple[Array, Array]:
 
 def _mean_log_posterior(plan: Plan, setup: Setup, seed: Array) -> Array:
     kernel, cells = Kernel.of(plan, setup), jax.tree.map(itemgetter(0), setup.cells)
-    noise = slices.uniforms(jax.random.key(seed), (_STEPS + 1, kernel.noise_size))
+    noise = slices.uniforms(jax.random.key(seed), (_STEPS, kernel.noise_size))
 
     def step(position: Position, number: Array) -> tuple[Position, Array]:
         position = kernel.step(noise[number], position, cells, 0, number < WARM_UP)
         return position, kernel.density.log_posterior(position.scalars, position.paths, cells)
 
-    first = kernel.first(noise[-1], setup.state.scalars[0], setup.state.angle[0])
-    return jax.lax.scan(step, first, jnp.arange(_STEPS))[1][WARM_UP:].mean()
+    return jax.lax.scan(step, kernel.first(), jnp.arange(_STEPS))[1][WARM_UP:].mean()

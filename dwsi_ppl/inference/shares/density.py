@@ -15,12 +15,13 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
+from numpyro.distributions import constraints
 
 from dwsi_ppl.inference.padding import AnyArray
 from dwsi_ppl.inference.shares.likelihood import Cells
 from dwsi_ppl.inference.shares.strata import Design
 from dwsi_ppl.inference.structure.plan import Plan
-from dwsi_ppl.inference.structure.probes import ProbeSizes, probe, sizes_of, with_blanks
+from dwsi_ppl.inference.structure.probes import Axis, ProbeSizes, probe, sizes_of, with_blanks
 from dwsi_ppl.inference.structure.traces import (
     Trace,
     distribution,
@@ -42,11 +43,21 @@ class Layout(NamedTuple):
     scalars: Shapes
     paths: Shapes
     separable: frozenset[str]  # In these sites a padded sense bears on nothing.
+    shiftable: frozenset[str]  # These have an unbounded number for each sense.
 
-    def needs_updates(self, senses: np.ndarray) -> np.ndarray:
-        """[scalars]: False for those of padded senses, given the mask of the `senses`."""
-        parts = (senses if n in self.separable else np.ones(prod(s), bool) for n, s in self.scalars)
-        return np.concatenate([np.zeros(0, bool), *parts])
+    def moves(self, senses: np.ndarray) -> np.ndarray:
+        """[updates, scalars] for `slices.step`, given the mask of the `senses`.
+
+        Shares are normalised, so the uses often fix only the differences between a site's senses.
+        One at a time, those could hardly move. So such a site also moves as a whole.
+        """
+        each, first, moves = np.eye(length(self.scalars), dtype=bool), 0, []
+        for name, shape in self.scalars:
+            rows, first = each[first : first + prod(shape)], first + prod(shape)
+            moves += [*(rows & senses[:, None] if name in self.separable else rows)]
+            moves += [rows[senses].any(0)] if name in self.shiftable else []
+        moves.sort(key=lambda move: not move.any())
+        return np.array(moves, bool).reshape(len(moves), len(each))
 
 
 def layout(plan: Plan, design: Design) -> Layout:
@@ -64,7 +75,14 @@ def _layout(plan: Plan, sizes: ProbeSizes) -> Layout:
             if shape == (sizes.sense,) and name in plan.roles.roots
             if not distribution(trace[name]).event_shape
         )
-        return Layout(plan, scalars, tuple(p for p in shapes if p not in scalars), separable)
+        shiftable = frozenset(
+            name
+            for name, shape in scalars
+            if shape == (sizes.sense,) and plan.axes[name] == (Axis("sense"),)
+            if distribution(trace[name]).support in (constraints.real, constraints.positive)
+        )
+        paths = tuple(pair for pair in shapes if pair not in scalars)
+        return Layout(plan, scalars, paths, separable, shiftable)
 
     return probe(plan.model.model, sizes, read)
 

@@ -1,7 +1,7 @@
 """One step of Metropolis-within-Gibbs on the share sites, under the model's own density.
 
-A step gives every one of the `scalars` a slice update (slices.py), and then moves all the `paths`
-together by Hamiltonian Monte Carlo (hamiltonian.py). density.py defines the two.
+A step moves all the `paths` together by Hamiltonian Monte Carlo (hamiltonian.py), and then gives
+every one of the `scalars` a slice update (slices.py). density.py defines the two.
 """
 
 from collections.abc import Sequence
@@ -31,6 +31,7 @@ class SamplerState(NamedTuple):
     """Where a target's chains stand, and what they have adapted."""
 
     scalars: AnyArray  # [chains, numbers]
+    deviation: AnyArray  # [chains, numbers]: of the paths, from the preconditioner's mean
     mean_paths: AnyArray
     pseudo_target: PseudoTarget
     angle: AnyArray  # [chains]
@@ -40,13 +41,15 @@ class SamplerState(NamedTuple):
         sites = layout(plan, strata.design)
         scalars, paths = (np.zeros(length(part), "f4") for part in (sites.scalars, sites.paths))
         angle = np.full(chains, hamiltonian.WIDEST_ANGLE / 2, np.float32)
-        return cls(np.tile(scalars, (chains, 1)), paths, PseudoTarget.wide(scalars), angle)
+        first, deviation = np.tile(scalars, (chains, 1)), np.tile(paths, (chains, 1))
+        return cls(first, deviation, paths, PseudoTarget.wide(scalars), angle)
 
     @classmethod
     def after(cls, draws: "Position", kept: Array, last: "Position") -> "SamplerState":
         """From the chains' `draws` [chains, draws, ...], of which only the `kept` are real."""
         mean_paths = draws.paths.mean((0, 1), where=kept[:, None])
-        return cls(last.scalars, mean_paths, PseudoTarget.like(draws.scalars, kept), last.angle)
+        pseudo_target = PseudoTarget.like(draws.scalars, kept)
+        return cls(last.scalars, last.deviation, mean_paths, pseudo_target, last.angle)
 
 
 class Setup(NamedTuple):
@@ -55,16 +58,13 @@ class Setup(NamedTuple):
     design: Design
     cells: Cells  # The first axis is for the restarts.
     state: SamplerState
-    order: AnyArray  # Slice updates go to the first `count` scalars in this order.
-    count: AnyArray
+    moves: AnyArray  # See `Layout.moves`.
 
     @classmethod
     def of(cls, plan: Plan, strata: Strata, cells: Sequence[Cells], state: SamplerState) -> "Setup":
         size = len(strata.design.sizes), len(strata.senses)
         padded = stack([_padded(restart, *size, plan.mixed) for restart in cells])
-        updated = layout(plan, strata.design).needs_updates(strata.senses)
-        order = np.argsort(~updated, kind="stable").astype(np.int32)
-        return cls(strata.design, padded, state, order, int(updated.sum()))
+        return cls(strata.design, padded, state, layout(plan, strata.design).moves(strata.senses))
 
 
 def _padded(cells: Cells, strata: int, senses: int, mixed: bool) -> Cells:
@@ -85,7 +85,8 @@ class Position(NamedTuple):
 
     scalars: Array
     paths: Array
-    z: Array  # The paths, as the preconditioner standardises them.
+    deviation: Array
+    z: Array  # That deviation, as the preconditioner standardises it.
     angle: Array
     diverged: Array  # Whether the step that led here did.
 
@@ -98,13 +99,16 @@ class Kernel(NamedTuple):
 
     setup: Setup
     density: Density
-    laplace: Preconditioner
+    laplace: Preconditioner  # It has the mean of the restarts' centres.
+    centres: Array  # [restarts, numbers]: each one's own, as a value of z
 
     @classmethod
     def of(cls, plan: Plan, setup: Setup) -> "Kernel":
         density, state = Density(layout(plan, setup.design), setup.design), setup.state
         laplace = precondition(density, state.scalars[0], state.mean_paths, setup.cells)
-        return cls(setup, density, laplace)
+        centre = laplace.centre.mean(0)
+        centres = jax.vmap(laplace.standardise)(laplace.centre - centre)
+        return cls(setup, density, laplace._replace(centre=centre), centres)
 
     @property
     def noise_size(self) -> int:
@@ -112,49 +116,54 @@ class Kernel(NamedTuple):
 
     @property
     def _slice_noise(self) -> int:
-        return len(self.setup.order) * (slices.TRIES + 1)
+        return len(self.setup.moves) * (slices.TRIES + 1)
 
     @property
     def _proposals(self) -> int:
         """Without scalars that keep the paths moving, a rejected proposal would repeat a draw."""
-        return 1 if len(self.setup.order) >= len(self.density.senses) else 2
+        return 1 if len(self.setup.moves) >= len(self.density.senses) else 2
 
-    def first(self, noise: Array, scalars: Array, angle: Array) -> Position:
-        """A diagonal approximation is too rough to draw a first point from."""
-        z = hamiltonian.to_normal(noise[: len(self.laplace.anchor)]) * self.laplace.is_dense
-        return Position(scalars, self.laplace.anchor, z, angle, jnp.array(False))
+    def first(self, chain: Array | int = 0) -> Position:
+        """Where this chain of the setup's state stands."""
+        state, laplace = self.setup.state, self.laplace
+        scalars, deviation, angle = (
+            x[chain] for x in (state.scalars, state.deviation, state.angle)
+        )
+        z, paths = laplace.standardise(deviation), laplace.mean(self.density, scalars) + deviation
+        return Position(scalars, paths, deviation, z, angle, jnp.array(False))
 
     def step(
         self, noise: Array, at: Position, cells: Cells, restart: Array | int, adapting: Array
     ) -> Position:
-        """The `cells` must be near those that this `restart` has in the setup."""
-        density, setup = self.density, self.setup
-        laplace = self.laplace._replace(centre=self.laplace.centre[restart])
+        """The `cells` must be near this `restart`'s in the setup, about whose centre paths turn."""
+        density, laplace, centre = self.density, self.laplace, self.centres[restart]
         for_scalars, for_paths = jnp.split(noise, [self._slice_noise])
-        scalars, deviation = at.scalars, laplace.scale(at.z)
-        if len(scalars):
-            scalars = slices.step(
-                for_scalars.reshape(len(scalars), -1),
-                lambda x: density.log_posterior(x, laplace.mean(density, x) + deviation, cells),
-                scalars,
-                setup.state.pseudo_target,
-                setup.order,
-                setup.count,
-            )
-        mean = laplace.mean(density, scalars)
+        mean = at.paths - at.deviation
 
         def update_paths(proposal: int, at: Position) -> Position:
             z, acceptance = hamiltonian.step(
                 for_paths.reshape(self._proposals, -1)[proposal],
-                lambda z: density.log_posterior(scalars, mean + laplace.scale(z), cells),
-                at.z,
+                lambda z: density.log_posterior(
+                    at.scalars, mean + laplace.scale(z + centre), cells
+                ),
+                at.z - centre,
                 at.angle,
                 hamiltonian.steps_for(at.angle) if laplace.is_dense else 60,
             )
             angle = jnp.where(adapting, hamiltonian.adapted(at.angle, acceptance), at.angle)
-            return at._replace(z=z, angle=angle, diverged=at.diverged | (acceptance == 0))
+            return at._replace(z=z + centre, angle=angle, diverged=at.diverged | (acceptance == 0))
 
-        at = at._replace(scalars=scalars, diverged=jnp.array(False))
+        at = at._replace(diverged=jnp.array(False))
         if len(at.z):
             at = jax.lax.fori_loop(0, self._proposals, update_paths, at)
-        return at._replace(paths=mean + laplace.scale(at.z))
+        scalars, deviation = at.scalars, laplace.scale(at.z)
+        if len(scalars):
+            scalars = slices.step(
+                for_scalars.reshape(len(self.setup.moves), -1),
+                lambda x: density.log_posterior(x, laplace.mean(density, x) + deviation, cells),
+                scalars,
+                self.setup.state.pseudo_target,
+                self.setup.moves,
+            )
+        paths = laplace.mean(density, scalars) + deviation
+        return at._replace(scalars=scalars, paths=paths, deviation=deviation)

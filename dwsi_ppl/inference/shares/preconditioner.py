@@ -47,6 +47,12 @@ class Preconditioner(NamedTuple):
     def scale(self, z: Array) -> Array:
         return z @ self.root if self.is_dense else z * self.root
 
+    def standardise(self, deviation: Array) -> Array:
+        """The inverse of `scale`."""
+        if not self.is_dense:
+            return deviation / self.root
+        return solve_triangular(self.root, deviation, trans="T", lower=True)
+
 
 def precondition(density: Density, scalars: Array, anchor: Array, cells: Cells) -> Preconditioner:
     """The `cells` have a first axis for the chains."""

@@ -86,7 +86,7 @@ def _sample(plan: Plan, setup: Setup, seed: Array, draws: Array) -> tuple:
     """The program. It returns the new state, and the fields of `Draws`."""
     kernel, state = Kernel.of(plan, setup), setup.state
 
-    def chain(noise: Array, scalars: Array, angle: Array) -> tuple[Position, Position]:
+    def chain(noise: Array, first: Position) -> tuple[Position, Position]:
         def step(number: Array, carry: tuple[Position, Position]) -> tuple[Position, Position]:
             position, history = carry
             restart = (noise[number, 0] * len(setup.cells.odds)).astype(int)
@@ -97,13 +97,12 @@ def _sample(plan: Plan, setup: Setup, seed: Array, draws: Array) -> tuple:
                 lambda rows, new: rows.at[row].set(new), history, position
             )
 
-        first = kernel.first(noise[-1], scalars, angle)
         history = jax.tree.map(lambda row: jnp.zeros((ROUND, *row.shape), row.dtype), first)
         return jax.lax.fori_loop(0, batch_max(WARM_UP + draws), step, (first, history))
 
-    size = len(state.angle), WARM_UP + ROUND + 1, 1 + kernel.noise_size
+    size = len(state.angle), WARM_UP + ROUND, 1 + kernel.noise_size
     noise = slices.uniforms(jax.random.key(seed), size)
-    last, history = jax.vmap(chain)(noise, state.scalars, state.angle)
+    last, history = jax.vmap(chain)(noise, jax.vmap(kernel.first)(jnp.arange(len(noise))))
     sites, shares = jax.vmap(jax.vmap(kernel.density.values))(history.scalars, history.paths)
     after = SamplerState.after(history, jnp.arange(ROUND) < draws, last)
     return after, sites, shares, history.diverged

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float, Int
+from jaxtyping import Array, Bool, Float
 
 from dwsi_ppl.inference.device.exports import exportable
 from dwsi_ppl.inference.padding import AnyArray
@@ -52,7 +52,7 @@ class PseudoTarget(NamedTuple):
 class _SliceLoop(NamedTuple):
     position: Array
     log_density: Array
-    updated: Array  # How many of the numbers are done.
+    updated: Array  # How many of the updates are done.
     tries: Array
     low: Array  # The bracket.
     high: Array
@@ -64,17 +64,20 @@ def uniforms(key: Array, shape: tuple[int, ...]) -> Array:
 
 
 def step(
-    noise: Float[Array, "numbers tries+1"],
+    noise: Float[Array, "updates tries+1"],
     log_density: Callable[[Array], Array],
     position: Float[Array, "numbers"],
     pseudo: PseudoTarget,
-    order: Int[Array, "numbers"],
-    count: Array | int,
+    moves: Bool[Array, "updates numbers"] | None = None,
 ) -> Array:
-    """Update the first `count` numbers of `order`, given `uniforms` as `noise`.
+    """Update each number in turn, given `uniforms` as `noise`. Or else make these `moves`.
+
+    A move updates the first number that it marks, and shifts the rest alike. Empty ones are last.
 
     It is one flat loop over all tries of all numbers, so vmapped chains each go at their own pace.
     """
+    moves = jnp.eye(len(position), dtype=bool) if moves is None else moves
+    order, count = moves.argmax(1), moves.any(1).sum()
 
     def attempt(loop: _SliceLoop) -> _SliceLoop:
         """While `updated` is -1, this only evaluates the density where the chain stands."""
@@ -82,7 +85,7 @@ def step(
         quantile = loop.low + (loop.high - loop.low) * draws[loop.tries]
         old = loop.position[index]
         new = jnp.where(has_begun, pseudo.at_quantile(index, quantile), old)
-        proposal = jnp.where(jnp.arange(len(position)) == index, new, loop.position)
+        proposal = jnp.where(moves[loop.updated], loop.position - old + new, loop.position)
         density = log_density(proposal)
         log_ratio = density - loop.log_density
         log_ratio += pseudo.log_density(index, old) - pseudo.log_density(index, new)

@@ -98,9 +98,7 @@ class Words:
             return prior + log_jacobian(trace, free) + log_marginal(self.priors(x), counts)
 
         noise = slices.uniforms(key, (size, slices.TRIES + 1))
-        return slices.step(
-            noise, log_density, hyperparameters, pseudo_target, jnp.arange(size), size
-        )
+        return slices.step(noise, log_density, hyperparameters, pseudo_target)
 
     def draw(
         self, key: Array, hyperparameters: Array, counts: Counts
