@@ -119,7 +119,9 @@ def main() -> None:
     print("| Model | Quantity | Covered | Its standard error | Mean rank |\n|---|---|---|---|---|")
     for model in options.pop("models"):
         for _, rows in ranks(model, **options).groupby("quantity", sort=False):
-            figures = f"{rows['covered'].mean():.0%} | {rows['covered'].sem():.0%}"
+            figures = (
+                f"{rows['covered'].mean():.0%} | {rows['covered'].std() / len(rows) ** 0.5:.0%}"
+            )
             names = " | ".join(map(str, [model, *rows["quantity"].unique()]))
             print(
                 f"| {names} | {figures} | {rows['rank'].mean():.2f} |",
