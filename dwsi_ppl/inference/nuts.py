@@ -11,8 +11,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax.flatten_util import ravel_pytree
+from jax.scipy.special import gammaln
 from jaxtyping import Array
 from numpyro.infer import MCMC, NUTS
+from numpyro.primitives import Messenger
 
 from dwsi_ppl.arrays import normalised
 from dwsi_ppl.errors import InputError
@@ -26,6 +28,7 @@ from dwsi_ppl.inference.shares.density import is_scalar
 from dwsi_ppl.inference.shares.strata import mean_by_period
 from dwsi_ppl.inference.structure.plan import Plan
 from dwsi_ppl.inference.structure.traces import (
+    ModelFunction,
     Site,
     distribution,
     latents,
@@ -40,7 +43,7 @@ from dwsi_ppl.inference.structure.unconstrained import (
     transform,
     unconstrained_shape,
 )
-from dwsi_ppl.models import Data
+from dwsi_ppl.models import Data, MaskedDirichlet
 from dwsi_ppl.settings import Settings
 
 MOST_USES = 4000
@@ -139,6 +142,25 @@ class _NutsThenSlices(NUTS):
         return state._replace(z=z, potential_energy=energy, z_grad=gradient, rng_key=next_key)
 
 
+class _without_empty_slot(Messenger):
+    """Integrate the empty slot out of a use's `proportions`, since it is too tiny to sample."""
+
+    def __init__(self, fn: ModelFunction, has_uses: Array) -> None:
+        super().__init__(fn)
+        self.has_uses = has_uses
+
+    def process_message(self, msg: Site) -> None:
+        if msg.get("name") == "proportions":
+            concentration = jnp.broadcast_to(distribution(msg).concentration, msg["fn"].shape())
+            msg["fn"] = MaskedDirichlet(concentration, self.has_uses)
+            self.of_all, self.of_used = concentration.sum(-1), concentration @ self.has_uses
+
+    def log_prob(self, tokens: Array) -> Array:
+        """That none of each use's `tokens` falls into the slot."""
+        of_used, of_all = (gammaln(c + tokens) - gammaln(c) for c in (self.of_used, self.of_all))
+        return of_used - of_all
+
+
 def _sample(
     plan: Plan, draws: int, slots: int, data: Data, first: dict[str, Array], seed: Array
 ) -> tuple[Any, ...]:
@@ -146,6 +168,8 @@ def _sample(
     model, periods = plan.with_proportions, jnp.arange(len(data.periods))
     at_first, has_uses = trace_with(model, data, first), jnp.arange(slots) < len(data.senses)
     data = data._replace(senses=jnp.ones(slots, bool))
+    if plan.has_urn:
+        model = _without_empty_slot(model, has_uses)
     one_use_per_period = map_uses(lambda rows: rows[0 * periods], data)._replace(period=periods)
 
     def potential(free: dict[str, Array]) -> Array:
@@ -153,6 +177,8 @@ def _sample(
         words = distribution(trace["words"])
         words.word_probs *= has_uses[:, None]  # An empty slot gives no word.
         shared, per_use = log_density(trace)
+        if isinstance(model, _without_empty_slot):
+            per_use += model.log_prob(data.present.sum(1))
         return -(shared + per_use.sum() + log_jacobian(trace, free))
 
     def values(free: dict[str, Array]) -> tuple[dict[str, Array], Array]:
