@@ -21,7 +21,7 @@ _FEW_PERIODS = 20
 
 def padded_periods(uses: Problem) -> int:
     """A step costs the square of periods times senses, so those are padded little."""
-    return _FEW_PERIODS if uses.period_count <= _FEW_PERIODS else uses.shape.periods
+    return round_up(uses.period_count, _FEW_PERIODS, 2)
 
 
 class Design(NamedTuple):
