@@ -21,9 +21,12 @@ class ChainDraws(NamedTuple):
     word_draws: dict[str, np.ndarray]  # [draws, ...], of all word sites. Only NUTS keeps them.
 
 
-def point_count(uses: Problem) -> int:
-    """For each chain. A large target's sites are nearly certain, and its uses slow to score."""
-    return int(np.clip(12_000 // len(uses), 1, 10))
+def scored_draws(uses: Problem, draws: int) -> np.ndarray:
+    """Which of a chain's draws the uses are scored at.
+
+    A large target gets fewer, since its sites are nearly certain and its uses slow to score.
+    """
+    return np.linspace(0, draws - 1, np.clip(12_000 // len(uses), 1, 10), dtype=int)
 
 
 def draw(
@@ -40,7 +43,7 @@ def draw(
             chain = chain.with_divergences(sampled.diverged[number])
             sites |= {name: values[number] for name, values in sampled.sites.items()}
             shares = sampled.shares[number]
-        spaced = shares[np.linspace(0, len(shares) - 1, point_count(uses), dtype=int)]
+        spaced = shares[scored_draws(uses, len(shares))]
         points = [chain.given(table).draw_words(chain.conjugate, rng) for table in spaced]
         in_model_order = {name: sites[name] for name in plan.axes if name in sites}
         results.append(ChainDraws(chain, in_model_order, shares, points, {}))

@@ -24,7 +24,7 @@ from jaxtyping import Array
 from dwsi_ppl.arrays import EMPTY, normalised, one_hot, sums
 from dwsi_ppl.inference.device.batches import Batched, Job, stack
 from dwsi_ppl.inference.device.exports import exportable
-from dwsi_ppl.inference.draws import ChainDraws, point_count, typical_draw
+from dwsi_ppl.inference.draws import ChainDraws, scored_draws, typical_draw
 from dwsi_ppl.inference.fitted import ConjugatePosterior
 from dwsi_ppl.inference.padding import AnyArray, Shape, pad_rows, pad_shares, round_up
 from dwsi_ppl.inference.problem import Problem, Stream
@@ -89,7 +89,7 @@ def sample(
         for c in chains
     }
     means: dict[tuple[int, int], list[Any]] = {key: [] for key in states}
-    last: dict[tuple[int, int], Any] = {}
+    last: dict[tuple[int, int], Draws] = {}
 
     def advance(numbers: Sequence[int], round_number: int) -> list[Draws]:
         def job(n: int, c: int) -> Job:
@@ -97,9 +97,10 @@ def sample(
             return *_arguments(plan, targets[n], states[n, c]), seed
 
         jobs = (((n, c), job(n, c)) for n in numbers for c in chains)
-        for key, (states[key], mean, *last[key]) in Batched(_sweeps, (plan,)).by_key(jobs):
+        for key, (state, mean, *drawn) in Batched(_sweeps, (plan,)).by_key(jobs):
+            states[key], last[key] = state, Draws(*drawn)
             means[key].append(mean)
-        padded = (stack([Draws(*last[n, c]) for c in chains]) for n in numbers)
+        padded = (stack([last[n, c] for c in chains]) for n in numbers)
         return [
             without_padding(plan, drawn, targets[n].uses, targets[n].senses)
             for n, drawn in zip(numbers, padded, strict=True)
@@ -114,7 +115,7 @@ def sample(
                 fitted[n][c],
                 jax.tree.map(itemgetter(c), drawn),
                 jax.tree.map(lambda *rounds: np.mean(rounds[1:], axis=0), *means[n, c]),
-                typical_draw(last[n, c][0]),
+                typical_draw(last[n, c].sites),
                 target.uses.rng(settings.seed, c, Stream.WORD_DRAWS),
             )
             for c in chains
@@ -175,11 +176,11 @@ def _chain_draws(
     values = typical | {"word_probs": normalised(concentration)}
     if centres is not None:
         values["centres"], centres = centres[0], centres[:, : target.senses]
-    point = Point(target.data.senses, values, {})
-    if not plan.roles.why_by_use:
-        shares = pad_shares(drawn.shares.mean(0), target.shape, point.components)
-        point = Point(point.components, {n: values[n] for n in plan.word_sites}, {}, shares)
-    point = point._replace(values={n: v for n, v in point.values.items() if n in plan.shared_sites})
+    names, shares = list(plan.shared_sites), None
+    if not plan.roles.why_by_use:  # A table of the mean shares then stands for the share sites.
+        names = plan.word_sites
+        shares = pad_shares(drawn.shares.mean(0), target.shape, target.strata.senses)
+    point = Point(target.data.senses, {name: values[name] for name in names}, {}, shares)
     chain = chain._replace(
         mean=point,
         convergence=replace(chain.convergence, converged=True, got_worse=False),
@@ -192,7 +193,7 @@ def _chain_draws(
         chain.given(drawn.shares[n])
         .with_values({name: v[n] for name, v in drawn.sites.items() if name in point.values})
         .draw_words(chain.conjugate, rng)
-        for n in np.linspace(0, len(drawn.shares) - 1, point_count(target.uses), dtype=int)
+        for n in scored_draws(target.uses, len(drawn.shares))
     ]
     sites = {name: drawn.sites[name] for name in plan.axes if name in drawn.sites}
     return ChainDraws(chain, sites, drawn.shares, points, {})

@@ -1,7 +1,7 @@
 """How well chains have mixed: rank-normalised R-hat and bulk effective sample size.
 
-Both are those of Vehtari et al. (2021), and equal ArviZ's. It is not used here, since it takes
-seconds to import, and one call for each of a walk's hundreds of numbers.
+Both are those of Vehtari et al. (2021), as in ArviZ. We do not call ArviZ, since it takes
+seconds to import, and needs a call for each of a walk's hundreds of numbers.
 """
 
 from collections.abc import Mapping

@@ -20,7 +20,7 @@ from dwsi_ppl.arrays import normalised
 from dwsi_ppl.errors import InputError
 from dwsi_ppl.inference import scoring
 from dwsi_ppl.inference.device.programs import run
-from dwsi_ppl.inference.draws import ChainDraws, point_count, typical_draw, unpadded
+from dwsi_ppl.inference.draws import ChainDraws, scored_draws, typical_draw, unpadded
 from dwsi_ppl.inference.problem import Problem, Stream, map_uses
 from dwsi_ppl.inference.scoring import Point
 from dwsi_ppl.inference.shares import slices
@@ -80,8 +80,8 @@ def _resampled(
         _first_values(plan, uses, fitted),
         uses.jax_seed(settings.seed, number, Stream.NUTS),
     )
-    padded, shares = sites, shares[..., : len(mask)]
-    sites = {name: unpadded(plan, name, padded[name], uses, np.flatnonzero(mask)) for name in sites}
+    shares = shares[..., : len(mask)]
+    sites = {name: unpadded(plan, name, sites[name], uses, np.flatnonzero(mask)) for name in sites}
     by_table = not (plan.fits_jointly or plan.roles.why_by_use)
     word_draws = {n: sites[n] for n in (plan.word_sites if by_table else plan.shared_sites)}
 
@@ -98,9 +98,7 @@ def _resampled(
         shape=uses.unpadded_shape,
         conjugate=None,
     ).with_divergences(diverged)
-    points = [
-        mean_of(slice(n, n + 1)) for n in np.linspace(0, draws - 1, point_count(uses), dtype=int)
-    ]
+    points = [mean_of(slice(n, n + 1)) for n in scored_draws(uses, draws)]
     return ChainDraws(
         chain, {name: sites[name] for name in fitted.sites}, shares, points, word_draws
     )

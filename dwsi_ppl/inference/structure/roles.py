@@ -58,6 +58,7 @@ class Roles(NamedTuple):
     why_joint: str = ""  # The share sites cannot be sampled apart from the word sites.
     why_not_gibbs: str = ""  # The words are not conjugate, even given their hyperparameters.
     why_not_collapsed: str = ""
+    # This one rules out collapsed steps, and with gradient steps it makes the fit joint.
     why_by_use: str = ""  # A table of periods cannot hold all that the share sites govern.
 
     def joined(self, why: str) -> "Roles":
