@@ -24,6 +24,7 @@ class About:
     lm: str | None = None
     language: str | None = None  # Its ISO 639 code, as it was given or detected.
     plain_pooling: bool = False  # See `Encoder`.
+    bfloat16: bool = False  # Whether the language model multiplied in it.
 
     calibration: Calibration = field(default_factory=Calibration)
     title: str | None = None

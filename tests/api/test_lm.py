@@ -11,11 +11,13 @@ import pytest
 import dwsi_ppl
 from dwsi_ppl.arrays import unit
 from dwsi_ppl.features.passages import passages
+from dwsi_ppl.features.pretrained import transformer
 from dwsi_ppl.features.pretrained.language_model import LanguageModel
 from dwsi_ppl.features.unmasked import UnmaskedModel
 from dwsi_ppl.findings.dating import late_starts
 from dwsi_ppl.findings.subsenses import subsenses
 from dwsi_ppl.report import quotes
+from dwsi_ppl.runtime.as_fitted import language_models_of
 from tests.features.checkpoints import write_transformer
 from tests.guesser import SUBSTITUTES, with_topics
 from tests.planted import planted, rising
@@ -95,6 +97,17 @@ def test_a_saved_run_predicts_and_gives_its_data(fit):
     centres = fit.to_arviz("word").posterior["centres"].mean(["chain", "draw"])
     late = np.asarray(data.encodings)[labels == 1]  # The prior counts as 1.25**2 uses at zero.
     assert late.sum(0) / (len(late) + 1.25**2) == pytest.approx(centres[1], abs=0.2)
+
+
+def test_a_run_predicts_in_the_precision_of_its_fit(fit, guesser, monkeypatch):
+    in_float32 = fit.data("word").encodings, fit.predict(USES)
+    monkeypatch.setattr(transformer, "has_bfloat16", lambda: True)
+    pd.testing.assert_frame_equal(fit.predict(USES), in_float32[1], check_exact=True)
+    halved = dwsi_ppl.fit(USES, lm=guesser)
+    assert not np.array_equal(halved.data("word").encodings, in_float32[0])
+    assert (halved.assignments["sense"] == fit.assignments["sense"]).mean() > 0.99
+    assert language_models_of(halved._run).pretrained.half
+    assert not language_models_of(fit._run).pretrained.half
 
 
 def test_a_run_refuses_a_model_that_has_changed(guesser, tmp_path):

@@ -29,7 +29,6 @@ REFERENCE = {
 @pytest.fixture(autouse=True)
 def cache(tmp_path, monkeypatch):
     monkeypatch.setenv("DWSI_CACHE", str(tmp_path / "cache"))
-    monkeypatch.setattr(transformer, "on_accelerator", lambda: False)
 
 
 @pytest.mark.parametrize("family", REFERENCE)
@@ -85,6 +84,6 @@ def test_a_sample_takes_from_each_year_in_turn_in_any_order(sizes, most):
 def test_bfloat16_gives_nearly_the_same_slots_and_keeps_its_own_cache(tmp_path, monkeypatch):
     folder, sides = write_transformer(tmp_path, "distilbert"), (["a b", "c e"], ["d", "a a"])
     full = MaskedModel(folder).slots(*sides)
-    monkeypatch.setattr(transformer, "on_accelerator", lambda: True)
+    monkeypatch.setattr(transformer, "has_bfloat16", lambda: True)
     half = MaskedModel(folder).slots(*sides)
     assert 0 < np.abs(half.vectors - full.vectors).max() < 0.03

@@ -17,12 +17,16 @@ _READABLE, _WHOLE = 2 / 3, 0.7
 
 
 class LanguageModel:
-    """masked.py and unmasked.py each read a use with it, in their own way."""
+    """masked.py and unmasked.py each read a use with it, in their own way.
 
-    def __init__(self, name_or_folder: str | Path) -> None:
+    A `half` one multiplies in bfloat16. That is the default wherever it is faster.
+    """
+
+    def __init__(self, name_or_folder: str | Path, half: bool | None = None) -> None:
         from dwsi_ppl.features.pretrained import transformer  # JAX is slow to import
 
-        self.name, self.half = str(name_or_folder), transformer.on_accelerator()
+        self.name = str(name_or_folder)
+        self.half = transformer.has_bfloat16() if half is None else half
         folder, path = hub.find(self.name, hub.SAFETENSORS, checkpoint.checked_config)
         try:
             self.network = transformer.Transformer(path, self.half)
@@ -37,7 +41,7 @@ class LanguageModel:
         files = hub.digests(tokenisers.files(folder)) + of_weights + hub.digests([config])
         self.weights, self.fingerprint = of_weights.hex(), hub.fingerprint(_RECIPE, files)
         # So many texts are read between two writes to the cache, which an interruption keeps.
-        self.chunk = 8192 if self.half else 384
+        self.chunk = 8192 if transformer.on_accelerator() else 384
 
     @property
     def mask(self) -> int | None:

@@ -59,6 +59,12 @@ def on_accelerator() -> bool:
     return jax.default_backend() != "cpu"
 
 
+def has_bfloat16() -> bool:
+    """Whether the device has instructions for it. Only Linux tells that of a processor."""
+    features = Path("/proc/cpuinfo")
+    return on_accelerator() or (features.exists() and b"avx512_bf16" in features.read_bytes())
+
+
 class Transformer:
     """A checkpoint on JAX's default device. A text's states depend on no other text.
 
