@@ -10,13 +10,13 @@ overall share. So each draw gives the uses weights g ~ Gamma(1), and finds by EM
 import numpy as np
 from scipy.special import softmax
 
-from dwsi_ppl.arrays import NO_LABEL, normalised
+from dwsi_ppl.arrays import NO_LABEL, normalised, one_hot
 from dwsi_ppl.inference.naive_bayes import Folds
 from dwsi_ppl.inference.problem import Problem
 from dwsi_ppl.inference.shares import likelihood
 
 _EM_STEPS = 6
-_FOLDS, _RECOUNTS = 8, 4
+_FOLDS = 8
 
 
 def main_sense_likelihoods(probabilities: np.ndarray, uses: Problem) -> np.ndarray:
@@ -24,16 +24,13 @@ def main_sense_likelihoods(probabilities: np.ndarray, uses: Problem) -> np.ndarr
 
     The model's words for a sense lack those that its uses borrow from other senses, and would make
     every use look clearer than it is. So they are counted again, from the uses that have the sense.
+    Each use counts whole for its main sense, since its parts would make a small sense look larger.
     """
     # A use's fold follows from its words, so that the order of the uses does not matter.
     folds = Folds.of(uses.words, uses.vocabulary_size, uses.words.sum(1) % _FOLDS)
-    is_labelled = uses.labels != NO_LABEL
-    for _ in range(_RECOUNTS):
-        logs = folds.log_likelihoods(probabilities.reshape(len(uses), -1), smoothing=1)
-        likelihoods = softmax(logs.reshape(probabilities.shape), axis=-1)
-        likelihoods[is_labelled] = probabilities[is_labelled]
-        probabilities = normalised(likelihoods * probabilities.mean(0))
-    return likelihoods
+    main = one_hot(probabilities.argmax(-1), probabilities.shape[-1])
+    logs = folds.log_likelihoods(main.reshape(len(uses), -1), smoothing=1).reshape(main.shape)
+    return np.where((uses.labels != NO_LABEL)[:, None, None], probabilities, softmax(logs, axis=-1))
 
 
 def share_draws(
