@@ -1,6 +1,7 @@
 """Running a sampler in rounds, until its chains have mixed.
 
-Chains that have not mixed are run twice as long, and thinned to the same number of draws. So only a
+If chains have not mixed, their first round becomes warm-up, since only later ones can jump between
+modes. Then they run twice as long each time, and are thinned to the same number of draws. So only a
 hard target pays for its difficulty, and every target's posterior has one size.
 """
 
@@ -14,7 +15,7 @@ from dwsi_ppl.inference import mixing
 from dwsi_ppl.settings import Settings
 
 ROUND = 100  # A program makes so many draws for each chain.
-_THINNINGS = 1, 2, 4, 8
+_STAGES = (0, 1), (1, 1), (1, 2), (1, 4), (1, 8), (1, 16)  # Rounds of warm-up, and the thinning.
 
 
 class Draws(NamedTuple):
@@ -34,13 +35,13 @@ def until_mixed(advance: Advance, targets: int, settings: Settings) -> list[Draw
     rounds: list[list[Draws]] = [[] for _ in unmixed]
     kept: dict[int, Draws] = {}
     can_be_enough = settings.restarts * settings.draws >= 2 * rules.ess
-    for thinning in _THINNINGS:
-        while unmixed and done * ROUND < thinning * settings.draws:
+    for warm_up, thinning in _STAGES:
+        while unmixed and (done - warm_up) * ROUND < thinning * settings.draws:
             done += 1
             for number, drawn in zip(unmixed, advance(unmixed, done), strict=True):
                 rounds[number].append(drawn)
         kept |= {n: _thinned(rounds[n], thinning, settings.draws) for n in unmixed}
-        if not can_be_enough or thinning == _THINNINGS[-1]:
+        if not can_be_enough:
             break
         unmixed = [n for n in unmixed if not mixing.is_enough(kept[n].sites, rules)]
     return [kept[number] for number in range(targets)]

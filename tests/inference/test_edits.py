@@ -103,7 +103,7 @@ def test_the_concentration_moves_the_number_of_senses_of_an_ambiguous_target(tmp
 
 
 def test_a_fit_whose_objective_got_worse_is_not_converged(tmp_path, dwsi):
-    wild = "OPTIONS = Options(learning_rate=3.0, tolerance=99.0)\n"
+    wild = "OPTIONS = Options(learning_rate=2.0, tolerance=99.0)\n"
     model = edited(tmp_path, "neo", WORD_PRIOR, "LogisticNormal(0.0, 9.0, data.vocabulary)", wild)
     USES.to_csv(tmp_path / "uses.csv", index=False)
     done = dwsi("fit", tmp_path / "uses.csv", "--model", model, "--out", tmp_path / "run")

@@ -31,7 +31,7 @@ def test_a_site_is_as_bad_as_its_worst_number_and_constants_are_left_out():
 
 @pytest.mark.parametrize("draws", [100, 250])
 def test_only_chains_that_have_not_mixed_run_on(draws):
-    whole, asked = [chains(c, draws=2000) for c in (0.0, 0.9, 0.9999)], [0, 0, 0]
+    whole, asked = [chains(c, draws=5000) for c in (0.0, 0.9, 0.9999)], [0, 0, 0]
 
     def advance(numbers, done):
         for number in numbers:
@@ -40,6 +40,6 @@ def test_only_chains_that_have_not_mixed_run_on(draws):
         return [rounds.Draws({"x": x}, x, x) for x in parts]
 
     drawn = rounds.until_mixed(advance, 3, settings := Settings(draws=draws))
-    assert -(-draws // 100) == asked[0] < asked[1] <= asked[2] == 8 * draws // 100
+    assert -(-draws // 100) == asked[0] < asked[1] <= asked[2] == 1 + 16 * draws // 100
     assert [mixing.is_enough(d.sites, settings.rules.verdict) for d in drawn] == [True, True, False]
     assert all(d.shares.shape == (4, draws) for d in drawn)

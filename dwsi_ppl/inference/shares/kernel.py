@@ -1,10 +1,12 @@
 """One step of Metropolis-within-Gibbs on the share sites, under the model's own density.
 
-A step moves all the `paths` together by Hamiltonian Monte Carlo (hamiltonian.py), and then gives
-every one of the `scalars` a slice update (slices.py). density.py defines the two.
+A step moves all the `paths` together by Hamiltonian Monte Carlo (hamiltonian.py), gives every one
+of the `scalars` a slice update (slices.py), and then tries to take both to another mode (jumps.py).
+density.py defines the two.
 """
 
 from collections.abc import Sequence
+from math import prod
 from typing import NamedTuple
 
 import jax
@@ -15,8 +17,10 @@ from jaxtyping import Array
 from dwsi_ppl.inference.device.batches import stack
 from dwsi_ppl.inference.device.exports import exportable
 from dwsi_ppl.inference.padding import AnyArray, pad_to
-from dwsi_ppl.inference.shares import hamiltonian, slices
+from dwsi_ppl.inference.rounds import ROUND
+from dwsi_ppl.inference.shares import hamiltonian, jumps, slices
 from dwsi_ppl.inference.shares.density import Density, layout, length
+from dwsi_ppl.inference.shares.jumps import Modes
 from dwsi_ppl.inference.shares.likelihood import Cells
 from dwsi_ppl.inference.shares.preconditioner import Preconditioner, precondition
 from dwsi_ppl.inference.shares.slices import PseudoTarget
@@ -35,6 +39,8 @@ class SamplerState(NamedTuple):
     mean_paths: AnyArray
     pseudo_target: PseudoTarget
     angle: AnyArray  # [chains]
+    recent: tuple[AnyArray, AnyArray]  # The last run's scalars and paths, [chains x ROUND, numbers]
+    has_a_round: AnyArray  # Whether those are all real. Fewer draws cannot show the modes.
 
     @classmethod
     def initial(cls, plan: Plan, strata: Strata, chains: int) -> "SamplerState":
@@ -42,14 +48,18 @@ class SamplerState(NamedTuple):
         scalars, paths = (np.zeros(length(part), "f4") for part in (sites.scalars, sites.paths))
         angle = np.full(chains, hamiltonian.WIDEST_ANGLE / 2, np.float32)
         first, deviation = np.tile(scalars, (chains, 1)), np.tile(paths, (chains, 1))
-        return cls(first, deviation, paths, PseudoTarget.wide(scalars), angle)
+        recent = first.repeat(ROUND, 0), deviation.repeat(ROUND, 0)
+        pseudo_target = PseudoTarget.wide(scalars)
+        return cls(first, deviation, paths, pseudo_target, angle, recent, np.array(False))
 
     @classmethod
     def after(cls, draws: "Position", kept: Array, last: "Position") -> "SamplerState":
         """From the chains' `draws` [chains, draws, ...], of which only the `kept` are real."""
         mean_paths = draws.paths.mean((0, 1), where=kept[:, None])
         pseudo_target = PseudoTarget.like(draws.scalars, kept)
-        return cls(last.scalars, last.deviation, mean_paths, pseudo_target, last.angle)
+        recent = jax.lax.collapse(draws.scalars, 0, 2), jax.lax.collapse(draws.paths, 0, 2)
+        adapted = mean_paths, pseudo_target, last.angle, recent, kept.all()
+        return cls(last.scalars, last.deviation, *adapted)
 
 
 class Setup(NamedTuple):
@@ -101,6 +111,7 @@ class Kernel(NamedTuple):
     density: Density
     laplace: Preconditioner  # It has the mean of the restarts' centres.
     centres: Array  # [restarts, numbers]: each one's own, as a value of z
+    modes: Modes
 
     @classmethod
     def of(cls, plan: Plan, setup: Setup) -> "Kernel":
@@ -108,11 +119,14 @@ class Kernel(NamedTuple):
         laplace = precondition(density, state.scalars[0], state.mean_paths, setup.cells)
         centre = laplace.centre.mean(0)
         centres = jax.vmap(laplace.standardise)(laplace.centre - centre)
-        return cls(setup, density, laplace._replace(centre=centre), centres)
+        laplace, (scalars, paths) = laplace._replace(centre=centre), state.recent
+        z = jax.vmap(lambda x, y: laplace.standardise(y - laplace.mean(density, x)))(scalars, paths)
+        return cls(setup, density, laplace, centres, Modes.fitted(scalars, z, setup.moves.any(0)))
 
     @property
     def noise_size(self) -> int:
-        return self._slice_noise + self._proposals * (len(self.laplace.anchor) + 2)
+        of_paths = self._proposals * (len(self.laplace.anchor) + 2)
+        return prod(jumps.NOISE) + self._slice_noise + of_paths
 
     @property
     def _slice_noise(self) -> int:
@@ -137,7 +151,8 @@ class Kernel(NamedTuple):
     ) -> Position:
         """The `cells` must be near this `restart`'s in the setup, about whose centre paths turn."""
         density, laplace, centre = self.density, self.laplace, self.centres[restart]
-        for_scalars, for_paths = jnp.split(noise, [self._slice_noise])
+        ends = np.cumsum([prod(jumps.NOISE), self._slice_noise])
+        for_jumps, for_scalars, for_paths = jnp.split(noise, ends)
         mean = at.paths - at.deviation
 
         def update_paths(proposal: int, at: Position) -> Position:
@@ -156,7 +171,7 @@ class Kernel(NamedTuple):
         at = at._replace(diverged=jnp.array(False))
         if len(at.z):
             at = jax.lax.fori_loop(0, self._proposals, update_paths, at)
-        scalars, deviation = at.scalars, laplace.scale(at.z)
+        scalars, z, deviation = at.scalars, at.z, laplace.scale(at.z)
         if len(scalars):
             scalars = slices.step(
                 for_scalars.reshape(len(self.setup.moves), -1),
@@ -165,5 +180,16 @@ class Kernel(NamedTuple):
                 self.setup.state.pseudo_target,
                 self.setup.moves,
             )
+            scalars, z = jumps.step(
+                for_jumps.reshape(jumps.NOISE),
+                lambda x, z: density.log_posterior(
+                    x, laplace.mean(density, x) + laplace.scale(z), cells
+                ),
+                scalars,
+                z,
+                self.modes,
+                jumps.NOISE[0] * self.setup.state.has_a_round,
+            )
+            deviation = laplace.scale(z)
         paths = laplace.mean(density, scalars) + deviation
-        return at._replace(scalars=scalars, paths=paths, deviation=deviation)
+        return at._replace(scalars=scalars, paths=paths, deviation=deviation, z=z)
