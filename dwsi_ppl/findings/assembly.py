@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 def assemble(target: Target, posterior: "Posterior") -> Senses:
-    """The `posterior` covers the uses that have a known word."""
+    """The `posterior` covers the uses that have a known word. It takes its senses for granted."""
     model, known, count = posterior.model, target.known, posterior.share_draws.shape[-1]
     shares = posterior.share_draws.mean((0, 1), dtype=float).astype(np.float32)
 
@@ -37,7 +37,7 @@ def assemble(target: Target, posterior: "Posterior") -> Senses:
         start_draws=_start_draws(target, model),
         word_probs=posterior.word_probs,
         restart_labels=labels_of_uses(posterior.restart_labels),
-        count_probabilities=posterior.count_probabilities,
+        count_probabilities=np.eye(count)[-1],
         subsenses=None if posterior.subsenses is None else labels_of_uses(posterior.subsenses),
     )
 

@@ -5,6 +5,7 @@ from scipy.special import entr
 
 from dwsi_ppl.arrays import likeness, normalised
 from dwsi_ppl.features.time_units import Unit
+from dwsi_ppl.findings import doubt
 from dwsi_ppl.findings.cues import drift
 from dwsi_ppl.findings.language import Language
 from dwsi_ppl.findings.target import INTERVAL, Target
@@ -25,7 +26,7 @@ def change(target: Target, before: Span = None, after: Span = None) -> tuple[flo
     if (times := _times(target, before, after)) is None:
         return None
     weights = times * target.period_uses
-    shares = weights / weights.sum(1, keepdims=True) @ target.senses.share_draws
+    shares = weights / weights.sum(1, keepdims=True) @ doubt.share_draws(target)
     divergence = entr(shares.mean(-2)).sum(-1) - entr(shares).sum(-1).mean(-1)
     distances = np.sqrt(divergence.clip(0) / np.log(2))
     return tuple(np.quantile(distances, (0.5, *INTERVAL)).tolist())

@@ -17,12 +17,14 @@ from dwsi_ppl.findings.target import Target
 from dwsi_ppl.rules import OnsetRules, Rules
 
 NEW_SENSE, NEW_WORD, TOPIC, ERA, THIN = "new sense", "new word", "topic", "era", "too thin"
+DOUBTFUL = "doubtful"
 
 IS_DRIFT = "follows the general drift of the language"
 MAY_BE_DRIFT = "general drift of the language was not ruled out"
 TOO_NARROW = "rests on one or two documents, or on a repeated sentence"
 TOO_THIN = "the early data is too thin to tell"
 PART_OF_ANOTHER = "is a topic within another new sense"
+MAY_BE_PART = "may be only part of another sense"
 BY_FREQUENCY = "dated by the word's frequency"
 
 
@@ -70,26 +72,32 @@ def _has_distinct_meanings(target: Target) -> bool:
 def _onset(
     target: Target, sense: int, start: LateStart, rules: Rules, background: Background | None
 ) -> Onset:
-    """P(onset) = P(late start) * P(new sense | late start)."""
-    probability, note, kind_if_rejected = start.probability, "", TOPIC
-    if background and start.time is not None and probability >= rules.onset.worth_judging:
+    """P(onset) = P(late start) * P(new sense | late start).
+
+    A new sense must be a distinct one, so that probability is the most that the second can be.
+    """
+    is_new, note, kind_if_rejected = 1.0, "", TOPIC
+    if background and start.time is not None and start.probability >= rules.onset.worth_judging:
         if (seen := cues(target, sense, start.time, background.language)) is None:
             note = "" if _has_distinct_meanings(target) else MAY_BE_DRIFT
         elif _has_distinct_meanings(target):
-            probability *= expit(log_odds(seen, rules.novelty.by_own_vectors))
+            is_new = expit(log_odds(seen, rules.novelty.by_own_vectors))
             kind_if_rejected = THIN
         else:
-            probability *= background.calibration.probability(
+            is_new = background.calibration.probability(
                 log_odds(seen, weights_for(seen, rules.novelty))
             )
             kind_if_rejected = ERA if seen.is_era(rules.onset.era) else TOPIC
+    if (distinct := float(target.senses.distinct[sense])) < is_new:
+        is_new, kind_if_rejected = distinct, DOUBTFUL
+    probability = start.probability * is_new
     if start.probability < rules.onset.claim:
         note = _too_thin(target, sense, rules.onset)
         return Onset(probability, note=note, kind=THIN if note else "")
     if _documents(target, sense, start) < rules.onset.fewest_documents:
         return Onset(0.0, note=TOO_NARROW, kind=THIN)
     if probability < rules.onset.claim:
-        note = {ERA: IS_DRIFT, THIN: TOO_THIN}.get(kind_if_rejected, "")
+        note = {ERA: IS_DRIFT, THIN: TOO_THIN, DOUBTFUL: MAY_BE_PART}.get(kind_if_rejected, "")
         return Onset(probability, note=note, kind=kind_if_rejected)
     return Onset(probability, start.time, start.low, start.high, note, NEW_SENSE)
 

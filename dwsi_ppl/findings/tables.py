@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from dwsi_ppl.features.time_units import Unit, first_days
-from dwsi_ppl.findings import diagnostics, subsenses, words
+from dwsi_ppl.findings import diagnostics, doubt, subsenses, words
 from dwsi_ppl.findings.certainty import CONFIDENT
 from dwsi_ppl.findings.change import change
 from dwsi_ppl.findings.dating import late_starts
@@ -36,7 +36,7 @@ SENSES = schema(
     "target:s sense:i share:f uses:i top_words:s onset_probability:f onset_year:i onset_low:i "
     "onset_high:i onset_note:s first_use:i documents:i stability:f name:s "
     "substitutes:s late_probability:f late_year:i onset_kind:s added:b "
-    "name_probability:f phrases:s"
+    "name_probability:f phrases:s distinct_probability:f"
 )
 TARGETS = schema(
     "target:s status:s uses:i senses:i posterior:s message:s period:i senses_probability:f "
@@ -104,7 +104,7 @@ def prevalence(target: Target) -> pl.DataFrame:
         return PREVALENCE.to_frame()
     size, count = senses.shares.shape
     uses = np.tile(target.period_uses, count)
-    low, high = np.quantile(senses.share_draws, INTERVAL, axis=(0, 1))
+    low, high = np.quantile(doubt.share_draws(target), INTERVAL, axis=(0, 1))
     columns = {
         "target": target.name,
         "sense": np.repeat(senses.ids, size),
@@ -150,6 +150,7 @@ def senses(target: Target, rules: Rules, background: Background | None) -> pl.Da
                 "first_use": confident.min() if target.dated and len(confident) else None,
                 "documents": np.count_nonzero(np.bincount(target.documents[has_sense])),
                 "stability": stability[index],
+                "distinct_probability": None if fitted.part_of is None else fitted.distinct[index],
                 "name": fitted.names[index],
                 "substitutes": " ".join(
                     subsenses.substitutes(target, has_sense, ~has_sense, TOP_WORDS)

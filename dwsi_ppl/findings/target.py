@@ -43,8 +43,11 @@ class Senses:
 
     # What the search found. A use that it did not see has NO_LABEL.
     restart_labels: np.ndarray  # [restarts, uses], each in a numbering of its own
-    count_probabilities: np.ndarray  # The probability of 1, 2, ... senses.
     subsenses: np.ndarray | None = None  # [uses]: the branches below the cut, if there is a tree
+
+    # How far the senses are in doubt. See doubt.py.
+    count_probabilities: np.ndarray = field(kw_only=True)  # The probability of 1, 2, ... senses.
+    part_of: np.ndarray | None = None  # [senses, senses]: that the row's is part of the column's
 
     log_ratios: np.ndarray | None = None  # For k-hat. A built-in model's are drawn when needed.
     group_draws: np.ndarray | None = None  # [chains, draws, periods, groups, senses]
@@ -52,6 +55,11 @@ class Senses:
     name_probabilities: dict[str, float] = field(default_factory=dict)  # Of a dictionary's names.
     added: list[int] = field(default_factory=list)  # The ids that the run's earlier fit lacked.
     dropped: list[int] = field(default_factory=list)  # The ids whose uses the user leaves out.
+
+    @property
+    def distinct(self) -> np.ndarray:
+        """[senses]: the probability that each is not merely part of another."""
+        return np.ones(len(self.ids)) if self.part_of is None else 1 - self.part_of.sum(1)
 
 
 class Reprints(NamedTuple):

@@ -37,7 +37,6 @@ class Posterior:
     # What the search found. A use that it did not see has NO_LABEL.
     restart_labels: np.ndarray  # [restarts, uses], each in a numbering of its own
     subsenses: np.ndarray | None  # [uses]: the branches below the cut, if there is a tree
-    count_probabilities: np.ndarray  # The probability of 1, 2, ... senses.
 
 
 def posteriors(
@@ -136,7 +135,6 @@ def _posterior(
         convergence=[c.chain.convergence for c in chains],
         restart_labels=unshuffled(labels),
         subsenses=None if subsenses is None else unshuffled(subsenses),
-        count_probabilities=init.partitions.count_probabilities,
     )
 
 

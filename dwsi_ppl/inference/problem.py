@@ -33,7 +33,6 @@ class Stream(IntEnum):
     """Each step of a fit has random numbers of its own, so that no step disturbs another."""
 
     GRADIENT_STEPS = 1
-    SENSE_COUNT = 2
     WORD_DRAWS = 3
     SHARE_BOOTSTRAP = 4
     SHARE_MCMC = 5

@@ -8,6 +8,7 @@ import numpy as np
 
 from dwsi_ppl.arrays import normalised
 from dwsi_ppl.findings.assembly import assemble
+from dwsi_ppl.findings.doubt import with_doubt
 from dwsi_ppl.findings.target import Senses, Target
 from dwsi_ppl.inference import engine, importance
 from dwsi_ppl.inference.init.initialisation import GivenSenses
@@ -50,6 +51,8 @@ class Fitter(NamedTuple):
         posteriors = engine.infer(self.plan, problems, self.settings, given)
         found = {n: posterior for n, posterior in enumerate(posteriors) if posterior}
         senses = {n: self._senses(targets[n], problems[n], found[n]) for n in found}
+        if given is None:
+            senses = {n: with_doubt(replace(targets[n], fitted=senses[n])) for n in found}
         if self.settings.group is not None:
             uses = [self._grouped_uses(targets[n], problems[n], found[n], senses[n]) for n in found]
             for n, (shares, sites) in zip(

@@ -17,7 +17,7 @@ def plan(model, **settings):
 
 def one_sense(targets, settings):
     """A strategy for the number of senses that never finds a second."""
-    return [Choice(np.zeros(4, int), np.zeros(4), np.ones(1))] * len(targets)
+    return [Choice(np.zeros(4, int), np.zeros(4))] * len(targets)
 
 
 def problem(uses, senses="auto"):

@@ -18,7 +18,7 @@ def test_a_sense_that_the_first_search_misses_is_found_and_none_is_made_up(rare,
     uses = planted([1 - rare, rare], 5 * BLOCK)
     (fit,) = engine.infer(plan("onset"), [problem(uses)], Settings())
     truth = (uses["sense"] == "gold1").to_numpy()
-    assert fit.share_draws.shape[-1] == fit.count_probabilities.argmax() + 1 == 1 + bool(rare)
+    assert fit.share_draws.shape[-1] == 1 + bool(rare)
     assert (fit.probabilities.argmax(1) != truth).sum() <= 5
     # Its uses were moved to the front, which must not show in its share.
     assert 1 - fit.share_draws[..., 0].mean() == pytest.approx(truth.mean(), abs=0.001)

@@ -14,7 +14,6 @@ class Partitions(NamedTuple):
 
     labels: np.ndarray  # [restarts, first uses], or NO_LABEL
     senses: np.ndarray  # [restarts]: how many each has
-    count_probabilities: np.ndarray  # The probability of 1, 2, ... senses.
     subsenses: np.ndarray | None = None  # [first uses]: the best restart's branches below the cut
     order: np.ndarray | None = None  # If the uses were reordered: where each one was before.
 

@@ -17,18 +17,14 @@ import numpy as np
 from scipy.special import entr
 
 from dwsi_ppl.inference.init.search import MergeHistory, Searched
-from dwsi_ppl.inference.problem import Stream
 from dwsi_ppl.inference.words.priors import Sticks
 from dwsi_ppl.rules import CountRules
 from dwsi_ppl.settings import Settings
-
-_BOOTSTRAP_DRAWS = 100
 
 
 class Choice(NamedTuple):
     solutions: np.ndarray  # [restarts]: each one's number of clusters, less 1
     scores: np.ndarray  # [restarts]: higher for a better restart
-    probabilities: np.ndarray  # Of 1, 2, ... senses.
 
     @property
     def best(self) -> int:
@@ -38,34 +34,25 @@ class Choice(NamedTuple):
         """Each restart takes its solution with so many clusters, or else the nearest with fewer."""
         solutions = (history.reached * np.arange(history.reached.shape[1]))[:, :senses].max(1)
         held_out = history.held_out[np.arange(len(solutions)), solutions].sum(-1)
-        return Choice(solutions, held_out, self.probabilities)
+        return Choice(solutions, held_out)
 
 
 def by_evidence(searches: Sequence[Searched], settings: Settings) -> list[Choice]:
-    """The probabilities are the votes of the restarts."""
     return list(map(_by_evidence, searches))
 
 
 def by_gain(searches: Sequence[Searched], settings: Settings) -> list[Choice]:
-    """The probabilities are the votes of the restarts, in a Bayesian bootstrap of minibatches."""
     return [_by_gain(searched, settings) for searched in searches]
 
 
 def _by_evidence(searched: Searched) -> Choice:
     evidence = _evidence(searched)
-    solutions = evidence.argmax(1)
-    return Choice(solutions, evidence.max(1), np.bincount(solutions) / len(solutions))
+    return Choice(evidence.argmax(1), evidence.max(1))
 
 
 def _by_gain(searched: Searched, settings: Settings) -> Choice:
     history, rules = searched.history, settings.rules.sense_count
-    rng, batches = (
-        searched.problem.rng(settings.seed, 0, Stream.SENSE_COUNT),
-        history.held_out.shape[-1],
-    )
-    bootstrap = batches * rng.dirichlet(np.ones(batches), _BOOTSTRAP_DRAWS)
-    weights = np.vstack([np.ones(batches), bootstrap])  # The first row gives the choice itself.
-    gain = np.einsum("rsb,wb->wrs", history.held_out - history.held_out[:, :1], weights)
+    gain = (history.held_out - history.held_out[:, :1]).sum(-1)
     # This is what the model's sticks say for more senses or fewer, beyond uniform ones.
     prior = searched.priors.sticks.log_partition(history.sizes) - Sticks().log_partition(
         history.sizes
@@ -79,8 +66,7 @@ def _by_gain(searched: Searched, settings: Settings) -> Choice:
     complexity = (entropy + np.log1p(np.arange(entropy.shape[1]))) / 2
     price = np.where(history.reached, rules.price / settings.granularity * complexity, np.inf)
     net = _net_gain(searched, gain, prior, price, rules)
-    votes = net[1:].argmax(-1).ravel()
-    return Choice(net[0].argmax(1), net[0].max(1), np.bincount(votes) / len(votes))
+    return Choice(net.argmax(1), net.max(1))
 
 
 def unseen_weight(uses: int, searched: int) -> float:
@@ -95,22 +81,20 @@ def unseen_weight(uses: int, searched: int) -> float:
 def _net_gain(
     searched: Searched, gain: np.ndarray, prior: np.ndarray, price: np.ndarray, rules: CountRules
 ) -> np.ndarray:
-    """[bootstrap draws, restarts, solutions]: the quantity in this module's docstring."""
+    """[restarts, solutions]: the quantity in this module's docstring."""
     least, most = (
         searched.history.words * rules.least_gain,
         searched.history.words * rules.most_gain,
     )
-    best = gain.max((1, 2), keepdims=True)
-    net = (gain + prior) / best.clip(least, most) - price
+    net = (gain + prior) / gain.max().clip(least, most) - price
+    if net.argmax(1).any() or gain.max() >= least:
+        return net
 
     # A rare sense gains as little as noise does, and the floor would reject both. So where that
     # leaves one sense, the floor is lifted for the solutions that the marginal likelihood supports.
     evidence = _evidence(searched)
     supported = (evidence == np.maximum.accumulate(evidence, axis=1)) & (gain > 0)
-    best_supported = (gain * supported).max((1, 2), keepdims=True)
-    without_floor = (gain + prior) * supported / best_supported.clip(1e-30) - price
-    has_one_sense = ~net.argmax(2).any(1)[:, None, None]
-    return np.where(has_one_sense & (best < least) & (best_supported > 0), without_floor, net)
+    return (gain + prior) * supported / gain[supported].max() - price if supported.any() else net
 
 
 def _evidence(searched: Searched) -> np.ndarray:

@@ -83,7 +83,7 @@ def initialise_from_senses(
         )
         counts = np.append(problem.senses_wanted, labels[1:].max(1, initial=0) + 1)
         (priors,) = read_priors(plan, [uses], settings.max_senses)
-        partitions = Partitions(labels, counts, np.eye(problem.senses_wanted)[-1])
+        partitions = Partitions(labels, counts)
         return _initialisation(rows, uses, priors, partitions, settings)
 
     return list(map(initialise, problems, given))

@@ -44,8 +44,7 @@ def partitions(problem: Problem, settings: Settings) -> Partitions:
     labels = np.stack([senses for senses, _ in cuts])
     counts = labels.max(1) + 1
     restarts = np.lexsort((-agreement(labels), counts != np.quantile(counts, 0.5, method="higher")))
-    votes = np.bincount(counts - 1) / len(counts)
-    return Partitions(labels[restarts], counts[restarts], votes, subsenses=cuts[restarts[0]][1])
+    return Partitions(labels[restarts], counts[restarts], subsenses=cuts[restarts[0]][1])
 
 
 def cut(uses: Problem, settings: Settings, restart: int) -> tuple[np.ndarray, np.ndarray]:

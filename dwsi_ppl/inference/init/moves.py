@@ -12,7 +12,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
-from scipy.special import softmax, xlogy
+from scipy.special import xlogy
 
 from dwsi_ppl.arrays import normalised, one_hot
 from dwsi_ppl.inference.init.criteria import Choice, by_evidence, unseen_weight
@@ -24,7 +24,6 @@ from dwsi_ppl.settings import Settings
 
 
 def by_moves(searches: Sequence[Searched], settings: Settings) -> list[Choice]:
-    """The probabilities are the normalised evidence of the numbers of senses that were tried."""
     climbs = list(map(_Climb.of, searches, by_evidence(searches, settings)))
     stopping = Stopping(settings.max_steps, with_evidence=True)
     while moves := [(climb, some) for climb in climbs for some in climb.proposals(settings)]:
@@ -93,11 +92,5 @@ class _Climb:
         self.evidence[solution] = float(np.nan_to_num(evidence, nan=-np.inf, neginf=-np.inf))
 
     def result(self) -> Choice:
-        history = self.searched.history
-        evidence = np.array(
-            [self.evidence.get(n, -np.inf) for n in range(history.reached.shape[1])]
-        )
-        if not np.isfinite(evidence).any():
-            return self.choice
-        solutions = self.choice.with_senses(history, self.solution + 1).solutions
-        return Choice(solutions, self.choice.scores, np.trim_zeros(softmax(evidence), "b"))
+        solutions = self.choice.with_senses(self.searched.history, self.solution + 1).solutions
+        return Choice(solutions, self.choice.scores)

@@ -156,6 +156,4 @@ def _joined(common: Partitions, rare: np.ndarray, uses: int) -> Partitions:
     first_rare = labels.max(1, keepdims=True) + 1
     labels[:, places] = 0  # A restart that finds no rare sense in such a use gives it the largest.
     labels = np.where(rare == NO_LABEL, labels, first_rare + rare)
-    votes = np.bincount(rare.max(1) + 1) / len(rare)
-    count_probabilities = np.convolve(common.count_probabilities, votes)
-    return Partitions(labels, np.maximum(labels.max(1) + 1, 1), count_probabilities, order=order)
+    return Partitions(labels, np.maximum(labels.max(1) + 1, 1), order=order)

@@ -44,4 +44,4 @@ def _partitions(plan: Plan, searched: Searched, choice: Choice) -> Partitions:
         choice = choice.with_senses(searched.history, senses)
     restarts = np.argsort(-choice.scores, kind="stable")
     labels = np.stack([searched.history.solution(n, choice.solutions[n]) for n in restarts])
-    return Partitions(labels, choice.solutions[restarts] + 1, choice.probabilities)
+    return Partitions(labels, choice.solutions[restarts] + 1)
