@@ -74,9 +74,8 @@ def learn(cases: list[Case]) -> Weights:
 def _regression(pairs: list[tuple[Cues, bool]]) -> dict[str, float]:
     cues = pd.DataFrame([cues for cues, _ in pairs], dtype=float)
     fit = LogisticRegression(C=10, max_iter=1000).fit(cues, [outcome for _, outcome in pairs])
-    return dict(
-        zip(["intercept", *pairs[0][0]], np.append(fit.intercept_, fit.coef_).tolist(), strict=True)
-    )
+    weights = np.append(fit.intercept_, fit.coef_).tolist()
+    return dict(zip(["intercept", *pairs[0][0]], weights, strict=True))
 
 
 def reliability(cases: list[Case], weights: Weights) -> pd.DataFrame:

@@ -11,7 +11,7 @@ from dwsi_ppl.corrections.numbering import EarlierSenses, new_ids
 from dwsi_ppl.corrections.propagation import Guidance, propagate
 from dwsi_ppl.errors import InputError
 from dwsi_ppl.findings.target import Senses, Target
-from dwsi_ppl.inference.init import slots
+from dwsi_ppl.inference.init import places
 from dwsi_ppl.inference.init.initialisation import GivenSenses
 from dwsi_ppl.runtime.fitter import Fitter
 from dwsi_ppl.runtime.preparation import problem_of
@@ -32,7 +32,7 @@ def refitted(fitter: Fitter, target: Target, guidance: Guidance) -> Target:
         labels = _components(start, ids)[target.known]
         # From here on, component n is the sense ids[n].
         ids = ids[
-            slots.best_order(fitter.plan, problem_of(target), labels, len(ids), fitter.settings)
+            places.best_order(fitter.plan, problem_of(target), labels, len(ids), fitter.settings)
         ]
         observed = _components(guidance.labels, ids)
         labelled = replace(target, observed=observed, senses_wanted=len(ids), fitted=None)

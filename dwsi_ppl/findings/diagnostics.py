@@ -27,6 +27,10 @@ class Verdict(NamedTuple):
 
 
 def verdict(target: Target, rules: VerdictRules) -> Verdict:
+    return _verdict(target, rules, [*_faults_of_sampling(target, site_mixing(target), rules)])
+
+
+def _verdict(target: Target, rules: VerdictRules, faults: list[Verdict]) -> Verdict:
     best = target.senses.convergence[0]
     agreement, stabilities = stability(target)
     pairs = zip(target.senses.ids, stabilities, strict=True)
@@ -41,16 +45,18 @@ def verdict(target: Target, rules: VerdictRules) -> Verdict:
         return Verdict("unstable", f"Other restarts do not find {which}. Read the uses first.")
     if len(stabilities) > 1 and best.held_out_gain <= 0:
         return Verdict("weak", "These senses predict unseen uses no better than one sense does.")
-    if fault := next(_faults_of_sampling(target, rules), None):
-        return fault
+    if faults:
+        return faults[0]
     if np.isnan(agreement):
         return Verdict("unchecked", "One restart has none to agree with. Raise --restarts.")
     return Verdict("healthy", "The fit converged, its restarts agree, and its chains mixed.")
 
 
-def _faults_of_sampling(target: Target, rules: VerdictRules) -> Iterator[Verdict]:
+def _faults_of_sampling(
+    target: Target, sites: dict[str, Mixing], rules: VerdictRules
+) -> Iterator[Verdict]:
     chains, draws = target.senses.share_draws.shape[:2]
-    poor = {name: site for name, site in site_mixing(target).items() if not site.is_enough(rules)}
+    poor = {name: site for name, site in sites.items() if not site.is_enough(rules)}
     if poor and chains > 1:
         worst = sorted(poor, key=lambda name: poor[name].ess)[:_MOST_NAMED]
         figures = (f"'{n}' (R-hat {poor[n].r_hat:.2f}, ESS {poor[n].ess:.0f})" for n in worst)
@@ -92,8 +98,9 @@ def diagnose(target: Target, rules: VerdictRules) -> dict[str, Any]:
         target.senses.log_ratios,
         site_mixing(target),
     )
+    faults = [*_faults_of_sampling(target, sites, rules)]
     row = {
-        **verdict(target, rules)._asdict(),
+        **_verdict(target, rules, faults)._asdict(),
         **{name: getattr(best, name) for name in _OF_CONVERGENCE},
         "agreement": stability(target)[0],
         "r_hat": max((site.r_hat for site in sites.values()), default=np.nan),
@@ -103,8 +110,8 @@ def diagnose(target: Target, rules: VerdictRules) -> dict[str, Any]:
         "k_hat": np.nan if ratios is None else arviz_stats.k_hat(ratios),
         **predictive_check(target),
     }
-    faults = [f.advice for f in _faults_of_sampling(target, rules) if f.advice != row["advice"]]
-    return row | {"note": "\n".join([*faults, *_notes(row)])}
+    unnamed = [fault.advice for fault in faults if fault.advice != row["advice"]]
+    return row | {"note": "\n".join([*unnamed, *_notes(row)])}
 
 
 def _notes(row: dict[str, Any]) -> Iterator[str]:

@@ -70,7 +70,7 @@ def _words_and_shares_in_turn(
     words say of each use, and the words are not fitted again.
     """
     strata = [
-        Strata.of(plan, t.uses, plan.slots(t.uses, t.senses, settings.max_senses)) for t in tasks
+        Strata.of(plan, t.uses, plan.places(t.uses, t.senses, settings.max_senses)) for t in tasks
     ]
 
     def share_tasks(fitted: list[list[Chain]], states: Sequence[SamplerState]) -> list[ShareTask]:
@@ -97,15 +97,15 @@ def _words_and_shares_in_turn(
 def _cells(plan: Plan, problem: Problem, strata: Strata, chain: Chain) -> likelihood.Cells:
     """What the uses that a chain has scored say of the shares."""
 
-    def with_empty_slot(table: np.ndarray) -> np.ndarray:
+    def with_empty_place(table: np.ndarray) -> np.ndarray:
         return np.pad(table, ((0, 0), (0, strata.senses.sum() - table.shape[1])))
 
     uses = problem.take(slice(len(chain.probabilities)))
-    probabilities = with_empty_slot(np.fmax(chain.probabilities, 0))  # A diverged chain has NaN.
+    probabilities = with_empty_place(np.fmax(chain.probabilities, 0))  # A diverged chain has NaN.
     weights = likelihood.use_weights(probabilities, uses.period, uses.document)
-    period, shares = strata.of_use[: len(uses)], with_empty_slot(chain.shares[strata.period])
+    period, shares = strata.of_use[: len(uses)], with_empty_place(chain.shares[strata.period])
     if chain.occurs is not None:
-        tokens, occurs = probabilities * uses.lengths[:, None], with_empty_slot(chain.occurs)
+        tokens, occurs = probabilities * uses.lengths[:, None], with_empty_place(chain.occurs)
         return likelihood.of_urn(tokens, occurs, shares, period, weights, uses.words.shape[1])
     # The shares come from the pilot run, which saw only the first block.
     expected_uses = np.bincount(period[:BLOCK], weights[:BLOCK], len(shares))[:, None] * shares

@@ -66,7 +66,7 @@ class _Target(NamedTuple):
     @classmethod
     def of(cls, plan: Plan, task: WordTask, best: Chain, settings: Settings) -> "_Target":
         uses = task.uses
-        strata = Strata.of(plan, uses, plan.slots(uses, task.senses, settings.max_senses))
+        strata = Strata.of(plan, uses, plan.places(uses, task.senses, settings.max_senses))
         periods = padded_periods(uses)
         shape = Shape(round_up(len(uses), 1024, 2), round_up(uses.vocabulary_size, 256, 4), periods)
         documents = None if "document" in plan.extras else uses.document

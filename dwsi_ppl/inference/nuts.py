@@ -72,10 +72,10 @@ def _resampled(
     plan: Plan, uses: Problem, fitted: ChainDraws, number: int, settings: Settings
 ) -> ChainDraws:
     mask, draws = np.ones(len(fitted.chain.order), bool), settings.draws
-    slots = plan.slots(uses, len(mask), settings.max_senses)
+    places = plan.places(uses, len(mask), settings.max_senses)
     sites, shares, diverged = run(
         _sample,
-        (plan, draws, slots),
+        (plan, draws, places),
         plan.data(uses, uses.unpadded_shape, mask),
         _first_values(plan, uses, fitted),
         uses.jax_seed(settings.seed, number, Stream.NUTS),
@@ -141,7 +141,7 @@ class _NutsThenSlices(NUTS):
 
 
 class _without_empty_slot(Messenger):
-    """Integrate the empty slot out of a use's `proportions`, since it is too tiny to sample."""
+    """Integrate the empty place out of a use's `proportions`, since it is too tiny to sample."""
 
     def __init__(self, fn: ModelFunction, has_uses: Array) -> None:
         super().__init__(fn)
@@ -160,12 +160,12 @@ class _without_empty_slot(Messenger):
 
 
 def _sample(
-    plan: Plan, draws: int, slots: int, data: Data, first: dict[str, Array], seed: Array
+    plan: Plan, draws: int, places: int, data: Data, first: dict[str, Array], seed: Array
 ) -> tuple[Any, ...]:
     """The program. It returns each draw's sites and shares, and whether it diverged."""
     model, periods = plan.with_proportions, jnp.arange(len(data.periods))
-    at_first, has_uses = trace_with(model, data, first), jnp.arange(slots) < len(data.senses)
-    data = data._replace(senses=jnp.ones(slots, bool))
+    at_first, has_uses = trace_with(model, data, first), jnp.arange(places) < len(data.senses)
+    data = data._replace(senses=jnp.ones(places, bool))
     if plan.has_urn:
         model = _without_empty_slot(model, has_uses)
     one_use_per_period = map_uses(lambda rows: rows[0 * periods], data)._replace(period=periods)
@@ -173,7 +173,7 @@ def _sample(
     def potential(free: dict[str, Array]) -> Array:
         trace = trace_at(model, data, free)
         words = distribution(trace["words"])
-        words.word_probs *= has_uses[:, None]  # An empty slot gives no word.
+        words.word_probs *= has_uses[:, None]  # An empty place gives no word.
         shared, per_use = log_density(trace)
         if isinstance(model, _without_empty_slot):
             per_use += model.log_prob(data.present.sum(1))
@@ -193,11 +193,11 @@ def _sample(
         is_logits = isinstance(transform(site), MaskedSoftmax)
         return free - free.mean(-1, keepdims=True) if is_logits else free
 
-    def with_empty_slot(free: Array, site: Site) -> Array:
+    def with_empty_place(free: Array, site: Site) -> Array:
         return jnp.zeros(unconstrained_shape(site)).at[tuple(map(slice, free.shape))].set(free)
 
     sites = latents(trace_at(model, data, {}))
-    start = {n: with_empty_slot(unconstrained(at_first[n]), site) for n, site in sites.items()}
+    start = {n: with_empty_place(unconstrained(at_first[n]), site) for n, site in sites.items()}
     sliced = [n for n in (*plan.roles.shares, *plan.roles.discrete) if is_scalar(plan, n)]
     kernel = _NutsThenSlices(potential, sorted({*sliced}))
     mcmc = MCMC(

@@ -68,7 +68,7 @@ class Fitter(NamedTuple):
 
     def _senses(self, target: Target, problem: Problem, posterior: Posterior) -> Senses:
         senses = assemble(target, posterior)
-        if self.source.is_built_in:
+        if self.plan.is_built_in:
             return senses
         # A run holds no code, so what needs the user's model cannot wait until it is asked for.
         ratios = importance.log_ratios(self.plan, posterior.model, problem, self.settings)

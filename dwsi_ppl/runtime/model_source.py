@@ -30,10 +30,6 @@ class ModelSource(NamedTuple):
     file: str | None = None
     code: bytes = b""  # The file's content.
 
-    @property
-    def is_built_in(self) -> bool:
-        return self.name in MODELS
-
     def plan(self, settings: Settings) -> Plan:
         if folder := cache_folder("programs"):
             programs.use_cache(folder)

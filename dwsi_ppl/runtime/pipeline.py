@@ -179,7 +179,7 @@ class Pipeline:
         target = self.language_models.encode(
             target, self.settings, self.tokeniser.stop_words, progress
         )
-        if not self.fitter.source.is_built_in:
+        if not self.fitter.plan.is_built_in:
             self.fitter.source.check(self.fitter.plan, problem_of(target))
         return target
 

@@ -23,7 +23,7 @@ def words_of(data, smoothing=0.3):
         return sample("word_probs", MaskedDirichlet(smoothing, data.vocabulary))
 
 
-def test_the_commoner_sense_takes_the_slot_that_may_end_and_keeps_it_when_corrected():
+def test_the_commoner_sense_takes_the_place_that_may_end_and_keeps_it_when_corrected():
     uses, model = planted([[0.95, 0.05]] * 7 + [[0, 1]] * 3, 300), EDITS / "second_sense_ends.py"
     fit = dwsi_ppl.fit(uses, model=model, senses=2)
     for each in fit, fit.move("word", ["word-0"], 1):
@@ -32,7 +32,7 @@ def test_the_commoner_sense_takes_the_slot_that_may_end_and_keeps_it_when_correc
 
 
 @pytest.mark.parametrize("gold", [0, 1])
-def test_a_prior_on_a_word_draws_its_sense_to_that_slot(gold):
+def test_a_prior_on_a_word_draws_its_sense_to_that_place(gold):
     def model(data):
         is_cue = jnp.arange(len(data.vocabulary)) == data.word_id(f"WORDs{gold}w0")
         word_probs = words_of(

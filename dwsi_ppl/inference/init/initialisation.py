@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dwsi_ppl.arrays import NO_LABEL, normalised, one_hot
-from dwsi_ppl.inference.init import meanings, slots
+from dwsi_ppl.inference.init import meanings, places
 from dwsi_ppl.inference.init.alignment import Partitions
 from dwsi_ppl.inference.init.search import search
 from dwsi_ppl.inference.init.sense_count import choose_senses
@@ -52,7 +52,7 @@ def initialise_by_search(
     chosen = dict(zip(by_words, choose_senses(plan, searches, settings), strict=True))
     for n, uses in enumerate(shuffled):
         found = chosen.get(n) or meanings.partitions(uses, settings)
-        chosen[n] = _in_their_slots(plan, uses, found, settings)
+        chosen[n] = _in_their_places(plan, uses, found, settings)
         if uses.meanings is not None:
             shuffled[n] = meanings.anchored(uses, chosen[n].labels[0])
     return [
@@ -61,10 +61,12 @@ def initialise_by_search(
     ]
 
 
-def _in_their_slots(plan: Plan, uses: Problem, found: Partitions, settings: Settings) -> Partitions:
+def _in_their_places(
+    plan: Plan, uses: Problem, found: Partitions, settings: Settings
+) -> Partitions:
     """The other restarts are later aligned to the best, and so follow it."""
     uses = uses if found.order is None else uses.take(found.order)
-    order = slots.best_order(plan, uses, found.labels[0], found.senses[0], settings)
+    order = places.best_order(plan, uses, found.labels[0], found.senses[0], settings)
     best = np.append(np.argsort(order), NO_LABEL)[found.labels[0]]
     return found._replace(labels=np.vstack([best, found.labels[1:]]))
 

@@ -30,7 +30,7 @@ _PILOT_DRAWS = 12
 
 class ShareTask(NamedTuple):
     uses: Problem
-    senses: int  # The strata and cells may have one more. See `Plan.slots`.
+    senses: int  # The strata and cells may have one more. See `Plan.places`.
     strata: Strata
     cells: Sequence[Cells]  # By restart.
     state: SamplerState

@@ -135,11 +135,11 @@ class Plan:
         shares = ", ".join(self.roles.shares) if self.method != "gibbs" else ""
         return f"{steps}, and MCMC for {shares}" if shares else steps
 
-    def slots(self, problem: Problem, senses: int, max_senses: int) -> int:
+    def places(self, problem: Problem, senses: int, max_senses: int) -> int:
         """How many senses the share sites are drawn for, if so many have uses.
 
         Sticks go on to the truncation, and what is left after the last sense bears on their
-        hyperparameters and on an urn. One empty slot then stands for all the remaining ones.
+        hyperparameters and on an urn. One empty place then stands for all the remaining ones.
         """
         is_truncated_here = senses >= max_senses or (problem.senses_wanted and not self.mixed)
         rest_matters = self.mixed or "sticks" not in self.roles.roots

@@ -1,4 +1,4 @@
-"""Which cluster takes which slot, in a model whose senses are not exchangeable.
+"""Which cluster takes which place, in a model whose senses are not exchangeable.
 
 If a prior lets only the second sense die, the dying cluster must be second, and no sampler would
 carry it there. So with the uses' senses held fixed, we climb by swaps of two clusters on
@@ -40,7 +40,7 @@ _STEPS = 4 * WARM_UP
 def best_order(
     plan: Plan, uses: Problem, labels: np.ndarray, senses: int, settings: Settings
 ) -> np.ndarray:
-    """The cluster for each slot, given the `labels` of the first uses. Some may have NO_LABEL."""
+    """The cluster for each place, given the `labels` of the first uses. Some may have NO_LABEL."""
     order = tuple(range(senses))
     if plan.is_built_in or senses == 1:
         return np.array(order)
