@@ -9,7 +9,7 @@ import pandas as pd
 from jaxtyping import Array
 from numpyro import handlers
 
-from dwsi_ppl.arrays import normalised, sums
+from dwsi_ppl.arrays import normalised, sums, word_counts
 from dwsi_ppl.inference.device import programs
 from dwsi_ppl.inference.problem import Problem
 from dwsi_ppl.inference.structure.traces import distribution, is_per_use
@@ -19,7 +19,7 @@ from dwsi_ppl.runtime.model_source import ModelSource, find_model
 from dwsi_ppl.settings import MOST_SENSES, Settings, whole_number
 
 FIRST_YEAR = 2000
-_USES_OF_A_DOCUMENT = 5
+_USES_OF_A_DOCUMENT, _ROUNDS = 5, 3
 
 
 class PriorDraw(NamedTuple):
@@ -94,10 +94,13 @@ def prior_draw(source: ModelSource, blank: Problem, senses: int, seed: int) -> P
         within_period = np.arange(len(blank)) // (_USES_OF_A_DOCUMENT * blank.period_count)
         blank = replace(blank, document=within_period * blank.period_count + blank.period)
     data = plan.data(blank, blank.unpadded_shape, np.ones(senses, bool))
-    even: Any = np.full(blank.vocabulary_size, 1 / blank.vocabulary_size, np.float32)
-    words, of_tokens, sites, *mixture = programs.run(
-        _draw, (source.model,), data._replace(frequency=even), seed
-    )
+    # A model may read the words' own frequencies. The same seed brings those to a fixed point.
+    frequency: Any = np.full(blank.vocabulary_size, 1 / blank.vocabulary_size, np.float32)
+    for _ in range(_ROUNDS):
+        words, of_tokens, sites, *mixture = programs.run(
+            _draw, (source.model,), data._replace(frequency=frequency), seed
+        )
+        frequency = normalised(word_counts(words, len(frequency))).astype(np.float32)
     main = np.eye(senses)[of_tokens].sum(1).argmax(1)
     return PriorDraw(replace(blank, words=words), sites, main, *mixture)
 

@@ -94,7 +94,7 @@ def share_draws(target: Target) -> np.ndarray:
     # Each sense is spurious in its own random part of the draws, of just the right size.
     count, senses = draws.shape[0] * draws.shape[1], len(part_of)
     ranks = np.random.default_rng(0).random((count, senses)).argsort(0) + 1
-    is_spurious = ranks.reshape(*draws.shape[:2], senses) <= count * part_of.sum(1).clip(max=_SUREST)
+    is_spurious = (ranks <= count * part_of.sum(1).clip(max=_SUREST)).reshape(*draws.shape[:2], -1)
     return draws @ np.where(is_spurious[..., None], part_of > 0, np.eye(senses, dtype=bool))
 
 
