@@ -104,9 +104,9 @@ def _cells(plan: Plan, problem: Problem, strata: Strata, chain: Chain) -> likeli
     probabilities = with_empty_place(np.fmax(chain.probabilities, 0))  # A diverged chain has NaN.
     weights = likelihood.use_weights(probabilities, uses.period, uses.document)
     period, shares = strata.of_use[: len(uses)], with_empty_place(chain.shares[strata.period])
-    if chain.occurs is not None:
-        tokens, occurs = probabilities * uses.lengths[:, None], with_empty_place(chain.occurs)
-        return likelihood.of_urn(tokens, occurs, shares, period, weights, uses.words.shape[1])
+    if chain.drawn is not None:
+        tokens = with_empty_place(chain.drawn)
+        return likelihood.of_urn(tokens, shares, period, weights, uses.words.shape[1])
     # The shares come from the pilot run, which saw only the first block.
     expected_uses = np.bincount(period[:BLOCK], weights[:BLOCK], len(shares))[:, None] * shares
     return likelihood.of_one_sense(probabilities, shares, period, weights, expected_uses)

@@ -37,7 +37,7 @@ from dwsi_ppl.inference.shares.slices import PseudoTarget
 from dwsi_ppl.inference.shares.strata import Strata, mean_by_period, padded_periods
 from dwsi_ppl.inference.structure.plan import Plan
 from dwsi_ppl.inference.structure.traces import distribution, trace_with
-from dwsi_ppl.inference.words import conditional
+from dwsi_ppl.inference.words import conditional, token_senses
 from dwsi_ppl.inference.words.chain import Chain
 from dwsi_ppl.inference.words.collapsed import WordTask
 from dwsi_ppl.models import Data
@@ -148,7 +148,7 @@ def _arguments(plan: Plan, target: _Target, state: _State) -> Job:
     senses = one_hot(state.senses[: len(uses)], shares.shape[1])
     if plan.mixed:
         tokens, slots = (senses * (uses.words != EMPTY)[..., None]).sum(1), uses.words.shape[1]
-        cells = likelihood.of_urn(tokens, 1.0 * (tokens > 0), shares, strata.of_use, weights, slots)
+        cells = likelihood.of_urn(tokens, shares, strata.of_use, weights, slots)
     else:
         counts = sums(strata.of_use, weights[:, None] * senses[:, 0], len(shares))
         cells = likelihood.of_counts(counts, normalised(shares))
@@ -258,25 +258,11 @@ def _sweeps(
 def _new_senses(plan: Plan, key: Array, view: Any, senses: Array) -> Array:
     """From the model's distribution of the words. An urn draws each token given the others."""
     levels, words = jax.random.uniform(key, senses.T.shape), view.data.words
-
-    def choice(level: Array, weights: Array) -> Array:
-        totals = weights.cumsum(-1)
-        return (level[:, None] * totals[:, -1:] >= totals[:, :-1]).sum(-1).astype(senses.dtype)
-
     if not plan.mixed:
-        return choice(levels[0], view.sense_probs(words))[:, None]
-
-    def held(sense: Array, present: Array) -> Array:
-        return jax.nn.one_hot(sense, len(view.data.senses)) * present[..., None]
-
-    def reseat(counts: Array, token: tuple[Array, ...]) -> tuple[Array, Array]:
-        level, probs, present, old = token
-        others = counts - held(old, present)
-        new = choice(level, (others + view.mixture) * probs)
-        return others + held(new, present), new
-
-    tokens = levels, view.token_probs(words), view.data.present.T, senses.T
-    return jax.lax.scan(reseat, held(senses, view.data.present).sum(1), tokens)[1].T
+        return token_senses.choice(levels[0], view.sense_probs(words))[:, None].astype(senses.dtype)
+    tokens = jax.nn.one_hot(senses.T, len(view.data.senses)) * view.data.present.T[..., None]
+    tokens = token_senses.redrawn(levels[None], view.mixture, view.token_probs(words), tokens)
+    return tokens.argmax(-1).T.astype(senses.dtype)
 
 
 def _cell_weights(

@@ -23,9 +23,9 @@ from dwsi_ppl.inference.padding import BLOCK, AnyArray, Shape
 from dwsi_ppl.inference.problem import Problem, map_uses
 from dwsi_ppl.inference.structure.plan import Plan
 from dwsi_ppl.inference.structure.traces import Trace, distribution, prior_shares, trace_with
-from dwsi_ppl.inference.words import guides
+from dwsi_ppl.inference.words import guides, token_senses
 from dwsi_ppl.models import Data
-from dwsi_ppl.models.likelihoods import Urn, urn
+from dwsi_ppl.models.likelihoods import Urn
 
 _BLOCKS = 4  # A job has this many blocks of uses, and skips those that are all padding.
 
@@ -63,16 +63,18 @@ PerUseFunction = Callable[[Plan, Point, Data], Any]  # It returns arrays with a 
 @exportable
 class UseScores(NamedTuple):
     probabilities: AnyArray  # [uses, components]
-    occurs: AnyArray  # The probability that a use has the component at all, if that is needed.
+    drawn: AnyArray  # The tokens drawn for each component, if the shares need that.
 
 
 def score_uses(plan: Plan, point: Point, data: Data) -> UseScores:
     """The model file's own answer: the `sense_probs` of its site `words`."""
-    words, occurs = distribution(traces_at(plan, point, data)[0]["words"]), None
+    words = distribution(traces_at(plan, point, data)[0]["words"])
+    probabilities, drawn = words.sense_probs(data.words), None
     if type(words) is Urn and not plan.collapsed:
-        tokens, _ = urn(words.mixture, words.token_probs(data.words), data.present.T)
-        occurs = 1 - (1 - tokens).prod(0)
-    return UseScores(words.sense_probs(data.words), occurs)
+        key, probs = jax.random.key(data.words.sum()), words.token_probs(data.words)
+        main = probabilities.argmax(-1)
+        drawn = token_senses.counts(key, words.mixture, probs, data.present.T, main)
+    return UseScores(probabilities, drawn)
 
 
 def traces_at(plan: Plan, point: Point, data: Data) -> tuple[Trace, Trace]:

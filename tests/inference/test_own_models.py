@@ -31,8 +31,8 @@ def test_the_commoner_sense_takes_the_place_that_may_end_and_keeps_it_when_corre
         assert each.prevalence.query("sense == 1 and year > 2006")["high"].max() < 0.25
 
 
-@pytest.mark.parametrize("gold", [0, 1])
-def test_a_prior_on_a_word_draws_its_sense_to_that_place(gold):
+@pytest.mark.parametrize(("gold", "inference"), [(0, "auto"), (1, "auto"), (1, "gradient")])
+def test_a_prior_on_a_word_draws_its_sense_to_that_place(gold, inference):
     def model(data):
         is_cue = jnp.arange(len(data.vocabulary)) == data.word_id(f"WORDs{gold}w0")
         word_probs = words_of(
@@ -42,7 +42,7 @@ def test_a_prior_on_a_word_draws_its_sense_to_that_place(gold):
         with plate("uses", len(data.words)):
             sample("words", OneSense(data, shares, word_probs), obs=data.words)
 
-    fit = dwsi_ppl.fit(uses := planted([0.7, 0.3], 200), model=model, senses=2)
+    fit = dwsi_ppl.fit(uses := planted([0.7, 0.3], 200), model=model, senses=2, inference=inference)
     first = int(fit.to_arviz("word").constant_data["sense_of_component"][0])
     assert gold_of_senses(fit, uses)[first] == f"gold{gold}"
 
@@ -185,3 +185,12 @@ def test_the_prior_drift_over_a_span_is_the_same_for_any_period(name, site):
         return periods * float(walk["fn"].step) ** 2
 
     assert variance(4) == pytest.approx(variance(40), rel=1e-4)
+
+
+@pytest.mark.parametrize("true", ["hdp", "neo", "onset"])
+def test_unseen_text_ranks_the_model_that_simulated_it_first(true):
+    uses = dwsi_ppl.simulate(true, uses=2000, senses=3, vocabulary=100, seed=2)
+    fits = {
+        m: dwsi_ppl.fit(uses[:1000], model=m, lm=False, window=5) for m in ("hdp", "neo", "onset")
+    }
+    assert max(fits, key=lambda m: fits[m].score(uses[1000:])["log_likelihood"].item()) == true

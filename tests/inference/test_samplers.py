@@ -1,6 +1,7 @@
 """The parts of inference, against closed forms and enumeration."""
 
 import math
+from itertools import product
 
 import jax
 import jax.numpy as jnp
@@ -19,6 +20,7 @@ from dwsi_ppl.inference.shares import hamiltonian, likelihood, preconditioner, s
 from dwsi_ppl.inference.shares.density import Density, layout
 from dwsi_ppl.inference.shares.kernel import SamplerState, Setup
 from dwsi_ppl.inference.shares.strata import Strata
+from dwsi_ppl.inference.words import token_senses
 from dwsi_ppl.inference.words.priors import Sticks
 from dwsi_ppl.models.registry import MODELS
 from dwsi_ppl.settings import Settings
@@ -97,22 +99,25 @@ def test_cells_keep_the_likelihood_of_the_uses(seed):
 
 def test_an_urns_cells_give_the_dirichlet_multinomial():
     counts = np.random.default_rng(0).multinomial(10, [0.8, 0.15, 0.05], 50).astype(float)
-    cells = likelihood.of_urn(
-        counts, 1.0 * (counts > 0), np.ones((1, 3)), np.zeros(50, int), np.ones(50), 10
-    )
+    cells = likelihood.of_urn(counts, np.ones((1, 3)), np.zeros(50, int), np.ones(50), 10)
     some = np.array([[0.7, 2.0, 0.1]])
     exact = (gammaln(some + counts) - gammaln(some)).sum() + 50 * (gammaln(2.8) - gammaln(12.8))
     assert log_likelihood(cells, some) == pytest.approx(exact)
 
 
-def test_a_token_that_is_split_between_senses_counts_in_part_for_each():
-    def cells(*counts):
-        one = np.ones((1, 2))
-        return likelihood.of_urn(
-            np.array([counts]), one, one, np.zeros(1, int), np.ones(1), 6
-        ).weights
-
-    assert cells(2.25, 3.75) == pytest.approx(0.75 * cells(2.0, 4.0) + 0.25 * cells(3.0, 3.0))
+def test_drawn_tokens_have_the_counts_that_enumeration_gives():
+    concentration, probs = np.array([0.7, 0.3]), np.array([[0.1, 0.3], [0.2, 0.2], [0.4, 0.1]])
+    exact = np.zeros(4)
+    for senses in product((0, 1), repeat=3):
+        counts = np.bincount(senses, minlength=2)
+        of_urn = np.exp(gammaln(concentration + counts).sum())
+        exact[counts[1]] += of_urn * probs[range(3), senses].prod()
+    many = np.tile(np.vstack([probs, [1, 1]])[:, None], (20_000, 1))
+    present, main = np.tile([[True], [True], [True], [False]], 20_000), np.zeros(20_000, int)
+    drawn = token_senses.counts(jax.random.key(0), concentration, many, present, main)
+    assert (drawn.sum(1) == 3).all()
+    seen = np.bincount(drawn[:, 1].astype(int))
+    assert normalised(seen) == pytest.approx(normalised(exact), abs=0.03)
 
 
 def test_a_document_that_keeps_to_one_sense_counts_once():
@@ -170,7 +175,7 @@ def test_the_density_keeps_its_digits_at_a_million_uses(name):
     shares, weights = np.tile([0.7, 0.3], (len(strata.period), 1)), np.full(1000, 1000.0)
     if model.mixed:
         tokens = 1.0 * rng.multinomial(10, rng.dirichlet([0.7, 0.3], 1000))
-        cells = likelihood.of_urn(tokens, 1.0 * (tokens > 0), shares, strata.of_use, weights, 10)
+        cells = likelihood.of_urn(tokens, shares, strata.of_use, weights, 10)
     else:
         cells = likelihood.of_one_sense(rng.dirichlet([0.14, 0.06], 1000), shares, period, weights)
     setup = Setup.of(model, strata, [cells], SamplerState.initial(model, strata, 1))

@@ -80,9 +80,7 @@ def _of_shares(
         if not plan.mixed:
             return likelihood.of_counts(sums(strata.of_use, members, size), shares)
         tokens, weights = members * uses.lengths[:, None], np.ones(len(uses))
-        return likelihood.of_urn(
-            tokens, members, shares, strata.of_use, weights, uses.words.shape[1]
-        )
+        return likelihood.of_urn(tokens, shares, strata.of_use, weights, uses.words.shape[1])
 
     seed = uses.jax_seed(settings.seed)
     jobs = ((Setup.of(plan, strata, [cells(members)], state), seed) for members in tables)

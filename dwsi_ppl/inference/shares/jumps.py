@@ -19,6 +19,8 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
+from dwsi_ppl.inference.words.token_senses import choice
+
 NOISE = 8, 3  # A step tries so many jumps, and each takes so many uniforms.
 _COMPONENTS, _EM_STEPS = 8, 30
 
@@ -72,9 +74,6 @@ def step(
     tries: Array | int,
 ) -> tuple[Array, Array]:
     """The `scalars` and `z` after so many `tries`. The `noise` has uniforms in the shape NOISE."""
-
-    def choice(level: Array, weights: Array) -> Array:
-        return (level * weights.sum() > weights.cumsum()[:-1]).sum()
 
     def jump(number: Array, old: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
         """Try -1 goes nowhere. It is inside the loop so that the density compiles once."""

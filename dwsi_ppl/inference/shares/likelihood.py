@@ -83,21 +83,19 @@ def of_counts(counts: np.ndarray, shares: np.ndarray) -> Cells:
 
 def of_urn(
     tokens: np.ndarray,
-    occurs: np.ndarray,
     concentration: np.ndarray,
     period: np.ndarray,
     weights: np.ndarray,
     slots: int,
 ) -> Cells:
-    """From each use's expected `tokens` in each sense, and the probability that it has any.
+    """From each use's number of `tokens` in each sense.
 
     An urn gives the n-th token of sense k the probability (concentration[k] + n) / (total + m),
     where m counts all the use's earlier tokens. So there is a cell for each sense and n, which
     counts the uses with more than n tokens of the sense. The cells for m have negative weights.
     """
     periods, senses = concentration.shape
-    if_any = (tokens / occurs.clip(1e-6)).clip(1)
-    columns = [*zip(if_any.T, occurs.T * weights, strict=True), (tokens.sum(1), -weights)]
+    columns = [*((of_sense, weights) for of_sense in tokens.T), (tokens.sum(1), -weights)]
     sizes = np.stack([_more_than(*column, period, periods, slots) for column in columns], axis=1)
     odds = np.repeat(np.column_stack([np.eye(senses), np.ones(senses)]), slots, axis=1)
     offset = np.tile(np.arange(slots), senses + 1)
@@ -119,17 +117,10 @@ def of_urn(
 def _more_than(
     counts: np.ndarray, weights: np.ndarray, period: np.ndarray, periods: int, slots: int
 ) -> np.ndarray:
-    """[periods, n]: the weight of the uses whose `counts` exceed each n below `slots`.
-
-    A count between n and n + 1 adds that part of its weight.
-    """
-    counts = np.fmin(counts, slots)
-    whole = counts.astype(np.int16).clip(max=slots - 1)
-    at_whole, fractions = (
-        np.bincount(period * slots + whole, weight, periods * slots).reshape(periods, slots)
-        for weight in (weights, weights * (counts - whole))
-    )
-    return at_whole @ np.tri(slots, k=-1) + fractions
+    """[periods, n]: the weight of the uses whose `counts` exceed each n below `slots`."""
+    cell = period * (slots + 1) + counts.astype(int)
+    with_count = np.bincount(cell, weights, periods * (slots + 1)).reshape(periods, -1)
+    return with_count @ np.tri(slots + 1, slots, -1)
 
 
 def use_weights(

@@ -111,7 +111,7 @@ class Plan:
         return [name for name in self.shared_sites if name not in self.roles.shares]
 
     def approximate(self, sites: Iterable[str]) -> list[str]:
-        """Those of these sites whose draws come from a guide, or rest on an urn's soft counts."""
+        """Those of these sites whose draws come from a guide, or are learnt from soft counts."""
         if self.then_nuts or self.method == "gibbs":
             return []
         sampled = () if self.roles.learns_mixing else (*self.roles.shares, *self.roles.derived)

@@ -30,7 +30,7 @@ class Chain(NamedTuple):
     shape: Shape
     conjugate: ConjugatePosterior | None  # Without it, the guide in `mean` is the posterior.
     probabilities: np.ndarray  # [uses, components]. Under collapsed steps they are held out.
-    occurs: np.ndarray | None  # The probability that a use has the component at all.
+    drawn: np.ndarray | None  # [uses, components]: the tokens drawn for each, under an urn
     convergence: Convergence
 
     @property
@@ -96,7 +96,7 @@ def _collapsed_chains(task: WordTask, fits: CollapsedFit, baseline: float) -> li
             shape=shape,
             conjugate=conjugate,
             probabilities=fit.probabilities,
-            occurs=fit.occurs,
+            drawn=fit.drawn,
             convergence=_convergence(fit, (fit.objective - baseline) / words_seen),
         )
 
@@ -126,12 +126,12 @@ def _gradient_chains(plan: Plan, task: WordTask, fits: list[GradientFit]) -> lis
     baseline, words_seen = _unigram_baseline(plan, task)
 
     chains = []
-    for number, mean, (probabilities, occurs) in zip(ranked, means, scores, strict=True):
+    for number, mean, (probabilities, drawn) in zip(ranked, means, scores, strict=True):
         fit, order = fits[number], matching(probabilities[:, : task.senses], best)
         gain = (fit.held_out - baseline) / words_seen if words_seen else np.nan
-        occurs = None if occurs is None else occurs[:, order]
+        drawn = None if drawn is None else drawn[:, order]
         convergence = _convergence(fit, gain)
-        chains.append(Chain(mean, order, shape, None, probabilities[:, order], occurs, convergence))
+        chains.append(Chain(mean, order, shape, None, probabilities[:, order], drawn, convergence))
     return chains
 
 

@@ -60,7 +60,7 @@ class CollapsedFit(NamedTuple):
 
     counts: Counts
     probabilities: AnyArray  # [uses, senses]: each use is scored without its minibatch
-    occurs: AnyArray  # The same for a use's having the sense at all, if senses mix.
+    drawn: AnyArray  # [uses, senses]: the tokens drawn for each, if senses mix
     first_objective: AnyArray  # The held-out log likelihood in the first sweep,
     objective: AnyArray  # and in the last.
     evidence: AnyArray  # The first block's log marginal likelihood given the shares, if senses mix.
@@ -92,7 +92,7 @@ def fit_first_block(
     return [
         fit._replace(
             probabilities=_by_chain_and_use(fit.probabilities, task, batching(task)),
-            occurs=_by_chain_and_use(fit.occurs, task, batching(task)),
+            drawn=_by_chain_and_use(fit.drawn, task, batching(task)),
         )
         for (task, _), fit in zip(tasks, fits, strict=True)
     ]
@@ -103,7 +103,7 @@ def stream_the_rest(
 ) -> list[CollapsedFit]:
     """Add each target's other uses to the fit of its first block, a stretch at a time."""
     fits, done = list(fits), [min(len(task.uses), BLOCK) for task in tasks]
-    scored = [[(fit.probabilities, fit.occurs)] for fit in fits]
+    scored = [[(fit.probabilities, fit.drawn)] for fit in fits]
     factors = [_smoothing_factors(task.uses) for task in tasks]
 
     def job(n: int, batching: Batching) -> Job:
@@ -120,8 +120,8 @@ def stream_the_rest(
             fits[n] = fits[n]._replace(counts=counts, steps=steps)
             done[n] += stretches[n].uses
     for n, parts in enumerate(scored):
-        probabilities, occurs = jax.tree.map(lambda *rows: np.concatenate(rows, 1), *parts)
-        fits[n] = fits[n]._replace(probabilities=probabilities, occurs=occurs)
+        probabilities, drawn = jax.tree.map(lambda *rows: np.concatenate(rows, 1), *parts)
+        fits[n] = fits[n]._replace(probabilities=probabilities, drawn=drawn)
     return fits
 
 
@@ -161,8 +161,12 @@ def _nbytes(data: Minibatches, priors: Priors, alive: np.ndarray, *_: AnyArray) 
 # The functions from here on run inside programs.
 
 
-def _score(mixed: bool, batch: Minibatches, predictive: Predictive, alive: Alive) -> Scored:
-    return step.score(batch, (predictive.priors.shares * alive)[batch.period], predictive, mixed)
+def _score(
+    mixed: bool, draw: AnyArray, batch: Minibatches, predictive: Predictive, alive: Alive
+) -> Scored:
+    return step.score(
+        batch, (predictive.priors.shares * alive)[batch.period], predictive, mixed, draw
+    )
 
 
 class _SweepLoop(NamedTuple):
@@ -195,7 +199,12 @@ def _fit(
 
     def sweep(loop: _SweepLoop) -> _SweepLoop:
         active, before, is_first = is_active(loop), loop.state, loop.steps == 0
-        after = step.sweep(partial(_score, mixed), data, predictive, before)
+        after = step.sweep(
+            partial(_score, mixed, ~batch_max(jnp.asarray(stopping.with_evidence))),
+            data,
+            predictive,
+            before,
+        )
         objective = _objective(after)
         first = jnp.where(is_first, objective, loop.first_objective)
         undone = active & stopping.undo_decline & (objective < first)
@@ -219,7 +228,7 @@ def _fit(
     return CollapsedFit(
         counts=loop.state.counts,
         probabilities=loop.state.scored.probabilities,
-        occurs=loop.state.scored.occurs if mixed else None,
+        drawn=loop.state.scored.drawn,
         first_objective=loop.first_objective,
         objective=_objective(loop.state),
         evidence=_evidence(data, predictive, loop.state, stopping.with_evidence) if mixed else None,
@@ -259,7 +268,7 @@ def _evidence(
         logs = jnp.log(predictive._replace(counts=others).token_probs(batch.words)[0])
         # The objective and the marginal likelihood both hold this term, and the bound has it once.
         counted_twice = sum_slots(scored.tokens * logs.reshape(scored.tokens.shape)).sum((0, 2))
-        by_chain_rule = _score(True, batch, predictive._replace(counts=earlier), state.alive)
+        by_chain_rule = _score(True, False, batch, predictive._replace(counts=earlier), state.alive)
         return (
             step.add_counts(earlier, priors, batch, scored),
             step.add_counts(others, priors, batch, scored),
@@ -274,15 +283,15 @@ def _evidence(
 def _stream(
     mixed: bool, data: Minibatches, priors: Priors, alive: Alive, factors: Array, counts: Counts
 ) -> tuple[Counts, Array, Array | None]:
-    """The new counts, and the uses' `probabilities` and `occurs`."""
+    """The new counts, and the uses' `probabilities` and `drawn`."""
     predictive = Predictive.of(priors, counts)
 
     def add(number: Array, carry: tuple) -> tuple:
         counts, *tables = carry
         batch = step.minibatch(data, number)
         so_far = predictive._replace(counts=counts, smoothing_factor=factors[number])
-        scored = _score(mixed, batch, so_far, alive)
-        rows = [scored.probabilities, scored.occurs if mixed else None]
+        scored = _score(mixed, True, batch, so_far, alive)
+        rows = [scored.probabilities, scored.drawn]
         tables = jax.tree.map(lambda table, row: table.at[number].set(row), tables, rows)
         return step.add_counts(counts, priors, batch, scored), *tables
 

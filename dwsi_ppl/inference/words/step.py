@@ -28,6 +28,7 @@ from jaxtyping import Array, Bool, Float
 from dwsi_ppl.inference.device.batches import batch_max
 from dwsi_ppl.inference.device.exports import exportable
 from dwsi_ppl.inference.padding import AnyArray
+from dwsi_ppl.inference.words import token_senses
 from dwsi_ppl.inference.words.minibatches import Minibatches
 from dwsi_ppl.inference.words.priors import Priors
 from dwsi_ppl.models.distributions import TINY
@@ -66,6 +67,7 @@ class Scored(NamedTuple):
     occurs: PerUse  # The probability that a use has the sense at all.
     probabilities: AnyArray  # [uses, chains, senses]. The search keeps None.
     log_likelihood: Float[Array, "uses chains 1"]
+    drawn: AnyArray = None  # [uses, chains, senses]: the tokens drawn for each sense, if they mix
 
 
 class SweepState(NamedTuple):
@@ -106,19 +108,28 @@ class Predictive(NamedTuple):
 Scorer = Callable[[Minibatches, Predictive, Alive], Scored]
 
 
-def score(batch: Minibatches, shares: PerUse, predictive: Predictive, mixed: bool) -> Scored:
-    """Score a minibatch, given each use's prior `shares`. If `mixed`, each token has a sense."""
+def score(
+    batch: Minibatches, shares: PerUse, predictive: Predictive, mixed: bool, draw: AnyArray = False
+) -> Scored:
+    """Score a minibatch, given each use's prior `shares`.
+
+    If `mixed`, each token has a sense. The words count it softly, and `draw` also draws one.
+    """
     if batch.labels is not None:
         labels = batch.labels[:, None, None]
         shares *= (labels < 0) | (labels == jnp.arange(shares.shape[-1]))
     shares, of_encodings = _given_encodings(batch, shares, predictive)
-    scored = (_mixed_senses if mixed else _one_sense)(batch, shares, predictive)
+    if mixed:
+        scored = _mixed_senses(batch, shares, predictive, draw)
+    else:
+        scored = _one_sense(batch, shares, predictive)
     real = batch.present.any(0)[:, None, None]
     return Scored(
         scored.tokens,
         scored.occurs * real,
         scored.probabilities * real,
         (scored.log_likelihood + of_encodings) * real,
+        scored.drawn,
     )
 
 
@@ -135,16 +146,25 @@ def _one_sense(batch: Minibatches, shares: PerUse, predictive: Predictive) -> Sc
     return Scored(tokens, senses, senses, log_likelihood)
 
 
-def _mixed_senses(batch: Minibatches, shares: PerUse, predictive: Predictive) -> Scored:
+def _mixed_senses(
+    batch: Minibatches, shares: PerUse, predictive: Predictive, draw: AnyArray
+) -> Scored:
     probs, from_sense = predictive.token_probs(batch.words)
     shape = len(probs), *shares.shape
     present = jnp.broadcast_to(batch.present[..., None], shape[:-1])
     tokens, log_likelihood = urn(shares, probs.reshape(shape), present)
+    probabilities = normalised(sum_slots(tokens))
+
+    def drawn() -> Array:
+        key, main = jax.random.key(batch.words.sum()), probabilities.argmax(-1)
+        return token_senses.counts(key, shares, probs.reshape(shape), present, main)
+
     return Scored(
         tokens=tokens if from_sense is None else tokens * from_sense.reshape(shape),
         occurs=1 - (1 - tokens).prod(0),
-        probabilities=normalised(sum_slots(tokens)),
+        probabilities=probabilities,
         log_likelihood=log_likelihood[..., None],
+        drawn=jax.lax.cond(draw, drawn, lambda: 0 * probabilities),
     )
 
 
@@ -185,7 +205,9 @@ def initial_state(
     """Add the uses to the counts with these probabilities. A row of zeros adds nothing."""
     by_token = mixed or predictive.priors.scale is not None
     tokens = jnp.repeat(senses[:, None], data.words.shape[1], 1) if by_token else None
-    scored = Scored(tokens, senses, senses, jnp.zeros_like(senses[..., :1]))
+    scored = Scored(
+        tokens, senses, senses, jnp.zeros_like(senses[..., :1]), senses if mixed else None
+    )
 
     def add(index: int, counts: Counts) -> Counts:
         return add_counts(counts, predictive.priors, *minibatch((data, scored), index))
