@@ -18,7 +18,7 @@ TEXT = "".join(page.read_text(encoding="utf-8") for page in PAGES)
 # The language model would take minutes over the tutorial's 20 words, so it reads only one.
 _QUICKER = {
     "dwsi discover speeches --fit 20 --out run": [
-        "dwsi discover speeches --fit 3 --no-lm --out found",
+        "dwsi discover speeches --out found",
         "dwsi fit speeches --targets security --out run",
     ]
 }

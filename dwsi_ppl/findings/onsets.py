@@ -74,7 +74,8 @@ def _onset(
 ) -> Onset:
     """P(onset) = P(late start) * P(new sense | late start).
 
-    A new sense must be a distinct one, so that probability is the most that the second can be.
+    A cluster of words may be mere chance, which limits the second. A branch of the tree of meaning
+    was cut with its dates in view, and is judged by its cues alone.
     """
     is_new, note, kind_if_rejected = 1.0, "", TOPIC
     if background and start.time is not None and start.probability >= rules.onset.worth_judging:
@@ -88,7 +89,7 @@ def _onset(
                 log_odds(seen, weights_for(seen, rules.novelty))
             )
             kind_if_rejected = ERA if seen.is_era(rules.onset.era) else TOPIC
-    if (distinct := float(target.senses.distinct[sense])) < is_new:
+    if target.told_by != "meaning" and (distinct := float(target.senses.distinct[sense])) < is_new:
         is_new, kind_if_rejected = distinct, DOUBTFUL
     probability = start.probability * is_new
     if start.probability < rules.onset.claim:

@@ -16,7 +16,7 @@ from dwsi_ppl.inference.problem import Problem
 from dwsi_ppl.inference.shares import likelihood
 
 _EM_STEPS = 6
-_FOLDS = 8
+_FOLDS, _RECOUNTS = 8, 4
 
 
 def main_sense_likelihoods(probabilities: np.ndarray, uses: Problem) -> np.ndarray:
@@ -28,9 +28,14 @@ def main_sense_likelihoods(probabilities: np.ndarray, uses: Problem) -> np.ndarr
     """
     # A use's fold follows from its words, so that the order of the uses does not matter.
     folds = Folds.of(uses.words, uses.vocabulary_size, uses.words.sum(1) % _FOLDS)
-    main = one_hot(probabilities.argmax(-1), probabilities.shape[-1])
-    logs = folds.log_likelihoods(main.reshape(len(uses), -1), smoothing=1).reshape(main.shape)
-    return np.where((uses.labels != NO_LABEL)[:, None, None], probabilities, softmax(logs, axis=-1))
+    is_labelled, odds = uses.labels != NO_LABEL, probabilities
+    for _ in range(_RECOUNTS):
+        main = one_hot(odds.argmax(-1), odds.shape[-1])
+        logs = folds.log_likelihoods(main.reshape(len(uses), -1), smoothing=1)
+        likelihoods = softmax(logs.reshape(main.shape), axis=-1)
+        likelihoods[is_labelled] = probabilities[is_labelled]
+        odds = likelihoods * (main.sum(0) + 1)
+    return likelihoods
 
 
 def share_draws(
