@@ -50,6 +50,8 @@ def test_a_cache_that_another_program_filled_is_completed(hub):
     shutil.copytree(hub.remote, hub.cached, dirs_exist_ok=True)
     write(hub.remote / "1_Pooling" / "config.json", {"pooling_mode": "cls"})
     assert Encoder("someone/model").fingerprint == Encoder(hub.remote).fingerprint
+    shutil.rmtree(hub.cached / "1_Pooling")  # The cache is cleared and refilled in part.
+    assert Encoder("someone/model").fingerprint == Encoder(hub.remote).fingerprint
 
 
 def test_another_kind_is_refused_before_its_weights_are_fetched(hub):

@@ -45,7 +45,7 @@ def find(name: str, networks: Sequence[str], check: Callable[[Path], object]) ->
         )
         cached = Path(place), _network(Path(place), networks, name)
     # Another program may have cached only some of the files, so ours leave a receipt.
-    if cached and (receipt := _receipt(cached[0])) and receipt.exists():
+    if cached and _is_whole(cached[0]):
         return cached
     try:
         folder = _download(name, networks, check)
@@ -75,7 +75,7 @@ def _download(name: str, networks: Sequence[str], check: Callable[[Path], object
             break
     if receipt := _receipt(folder):
         with suppress(OSError):
-            receipt.touch()
+            receipt.write_text("\n".join(_files(folder)), encoding="utf-8")
     return folder
 
 
@@ -88,6 +88,17 @@ def _announce(name: str, files: list[str]) -> None:
         if size := sum(file.file_size or 0 for file in listed if file.will_download):
             message = f"Downloading {name} ({size / 1e6:,.0f} MB) from Hugging Face, once."
             print(message, "Your text stays on this machine.", file=sys.stderr)
+
+
+def _is_whole(folder: Path) -> bool:
+    """Whether it still has every file that we downloaded."""
+    if not ((receipt := _receipt(folder)) and receipt.exists()):
+        return False
+    return {*receipt.read_text(encoding="utf-8").split("\n")} <= {*_files(folder)}
+
+
+def _files(folder: Path) -> list[str]:
+    return [path.relative_to(folder).as_posix() for path in folder.rglob("*")]
 
 
 def _receipt(folder: Path) -> Path | None:
