@@ -21,7 +21,7 @@ from sklearn.linear_model import LogisticRegression
 
 import dwsi_ppl
 from dwsi_ppl.eval.matching import confusion
-from dwsi_ppl.findings.doubt import WEIGHTS, Cues, Evidence, Weights
+from dwsi_ppl.findings.doubt import WEIGHTS, Cues, FitCues, Weights
 from dwsi_ppl.findings.target import Target
 from experiments import simulated_counts
 from experiments.command import at_least, parser_for, run_command
@@ -32,7 +32,7 @@ FEWEST_USES, LEAST_SHARE = 3, 0.02  # A smaller true sense does not count as mis
 
 
 class Case(NamedTuple):
-    evidence: Evidence
+    cues: FitCues
     is_spurious: list[bool]  # Whether a larger sense has the same commonest true sense.
     missed: int  # So many true senses are the commonest of no reported one.
 
@@ -43,7 +43,7 @@ class Case(NamedTuple):
         main = table.argmax(1).tolist()
         counted = np.flatnonzero(table.sum(0) >= max(FEWEST_USES, LEAST_SHARE * len(gold)))
         is_spurious = [main[sense] in main[:sense] for sense in range(1, len(main))]
-        return cls(Evidence.of(target), is_spurious, len({*counted} - {*main}))
+        return cls(FitCues.of(target), is_spurious, len({*counted} - {*main}))
 
 
 def fitted_cases(data: Path, targets: int, seed: int) -> Iterator[Case]:
@@ -60,13 +60,11 @@ def _cases(fit: dwsi_ppl.Fit, told_by: str) -> list[Case]:
 
 
 def learn(cases: list[Case]) -> Weights:
-    spurious = [
-        pair for c in cases for pair in zip(c.evidence.of_senses, c.is_spurious, strict=True)
-    ]
+    spurious = [pair for c in cases for pair in zip(c.cues.of_senses, c.is_spurious, strict=True)]
     missed = [
         (cues, case.missed > count)
         for case in cases
-        for count, cues in enumerate(case.evidence.of_missed[: case.missed + 1])
+        for count, cues in enumerate(case.cues.of_missed[: case.missed + 1])
     ]
     return {"spurious": _regression(spurious), "missed": _regression(missed)}
 
@@ -80,7 +78,7 @@ def _regression(pairs: list[tuple[Cues, bool]]) -> dict[str, float]:
 
 def reliability(cases: list[Case], weights: Weights) -> pd.DataFrame:
     """How often the reported number is right, by the probability that it was given."""
-    given = [c.evidence.probabilities(weights)[1][len(c.is_spurious)] for c in cases]
+    given = [c.cues.probabilities(weights)[1][len(c.is_spurious)] for c in cases]
     table = pd.DataFrame({"given": given, "right": [sum(c.is_spurious) == c.missed for c in cases]})
     bins = table.groupby(pd.cut(table["given"], [0, 0.25, 0.5, 0.75, 0.9, 1]), observed=True)
     return bins.mean().round(2).assign(targets=bins.size())
@@ -96,7 +94,7 @@ def main() -> None:
     warnings.simplefilter("ignore", dwsi_ppl.DwsiWarning)
     cases, weights = [*fitted_cases(options.data, options.targets, options.seed)], dict(WEIGHTS)
     for kind in "by_words", "by_meaning":
-        of_kind = [case for case in cases if case.evidence.kind == kind]
+        of_kind = [case for case in cases if case.cues.kind == kind]
         if options.write:
             weights[kind] = learn(of_kind)
         print(kind, reliability(of_kind, weights[kind]), sep="\n")

@@ -19,7 +19,8 @@ from dwsi_ppl.runtime.model_source import ModelSource, find_model
 from dwsi_ppl.settings import MOST_SENSES, Settings, whole_number
 
 FIRST_YEAR = 2000
-_USES_OF_A_DOCUMENT, _ROUNDS = 5, 3
+_USES_OF_A_DOCUMENT = 5
+_FIXED_POINT_STEPS = 3
 
 
 class PriorDraw(NamedTuple):
@@ -96,7 +97,7 @@ def prior_draw(source: ModelSource, blank: Problem, senses: int, seed: int) -> P
     data = plan.data(blank, blank.unpadded_shape, np.ones(senses, bool))
     # A model may read the words' own frequencies. The same seed brings those to a fixed point.
     frequency: Any = np.full(blank.vocabulary_size, 1 / blank.vocabulary_size, np.float32)
-    for _ in range(_ROUNDS):
+    for _ in range(_FIXED_POINT_STEPS):
         words, of_tokens, sites, *mixture = programs.run(
             _draw, (source.model,), data._replace(frequency=frequency), seed
         )

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 def assemble(target: Target, posterior: "Posterior") -> Senses:
-    """The `posterior` covers the uses that have a known word. It takes its senses for granted."""
+    """The `posterior` covers the uses that have a known word. doubt.py later doubts the senses."""
     model, known, count = posterior.model, target.known, posterior.share_draws.shape[-1]
     shares = posterior.share_draws.mean((0, 1), dtype=float).astype(np.float32)
 

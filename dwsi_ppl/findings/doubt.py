@@ -29,17 +29,18 @@ WEIGHTS: dict[str, Weights] = json.loads(
 )
 MOST_MISSED = 8
 _PAIRED_WORDS = 200
+_ABOVE_ONE = 1.02  # A cosine is taken from this, so that the logarithm stays finite.
 _SUREST = 0.9  # The other draws keep the reported senses, so that a band holds its own share.
 
 
-class Evidence(NamedTuple):
+class FitCues(NamedTuple):
     kind: str  # Which weights apply: by_meaning or by_words.
     hosts: list[int]  # For each sense but the largest, the larger one that is most like it,
     of_senses: list[Cues]  # and the cues that it is part of that one.
     of_missed: list[Cues]  # The cues that there is a first missed sense, a second, and so on.
 
     @classmethod
-    def of(cls, target: Target) -> "Evidence":
+    def of(cls, target: Target) -> "FitCues":
         """From the uses that the search saw. The senses must come by falling size."""
         senses, by_meaning = target.senses, target.told_by == "meaning"
         rows = np.flatnonzero(senses.restart_labels[0] != NO_LABEL)
@@ -51,7 +52,7 @@ class Evidence(NamedTuple):
         hosts = [int(alike[sense, :sense].argmax()) for sense in range(1, len(alike))]
         of_senses = [
             {
-                "unlikeness": np.log(1.02 - alike[sense, host]),
+                "unlikeness": np.log(_ABOVE_ONE - alike[sense, host]),
                 "uses": np.log1p(members[:, sense].sum()),
                 "instability": np.sqrt(1 - overlaps[sense]),
             }
@@ -73,10 +74,10 @@ class Evidence(NamedTuple):
 
 def with_doubt(target: Target) -> Senses:
     """Where the user gave the number of senses, none of them is doubted."""
-    evidence = Evidence.of(target)
-    spurious, counts = evidence.probabilities(WEIGHTS[evidence.kind])
+    cues = FitCues.of(target)
+    spurious, counts = cues.probabilities(WEIGHTS[cues.kind])
     part_of = np.zeros((len(spurious) + 1,) * 2, np.float32)
-    part_of[range(1, len(part_of)), evidence.hosts] = spurious
+    part_of[range(1, len(part_of)), cues.hosts] = spurious
     return replace(
         target.senses, count_probabilities=counts, part_of=None if target.senses_wanted else part_of
     )
@@ -114,7 +115,7 @@ def _bags(target: Target, rows: np.ndarray) -> csr_array:
 def _of_meanings(senses: Senses, vectors: csr_array, members: np.ndarray) -> Cues:
     cosines = (vectors @ unit((vectors.T @ members).T).T * members).sum(1)
     return {
-        "spread": np.log(1.02 - cosines.mean()),
+        "spread": np.log(_ABOVE_ONE - cosines.mean()),
         "restarts_with_more": (senses.restart_labels.max(1) >= len(senses.ids)).mean(),
     }
 

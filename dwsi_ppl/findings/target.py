@@ -47,7 +47,7 @@ class Senses:
 
     # How far the senses are in doubt. See doubt.py.
     count_probabilities: np.ndarray = field(kw_only=True)  # The probability of 1, 2, ... senses.
-    part_of: np.ndarray | None = None  # [senses, senses]: that the row's is part of the column's
+    part_of: np.ndarray | None = None  # [i, j]: the probability that sense i is only part of j
 
     log_ratios: np.ndarray | None = None  # For k-hat. A built-in model's are drawn when needed.
     group_draws: np.ndarray | None = None  # [chains, draws, periods, groups, senses]

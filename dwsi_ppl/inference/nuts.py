@@ -140,7 +140,7 @@ class _NutsThenSlices(NUTS):
         return state._replace(z=z, potential_energy=energy, z_grad=gradient, rng_key=next_key)
 
 
-class _without_empty_slot(Messenger):
+class _without_empty_place(Messenger):
     """Integrate the empty place out of a use's `proportions`, since it is too tiny to sample."""
 
     def __init__(self, fn: ModelFunction, has_uses: Array) -> None:
@@ -167,7 +167,7 @@ def _sample(
     at_first, has_uses = trace_with(model, data, first), jnp.arange(places) < len(data.senses)
     data = data._replace(senses=jnp.ones(places, bool))
     if plan.has_urn:
-        model = _without_empty_slot(model, has_uses)
+        model = _without_empty_place(model, has_uses)
     one_use_per_period = map_uses(lambda rows: rows[0 * periods], data)._replace(period=periods)
 
     def potential(free: dict[str, Array]) -> Array:
@@ -175,7 +175,7 @@ def _sample(
         words = distribution(trace["words"])
         words.word_probs *= has_uses[:, None]  # An empty place gives no word.
         shared, per_use = log_density(trace)
-        if isinstance(model, _without_empty_slot):
+        if isinstance(model, _without_empty_place):
             per_use += model.log_prob(data.present.sum(1))
         return -(shared + per_use.sum() + log_jacobian(trace, free))
 

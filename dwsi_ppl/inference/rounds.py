@@ -41,7 +41,7 @@ def until_mixed(advance: Advance, targets: int, settings: Settings) -> list[Draw
             for number, drawn in zip(unmixed, advance(unmixed, done), strict=True):
                 rounds[number].append(drawn)
         kept |= {n: _thinned(rounds[n], thinning, settings.draws) for n in unmixed}
-        if not can_be_enough:
+        if not can_be_enough or (warm_up, thinning) == _STAGES[-1]:
             break
         unmixed = [n for n in unmixed if not mixing.is_enough(kept[n].sites, rules)]
     return [kept[number] for number in range(targets)]

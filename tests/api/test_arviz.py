@@ -72,7 +72,7 @@ def test_replicates_are_like_the_words_and_prior_draws_are_not(trees, name):
         return np.bincount(words, minlength=120) / len(words)
 
     seen = frequencies("observed_data")
-    assert np.abs(frequencies("posterior_predictive") - seen).sum() < 0.15
+    assert np.abs(frequencies("posterior_predictive") - seen).sum() < 0.11
     assert np.abs(frequencies("prior_predictive") - seen).sum() > 0.5
     assert stats.kstest(trees[name].prior["sticks"].to_numpy().ravel(), "uniform").pvalue > 0.01
 

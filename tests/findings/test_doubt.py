@@ -27,7 +27,7 @@ def doubted(word, probability):
 def test_the_probabilities_of_each_number_are_those_of_an_enumeration():
     spurious, missed = [0.2, 0.7], [0.5, 0.1]
     cues = ([{"x": logit(p)} for p in some] for some in (spurious, missed))
-    _, counts = doubt.Evidence("", [0, 0], *cues).probabilities(
+    _, counts = doubt.FitCues("", [0, 0], *cues).probabilities(
         {"spurious": {"x": 1}, "missed": {"x": 1}}
     )
     expected = np.zeros(5)
