@@ -41,6 +41,7 @@ from dwsi_ppl.inference.words import conditional, token_senses
 from dwsi_ppl.inference.words.chain import Chain
 from dwsi_ppl.inference.words.collapsed import WordTask
 from dwsi_ppl.models import Data
+from dwsi_ppl.models.distributions import choice
 from dwsi_ppl.settings import Settings
 
 
@@ -259,7 +260,7 @@ def _new_senses(plan: Plan, key: Array, view: Any, senses: Array) -> Array:
     """From the model's distribution of the words. An urn draws each token given the others."""
     levels, words = jax.random.uniform(key, senses.T.shape), view.data.words
     if not plan.mixed:
-        return token_senses.choice(levels[0], view.sense_probs(words))[:, None].astype(senses.dtype)
+        return choice(levels[0], view.sense_probs(words))[:, None].astype(senses.dtype)
     tokens = jax.nn.one_hot(senses.T, len(view.data.senses)) * view.data.present.T[..., None]
     tokens = token_senses.redrawn(levels[None], view.mixture, view.token_probs(words), tokens)
     return tokens.argmax(-1).T.astype(senses.dtype)

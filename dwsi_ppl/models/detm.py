@@ -61,7 +61,7 @@ def model(data: Data, sizes: NetworkSizes = SMALL) -> None:
 
 
 def guide(data: Data, sizes: NetworkSizes = SMALL) -> None:
-    """The sense vectors are left to the default guide: independent normals."""
+    """The sense vectors are left to the default guide."""
     trend = infer_trend(data, sizes)[data.period]
 
     tokens = embed("encoder.words", data, sizes.encoder, sizes)[data.words]

@@ -24,6 +24,12 @@ def stick_breaking(sticks: Float[Array, "senses"], where: Bool[Array, "senses"])
     return sticks * jnp.cumprod(jnp.append(1.0, 1 - sticks[:-1]))
 
 
+def choice(level: Array, weights: Array) -> Array:
+    """The index along the last axis of the `weights` at which this quantile of them lies."""
+    totals = jnp.cumsum(weights, -1)
+    return (level[..., None] * totals[..., -1:] >= totals[..., :-1]).sum(-1)
+
+
 class _MaskedSimplex(Distribution):
     support = constraints.simplex
     pytree_data_fields = ("where",)

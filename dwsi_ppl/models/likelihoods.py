@@ -11,7 +11,7 @@ from jaxtyping import Array, Bool, Float, Int
 from numpyro.distributions import Distribution, Normal, constraints
 
 from dwsi_ppl.models.data import Data
-from dwsi_ppl.models.distributions import TINY, MaskedDirichlet
+from dwsi_ppl.models.distributions import TINY, MaskedDirichlet, choice
 
 Words = Int[Array, "uses slots"]
 PerUse = Float[Array, "uses senses"]
@@ -144,13 +144,12 @@ class Urn(Likelihood):
 
         def seat(carry: tuple[Array, Array], token: tuple[Array, ...]) -> tuple[tuple, None]:
             (urns, log_weights), (key, probs, real) = carry, token
-            totals = (urns * probs).cumsum(-1)
             # The particles take evenly spaced quantiles, in an order of their own at each token.
             order_key, shift_key = jax.random.split(key)
             places = jax.random.permutation(order_key, _PARTICLES)[:, None]
             levels = (places + jax.random.uniform(shift_key, real.shape)) / _PARTICLES
-            sense = (levels[..., None] * totals[..., -1:] >= totals[..., :-1]).sum(-1)
-            log_weights += jnp.where(real, jnp.log(totals[..., -1] / urns.sum(-1) + TINY), 0)
+            sense, total = choice(levels, urns * probs), (urns * probs).sum(-1)
+            log_weights += jnp.where(real, jnp.log(total / urns.sum(-1) + TINY), 0)
             return (urns + real[:, None] * jax.nn.one_hot(sense, urns.shape[-1]), log_weights), None
 
         urns = jnp.broadcast_to(self.mixture, (_PARTICLES, *self.mixture.shape))

@@ -56,6 +56,14 @@ def test_loo_prefers_the_models_that_have_the_planted_senses(trees):
     assert arviz.compare(trees).index.tolist() == ["onset", "hdp", "one"]
 
 
+def test_loo_does_not_flatter_drifting_words():
+    uses = dwsi_ppl.simulate("neo", uses=1200, senses=2, vocabulary=60, seed=1)
+    fits = {m: dwsi_ppl.fit(uses[:600], model=m, senses=2) for m in ("neo", "scan")}
+    held_out = {m: fit.score(uses[600:])["log_likelihood"].item() for m, fit in fits.items()}
+    trees = {m: fit.to_arviz("simulated", predictive=True) for m, fit in fits.items()}
+    assert arviz.compare(trees).index[0] == max(held_out, key=held_out.get) == "neo"
+
+
 def test_one_senses_likelihood_is_the_dirichlet_multinomials(fits, trees):
     data = fits["one"].data("word")
     counts = np.bincount(np.asarray(data.words)[np.asarray(data.present)]) + 1

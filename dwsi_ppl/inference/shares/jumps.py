@@ -19,7 +19,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
-from dwsi_ppl.inference.words.token_senses import choice
+from dwsi_ppl.models.distributions import choice
 
 NOISE = 8, 3  # A step tries so many jumps, and each takes so many uniforms.
 _COMPONENTS, _EM_STEPS = 8, 30

@@ -1,7 +1,8 @@
-"""The default guide: mean-field ADVI (Kucukelbir et al. 2017).
+"""The default guide: ADVI (Kucukelbir et al. 2017).
 
 Each site is a transform of independent normals, z = T(mean + scale * noise). A site of single uses
-is amortised: its mean is the average of a vector for each of the use's words.
+is amortised: its mean is the average of a vector for each of the use's words. The periods of a
+random walk are not independent, and form a Markov chain (Bamler & Mandt 2017).
 """
 
 from collections.abc import Mapping
@@ -28,7 +29,7 @@ from dwsi_ppl.inference.structure.unconstrained import (
     transform,
     unconstrained_shape,
 )
-from dwsi_ppl.models import Data, LogisticNormal
+from dwsi_ppl.models import Data, LogisticNormal, RandomWalk
 
 FIRST_SCALE = 0.2
 RANDOM_START = 0.5  # The deviation of the first means of a site that has no start.
@@ -50,7 +51,7 @@ def complete_guide(
             if is_per_use(site):
                 _amortised(site, data)
             else:
-                _mean_field(site, start.get(name))
+                _shared(site, start.get(name))
 
     return guide
 
@@ -74,7 +75,7 @@ def log_ratios(model_trace: Trace, guide_trace: Trace) -> tuple[Array, Array]:
     return jax.tree.map(jnp.subtract, log_density(model_trace), log_density(guide_trace))
 
 
-def _mean_field(site: Site, start: Array | None) -> None:
+def _shared(site: Site, start: Array | None) -> None:
     shape = unconstrained_shape(site)
 
     def first_mean(key: Array) -> Array:
@@ -84,7 +85,29 @@ def _mean_field(site: Site, start: Array | None) -> None:
 
     mean = param(f"{site['name']}.mean", first_mean)
     log_scale = param(f"{site['name']}.log_scale", jnp.full(shape, jnp.log(FIRST_SCALE)))
-    _sample(site, mean, jnp.exp(log_scale), batch_axes=0)
+    if isinstance(distribution(site), RandomWalk):
+        _markov_chain(site["name"], mean, jnp.exp(log_scale))
+    else:
+        _sample(site, mean, jnp.exp(log_scale), batch_axes=0)
+
+
+def _markov_chain(name: str, mean: Array, scale: Array) -> None:
+    """z[t] - mean[t] = carry[t] * (z[t - 1] - mean[t - 1]) + scale[t] * noise[t].
+
+    With independent periods, a walk's level would seem as certain as one of its steps. The map
+    from the noise is triangular with a unit diagonal, so the density needs no correction.
+    """
+
+    def step(before: Array, period: tuple[Array, Array]) -> tuple[Array, Array]:
+        carry, innovation = period
+        deviation = carry * before + innovation
+        return deviation, deviation
+
+    carry = param(f"{name}.carry", jnp.zeros(mean.shape))
+    normal = Normal(0.0, scale).to_event(mean.ndim)
+    innovations = sample(f"{name}.free", normal, infer={"is_auxiliary": True})
+    _, deviations = jax.lax.scan(step, jnp.zeros_like(mean[0]), (carry, innovations))
+    sample(name, Delta(mean + deviations, event_dim=mean.ndim))
 
 
 def _amortised(site: Site, data: Data) -> None:

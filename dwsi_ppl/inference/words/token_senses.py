@@ -7,9 +7,9 @@ senses look about equally common.
 """
 
 import jax
-import jax.numpy as jnp
 from jaxtyping import Array
 
+from dwsi_ppl.models.distributions import choice
 from dwsi_ppl.models.likelihoods import sum_slots
 
 _PASSES = 4  # By then the counts have nearly forgotten where they began.
@@ -38,9 +38,3 @@ def redrawn(levels: Array, concentration: Array, probs: Array, tokens: Array) ->
         return jax.lax.scan(redraw, state[0], (of_pass, probs, state[1])), None
 
     return jax.lax.scan(one_pass, (sum_slots(tokens), tokens), levels)[0][1]
-
-
-def choice(level: Array, weights: Array) -> Array:
-    """The index along the last axis of the `weights` at which this quantile of them lies."""
-    totals = jnp.cumsum(weights, -1)
-    return (level[..., None] * totals[..., -1:] >= totals[..., :-1]).sum(-1)
