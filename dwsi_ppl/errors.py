@@ -1,8 +1,12 @@
-"""What the package raises and warns with."""
+"""What the package raises, warns and logs with."""
 
 import importlib
+import logging
 import re
 from types import ModuleType
+
+# It tells what was done, such as where a backup went. The command line prints it.
+log = logging.getLogger("dwsi_ppl")
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 

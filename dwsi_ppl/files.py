@@ -6,8 +6,8 @@ import re
 import secrets
 import unicodedata
 import zipfile
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -17,12 +17,15 @@ from xopen import xopen
 
 from dwsi_ppl.errors import InputError
 
+Replacing = Callable[[Path], AbstractContextManager[Path]]
+
 COMPRESSED = (".gz", ".bz2", ".xz", ".zst", ".zip")
 PARTIAL = ".partial"  # the ending of a file that is still being written
 SHEET_ROWS = 1_048_576  # the most that Excel allows
 _LITTER = re.compile(r"thumbs\.db|desktop\.ini|\.ds_store|\._.*|~\$.*", re.IGNORECASE)
 # A spreadsheet runs a cell that starts like this, unless an apostrophe comes first.
 _FORMULA = r"'*[=+\-@\t\r]"
+_NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 @contextmanager
@@ -64,6 +67,11 @@ def replacing(path: Path) -> Iterator[Path]:
         scratch.unlink(missing_ok=True)
 
 
+def digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
 def is_litter(path: Path) -> bool:
     """Whether the file is one that a file manager or an office program leaves behind."""
     return bool(_LITTER.fullmatch(path.name))
@@ -74,7 +82,9 @@ def is_vacant(folder: Path) -> bool:
     return not folder.exists() or (folder.is_dir() and all(map(is_litter, folder.iterdir())))
 
 
-def write_table(path: Path, parts: Iterable[pl.DataFrame]) -> None:
+def write_table(
+    path: Path, parts: Iterable[pl.DataFrame], replacing: Replacing = replacing
+) -> None:
     """Write frames with the same columns as one file: Parquet, xlsx, or else tab-separated text."""
     writers = {".parquet": _write_parquet, ".xlsx": _write_xlsx}
     with replacing(path) as scratch:
@@ -104,12 +114,12 @@ def _write_parquet(path: Path, parts: Iterable[pl.DataFrame]) -> None:
 
 def _write_xlsx(path: Path, parts: Iterable[pl.DataFrame]) -> None:
     import openpyxl
-    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
+    from openpyxl.cell.cell import WriteOnlyCell
 
     def cell(value: Any) -> Any:
         if not isinstance(value, str):
             return value
-        text = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub(" ", value))
+        text = WriteOnlyCell(sheet, _NOT_IN_XML.sub(" ", value))
         text.data_type = "s"  # Text is never read as a formula.
         return text
 

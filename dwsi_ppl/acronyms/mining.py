@@ -23,12 +23,13 @@ from dwsi_ppl.acronyms.examples import MINED
 from dwsi_ppl.acronyms.texts import read_texts
 from dwsi_ppl.acronyms.uses import Entries, definitions_in_file, uses_in_file
 from dwsi_ppl.acronyms.variants import join_variants
+from dwsi_ppl.backups import replacing_output
 from dwsi_ppl.corpus import carried
 from dwsi_ppl.corpus.gather import Inputs
 from dwsi_ppl.corpus.intake import Intake
 from dwsi_ppl.corpus.options import FilePath, ReadOptions
 from dwsi_ppl.errors import InputError
-from dwsi_ppl.files import replacing, write_table
+from dwsi_ppl.files import write_table
 from dwsi_ppl.threads import cores, overlapped
 
 DICTIONARY, USES = "dictionary.json", "uses.tsv"
@@ -75,11 +76,10 @@ def check_unused(folder: Path, overwrite: bool) -> None:
 
 def write(folder: Path, dictionary: Dictionary, uses: Iterable[pl.DataFrame]) -> None:
     """The dictionary gets a line for each acronym, which makes it easy to prune."""
-    folder.mkdir(parents=True, exist_ok=True)
     lines = (json.dumps({word: dictionary[word]}, ensure_ascii=False)[1:-1] for word in dictionary)
-    with replacing(folder / DICTIONARY) as scratch:
+    with replacing_output(folder / DICTIONARY) as scratch:
         scratch.write_text("{\n" + ",\n".join(lines) + "\n}\n", encoding="utf-8")
-        write_table(folder / USES, uses)
+        write_table(folder / USES, uses, replacing_output)
 
 
 class Miner:

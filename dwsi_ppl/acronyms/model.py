@@ -19,11 +19,11 @@ from dwsi_ppl.acronyms.pooled import Pooled
 from dwsi_ppl.acronyms.records import open_file
 from dwsi_ppl.acronyms.sources import read_any
 from dwsi_ppl.acronyms.unlisted import cluster_names
+from dwsi_ppl.backups import replacing_output
 from dwsi_ppl.corpus.gather import Inputs
 from dwsi_ppl.corpus.options import FilePath
 from dwsi_ppl.corpus.schema import FRAME
 from dwsi_ppl.errors import DwsiWarning, InputError
-from dwsi_ppl.files import replacing
 
 FORMAT = 3  # Raise it when a field of `Model` or its parts changes, and add a migration.
 UNKNOWN, NONE = "unknown acronym", "none of these"
@@ -64,7 +64,7 @@ class Model:
         return table
 
     def save(self, path: FilePath) -> None:
-        with replacing(Path(path)) as scratch:
+        with replacing_output(Path(path)) as scratch:
             archive.write(scratch, FORMAT, self, compress=True)
 
 

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from dwsi_ppl.backups import replacing_output
 from dwsi_ppl.corpus.options import FilePath
 from dwsi_ppl.corpus.streams import File
 from dwsi_ppl.errors import InputError
-from dwsi_ppl.files import replacing
 
 Id = str | int
 
@@ -71,5 +71,5 @@ def write_predictions(path: Path, table: pd.DataFrame) -> None:
     """The shared task's JSON list, with a record on each line."""
     rows = table.astype(object).where(table.notna(), None).to_dict("records")
     lines = ",\n".join(json.dumps(row, ensure_ascii=False) for row in rows)
-    with replacing(path) as scratch:
+    with replacing_output(path) as scratch:
         scratch.write_text(f"[\n{lines}\n]\n", encoding="utf-8")

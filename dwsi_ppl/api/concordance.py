@@ -10,6 +10,7 @@ from dwsi_ppl.errors import InputError
 from dwsi_ppl.findings import tables
 from dwsi_ppl.findings.change import Span, ends
 from dwsi_ppl.findings.target import Target
+from dwsi_ppl.store import history
 from dwsi_ppl.store.run import Run
 
 _TEXT = ("left", "word", "right", "document", "source")
@@ -33,7 +34,14 @@ def rows(
 
 def _of_target(target: Target, sense: int | None, span: Span) -> pl.DataFrame:
     uses, unit = target.all_uses, target.periods.unit
-    found = tables.target_assignments(target).hstack(uses.select(*_TEXT, *carried.names(uses)))
+    found = tables.target_assignments(target).hstack(uses.select(_TEXT)).with_row_index("row")
     if span is not None:
         found = found.filter(unit.of(uses).is_between(*ends(span, unit)))
-    return carried.as_named(found if sense is None else found.filter(sense=sense))
+    if sense is not None:
+        found = found.filter(sense=sense)
+    chosen, blank = found["row"].to_numpy(), pl.lit(None, pl.String)
+    stamps = history.stamps(target, chosen) if target.fitted else blank.alias(history.STAMP)
+    found = found.drop("row").with_columns(blank.alias("confirmed"), stamps)
+    return carried.as_named(
+        found.with_columns(uses[name].gather(chosen) for name in carried.names(uses))
+    )

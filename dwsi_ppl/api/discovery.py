@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 import polars as pl
 
-from dwsi_ppl.api.result import Fit, to_pandas
+from dwsi_ppl.api.result import to_pandas, write_report
 from dwsi_ppl.corpus.bad_rows import describe
 from dwsi_ppl.corpus.documents import read_documents
 from dwsi_ppl.corpus.gather import Inputs, gather
@@ -22,12 +22,11 @@ from dwsi_ppl.features import languages, stop_words
 from dwsi_ppl.features.masked import MaskedModel
 from dwsi_ppl.features.pretrained.language_model import LanguageModel
 from dwsi_ppl.features.time_units import Unit
-from dwsi_ppl.files import write_table
 from dwsi_ppl.findings import table_dates
 from dwsi_ppl.runtime import model_choice
 from dwsi_ppl.runtime.progress import Reporter
 from dwsi_ppl.settings import checked_period, whole_number
-from dwsi_ppl.store import folder
+from dwsi_ppl.store import folder, manifest, saving
 
 _REPORTED = 100  # terms of each kind, beside those that are fitted
 
@@ -87,28 +86,26 @@ def discover(
         if lm:
             table = _reranked(table, inputs, replace(options, unit=unit), named, language, reporter)
     table = table_dates.shown(table, unit)
-    if out is not None:
-        with folder.writing(Path(out)):
-            write_table(Path(out) / folder.WORDS, [table])
-            if len(bad_rows):
-                write_table(Path(out) / "bad_rows.tsv", [bad_rows])
-    if out is not None and fit:
-        from dwsi_ppl.api import fitting
+    if out is None:
+        return to_pandas(table)
+    with saving.writing(Path(out)):
+        if fit:  # It comes first, so that nothing has changed if it is refused.
+            from dwsi_ppl.api import fitting
 
-        fitted = fitting.fit(
-            inputs,
-            out=out,
-            targets=_forms(table.head(fit)),
-            lm=lm,
-            language=language,
-            period=period if unit is Unit.YEAR else str(unit),
-            group=group,
-            seed=seed,
-            overwrite=overwrite,
-            progress=progress,
-            **reading,
-        )
-        _report(fitted, table.filter(pl.col("rank") <= max(fit, _REPORTED)), Path(out))
+            fitting.fit(
+                inputs,
+                out=out,
+                targets=_forms(table.head(fit)),
+                lm=lm,
+                language=language,
+                period=period if unit is Unit.YEAR else str(unit),
+                group=group,
+                seed=seed,
+                overwrite=overwrite,
+                progress=progress,
+                **reading,
+            )
+        _save(Path(out), table, bad_rows, fit, overwrite)
     return to_pandas(table)
 
 
@@ -172,9 +169,20 @@ def _forms(table: pl.DataFrame) -> dict[str, list[str]]:
     return {word: phrases.forms(word) for word in table["word"]}
 
 
-def _report(fitted: Fit, best: pl.DataFrame, place: Path) -> None:
-    """The run keeps the top of the ranking, so that any later report has it too."""
-    run = fitted._run
-    with_ranking = Fit(run.changed(corpus=run.corpus | {"ranking": best}))
-    with_ranking.save(place)
-    with_ranking.report(place / "report.html")
+def _save(
+    place: Path, table: pl.DataFrame, bad_rows: pl.DataFrame, fitted: int, overwrite: bool
+) -> None:
+    """A run keeps the top of the ranking, so that any later report has it too."""
+    if not (place / manifest.FILE).exists():
+        beside = {"bad_rows.tsv": bad_rows} if len(bad_rows) else {}
+        saving.commit_tables(place, {folder.WORDS: table} | beside)
+        return
+    run = folder.open_run(place)
+    old, best = run.corpus.get("ranking"), table.filter(pl.col("rank") <= max(fitted, _REPORTED))
+    is_other = old is not None and len(best.join(old, ["word", "rank", "uses"], "anti")) > 0
+    if is_other and not (fitted or overwrite):
+        raise InputError(
+            f"{place} holds a run that goes with another ranking. Add --overwrite to replace that "
+            "ranking, or choose another folder"
+        )
+    saving.commit(place, run.changed(corpus=run.corpus | {"ranking": best}), write_report, table)

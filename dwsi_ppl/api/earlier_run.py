@@ -1,6 +1,5 @@
 """`EarlierRun`: what a fit takes over from the run that is in its folder."""
 
-import warnings
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -13,15 +12,18 @@ from dwsi_ppl.corpus.gather import Corpus
 from dwsi_ppl.corpus.options import ReadOptions
 from dwsi_ppl.corrections.refit import stem_for
 from dwsi_ppl.corrections.succession import succeed
-from dwsi_ppl.errors import DwsiWarning, InputError
+from dwsi_ppl.errors import InputError
+from dwsi_ppl.files import digest
 from dwsi_ppl.findings.novelty import Calibration
 from dwsi_ppl.findings.target import Target
 from dwsi_ppl.runtime.fitter import Fitter
-from dwsi_ppl.store import folder, manifest, record
+from dwsi_ppl.store import anchors, folder, manifest
+from dwsi_ppl.store.history import History
 from dwsi_ppl.store.judgement import Judgement
 from dwsi_ppl.store.manifest import Manifest
 from dwsi_ppl.store.record import Entry
 from dwsi_ppl.store.run import Run
+from dwsi_ppl.store.saved_work import SavedWork
 from dwsi_ppl.store.targets import Store
 
 
@@ -44,8 +46,8 @@ class EarlierRun:
         if old.about.settings.corpus_model and not (fitter.settings.lm or fitter.settings.encoder):
             fitter = fitter.with_settings(views=True)  # The new fit has yet to learn its own.
         old.check_settings(self.place, fitter.settings)
-        if options.forms:
-            self._refuse_to_lose(old.targets.keys() - options.forms, "--targets")
+        if options.forms and (missing := old.targets.keys() - options.forms):
+            raise self._other_targets(missing)
 
     @property
     def extended(self) -> Manifest | None:
@@ -61,7 +63,7 @@ class EarlierRun:
         return self.extended.about.title if self.extended else None
 
     def check_input(self, corpus: Corpus) -> None:
-        """Raises if the input lacks a fitted target, or most of its uses."""
+        """Raises if the input lacks a fitted target, or any of its uses."""
         if not self.extended or (self._has_input(corpus) and corpus.sizes.keys() >= self.seen):
             return
         missing, shrunk = [], []
@@ -70,14 +72,34 @@ class EarlierRun:
                 continue
             if not corpus.sizes.get(name):
                 missing.append(name)
-            elif record.part_found(before.all_uses, corpus.uses(name)) < 0.5:
-                shrunk.append(name)
-        self._refuse_to_lose(missing, "the input")
+            elif len(lost := _lost(before.all_uses, corpus.uses(name))):
+                first, counts = (
+                    lost.row(0, named=True),
+                    f"{len(lost):,} of the {len(before.all_uses):,}",
+                )
+                shrunk.append(
+                    f"{counts} uses of '{name}', such as '{first['id']}' in {first['source']}"
+                )
+        if missing:
+            raise self._other_targets(missing)
         if shrunk:
             raise InputError(
-                f"{self.place} holds a run of other uses of {', '.join(shrunk[:10])}. To extend "
-                "it, give its input too. Or add --overwrite to replace it, or choose another folder"
+                f"{self.place} holds uses that this input lacks: {'; '.join(shrunk[:5])}. To "
+                "extend it, give its input too. Or add --overwrite to replace it, or choose "
+                "another folder"
             )
+
+    def check_record(self, restored_from: Path | None) -> None:
+        """Raises if its record was edited by hand, unless that is what the fit is to apply."""
+        if self._work:
+            self._work.check_record([digest(restored_from)] if restored_from else [])
+
+    def reused_ids(self, name: str, uses: pl.DataFrame) -> pl.Series:
+        """The target's ids that will have stood for two texts, once it has these `uses`."""
+        past = self._run.history if self._run else History()
+        if before := self._fit_of(name):
+            past = past.with_ids_of(before, uses)
+        return past.of(name).reused_ids["id"]
 
     def reused_stem(self, store: Store, stem: str, uses: pl.DataFrame) -> str | None:
         """Where a fit of these uses is stored, if anywhere. One that took over ids has a suffix."""
@@ -101,7 +123,8 @@ class EarlierRun:
                 and self._has_input(corpus)
                 and "ranking" in self.listed.corpus
             ):
-                return folder.stored_table(self.place, self.listed.corpus["ranking"])
+                file = self.listed.corpus["ranking"]
+                return folder.stored_tables(self.place, {"ranking": file})["ranking"]
         return None
 
     def carried_into(
@@ -111,8 +134,8 @@ class EarlierRun:
         store: Store,
         restored: Mapping[str, Entry],
         seeded: Collection[str],
-    ) -> Run:
-        """The new `run`, once its senses have the earlier ids and judgements.
+    ) -> tuple[Run, dict[str, list[str]]]:
+        """The new `run` with the earlier ids and judgements, and those that each target lost.
 
         `restored` entries take the place of the earlier run's. With `overwrite`, so do new seeds.
         """
@@ -138,8 +161,8 @@ class EarlierRun:
                 successor.judgement.amended(fit=refit),
                 successor.losses,
             )
-        self._report({name: lost for name, lost in losses.items() if lost})
-        return replace(run, stems=stems, judgements={n: j for n, j in judgements.items() if j})
+        run = replace(run, stems=stems, judgements={n: j for n, j in judgements.items() if j})
+        return run.following(self._run) if self._run else run, losses
 
     def _unchanged_judgement(
         self, name: str, stem: str, entry: Entry | None, store: Store
@@ -156,31 +179,30 @@ class EarlierRun:
             )
         return None
 
-    def _report(self, losses: Mapping[str, list[str]]) -> None:
-        backup = None
-        if self.place and self._entries and (losses or self.overwrite):
-            backup = folder.back_up(self.place, self._entries)
-        for name, lost in losses.items():
-            message = f"{name}: these judgements could not be carried over: {', '.join(lost)}."
-            where = f" They are kept in {backup}" if backup and name in self._entries else ""
-            warnings.warn(message + where, DwsiWarning, stacklevel=5)
-
-    def _refuse_to_lose(self, targets: Collection[str], where: str) -> None:
-        if targets:
-            raise InputError(
-                f"{self.place} holds a run with other targets ({', '.join(sorted(targets)[:10])}). "
-                f"Add them to {where}, or add --overwrite to drop them, or choose another folder"
-            )
+    def _other_targets(self, targets: Collection[str]) -> InputError:
+        return InputError(
+            f"{self.place} holds a run with other targets ({', '.join(sorted(targets)[:10])}), "
+            "which this fit would lose. Add --overwrite to drop them, or choose another folder"
+        )
 
     @cached_property
+    def _work(self) -> SavedWork | None:
+        return SavedWork.at(self.place) if self.place else None
+
+    @cached_property
+    def _run(self) -> Run | None:
+        if self.place is None or self.listed is None:
+            return None
+        return folder.run_without_tables(self.place, self.listed)
+
+    @property
     def _entries(self) -> dict[str, Entry]:
-        return folder.judgements_in(self.place) if self.place else {}
+        return self._work.entries if self._work else {}
 
     def _fit_of(self, name: str) -> Target | None:
         """The target's last fit, if it has one that can be read and that suits its judgement."""
-        if self.place and self.listed:
+        if run := self._run:
             with suppress(InputError):
-                run = folder.run_without_tables(self.place, self.listed)
                 return run.stored(name) if run.target(name).fitted else None
         return None
 
@@ -188,6 +210,13 @@ class EarlierRun:
         """Its files may have other names."""
         digests = sorted(self.listed.about.inputs.values()) if self.listed else []
         return bool(digests) and digests == sorted(corpus.digests.values())
+
+
+def _lost(old: pl.DataFrame, new: pl.DataFrame) -> pl.DataFrame:
+    """The `old` uses whose text is not among the `new`."""
+    if old["left", "right"].equals(new["left", "right"]):
+        return old.clear()
+    return old.filter(anchors.locate(anchors.of(old), anchors.of(new)) == anchors.NOWHERE)
 
 
 def _store_if_new(store: Store, stem: str, target: Target) -> str:

@@ -20,7 +20,7 @@ from dwsi_ppl.findings import diagnostics, evaluation, table_dates, words
 from dwsi_ppl.findings.change import Span, beyond_drift, change, shift
 from dwsi_ppl.findings.regrouping import with_reprints
 from dwsi_ppl.settings import whole_number
-from dwsi_ppl.store import arviz_file, folder, record
+from dwsi_ppl.store import arviz_file, folder, record, saving
 from dwsi_ppl.store.run import Run
 
 if TYPE_CHECKING:
@@ -94,6 +94,8 @@ class Fit:
         self, target: str | None = None, *, sense: int | str | None = None, years: Span = None
     ) -> pd.DataFrame:
         """A row per use: its assignment, its text, its source and your other columns.
+
+        Give it back to `seed` with some `sense` changed, or with an x under `confirmed`.
 
         Args:
             target: By default, all in turn.
@@ -213,13 +215,18 @@ class Fit:
         return Fit(no_refit.drop(self._run, target, sense), self._source)
 
     def seed(self, seeds: FilePath | pd.DataFrame, *, model: Any = None) -> "Fit":
-        """A copy whose targets are fitted again under these seeds, as by `fit`."""
+        """A copy whose targets are fitted again under these seeds, as by `fit`.
+
+        Given a run's `judgements.json`, or a backup of one, its targets get those judgements.
+        """
         from dwsi_ppl.corrections.seeding import with_seeds
         from dwsi_ppl.corrections.seeds_file import SeedsFile
+        from dwsi_ppl.corrections.succession import restore
 
-        if record.is_record(seeds):
-            raise InputError(f"{seeds} is a record of judgements. Give it to `dwsi fit --seeds`")
         run, fitter = self._run, self._fitter(model)
+        if record.is_record(seeds):
+            run = restore(run, fitter, record.read(path := Path(str(seeds))))
+            return Fit(run.with_record_applied(path), self._source)
         file = SeedsFile.read(seeds).among(run.stems)
         return Fit(with_seeds(run, fitter, file, seen=run.stems), self._source)
 
@@ -258,6 +265,7 @@ class Fit:
 
     def report(self, path: FilePath, *, title: str | None = None) -> None:
         """Write the report: one HTML file that works offline. The usual title names the input."""
+        folder.check_not_of_a_run(Path(path))
         write_report(self._run.with_title(title), Path(path))
 
     def export_wug(self, path: FilePath) -> None:
@@ -270,8 +278,8 @@ class Fit:
             write_wug(place, target.uses.with_columns(sense=senses))
 
     def save(self, path: FilePath, *, overwrite: bool = False) -> None:
-        """Write a run folder. Replacing another fit, and not just judgements, takes `overwrite`."""
-        folder.save(Path(path), self._run, overwrite, write_report)
+        """Write a run folder. To replace any work that this fit has not seen takes `overwrite`."""
+        saving.save(Path(path), self._run, overwrite, write_report)
 
     def __repr__(self) -> str:
         targets = self._run.tables["targets"]

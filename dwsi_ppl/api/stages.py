@@ -21,6 +21,7 @@ from dwsi_ppl.corpus.text_sample import TextSample
 from dwsi_ppl.corrections import glosses
 from dwsi_ppl.corrections.seeding import with_seeds
 from dwsi_ppl.corrections.seeds_file import SeedsFile
+from dwsi_ppl.corrections.succession import warn_of_losses
 from dwsi_ppl.errors import DwsiWarning, InputError
 from dwsi_ppl.features.corpus_model import CorpusModel
 from dwsi_ppl.features.time_units import Unit
@@ -30,8 +31,8 @@ from dwsi_ppl.runtime.calibration import calibrate
 from dwsi_ppl.runtime.pipeline import Pipeline
 from dwsi_ppl.runtime.progress import Reporter
 from dwsi_ppl.runtime.workers import Placement
-from dwsi_ppl.store import arviz_file, folder, record
-from dwsi_ppl.store.about import About
+from dwsi_ppl.store import arviz_file, record, saving
+from dwsi_ppl.store.about import About, first_identity
 from dwsi_ppl.store.judgement import Judgement
 from dwsi_ppl.store.run import Run, Tables, posterior_file
 from dwsi_ppl.store.targets import FolderStore, MemoryStore
@@ -86,8 +87,10 @@ class Stages:
         self.choice, self.pipeline = choice.before_reading(pipeline, extended)
         if not self.choice.is_open:
             self.earlier.check_settings(self.pipeline.fitter, options)
-        self.restored = record.read(Path(str(seeds))) if record.is_record(seeds) else {}
-        self.seeds = None if seeds is None or record.is_record(seeds) else SeedsFile.read(seeds)
+        self.record = Path(str(seeds)) if record.is_record(seeds) else None
+        self.restored = record.read(self.record) if self.record else {}
+        self.seeds = None if seeds is None or self.record else SeedsFile.read(seeds)
+        self.losses: dict[str, list[str]] = {}  # By target, the judgements that did not go on.
         self.store = MemoryStore() if out is None else FolderStore(out)
         self.sample = None if self.pipeline.language_models else TextSample()
         self.reporter, self.stopwatch, self._open = Reporter(progress), stopwatch, ExitStack()
@@ -117,21 +120,23 @@ class Stages:
         if self.seeds:
             self.seeds = self.seeds.among(corpus.sizes, selected=bool(self.options.forms))
             for name in self.seeds.targets:
-                self.seeds.of(name, corpus.uses(name))  # A wrong id fails here, before any fit.
+                uses = corpus.uses(name)  # A wrong id fails here, before any fit.
+                self.seeds.located(name, uses, self.earlier.reused_ids(name, uses))
 
     def choose_language(self) -> None:
         say = self.reporter.say
         self.language, self.pipeline = self.choice.after_reading(self.pipeline, self.corpus, say)
-        if self.seeds and self.seeds.has_texts:
+        if self.seeds and len(self.seeds.texts):
             glosses.check_usable(self.pipeline.language_models)
 
     def claim_folder(self) -> None:
         """The folder's run is read again, since another process may have changed it meanwhile."""
         if self.out is not None:
-            self._open.enter_context(folder.writing(self.out))
+            self._open.enter_context(saving.writing(self.out))
         self.earlier = EarlierRun.at(self.out, self.earlier.overwrite)
         self.earlier.check_settings(self.pipeline.fitter, self.options)
         self.earlier.check_input(self.corpus)
+        self.earlier.check_record(self.record)
 
     def learn_corpus_model(self) -> None:
         """Without a pretrained model, substitutes are learnt from the documents if they suffice."""
@@ -162,12 +167,15 @@ class Stages:
             fitted = pipeline.run(self.corpus, workers, self.reporter, reuse)
             list(overlapped(store, fitted, lambda target: len(target.uses)))
         about = self._about(workers.description, workers.capacity if hardware.one_cpu() else 1)
+        about = replace(about, identity=first_identity(stems.values()))
         return Run(about, stems, self.store.read, self._corpus_tables())
 
     def apply_judgements(self, run: Run) -> Run:
         """First come the ids and judgements of the folder's earlier run, and then any seeds."""
         fitter, seeded = self.pipeline.fitter, self.seeds.targets if self.seeds else []
-        run = self.earlier.carried_into(run, fitter, self.store, self.restored, seeded)
+        run, self.losses = self.earlier.carried_into(run, fitter, self.store, self.restored, seeded)
+        if self.record:
+            run = run.with_record_applied(self.record)
         if self.seeds is None:
             return run
         return with_seeds(run, fitter, self.seeds, seen=self.earlier.seen | run.judgements.keys())
@@ -185,9 +193,10 @@ class Stages:
         """The findings and tables are worked out here, as they are first needed."""
         self.stopwatch.lap("fitting")
         run = replace(run, about=self.stopwatch.recorded_in(run.about))
-        if self.out is not None:
-            folder.commit(self.out, run, write_report)
+        backup = saving.commit(self.out, run, write_report) if self.out else None
         self.store.hold(run.stems_in_use)
+        for name, lost in self.losses.items():
+            warn_of_losses(name, lost, backup)
         if copies := run.tables["targets"]["reprints"].sum():
             self.reporter.say(
                 f"Reprints: {copies:,} uses are copies of an earlier one, and are counted once "
@@ -195,7 +204,7 @@ class Stages:
             )
         for message in _warnings(run):
             warnings.warn(message, DwsiWarning, stacklevel=3)
-        return run
+        return replace(run, known_findings=run.findings, ancestors=frozenset())
 
     def _announce(self, device: str) -> None:
         settings, say = self.pipeline.settings, self.reporter.say

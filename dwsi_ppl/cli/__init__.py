@@ -1,6 +1,7 @@
 """The `dwsi` command. Commands import the library when they run, so that `--help` is quick."""
 
 import io
+import logging
 import sys
 import warnings
 from typing import Any
@@ -8,7 +9,7 @@ from typing import Any
 import typer
 
 from dwsi_ppl.cli import acronyms, discover, evaluate, extract, fit, judge, runs
-from dwsi_ppl.errors import InputError, printable
+from dwsi_ppl.errors import InputError, log, printable
 
 app = typer.Typer(
     help="Find the senses of words in dated text, and when each appeared.",
@@ -44,10 +45,17 @@ def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
     print(printable(f"warning: {message}"), file=sys.stderr)
 
 
+class _ShowLog(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        print(printable(record.getMessage()), file=sys.stderr)
+
+
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. Exits 0 when done, 1 if some targets failed, and 2 on bad input."""
     if arguments is None and isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    log.setLevel(logging.INFO)
+    log.addHandler(handler := _ShowLog())
     try:
         with warnings.catch_warnings():
             warnings.showwarning = _show_warning
@@ -58,3 +66,5 @@ def main(arguments: list[str] | None = None) -> None:
     except (InputError, OSError) as error:
         print(printable(f"error: {error}"), file=sys.stderr)
         sys.exit(2)
+    finally:
+        log.removeHandler(handler)

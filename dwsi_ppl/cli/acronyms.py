@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer import Argument, Option
 
+from dwsi_ppl.cli import outputs
 from dwsi_ppl.cli.display import show
 from dwsi_ppl.cli.reading import Inputs, reading_flags
 from dwsi_ppl.errors import InputError
@@ -105,7 +106,7 @@ def train(
         raise InputError("--errors needs --cross-validate")
     if cross_validate and examples is None:
         raise InputError("--cross-validate needs labelled examples")
-    _check_outputs([out, errors], [examples, dictionary, vectors])
+    outputs.check([out, errors], [examples, dictionary, vectors])
     trainer = Trainer(method, threshold, vectors, encoder, none_of_these)
     entries = read_dictionary(dictionary)
     labelled = read_labelled(examples, entries) if examples else []
@@ -135,7 +136,7 @@ def predict(
     from dwsi_ppl.acronyms.model import load
     from dwsi_ppl.acronyms.records import write_predictions
 
-    _check_outputs([out], [model, *examples, vectors])
+    outputs.check([out], [model, *examples, vectors])
     table = load(model, vectors=vectors, encoder=encoder).predict(examples, **reading)
     write_predictions(out, table)
     print(f"Wrote {out}: {len(table):,} predictions", file=sys.stderr)
@@ -154,7 +155,7 @@ def score(
     as_json: Annotated[bool, Option("--json", help="Print one object, from 0 to 1.")] = False,
 ) -> None:
     """Print the shared task's score, with accuracy and an ordinary macro F1."""
-    _check_outputs([errors], [gold, predictions])
+    outputs.check([errors], [gold, predictions])
     _report(gold, predictions, errors, as_json)
 
 
@@ -162,22 +163,11 @@ def _report(gold: Path, predictions: "Source", errors: Path | None, as_json: boo
     import polars as pl
 
     from dwsi_ppl import acronyms
-    from dwsi_ppl.files import write_table
 
     scores = acronyms.score(gold, predictions)
     lines = [f"{label:<20}{100 * scores[name]:6.2f}" for name, label in _SCORES.items()]
     print(json.dumps(scores) if as_json else "\n".join(lines))
     if errors:
-        write_table(errors, [pl.from_pandas(acronyms.error_table(gold, predictions).round(4))])
-
-
-def _check_outputs(outputs: list[Path | None], inputs: list[Path | None]) -> None:
-    """Refuse before the work what would fail after it, or would destroy an input."""
-    taken = {path.resolve() for path in inputs if path}
-    for path in filter(None, outputs):
-        if path.resolve() in taken:
-            raise InputError(f"{path}: this command already uses that file. Write to another")
-        if path.is_dir():
-            raise InputError(f"{path}: a folder, where a file is to be written")
-        taken.add(path.resolve())
-        path.parent.mkdir(parents=True, exist_ok=True)
+        outputs.write_table(
+            errors, [pl.from_pandas(acronyms.error_table(gold, predictions).round(4))]
+        )

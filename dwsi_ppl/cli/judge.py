@@ -51,7 +51,7 @@ def drop(run: Run, target: str, sense: Sense) -> None:
 
 def seed(
     run: Run,
-    seeds: Annotated[Path, Argument(metavar="FILE", help="A table of target, id and sense.")],
+    seeds: Annotated[Path, Argument(metavar="FILE", help="Seeds, a concordance or a backup.")],
     model: OwnModel = None,
 ) -> None:
     """Fit targets again under the uses that you have labelled."""
@@ -64,10 +64,10 @@ def undo(run: Run, target: Annotated[str | None, Argument()] = None) -> None:
 
 
 def _apply(run: Path, target: str | None, judge: Callable[["Fit"], "Fit"]) -> None:
-    from dwsi_ppl.store import folder
+    from dwsi_ppl.store import folder, saving
 
     folder.check_is_run(run)  # so that a mistyped path makes no folder
-    with folder.writing(run):  # from reading to writing, or another's judgement could be lost
+    with saving.writing(run):  # from reading to writing, or another's judgement could be lost
         judged = judge(dwsi_ppl.load(run))
         judged.save(run)
     senses = judged.senses

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import dwsi_ppl
+from dwsi_ppl.cli import outputs
 from dwsi_ppl.cli.display import cell, show
 from dwsi_ppl.cli.reading import Inputs, reading_flags
 from dwsi_ppl.errors import InputError
@@ -25,13 +26,14 @@ def report(
 ) -> None:
     """Write RUN/report.html: one page that works offline."""
     from dwsi_ppl.api.result import write_report
-    from dwsi_ppl.store import folder
+    from dwsi_ppl.store import folder, saving
 
-    if title is not None:
-        folder.check_is_run(run)
-        with folder.writing(run):
-            folder.commit(run, folder.open_run(run).with_title(title), write_report)
-    write_report(folder.open_run(run), run / folder.REPORT)
+    folder.check_is_run(run)
+    with saving.writing(run):
+        opened = folder.open_run(run).with_title(title)
+        if title is not None:
+            saving.commit(run, opened, write_report)
+        write_report(opened, run / folder.REPORT)
     print(f"Wrote {run / folder.REPORT}.")
 
 
@@ -44,16 +46,12 @@ def uses(
 ) -> None:
     """Write a concordance: every use with its text, source, sense and probability."""
     from dwsi_ppl.api import concordance
-    from dwsi_ppl.cli.extract import check_destination
-    from dwsi_ppl.files import write_table
-    from dwsi_ppl.store import backups, folder
+    from dwsi_ppl.store import folder
 
-    check_destination(out, "sheet", folder.tables_in(run))
-    tables = concordance.rows(folder.open_run(run), target, sense, _span(years))
-    out.parent.mkdir(parents=True, exist_ok=True)
-    if out.exists():  # it may have been edited
-        print(f"The earlier {out} is kept as {backups.keep(run, out.name, out.read_bytes())}.")
-    write_table(out, tables)
+    outputs.check([out], [], (*outputs.TABLE, ".xlsx"))
+    outputs.write_table(
+        out, concordance.rows(folder.open_run(run), target, sense, _span(years)), run
+    )
     print(f"Wrote {out}.")
 
 
@@ -71,16 +69,12 @@ def predict(
     """Give new uses the senses of a run."""
     import polars as pl
 
-    from dwsi_ppl.cli.extract import check_destination, write_bad_rows
-    from dwsi_ppl.files import write_table
-
-    check_destination(out, "table", [*inputs, *run.glob("*.tsv")])
+    outputs.check([out], inputs, outputs.TABLE)
     table = dwsi_ppl.load(run).predict(inputs, model=model, vectors=vectors, **reading)
-    out.parent.mkdir(parents=True, exist_ok=True)
-    write_table(out, [pl.from_pandas(table)])
+    outputs.write_table(out, [pl.from_pandas(table)], run)
     counts = (f"{count:,} {status}" for status, count in table["status"].value_counts().items())
     print(f"Wrote {out}. Uses: {', '.join(counts)}.")
-    write_bad_rows(out, pl.DataFrame(table.attrs.get("bad_rows")))
+    outputs.write_bad_rows(out, pl.DataFrame(table.attrs.get("bad_rows")))
 
 
 def diagnose(run: Run, json: Json = False) -> None:

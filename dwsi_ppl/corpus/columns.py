@@ -92,7 +92,11 @@ class Columns:
             if role in self.usual and role not in layout and plain(name) != NONE:
                 raise InputError(f"{place}: no column {name!r} for {role} among {found}")
         for role, position in layout.items():
-            if names.count(names[position]) > 1 and role != "date":
+            # In a concordance, a column of the user's may be named much like one of ours.
+            is_ours = (
+                self.usual is not NAMES and header.count(role) == 1 and header[position] == role
+            )
+            if names.count(names[position]) > 1 and role != "date" and not is_ours:
                 raise InputError(f"{place}: two columns are called {header[position]!r}")
         if missing := self.missing(layout):
             message = f"{place}: no {missing!r} column among {found}"

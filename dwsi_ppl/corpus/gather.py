@@ -1,6 +1,5 @@
 """Reading any input into uses, target by target."""
 
-import hashlib
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -27,6 +26,7 @@ from dwsi_ppl.corpus.targets import TargetList
 from dwsi_ppl.corpus.text_sample import TextSample
 from dwsi_ppl.corpus.use_store import UseStore
 from dwsi_ppl.errors import DwsiWarning, InputError
+from dwsi_ppl.files import digest
 from dwsi_ppl.threads import ahead
 
 Inputs = FilePath | Sequence[FilePath] | pd.DataFrame
@@ -136,7 +136,7 @@ def _checked_corpus(store: UseStore, files: list[File], intake: Intake) -> Corpu
         word_counts=word_counts,
         corpus_size=corpus_size,
         bad_rows=bad,
-        digests={file.name: _digest(file) for file in [*files, *side_files(files, options)]},
+        digests={file.name: digest(file.path) for file in [*files, *side_files(files, options)]},
         span=intake.span,
         account=intake.account.lines(intake.span.described, sizes.values()),
         _schema=intake.schema,
@@ -156,11 +156,6 @@ def _uses_in(batches: Iterator[pl.DataFrame], intake: Intake) -> Iterator[pl.Dat
 def check_bad_rows(bad: pl.DataFrame, options: ReadOptions) -> None:
     if len(bad) and not options.skip_bad_rows:
         raise refusal(bad)
-
-
-def _digest(file: File) -> str:
-    with file.path.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
 def read_uses(

@@ -7,29 +7,33 @@ from typing import Any
 import numpy as np
 
 from dwsi_ppl.corrections.no_refit import find_sense, sense_id
-from dwsi_ppl.corrections.numbering import EarlierSenses, new_ids, renumbered
+from dwsi_ppl.corrections.numbering import in_order_of_ids
 from dwsi_ppl.corrections.propagation import Guidance, halves, sample
 from dwsi_ppl.corrections.refit import labels_of, refitted, stem_for
-from dwsi_ppl.errors import DwsiWarning, InputError
+from dwsi_ppl.errors import DwsiWarning, InputError, log
 from dwsi_ppl.findings.target import Target
 from dwsi_ppl.runtime.fitter import Fitter
 from dwsi_ppl.store.judgement import Judgement
 from dwsi_ppl.store.run import Run
 
+_MOST_LISTED = 20
+
 
 def move(run: Run, fitter: Fitter, name: str, ids: Iterable[Any], to: int | str) -> Run:
     """`to` is a sense's id or name, or else the name of a new sense."""
     is_a_name = isinstance(to, str) and to.strip() and not to.strip().isdecimal()
-    sense = find_sense(run, name, to) if is_a_name else sense_id(run, name, to)
+    sense = (find_sense if is_a_name else sense_id)(run, name, to, with_dropped=True)
     target, judgement = run.stored(name), run.judgement(name)
     if sense is None:
         sense = max(target.senses.ids) + 1
-        judgement = judgement.amended(names=judgement.names | {sense: str(to).strip()})
+        judgement = judgement.with_name(sense, str(to).strip())
     labels, rows = labels_of(target), _rows(target, ids)
     labels[rows] = likeliest(target, rows, judgement.members(sense))
     result = refitted(fitter, target, Guidance(labels, target.sense_ids, judgement.held))
     check_labels(result, labels, {sense: str(to)})
-    return with_refit(run, _in_order_of_ids(result), judgement)
+    run = with_refit(run, in_order_of_ids(result), judgement)
+    log.info(" ".join(account_of_labels(target, result)).strip())
+    return run
 
 
 def split(run: Run, fitter: Fitter, name: str, sense: int | str) -> Run:
@@ -54,7 +58,7 @@ def split(run: Run, fitter: Fitter, name: str, sense: int | str) -> Run:
             f"the model finds no two senses within sense {sense} of '{name}'. "
             "To say where they part, move some uses to a new name"
         )
-    return with_refit(run, _in_order_of_ids(result), judgement.amended(held=held))
+    return with_refit(run, in_order_of_ids(result), judgement.amended(held=held))
 
 
 def with_refit(run: Run, target: Target, judgement: Judgement) -> Run:
@@ -84,8 +88,16 @@ def check_labels(result: Target, labels: np.ndarray, names: dict[int, str]) -> N
         )
 
 
-def _in_order_of_ids(target: Target) -> Target:
-    return renumbered(target, new_ids(target, EarlierSenses.of(target), target.senses.ids))
+def account_of_labels(before: Target, after: Target) -> tuple[str, str]:
+    """A sentence on how many uses were labelled, and one on any labels that were reversed."""
+    old, new = labels_of(before), labels_of(after)
+    count, turned = int((new != old).sum()), np.flatnonzero((new != old) & (old != 0))
+    labelled = f"{after.name}: labelled {count:,} use{'s' * (count != 1)}."
+    if not len(turned):
+        return labelled, ""
+    listed = [f"{after.uses['id'][int(n)]} ({old[n]} to {new[n]})" for n in turned[:_MOST_LISTED]]
+    more = f" and {len(turned) - _MOST_LISTED:,} more" * (len(turned) > _MOST_LISTED)
+    return labelled, f"This reverses your earlier label of {', '.join(listed)}{more}."
 
 
 def _rows(target: Target, ids: Iterable[Any]) -> np.ndarray:

@@ -3,30 +3,28 @@
 from collections.abc import Sequence
 
 from dwsi_ppl.errors import InputError
-from dwsi_ppl.store.judgement import Judgement
+from dwsi_ppl.findings.target import Target
+from dwsi_ppl.store.judgement import Judgement, name_key
 from dwsi_ppl.store.run import Run
 
 
 def merge(run: Run, target: str, senses: Sequence[int | str]) -> Run:
-    """The merged sense keeps the name of its first member that has one."""
     ids = {sense_id(run, target, sense) for sense in senses}
     if len(ids) < 2:
         raise InputError("merging takes two or more different senses")
     judgement = run.judgement(target)
     members = sorted({member for sense in ids for member in judgement.members(sense)})
-    names = {sense: name for sense, name in judgement.names.items() if sense not in members}
-    if given := [judgement.names[sense] for sense in members if sense in judgement.names]:
-        names[members[0]] = given[0]
     groups = [group for group in judgement.merged if not ids & set(group)]
-    return run.with_judgement(
-        target, judgement.amended(merged=sorted([*groups, members]), names=names)
-    )
+    return run.with_judgement(target, judgement.amended(merged=sorted([*groups, members])))
 
 
 def rename(run: Run, target: str, sense: int | str, name: str) -> Run:
-    judgement = run.judgement(target)
-    names = judgement.names | {sense_id(run, target, sense): str(name)}
-    return run.with_judgement(target, judgement.amended(names=names))
+    sense, judgement = sense_id(run, target, sense), run.judgement(target)
+    if others := _senses_called(run.target(target).whole, str(name)) - {sense}:
+        raise InputError(
+            f"'{name}' stands for sense {min(others)} of '{target}'. Choose another name"
+        )
+    return run.with_judgement(target, judgement.with_name(sense, str(name)))
 
 
 def drop(run: Run, target: str, sense: int | str) -> Run:
@@ -44,22 +42,32 @@ def drop(run: Run, target: str, sense: int | str) -> Run:
 
 def undo(run: Run, target: str | None) -> Run:
     """Forget the judgements of one target, or of all."""
-    if target is None:
-        return run.changed(judgements={})
-    run.judgement(target)  # This raises if there is no such target.
-    return run.with_judgement(target, Judgement())
+    for name in run.judgements if target is None else [target]:
+        run = run.with_judgement(name, Judgement())
+    return run
 
 
-def sense_id(run: Run, target: str, sense: int | str) -> int:
+def sense_id(run: Run, target: str, sense: int | str, with_dropped: bool = False) -> int:
     """The id of the sense that has this id or name. Raises if there is none."""
-    if (found := find_sense(run, target, sense)) is None:
+    if (found := find_sense(run, target, sense, with_dropped)) is None:
         listed = ", ".join(map(str, run.target(target).senses.ids))
         raise InputError(f"'{target}' has no sense {sense!r}. Its senses are {listed}")
     return found
 
 
-def find_sense(run: Run, target: str, sense: int | str) -> int | None:
-    senses = run.target(target).senses
-    by_name = {name.casefold(): n for n, name in zip(senses.ids, senses.names, strict=True) if name}
-    by_number = {key: n for n in senses.ids for key in (n, str(n))}
-    return (by_name | by_number).get(sense.strip().casefold() if isinstance(sense, str) else sense)
+def find_sense(run: Run, target: str, sense: int | str, with_dropped: bool = False) -> int | None:
+    """Raises if the name fits two senses, as one from a dictionary can."""
+    shown = run.target(target)
+    found = sorted(_senses_called(shown.whole if with_dropped else shown, str(sense)))
+    if len(found) > 1:
+        which = " and ".join(map(str, found))
+        raise InputError(f"'{sense}' is the name of senses {which} of '{target}'. Give an id")
+    return found[0] if found else None
+
+
+def _senses_called(target: Target, text: str) -> set[int]:
+    """The sense that has this id, or else all that have this name."""
+    senses, key = target.senses, name_key(text)
+    named = zip(senses.ids, senses.names, strict=True)
+    by_id = {sense for sense in senses.ids if str(sense) == key}
+    return by_id or {sense for sense, name in named if name and name_key(name) == key}

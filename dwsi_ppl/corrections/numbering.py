@@ -50,3 +50,7 @@ def renumbered(target: Target, ids: dict[int, int]) -> Target:
     new = [ids[sense] for sense in target.senses.ids]
     senses = merged(replace(target.senses, ids=new), np.argsort(new)[:, None].tolist())
     return replace(target, fitted=senses)
+
+
+def in_order_of_ids(target: Target) -> Target:
+    return renumbered(target, {sense: sense for sense in target.senses.ids})

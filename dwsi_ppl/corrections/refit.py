@@ -30,23 +30,34 @@ def refitted(fitter: Fitter, target: Target, guidance: Guidance) -> Target:
             )
         ids = ids[np.argsort(-sizes, kind="stable")]
         labels = _components(start, ids)[target.known]
-        # From here on, component n is the sense ids[n].
         ids = ids[
             places.best_order(fitter.plan, problem_of(target), labels, len(ids), fitter.settings)
         ]
-        observed = _components(guidance.labels, ids)
-        labelled = replace(target, observed=observed, senses_wanted=len(ids), fitted=None)
-        # The other chains start from their own restarts, so that the intervals keep that doubt.
-        restarts = np.where(start != 0, target.senses.restart_labels, NO_LABEL)
-        chains = np.resize(restarts, (fitter.settings.restarts, len(start)))
-        chains[0] = _components(start, ids)
-        given = GivenSenses(chains[:, target.known], guidance.anchors(start)[target.known])
+    by_component = np.array([_components(start, ids), guidance.anchors(start)], np.int8)
+    return refitted_from(fitter, target, by_component, ids, guidance.labels)
+
+
+def refitted_from(
+    fitter: Fitter, target: Target, start: np.ndarray, ids: np.ndarray, labels: np.ndarray
+) -> Target:
+    """From a `Target.refit_start`, in which component n is the sense ids[n]."""
+    _check(fitter, target)
+    (components, held), observed = start, _components(labels, ids)
+    labelled = replace(
+        target, observed=observed, refit_start=start, senses_wanted=len(ids), fitted=None
+    )
+    # The other chains start from their own restarts, so that the intervals keep that doubt.
+    restarts = np.where(components != NO_LABEL, target.senses.restart_labels, NO_LABEL)
+    chains = np.resize(restarts, (fitter.settings.restarts, len(components)))
+    chains[0] = components
+    given = GivenSenses(chains[:, target.known], held[target.known] == 1)
+    with threadpool_limits(1):
         (result,) = fitter.fit([labelled], [given])
     if (senses := result.fitted) is None:
         raise InputError(f"the fit of '{target.name}' {result.message}")
 
     senses = replace(senses, ids=ids[senses.model.membership.argmax(0)].tolist())
-    senses = _pinned(senses, np.where(labelled.is_labelled, guidance.labels, 0))
+    senses = _pinned(senses, np.where(labelled.is_labelled, labels, 0))
     refit = replace(labelled, message=result.message, fitted=senses)
     return replace(refit, fitted=_with_findings_of_search(refit, target))
 

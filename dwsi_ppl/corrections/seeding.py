@@ -6,31 +6,45 @@ from collections.abc import Collection
 import numpy as np
 
 from dwsi_ppl.corrections import glosses
-from dwsi_ppl.corrections.edits import check_labels, likeliest, with_refit
+from dwsi_ppl.corrections.edits import account_of_labels, check_labels, likeliest, with_refit
 from dwsi_ppl.corrections.no_refit import find_sense
 from dwsi_ppl.corrections.numbering import EarlierSenses, new_ids, renumbered
 from dwsi_ppl.corrections.propagation import Guidance
 from dwsi_ppl.corrections.refit import labels_of, refitted
-from dwsi_ppl.corrections.seeds_file import Seeds, SeedsFile
-from dwsi_ppl.errors import DwsiWarning
+from dwsi_ppl.corrections.seeds_file import SeedsFile
+from dwsi_ppl.corrections.translation import Seeds, seeds_of
+from dwsi_ppl.errors import DwsiWarning, InputError, log
 from dwsi_ppl.findings.target import Target
 from dwsi_ppl.runtime.as_fitted import language_models_of
 from dwsi_ppl.runtime.fitter import Fitter
 from dwsi_ppl.runtime.preparation import senses_wanted
-from dwsi_ppl.store.judgement import Judgement
+from dwsi_ppl.store.judgement import Judgement, name_key
 from dwsi_ppl.store.run import Run
 
 
 def with_seeds(run: Run, fitter: Fitter, file: SeedsFile, seen: Collection[str]) -> Run:
     """Seeds add to the labels that a target has. Only where she has `seen` its fit do ids count."""
-    for name in file.targets:
-        seeds = file.of(name, (target := run.stored(name)).all_uses)
-        if target.fitted is None:
+    fitted = {}
+    for name in file.targets:  # All are checked before any is fitted.
+        if (target := run.stored(name)).fitted is None:
             message = f"{name} was {target.status}, so its seeds are not used"
             warnings.warn(message, DwsiWarning, stacklevel=3)
-            continue
-        seeds = seeds._replace(rows=target.originals[seeds.rows])
-        run = _seeded(run, fitter, target, seeds, is_seen=name in seen)
+        elif len((seeds := seeds_of(file, run, name)).rows) or seeds.texts:
+            fitted[name] = seeds
+    if not fitted and all(run.stored(name).fitted for name in file.targets):
+        message = (
+            f"{file.name}: no row was changed or confirmed, so no use is labelled. To confirm a "
+            "row, put an x in its column 'confirmed'"
+        )
+        warnings.warn(message, DwsiWarning, stacklevel=3)
+    for name, seeds in fitted.items():
+        before = run.stored(name)
+        run = _seeded(run, fitter, before, seeds, is_seen=name in seen)
+        labelled, reversed_labels = account_of_labels(before, run.stored(name))
+        if reversed_labels:
+            warnings.warn(f"{labelled} {reversed_labels}", DwsiWarning, stacklevel=3)
+        else:
+            log.info(labelled)
     return run
 
 
@@ -42,8 +56,6 @@ def _seeded(run: Run, fitter: Fitter, target: Target, seeds: Seeds, is_seen: boo
     numbers_are_ids = seeds.from_run or (is_seen and numbers <= {*map(str, target.senses.ids)})
     ids = _known_senses(run, target, seeds, given, numbers_are_ids)
     new = [label for label in given if label not in ids]
-    if seeds.from_concordance and (new or seeds.texts):
-        seeds = _edited_rows(seeds, run.target(name).whole)
     ids |= {label: -number for number, label in enumerate(new, 1)}
     names = [label for label in given if not (numbers_are_ids and label.isdecimal())]
 
@@ -78,19 +90,38 @@ def _known_senses(
     """The ids of those labels that stand for a sense that the target has."""
     seeded, observed, ids = run.judgement(target.name).seeded, labels_of(target), {}
     for label in labels:
-        sense = seeded.get(label.casefold())
-        if sense is None and not label.isdecimal():
-            sense = find_sense(run, target.name, label)
-        elif sense is None and numbers_are_ids and int(label) in target.senses.ids:
-            sense = int(label)
+        sense = seeded.get(name_key(label))
+        if not label.isdecimal():
+            sense = _sense_named(run, target, label, sense, seeds.rows[seeds.labels == label])
+        elif seeds.from_run or (sense is None and numbers_are_ids):
+            sense = int(label) if int(label) in target.senses.ids else None
         if sense is not None:
             ids[label] = sense
     # A sense that was seeded before may have just the same uses under another label here.
-    for sense in {*seeded.values()} - {*ids.values()}:
+    for sense in sorted({*seeded.values()} - {*ids.values()}):
         now = seeds.labels[observed[seeds.rows] == sense]
         if len(now) == (observed == sense).sum() and len({*now}) == 1:
             ids.setdefault(now[0], sense)
     return ids
+
+
+def _sense_named(
+    run: Run, target: Target, label: str, seeded: int | None, rows: np.ndarray
+) -> int | None:
+    """A label goes on meaning the sense that it `seeded`, even after that one is renamed.
+
+    If another sense has the name now, the label's uses show whether this is the old file again.
+    """
+    named, judgement = find_sense(run, target.name, label, True), run.judgement(target.name)
+    if seeded is None or named is None or seeded in judgement.members(named):
+        return seeded or named
+    is_as_before = labels_of(target)[rows] == seeded
+    if is_as_before.any() and not is_as_before.all():
+        raise InputError(
+            f"'{label}' was your seeds' name for sense {seeded} of '{target.name}', and is now the "
+            f"name of sense {named}. Write the id of the one that you mean"
+        )
+    return seeded if is_as_before.any() else named
 
 
 def _observed(
@@ -103,16 +134,6 @@ def _observed(
         rows = rows[~np.isin(observed[rows], members)]
         observed[rows] = likeliest(target, rows, members)
     return observed
-
-
-def _edited_rows(seeds: Seeds, shown: Target) -> Seeds:
-    """Were the model's own numbers observed too, a sense with a new name could get no use."""
-    edited = seeds.labels != shown.sense_ids[seeds.rows].astype(str)
-    if not edited.all():
-        count = f"{(~edited).sum():,}"
-        message = f"{shown.name}: {count} rows have the model's own sense, and are no seeds"
-        warnings.warn(message, DwsiWarning, stacklevel=5)
-    return seeds._replace(rows=seeds.rows[edited], labels=seeds.labels[edited])
 
 
 def _staying(target: Target, judgement: Judgement, used: set[int]) -> list[int]:
@@ -131,13 +152,13 @@ def _named(
     judgement: Judgement, labels: list[str], texts: list[tuple[str, str, str]], ids: dict[str, int]
 ) -> Judgement:
     """A label becomes its sense's name only once, so that a later `rename` stands."""
-    seeded, names, told = dict(judgement.seeded), dict(judgement.names), dict(judgement.glosses)
+    seeded, told = dict(judgement.seeded), dict(judgement.glosses)
     for label in filter(ids.__contains__, labels):
         shown = min(judgement.members(ids[label]))
-        if label.casefold() not in seeded and label.casefold() != names.get(shown, "").casefold():
-            seeded[label.casefold()], names[shown] = ids[label], label
+        if name_key(label) not in (*seeded, name_key(judgement.shown_names.get(shown, ""))):
+            seeded[name_key(label)], judgement = ids[label], judgement.with_name(shown, label)
     for label, _, text in texts:
         if label in ids:
             told[ids[label]] = [*told.get(ids[label], []), text]
     held = sorted({*judgement.held, *told})
-    return judgement.amended(seeded=seeded, names=names, glosses=told, held=held)
+    return judgement.amended(seeded=seeded, glosses=told, held=held)

@@ -1,22 +1,27 @@
 """A target's new fit takes over the ids of its earlier senses, and the user's judgements."""
 
+import itertools
 import warnings
+from collections.abc import Mapping
 from dataclasses import replace
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from dwsi_ppl.corrections.numbering import EarlierSenses, new_ids, renumbered
+from dwsi_ppl.corrections.edits import with_refit
+from dwsi_ppl.corrections.numbering import EarlierSenses, in_order_of_ids, new_ids, renumbered
 from dwsi_ppl.corrections.propagation import Guidance
-from dwsi_ppl.corrections.refit import refitted
+from dwsi_ppl.corrections.refit import labels_of, refitted, refitted_from
 from dwsi_ppl.errors import DwsiWarning
 from dwsi_ppl.findings.target import Target
 from dwsi_ppl.runtime.fitter import Fitter
 from dwsi_ppl.runtime.preparation import senses_wanted
-from dwsi_ppl.store import record
+from dwsi_ppl.store import anchors, record
 from dwsi_ppl.store.judgement import Judgement
 from dwsi_ppl.store.record import Entry
+from dwsi_ppl.store.run import Run
 
 _FOUND_AGAIN = 0.8  # With this overlap, the new fit has found an earlier sense by itself.
 
@@ -38,9 +43,11 @@ def succeed(
     """
     if fresh.fitted is None:
         return _with_nothing_carried(fresh, entry, f"it is now {fresh.status}")
-    anchors, said = record.anchors(fresh.uses), entry or Judgement()
-    earlier = _earlier_senses(anchors, before, entry)
-    labels = record.senses_at(anchors, entry.labels if entry else {})
+    said, earlier = entry or Judgement(), _earlier_senses(fresh, before, entry)
+    labels = _senses_at(fresh, entry.labels if entry else {})
+    if entry and not before and (again := _as_recorded(fitter, fresh, entry, labels)):
+        judgement = said.among(again.senses.ids)
+        return Successor(fresh, again, judgement, _losses(entry, judgement, again, earlier))
     if not (earlier.ids.any() or labels.any()):
         return _with_nothing_carried(fresh, entry, "it has other uses now")
 
@@ -71,21 +78,75 @@ def succeed(
     return Successor(original, shown if is_corrected else None, judgement, losses)
 
 
+def restore(run: Run, fitter: Fitter, entries: Mapping[str, Entry]) -> Run:
+    """The run with these judgements in place of its own, for each target that they speak of."""
+    for name, entry in entries.items():
+        now = record.entry(run, name) if run.stored(name).fitted else None
+        if now and (now.senses, now.labels, now.refit) == (entry.senses, entry.labels, entry.refit):
+            entry.applied_to(run.stored(name))  # This raises if it drops every sense.
+            run = run.with_judgement(name, entry.judgement.amended(fit=run.judgement(name).fit))
+            continue
+        run = run.with_judgement(name, Judgement())
+        successor = succeed(fitter, run.stored(name), None, entry, extends=True)
+        warn_of_losses(name, successor.losses)
+        if successor.original.fitted:
+            run = with_refit(run, successor.corrected or successor.original, successor.judgement)
+    return run
+
+
+def warn_of_losses(name: str, losses: list[str], backup: Path | None = None) -> None:
+    if losses:
+        message = f"{name}: these judgements could not be carried over: {', '.join(losses)}."
+        where = f" They are kept in {backup}" if backup else ""
+        warnings.warn(message + where, DwsiWarning, stacklevel=5)
+
+
+def _as_recorded(fitter: Fitter, fresh: Target, entry: Entry, labels: np.ndarray) -> Target | None:
+    """The very refit that the record tells of, if the target still has the same uses."""
+    refit = entry.refit
+    if not (refit and fitter.plan.starts_from_sketch) or (start := refit.start_for(fresh)) is None:
+        return None
+    unused = itertools.count(max(entry.senses) + 1)
+    ids = np.array([sense if sense in entry.senses else next(unused) for sense in refit.ids])
+    again = in_order_of_ids(refitted_from(fitter, fresh, start, ids, labels))
+    if not refit.gave(again):
+        message = (
+            f"{fresh.name}: some uses have another sense than in the record, since the labels, "
+            "settings, version or processor differ"
+        )
+        warnings.warn(message, DwsiWarning, stacklevel=6)
+    return again
+
+
 def _with_nothing_carried(fresh: Target, entry: Entry | None, reason: str) -> Successor:
     return Successor(fresh, None, Judgement(), [f"all, since {reason}"] if entry else [])
 
 
-def _earlier_senses(
-    anchors: pl.Series, before: Target | None, entry: Entry | None
-) -> EarlierSenses:
+def _earlier_senses(fresh: Target, before: Target | None, entry: Entry | None) -> EarlierSenses:
     """Without the earlier fit, only the examples in its record show its senses."""
     if before is not None:
-        ids = anchors.replace_strict(record.anchors(before.uses), before.sense_ids, default=0)
-        return EarlierSenses.of(before, ids.to_numpy())
+        ids = before.sense_ids[before.originals]
+        return EarlierSenses.of(before, _placed(fresh, anchors.of(before.all_uses), ids))
     recorded = entry.senses if entry else {}
     examples = {quote: sense for sense in recorded for quote in recorded[sense].examples}
     sizes = {sense: recorded[sense].uses for sense in recorded}
-    return EarlierSenses(record.senses_at(anchors, examples), sizes)
+    return EarlierSenses(_senses_at(fresh, examples), sizes)
+
+
+def _senses_at(target: Target, by_anchor: Mapping[str, int]) -> np.ndarray:
+    quotes = pl.Series(list(by_anchor), dtype=pl.String)
+    return _placed(target, quotes, np.array(list(by_anchor.values()), int))
+
+
+def _placed(target: Target, quotes: pl.Series, senses: np.ndarray) -> np.ndarray:
+    """[uses]: the sense of each use that has one of these anchors, or whose reprint has, or 0."""
+    rows, placed = (
+        anchors.locate(quotes, anchors.of(target.all_uses)),
+        np.zeros(len(target.uses), int),
+    )
+    found = rows != anchors.NOWHERE
+    placed[target.originals[rows[found]]] = senses[found]
+    return placed
 
 
 def _numbered(target: Target, earlier: EarlierSenses, kept: list[int], extends: bool) -> Target:
@@ -111,6 +172,14 @@ def _losses(entry: Entry, left: Judgement, shown: Target, earlier: EarlierSenses
         f"dropping sense {s}" for s in entry.dropped if not {*entry.members(s)} & {*left.dropped}
     ]
     losses += [f"your sense {sense}" for sense in entry.held if sense not in left.held]
-    if missing := len(entry.labels) - shown.is_labelled.sum():
-        losses.append(f"the labels of {missing:,} use{'s' * int(missing > 1)}")
+    rows = anchors.locate(
+        pl.Series(list(entry.labels), dtype=pl.String), anchors.of(shown.all_uses)
+    )
+    holds = labels_of(shown)[shown.originals[rows]] == list(entry.labels.values())
+    for is_lost, cause in (
+        (rows == anchors.NOWHERE, "that the input no longer has"),
+        ((rows != anchors.NOWHERE) & ~holds, "whose sense is gone, or whose reprint has another"),
+    ):
+        if count := int(is_lost.sum()):
+            losses.append(f"the labels of {count:,} use{'s' * (count > 1)} {cause}")
     return losses

@@ -8,9 +8,15 @@ from dwsi_ppl.findings.target import Target
 CONFIDENT = 0.9
 
 
+def confident(target: Target, sense: int) -> np.ndarray:
+    """[uses]: those that have the sense at this position by their words, or by the user's label."""
+    is_probable = target.senses.probabilities[:, sense] >= CONFIDENT
+    return is_probable & (target.known | target.is_labelled)
+
+
 def attestations(target: Target, sense: int) -> np.ndarray:
     """[uses]: those that clearly have the sense at this position."""
-    sure = (target.senses.probabilities[:, sense] >= CONFIDENT) & target.known
+    sure = confident(target, sense)
     by_meaning = target.senses.subsenses is not None and len(target.senses.ids) > 1
     return sure & (target.is_labelled | _shows_meaning(target, sense)) if by_meaning else sure
 

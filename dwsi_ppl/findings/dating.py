@@ -19,13 +19,46 @@ class LateStart(NamedTuple):
 
 
 def late_starts(target: Target) -> list[LateStart]:
-    """One for each sense. A model without the site `start` is dated by its share curves."""
+    """One for each sense."""
     senses = target.senses
     if np.ptp(target.times) == 0:
         return [LateStart(0.0)] * len(senses.ids)
-    starts = surge_times(target) if senses.start_draws is None else senses.start_draws
-    draws = starts.reshape(-1, len(senses.ids)).T
+    draws = start_times(target).reshape(-1, len(senses.ids)).T
     return [_start(target, sense, times) for sense, times in enumerate(draws)]
+
+
+def start_times(target: Target) -> np.ndarray:
+    """[chains, draws, senses]: times, or NaN. None is after a use that the user has confirmed.
+
+    A model without the site `start` is dated by its share curves.
+    """
+    senses = target.senses
+    starts = surge_times(target) if senses.start_draws is None else senses.start_draws.copy()
+    for sense in np.unique(target.assigned[target.is_labelled]):
+        confirmed = target.confirmed_times(sense)
+        too_late = starts[..., sense] > confirmed[0]
+        starts[too_late, sense] = antedated(starts[too_late, sense], confirmed, target.times)
+    return starts
+
+
+def antedated(starts: np.ndarray, confirmed: np.ndarray, times: np.ndarray) -> np.ndarray:
+    """Draws of a sense's true start, for `starts` that come after its first `confirmed` use.
+
+    The model took such uses for look-alikes, and dated the time when the sense became common. It
+    was rare before that, and is unlikely to have been caught at its very beginning. If k sightings
+    lie in the N uses from the first of them to that time, it began m or more uses earlier with
+
+        P = (N / (N + m)) ** k
+
+    as for the range of a fossil (Strauss & Sadler 1989). Before the first of all `times` is NaN.
+    """
+    times = np.sort(times)
+    first = np.flatnonzero(times == confirmed[0]).mean()  # Its place within its date is unknown.
+    span, sightings = np.searchsorted(times, starts) - first, np.searchsorted(confirmed, starts)
+    levels = (np.random.default_rng(0).permutation(len(starts)) + 0.5) / len(starts)
+    place = np.round(first - span * (levels ** (-1 / sightings) - 1))
+    earlier = times[place.clip(0).astype(int)]
+    return np.where(earlier > times[0], earlier, np.nan)
 
 
 def surge_times(target: Target) -> np.ndarray:
@@ -58,11 +91,12 @@ def _start(target: Target, sense: int, draws: np.ndarray) -> LateStart:
     if not len(times):
         return LateStart(0.0)
     low, high = _interval(target, times)
+    high = int(target.confirmed_times(sense).min(initial=high))
     periods = target.periods.starts[target.periods.of(times.astype(int))]
     seen = target.times >= np.clip(_likeliest(periods, np.ptp(target.times) / 50), low, high)
     if target.senses.start_draws is not None:
         # Where uses are sparse, the sense may have begun unseen. We name the first that shows it.
-        seen = (seen | target.is_labelled & (target.times >= low)) & attestations(target, sense)
+        seen &= attestations(target, sense)
     return LateStart(len(times) / len(draws), int(target.times[seen].min(initial=high)), low, high)
 
 

@@ -8,6 +8,7 @@ where `risen` climbs from 0 to 1. The posterior of the start is enumerated on a 
 """
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import logsumexp, softmax
 
 from dwsi_ppl.findings.dating import LateStart
@@ -22,8 +23,13 @@ _LEVELS = np.linspace(-1.5, 1.5, 7)  # In the log rate, around that which gives 
 _DISPERSION = 4.0  # A period's rate has a coefficient of variation of 1 / sqrt(this).
 
 
-def arrival(target: Target, language: Language, prior_new: float) -> LateStart | None:
-    """None without whole documents of several times, or if the word was plainly there all along."""
+def arrival(
+    target: Target, language: Language, prior_new: float, confirmed: ArrayLike = ()
+) -> LateStart | None:
+    """None without whole documents of several times, or if the word was plainly there all along.
+
+    It cannot start after any of the times at which the user has `confirmed` it.
+    """
     dates = language.times
     if not target.dated or len(dates) < 2:
         return None
@@ -34,10 +40,13 @@ def arrival(target: Target, language: Language, prior_new: float) -> LateStart |
     sizes = language.sizes(times)
     if sizes is None or not _ever_rare(counts, sizes):
         return None
-    log_posterior = _log_posterior(counts, sizes, prior_new)
+    latest = int(np.min(confirmed, initial=dates.max()))
+    if latest < times[1]:
+        return None
+    log_posterior = np.where(times <= latest, _log_posterior(counts, sizes, prior_new), -np.inf)
     chances, ends = softmax(log_posterior[1:]), np.append(times[2:] - 1, dates.max())
     first, last = np.searchsorted(chances.cumsum(), INTERVAL)
-    low, high = int(times[1 + first]), int(ends[last])
+    low, high = int(times[1 + first]), min(int(ends[last]), latest)
     shown = target.times[target.times >= max(times[1 + chances.argmax()], low)].min(initial=high)
     return LateStart(float(1 - softmax(log_posterior)[0]), int(shown), low, high)
 

@@ -60,8 +60,7 @@ def onsets(
     if background is None:
         return found
     found = _one_claim_for_each_sense(target, found, rules.onset)
-    arrived = arrival(target, background.language, rules.onset.new_word_prior)
-    return _with_arrival(target, found, arrived, rules.onset) if arrived else found
+    return _with_arrival(target, found, background.language, rules.onset)
 
 
 def _has_distinct_meanings(target: Target) -> bool:
@@ -132,11 +131,12 @@ def _are_one_sense(
 
 
 def _with_arrival(
-    target: Target, found: list[Onset], arrived: LateStart, rules: OnsetRules
+    target: Target, found: list[Onset], language: Language, rules: OnsetRules
 ) -> list[Onset]:
     """A word that arrives brings its commonest sense, unless that has an onset already."""
     main = int(np.bincount(target.assigned).argmax())
-    if found[main].time is not None or arrived.probability < rules.claim:
+    arrived = arrival(target, language, rules.new_word_prior, target.confirmed_times(main))
+    if found[main].time is not None or arrived is None or arrived.probability < rules.claim:
         return found
     if len(np.unique(target.documents)) < rules.fewest_documents:
         return found

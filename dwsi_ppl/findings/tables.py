@@ -12,7 +12,7 @@ import polars as pl
 
 from dwsi_ppl.features.time_units import Unit, first_days
 from dwsi_ppl.findings import diagnostics, doubt, subsenses, words
-from dwsi_ppl.findings.certainty import CONFIDENT
+from dwsi_ppl.findings.certainty import confident
 from dwsi_ppl.findings.change import change
 from dwsi_ppl.findings.dating import late_starts
 from dwsi_ppl.findings.onsets import Background, onsets
@@ -133,7 +133,7 @@ def senses(target: Target, rules: Rules, background: Background | None) -> pl.Da
     rows = []
     for index, sense in enumerate(fitted.ids):
         has_sense = target.assigned == index
-        confident = target.times[target.known & (fitted.probabilities[:, index] >= CONFIDENT)]
+        times = target.times[confident(target, index)]
         rows.append(
             {
                 "target": target.name,
@@ -147,7 +147,7 @@ def senses(target: Target, rules: Rules, background: Background | None) -> pl.Da
                 "onset_high": found[index].high,
                 "onset_note": found[index].note,
                 "onset_kind": found[index].kind,
-                "first_use": confident.min() if target.dated and len(confident) else None,
+                "first_use": times.min() if target.dated and len(times) else None,
                 "documents": np.count_nonzero(np.bincount(target.documents[has_sense])),
                 "stability": stability[index],
                 "distinct_probability": None if fitted.part_of is None else fitted.distinct[index],

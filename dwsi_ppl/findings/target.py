@@ -87,6 +87,8 @@ class Target:
     # What else its model may be given.
     senses_wanted: int | None = None
     observed: np.ndarray | None = None  # [uses]: the component that the user gave, or NO_LABEL
+    # [2, uses], after a refit: the component that each use began in, and 1 if it was held there.
+    refit_start: np.ndarray | None = None
     covariates: dict[str, list[str]] = field(default_factory=dict)  # As in `Settings`.
     vectors: np.ndarray | None = None  # [vocabulary, dimensions]
     encodings: Encodings | None = None
@@ -153,6 +155,10 @@ class Target:
         return (
             np.zeros(len(self.words), bool) if self.observed is None else self.observed != NO_LABEL
         )
+
+    def confirmed_times(self, sense: int) -> np.ndarray:
+        """In order, those of the uses that the user gave to the sense at this position."""
+        return np.sort(self.times[self.is_labelled & (self.assigned == sense)])
 
     @cached_property
     def word_counts(self) -> np.ndarray:

@@ -30,6 +30,7 @@ class Chapter:
     earliest: list[list[Quote]] = field(default_factory=list)
     before_onset: list[list[Quote]] = field(default_factory=list)
     listed: list[list[list[Any]]] = field(default_factory=list)
+    marking: dict[str, Any] | None = None
     doubtful: list[Quote] = field(default_factory=list)
     period_words: list[dict[int, list[str]]] = field(default_factory=list)
     subsenses: list[list[Subsense]] = field(default_factory=list)
@@ -43,6 +44,7 @@ def chapter(run: Run, profile: Profile, most_listed: int) -> Chapter:
         return Chapter(profile)
     target, corpus_size = run.target(profile.name), run.corpus.get("corpus_size")
     onsets = list(enumerate(sense.onset.time for sense in profile.senses))
+    listed = [reader.listed(target, *onset, most_listed) for onset in onsets]
     return Chapter(
         profile,
         times=(int(target.times.min()), int(target.times.max())) if target.dated else None,
@@ -53,7 +55,8 @@ def chapter(run: Run, profile: Profile, most_listed: int) -> Chapter:
         typical=quotes.typical(target),
         earliest=[quotes.earliest(target, *onset) for onset in onsets],
         before_onset=[quotes.before_onset(target, *onset) for onset in onsets],
-        listed=[reader.listed(target, *onset, most_listed) for onset in onsets],
+        listed=reader.with_stamps(target, listed),
+        marking=reader.marking(run, target),
         doubtful=quotes.doubtful(target),
         period_words=period_words(target) if profile.timeline else [],
         subsenses=[subsenses(target, sense) for sense in range(len(profile.senses))],

@@ -19,6 +19,7 @@ def chart_data(chapter: Chapter) -> dict[str, Any]:
     data: dict[str, Any] = {
         "name": profile.name,
         "senses": [_sense(sense) for sense in profile.senses],
+        "marking": chapter.marking,
     }
     if timeline is None:
         return data
@@ -61,7 +62,6 @@ def _sense(sense: Sense) -> dict[str, Any]:
     return {
         "id": sense.id,
         "label": sense.label,
-        "name": sense.name,
         "unstable": sense.unstable,
         "counts": sense.counts,
         "colour": palette.colour(sense.id),

@@ -29,7 +29,6 @@ def write_report(run: Run, path: Path) -> None:
     page = templates.get_template("page.html").generate(
         run=run,
         title=run.about.title or wording.title(run.about.texts),
-        identity=hashlib.sha256(str(sorted(run.stems.values())).encode()).hexdigest()[:12],
         chapters=chapters,
         charts=[chart_data(each) for each in chapters],
         by_substitutes=run.about.settings.lm or run.about.settings.corpus_model,

@@ -1,7 +1,14 @@
 """Where groups of targets are fitted: on threads, in processes, or on a dask cluster."""
 
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, ThreadPoolExecutor, wait
+from concurrent.futures import (
+    FIRST_COMPLETED,
+    BrokenExecutor,
+    CancelledError,
+    Future,
+    ThreadPoolExecutor,
+    wait,
+)
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
@@ -49,7 +56,7 @@ class Workers(NamedTuple):
                 if group[0].status == "skipped":
                     yield from group
                     continue
-                running[self.submit(list(map(_without_text, group)))] = group
+                running[self._submitted(group)] = group
                 # To bound memory, only one group waits ready, and none if it is huge.
                 spare = max(target.words.size for target in group) < _HUGE_TARGET
                 yield from finished(None if len(running) >= self.capacity + spare else 0)
@@ -58,6 +65,13 @@ class Workers(NamedTuple):
         finally:
             for future in running:
                 future.cancel()
+
+    def _submitted(self, group: list[Target]) -> Future:
+        try:
+            return self.submit(list(map(_without_text, group)))
+        except self.lost as error:  # The scheduler has gone.
+            (failed := Future[None]()).set_exception(error)
+            return failed
 
     def _groups(self, targets: Iterable[Target], count: int) -> Iterator[list[Target]]:
         """A group ends when it fills a batch, the memory allowed, or a worker's fair part."""
@@ -168,5 +182,6 @@ def _cluster(fitter: Fitter, address: str) -> Iterator[Workers]:
             raise InputError(f"the scheduler at {address} has no worker") from None
         threads, executor = client.nthreads(), client.get_executor(pure=False)
         submit = partial(executor.submit, _fit_remotely, _pickled(fitter))
+        lost = distributed.KilledWorker, CancelledError, distributed.client.ClosedClientError
         description = f"{len(threads)} dask workers at {address}"
-        yield Workers(submit, 2 * sum(threads.values()), description, (distributed.KilledWorker,))
+        yield Workers(submit, 2 * sum(threads.values()), description, lost)

@@ -1,11 +1,17 @@
 """`About`: what run.json says of how a run was made."""
 
+import hashlib
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from importlib.metadata import version
 
 from dwsi_ppl.features.tokens import Tokeniser
 from dwsi_ppl.findings.novelty import Calibration
 from dwsi_ppl.settings import Settings
+
+
+def first_identity(stems: Iterable[str]) -> str:
+    return hashlib.sha256(str(sorted(stems)).encode()).hexdigest()[:12]
 
 
 @dataclass(frozen=True)
@@ -27,6 +33,7 @@ class About:
     bfloat16: bool = False  # Whether the language model multiplied in it.
 
     calibration: Calibration = field(default_factory=Calibration)
+    identity: str = ""  # It stays through every refit. A browser keeps the reader's marks by it.
     title: str | None = None
     texts: list[str] = field(default_factory=list)  # The names that the user gave as input.
     inputs: dict[str, str] = field(default_factory=dict)  # The SHA-256 of each file.

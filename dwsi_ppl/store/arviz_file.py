@@ -11,6 +11,7 @@ import numpy as np
 from dwsi_ppl.files import replacing
 from dwsi_ppl.findings import words
 from dwsi_ppl.findings.arviz_stats import import_arviz
+from dwsi_ppl.findings.dating import start_times
 from dwsi_ppl.findings.diagnostics import overall_share_draws
 from dwsi_ppl.findings.target import Target
 from dwsi_ppl.settings import Settings
@@ -82,8 +83,8 @@ def groups(target: Target, settings: Settings) -> dict[str, ArvizGroup]:
     drawn["overall_share"] = ("chain", "draw", "sense"), overall_share_draws(target)
     if senses.start_draws is not None:
         # A sense that was there from the first gets the first year, since ArviZ skips no NaN.
-        late = np.isfinite(senses.start_draws)
-        years = target.periods.unit.in_years(np.where(late, senses.start_draws, target.times.min()))
+        late = np.isfinite(starts := start_times(target))
+        years = target.periods.unit.in_years(np.where(late, starts, target.times.min()))
         drawn["starts_late"] = ("chain", "draw", "sense"), late.astype(np.int8)
         drawn["start_year"] = ("chain", "draw", "sense"), years
     named = labels(target)

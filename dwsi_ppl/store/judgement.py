@@ -1,6 +1,7 @@
 """`Judgement`: what the user has said of one target's senses. The fit itself stays as it was."""
 
 import json
+import unicodedata
 from collections.abc import Collection
 from dataclasses import replace
 
@@ -10,6 +11,11 @@ import numpy as np
 from dwsi_ppl.errors import InputError
 from dwsi_ppl.findings import regrouping
 from dwsi_ppl.findings.target import Target
+
+
+def name_key(name: str) -> str:
+    """Names that differ only in case, spacing or Unicode form are the same."""
+    return " ".join(unicodedata.normalize("NFC", name).casefold().split())
 
 
 class Judgement(msgspec.Struct, frozen=True, omit_defaults=True, kw_only=True):
@@ -33,6 +39,13 @@ class Judgement(msgspec.Struct, frozen=True, omit_defaults=True, kw_only=True):
     def amended(self, **fields: object) -> "Judgement":
         return msgspec.structs.replace(self, **fields)
 
+    def with_name(self, sense: int, name: str) -> "Judgement":
+        """The name leaves any member of a merged sense that had it. An empty one clears."""
+        namesakes = [s for s, old in self.names.items() if name_key(old) == name_key(name)]
+        leaving = namesakes if name else self.members(sense)
+        others = {s: old for s, old in self.names.items() if s not in leaving}
+        return self.amended(names=others | {sense: name})
+
     @property
     def edition(self) -> str:
         """All of the judgement that bears on a target's findings. Names do not."""
@@ -43,6 +56,12 @@ class Judgement(msgspec.Struct, frozen=True, omit_defaults=True, kw_only=True):
     def senses_judged(self) -> set[int]:
         keys = [*self.names, *self.glosses, *self.seeded.values()]
         return set(keys).union(*self.merged, self.dropped, self.held)
+
+    @property
+    def shown_names(self) -> dict[int, str]:
+        """A merged sense has the name of its first member that has one. The others keep theirs."""
+        by_priority = sorted(self.names.items(), key=lambda item: (not item[1], item[0]))
+        return {min(self.members(sense)): name for sense, name in reversed(by_priority)}
 
     def members(self, sense: int) -> list[int]:
         """The fitted senses that count as one with `sense`."""
@@ -58,7 +77,8 @@ class Judgement(msgspec.Struct, frozen=True, omit_defaults=True, kw_only=True):
         heirs = {s: min(left) for s in self.senses_judged if (left := {*self.members(s)} & {*ids})}
         groups = ([sense for sense in group if sense in ids] for group in self.merged)
         return Judgement(
-            names={heirs[sense]: name for sense, name in self.names.items() if sense in heirs},
+            names={heirs[s]: name for s, name in self.names.items() if s in heirs and s not in ids}
+            | {sense: name for sense, name in self.names.items() if sense in ids},
             merged=[group for group in groups if len(group) > 1],
             dropped=[heirs[sense] for sense in self.dropped if sense in heirs],
             held=[sense for sense in self.held if sense in ids],
@@ -84,8 +104,7 @@ class Judgement(msgspec.Struct, frozen=True, omit_defaults=True, kw_only=True):
                 "file, or fit again to mend it"
             )
         senses = regrouping.merged(target.senses, [list(map(ids.index, group)) for group in groups])
-        names = [
-            self.names.get(*pair) or None for pair in zip(senses.ids, senses.names, strict=True)
-        ]
+        given = self.shown_names
+        names = [given.get(*pair) or None for pair in zip(senses.ids, senses.names, strict=True)]
         judged = replace(target, fitted=replace(senses, names=names, dropped=self.dropped))
         return regrouping.without_dropped(judged)

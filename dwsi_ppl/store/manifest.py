@@ -6,7 +6,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import msgspec
@@ -17,6 +17,7 @@ from dwsi_ppl.errors import InputError
 from dwsi_ppl.settings import Settings
 from dwsi_ppl.store import migration
 from dwsi_ppl.store.about import About
+from dwsi_ppl.store.history import History
 from dwsi_ppl.store.judgement import Judgement
 
 FILE, FORMAT_VERSION = "run.json", 3
@@ -31,12 +32,17 @@ class Manifest:
     corpus: dict[str, str]  # The file in store/ that holds each of these tables.
     findings: dict[str, str]
     judgements: dict[str, Judgement]
+    history: dict[str, str] = field(default_factory=dict)
+    shown: dict[str, str] = field(default_factory=dict)  # The digest of each table as written.
 
     def __post_init__(self) -> None:
         if unknown := self.judgements.keys() - self.targets.keys():
             raise ValueError(f"it has judgements of '{min(unknown)}', which is no target")
         stems = [*self.targets.values(), *(j.fit for j in self.judgements.values() if j.fit)]
-        files = [*self.corpus.values(), *self.findings.values(), *(f"{s}.zip" for s in stems)]
+        files = [*self.corpus.values(), *self.findings.values(), *self.history.values()]
+        files += [f"{stem}.zip" for stem in stems]
+        if self.history.keys() - History._fields:
+            raise ValueError("its history has an unknown table")
         if not all(map(STORED_FILE.fullmatch, files)):
             raise ValueError("it names a file that no run stores")
 

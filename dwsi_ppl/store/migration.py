@@ -20,6 +20,7 @@ from dwsi_ppl.files import unguarded
 from dwsi_ppl.findings import onsets
 from dwsi_ppl.findings.dating import late_starts
 from dwsi_ppl.findings.tables import FINDINGS
+from dwsi_ppl.store.about import first_identity
 from dwsi_ppl.store.judgement import Judgement
 from dwsi_ppl.store.run import Run
 
@@ -58,6 +59,7 @@ def manifest(old: Plain) -> Plain:
             "rules": rules,
             "corpus": corpus,
             "judges_late_starts": old["checks_drift"],
+            "identity": first_identity(old["targets"].values()),
             "plain_pooling": was_fitted_as_format_1,
         }
     )
@@ -88,6 +90,10 @@ def target(file: IO[bytes]) -> Plain | None:
         new["fitted"]["subsenses"] = senses.get("topics")
         new["vectors"] = saved["vectors"]
         new["encodings"] = _encodings(saved, by_meaning=senses.get("topics") is not None)
+        if old.get("observed") is not None:
+            # Where this refit started was not kept. Its result is the nearest that is known.
+            ends = new["fitted"]["model"]["membership"].argmax(0)[senses["probabilities"].argmax(1)]
+            new["refit_start"] = np.array([ends, np.arange(len(ends)) % 2], np.int8)
     return new
 
 

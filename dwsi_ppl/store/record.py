@@ -1,5 +1,6 @@
 """judgements.json: the user's judgements, anchored to the text of uses to outlive a fit."""
 
+import hashlib
 import json
 import zlib
 from collections.abc import Iterator, Mapping
@@ -8,17 +9,19 @@ from typing import Annotated, Any
 
 import msgspec
 import numpy as np
-import polars as pl
 
 from dwsi_ppl import archive
+from dwsi_ppl.arrays import NO_LABEL
 from dwsi_ppl.errors import InputError
+from dwsi_ppl.findings.target import Target
+from dwsi_ppl.settings import MOST_SENSES
+from dwsi_ppl.store import anchors
 from dwsi_ppl.store.judgement import Judgement
 from dwsi_ppl.store.run import Run
 
-FILE, FORMAT_VERSION = "judgements.json", 1
+FILE, FORMAT_VERSION = "judgements.json", 2  # Format 1 lacks only `refit`.
 EXAMPLES = 40  # Each sense is recorded by so many of its uses,
 _CANDIDATES = 20_000  # which are chosen among up to so many.
-_LETTERS = 40  # An anchor has so many on each side.
 
 
 class RecordedSense(msgspec.Struct, frozen=True):
@@ -26,11 +29,45 @@ class RecordedSense(msgspec.Struct, frozen=True):
     examples: list[str]  # Their anchors.
 
 
+class Refit(msgspec.Struct, frozen=True):
+    """Where a refit started. From there the same uses and settings give the very same senses."""
+
+    uses: str  # A digest of their anchors,
+    result: str  # and one of the senses that they got.
+    ids: list[int]  # Each component's sense, or NO_LABEL if it died.
+    start: bytes  # `Target.refit_start`, compressed.
+
+    @classmethod
+    def of(cls, target: Target) -> "Refit | None":
+        if target.refit_start is None:
+            return None
+        membership, ids = target.senses.model.membership, np.array(target.senses.ids)
+        of_components = np.where(membership.any(1), ids[membership.argmax(1)], NO_LABEL)
+        start = zlib.compress(target.refit_start.tobytes())
+        return cls(
+            _digest_of_uses(target), _digest_of_senses(target), of_components.tolist(), start
+        )
+
+    def start_for(self, target: Target) -> np.ndarray | None:
+        """None if the target has other uses, or if the start is damaged."""
+        size = 2 * len(target.uses)
+        try:
+            start = np.frombuffer(zlib.decompressobj().decompress(self.start, size), np.int8)
+        except zlib.error:
+            return None
+        is_sound = len(start) == size and start.max() < len(self.ids) <= MOST_SENSES
+        return start.reshape(2, -1) if is_sound and self.uses == _digest_of_uses(target) else None
+
+    def gave(self, target: Target) -> bool:
+        return self.result == _digest_of_senses(target)
+
+
 class Entry(Judgement, frozen=True, kw_only=True):
     """One target's judgement, with what it takes to find its senses in another fit."""
 
     senses: dict[int, RecordedSense]
     labels: dict[str, int]  # By its anchor, the sense that the user gave to a use.
+    refit: Refit | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -42,47 +79,20 @@ class Entry(Judgement, frozen=True, kw_only=True):
     def of(cls, judgement: Judgement, **fields: Any) -> "Entry":
         return cls(**msgspec.structs.asdict(judgement.amended(fit=None)) | fields)
 
+    @property
+    def judgement(self) -> Judgement:
+        return Judgement(**{name: getattr(self, name) for name in Judgement.__struct_fields__})
+
 
 def is_record(path: object) -> bool:
     """Whether it names a run's judgements.json, or a backup of one."""
     return isinstance(path, str | Path) and Path(path).match(FILE.replace(".", "*."))
 
 
-def sides() -> list[pl.Expr]:
-    """`left` and `right` near the word, without case or punctuation."""
-
-    def plain(text: pl.Expr) -> pl.Expr:
-        return text.fill_null("").str.to_lowercase().str.replace_all(r"\W+", " ").str.strip_chars()
-
-    return [
-        plain(pl.col("left").str.tail(3 * _LETTERS)).str.tail(_LETTERS),
-        plain(pl.col("right").str.head(3 * _LETTERS)).str.head(_LETTERS),
-    ]
-
-
-def anchors(uses: pl.DataFrame) -> pl.Series:
-    """What tells each use from the others, whatever its id, file or date. Repeats are numbered."""
-    quotes = uses.select(quote=pl.concat_str(sides(), separator=" … "))
-    repeat = pl.int_range(pl.len()).over("quote")
-    numbered = pl.when(repeat > 0).then(pl.format("{} #{}", "quote", repeat + 1)).otherwise("quote")
-    return quotes.select(anchor=numbered).to_series()
-
-
-def part_found(uses: pl.DataFrame, among: pl.DataFrame) -> float:
-    if uses["left", "right"].equals(among["left", "right"]):
-        return 1.0
-    return anchors(uses).is_in(anchors(among).implode()).to_numpy().mean()
-
-
-def senses_at(quotes: pl.Series, anchored: Mapping[str, int]) -> np.ndarray:
-    """[uses]: the id that goes with each of these anchors, or 0."""
-    return quotes.replace_strict(dict(anchored), default=0, return_dtype=pl.Int64).to_numpy()
-
-
 def entry(run: Run, name: str) -> Entry:
     target, judgement = run.stored(name), run.judgement(name)
     judgement.applied_to(target)  # This raises if the judgement does not suit the fit.
-    quotes, ids = anchors(target.uses), target.sense_ids
+    quotes, ids = anchors.of(target.uses), target.sense_ids
 
     def recorded(sense: int) -> RecordedSense:
         uses = np.flatnonzero((ids == sense) & target.known)
@@ -92,7 +102,8 @@ def entry(run: Run, name: str) -> Entry:
 
     labelled = np.flatnonzero(target.is_labelled)
     labels = dict(zip(quotes.gather(labelled), ids[labelled].tolist(), strict=True))
-    return Entry.of(judgement, senses={s: recorded(s) for s in target.senses.ids}, labels=labels)
+    senses = {sense: recorded(sense) for sense in target.senses.ids}
+    return Entry.of(judgement, senses=senses, labels=labels, refit=Refit.of(target))
 
 
 def to_json(entries: Mapping[str, Entry]) -> bytes:
@@ -103,7 +114,7 @@ def to_json(entries: Mapping[str, Entry]) -> bytes:
 def read(path: Path) -> dict[str, Entry]:
     try:
         record = json.loads(path.read_bytes())
-        if record["format_version"] != FORMAT_VERSION:
+        if record["format_version"] not in range(1, FORMAT_VERSION + 1):
             raise ValueError(f"its format version is {record['format_version']}")
         return archive.typed(record["targets"], dict[str, Entry])
     except (ValueError, KeyError, TypeError) as error:
@@ -111,15 +122,24 @@ def read(path: Path) -> dict[str, Entry]:
         raise InputError(f"{path} is not a sound record of judgements ({cause})") from error
 
 
-def loses(old: Mapping[str, Entry], new: Mapping[str, Entry]) -> bool:
-    """Whether anything that the user said is in the `old` record alone."""
-    return bool({*_statements(old)} - {*_statements(new)})
+def statements(entries: Mapping[str, Entry]) -> set[tuple[Any, ...]]:
+    """Everything that the user said, item by item."""
+    return {(name, *item) for name, entry in entries.items() for item in _statements(entry)}
 
 
-def _statements(entries: Mapping[str, Entry]) -> Iterator[tuple[Any, ...]]:
-    for name, entry in entries.items():
-        yield from ((name, "name", *pair) for pair in entry.names.items())
-        yield from ((name, "label", *pair) for pair in entry.labels.items())
-        yield from ((name, "dropped", sense) for sense in entry.dropped)
-        yield from ((name, "held", sense) for sense in entry.held)
-        yield from ((name, "merged", *group) for group in entry.merged)
+def _statements(entry: Entry) -> Iterator[tuple[Any, ...]]:
+    yield from (("name", *pair) for pair in entry.names.items())
+    yield from (("label", *pair) for pair in entry.labels.items())
+    yield from (("seeded", *pair) for pair in entry.seeded.items())
+    yield from (("gloss", sense, text) for sense in entry.glosses for text in entry.glosses[sense])
+    yield from (("dropped", sense) for sense in entry.dropped)
+    yield from (("held", sense) for sense in entry.held)
+    yield from (("merged", *group) for group in entry.merged)
+
+
+def _digest_of_uses(target: Target) -> str:
+    return hashlib.sha256(anchors.of(target.uses).str.join("\n").item().encode()).hexdigest()[:16]
+
+
+def _digest_of_senses(target: Target) -> str:
+    return hashlib.sha256(target.sense_ids.astype("<i4").data).hexdigest()[:16]

@@ -1,22 +1,28 @@
 """`Run`: a whole run's targets, the user's judgements, and the tables that follow from both."""
 
 import hashlib
+import json
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 from typing import TypeVar
 
+import msgspec
 import numpy as np
 import polars as pl
 
 from dwsi_ppl.errors import InputError
 from dwsi_ppl.features.time_units import Unit
+from dwsi_ppl.files import digest
 from dwsi_ppl.findings import groups, table_dates, tables
 from dwsi_ppl.findings.language import Language, context_counts
 from dwsi_ppl.findings.onsets import Background
 from dwsi_ppl.findings.target import Target
 from dwsi_ppl.rules import Rules
 from dwsi_ppl.store.about import About
+from dwsi_ppl.store.history import History
 from dwsi_ppl.store.input_order import in_input_order
 from dwsi_ppl.store.judgement import Judgement
 from dwsi_ppl.threads import overlapped
@@ -39,6 +45,9 @@ class Run:
     # its results in later releases.
     known_findings: Tables = field(default_factory=dict)
     unsaved: dict[str, Target] = field(default_factory=dict)  # Corrected fits, by stem.
+    history: History = field(default_factory=History)
+    # What it was made from, in memory: its earlier `state`s, and the digests of any records.
+    ancestors: frozenset[str] = frozenset()
 
     @property
     def rules(self) -> Rules:
@@ -52,6 +61,12 @@ class Run:
     def stems_in_use(self) -> set[str]:
         """Those of every fit, as it was and as it is corrected."""
         return {*self.stems.values(), *(j.fit for j in self.judgements.values() if j.fit)}
+
+    @property
+    def state(self) -> str:
+        """A digest of its fits and judgements."""
+        plain = msgspec.to_builtins([self.stems, self.judgements], str_keys=True)
+        return hashlib.sha256(json.dumps(plain, sort_keys=True).encode()).hexdigest()
 
     def judgement(self, name: str) -> Judgement:
         """Raises if the run has no such target."""
@@ -82,11 +97,41 @@ class Run:
     def changed(self, **fields: object) -> "Run":
         """A copy with other fields, which keeps the findings that this one has worked out."""
         findings = vars(self).get("findings", self.known_findings)
-        return replace(self, known_findings=findings, **fields)  # type: ignore[arg-type]
+        fields = {"known_findings": findings, "ancestors": self.ancestors | {self.state}} | fields
+        return replace(self, **fields)  # type: ignore[arg-type]
 
     def with_judgement(self, name: str, judgement: Judgement) -> "Run":
-        judgements = self.judgements | {name: judgement}
-        return self.changed(judgements={name: j for name, j in judgements.items() if j})
+        if judgement == self.judgement(name):
+            return self
+        judgements = {n: j for n, j in (self.judgements | {name: judgement}).items() if j}
+        history = self.history.with_snapshot(self.target(name))
+        return self.changed(judgements=judgements, history=history)
+
+    def with_record_applied(self, path: Path) -> "Run":
+        """Note that it has this file's judgements, so that it may replace the file."""
+        return self.changed(ancestors=self.ancestors | {self.state, digest(path)})
+
+    def with_past_of(self, earlier: "Run") -> "Run":
+        """With the identity and history of the run whose place it takes, and any title."""
+        title = self.about.title or earlier.about.title
+        about = replace(self.about, identity=earlier.about.identity, title=title)
+        return self.changed(about=about, history=earlier.history.joined(self.history))
+
+    def following(self, earlier: "Run") -> "Run":
+        """As `with_past_of`, where the fits differ. The title is its own."""
+        history = earlier.history
+        for name, stem in earlier.stems.items():
+            if (stem, earlier.judgement(name)) == (
+                self.stems.get(name),
+                self.judgements.get(name, Judgement()),
+            ):
+                continue
+            with suppress(InputError):  # Of a damaged fit, nothing can be remembered.
+                history = history.with_snapshot(before := earlier.target(name))
+                if name in self.stems:
+                    history = history.with_ids_of(before.whole, self.stored(name).all_uses)
+        about = replace(self.about, identity=earlier.about.identity)
+        return self.changed(about=about, history=history.joined(self.history))
 
     def with_title(self, title: str | None) -> "Run":
         return self if title is None else self.changed(about=replace(self.about, title=title))
@@ -141,7 +186,7 @@ class Run:
         names = [
             (target, sense, name or None)
             for target, judgement in self.judgements.items()
-            for sense, name in judgement.names.items()
+            for sense, name in judgement.shown_names.items()
         ]
         given = pl.DataFrame(names, shown["senses"]["target", "sense", "name"].schema, orient="row")
         given = given.with_columns(name_probability=pl.lit(None, pl.Float64))  # The user is sure.

@@ -1,69 +1,76 @@
-"""Replacing several files of a folder at one stroke, so that a crash never leaves a mixture.
+"""Replacing several files of a folder together, by plain renames, which every system has.
 
-For a moment each file is a link that leads through one more link, and turning that one changes
-them all. At rest they are plain files.
+All the old files are moved aside before any new one comes, so the folder never shows a mixture.
+Until the last step the change can be taken back: at once if a rename fails, as when Excel holds
+a table open, or by the next command if the process was killed.
 """
 
-import os
 import shutil
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-_WORK = Path(".switch")
-_OLD, _NEW, _NOW, _SPARE = (_WORK / name for name in ("old", "new", "now", "spare"))
+from dwsi_ppl.errors import InputError
+
+_WORK = Path(".saving")
+_NEW, _OLD, _ADDED, _DONE = (_WORK / name for name in ("new", "old", "added", "done"))
 
 
 @contextmanager
-def switching(folder: Path, gone: Collection[str], last: str) -> Iterator[Path]:
-    """Yield a place for the new files. Those named in `gone` are deleted unless they come anew.
+def staging(folder: Path, index: str) -> Iterator[Path]:
+    """Yield a place for the new files. Unless they are then `switch`ed in, nothing changes.
 
-    Where the file system has no links, the files are renamed in turn, and the `last` one last.
+    The `index` is the one file that readers start from. It is never absent, even for a moment.
     """
-    settle(folder)
     try:
         (folder / _NEW).mkdir(parents=True)
         yield folder / _NEW
-        names = {path.name for path in (folder / _NEW).iterdir()}
-        names |= {name for name in gone if (folder / name).exists()}
-        try:
-            _link_old(folder, names)
-        except OSError:
-            for name in sorted(names, key=lambda name: name == last):
-                _move(folder / _NEW / name, folder / name)
-        else:
-            for name in names:
-                _point(folder, name, _NOW / name)
-            _point(folder, _NOW, _NEW.name)
     finally:
-        settle(folder)
+        settle(folder, index)
 
 
-def settle(folder: Path) -> None:
-    """Make plain files of what the folder shows now, if a switch was left half done."""
-    if not (folder / _WORK).is_dir():
-        return
-    for path in folder.iterdir():
-        if path.is_symlink() and path.readlink() == _NOW / path.name:
-            _move(folder / _NOW / path.name, path)
-    shutil.rmtree(folder / _WORK)
+def switch(folder: Path, gone: Collection[str], index: str) -> None:
+    """Show the staged files. Those named in `gone` are deleted, unless they come anew."""
+    new = sorted((path.name for path in (folder / _NEW).iterdir()), key=lambda n: (n != index, n))
+    present = sorted(name for name in {*new, *gone} if (folder / name).exists())
+    (folder / _ADDED).mkdir()
+    for name in {*new} - {*present}:
+        (folder / _ADDED / name).touch()
+    (folder / _DONE).mkdir()
+    if index in present:
+        shutil.copy2(folder / index, folder / _DONE / index)
+    (folder / _DONE).rename(folder / _OLD)  # From here on, `settle` takes the change back.
+    try:
+        for name in present:
+            if name != index:
+                (folder / name).replace(folder / _OLD / name)
+        for name in new:
+            (folder / _NEW / name).replace(folder / name)
+    except PermissionError as error:
+        raise InputError(
+            f"{folder / name} cannot be replaced, so nothing was changed. If it is open in another "
+            "program, such as Excel, close it and run the command again"
+        ) from error
+    (folder / _OLD).rename(folder / _DONE)
 
 
-def _link_old(folder: Path, names: Collection[str]) -> None:
-    (folder / _OLD).mkdir()
-    for name in names:
-        if (folder / name).exists():
-            os.link((folder / name).resolve(), folder / _OLD / name)
-    _point(folder, _NOW, _OLD.name)
+def is_unfinished(folder: Path) -> bool:
+    return (folder / _OLD).is_dir()
 
 
-def _point(folder: Path, link: Path | str, to: Path | str) -> None:
-    (folder / _SPARE).symlink_to(to)
-    (folder / _SPARE).replace(folder / link)
-
-
-def _move(source: Path, destination: Path) -> None:
-    if source.exists():
-        source.replace(destination)
-    else:
-        destination.unlink()
+def settle(folder: Path, index: str) -> None:
+    """Take back a switch that did not finish. It is safe to stop this, and to run it again."""
+    if is_unfinished(folder):
+        old = sorted((folder / _OLD).iterdir(), key=lambda path: path.name != index)
+        for name in {path.name for path in old} - {index}:
+            (folder / name).unlink(missing_ok=True)
+        for marker in (folder / _ADDED).iterdir():
+            (folder / marker.name).unlink(missing_ok=True)
+        for path in old:
+            if path.name != index:
+                path.rename(folder / path.name)
+            elif path.read_bytes() != (folder / index).read_bytes():
+                path.replace(folder / index)
+        (folder / _OLD).rename(folder / _DONE)
+    if (folder / _WORK).is_dir():
+        shutil.rmtree(folder / _WORK)

@@ -3,13 +3,15 @@
 import os
 import subprocess
 import sys
+import time
+from concurrent.futures import wait
 from pathlib import Path
 
 import pandas as pd
 import pytest
 
 import dwsi_ppl
-from dwsi_ppl.runtime import memory
+from dwsi_ppl.runtime import memory, workers
 from tests.planted import planted
 
 USES = pd.concat(
@@ -72,6 +74,26 @@ def test_a_cluster_that_loses_a_worker(expected, tmp_path):
         fit = dwsi_ppl.fit(USES, model=dying_once(tmp_path), scheduler=cluster.scheduler_address)
     assert (tmp_path / "died").exists()
     assert fit.assignments.equals(expected)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_scheduler_that_closes_fails_the_targets_that_were_left(monkeypatch):
+    distributed = pytest.importorskip("distributed")
+    options = {"n_workers": 1, "threads_per_worker": 1, "processes": False, "protocol": "tcp"}
+    cluster = distributed.LocalCluster(**options, host="127.0.0.1", dashboard_address=None)
+    submitted = workers.Workers._submitted
+
+    def and_close(self, group):
+        future = submitted(self, group)
+        cluster.sync(cluster.scheduler.close)
+        wait([future], 30)
+        return future
+
+    monkeypatch.setattr(workers.Workers, "_submitted", and_close)
+    monkeypatch.setattr(workers, "_fit_remotely", lambda *_: time.sleep(3))
+    with cluster:
+        targets = dwsi_ppl.fit(USES, model="neo", scheduler=cluster.scheduler_address).targets
+    assert targets["message"].str.contains("run the command again").all()
 
 
 @pytest.mark.parametrize(("devices", "tolerance"), [(1, 0), (2, 1e-3)])

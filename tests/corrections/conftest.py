@@ -37,3 +37,18 @@ def names_of(fit):
 
 def agreement(fit, uses):
     return (names_of(fit)[uses["id"]].to_numpy() == uses["sense"].to_numpy()).mean()
+
+
+def everything(run):
+    """All of a folder's files, but for its lock."""
+    files = (path for path in run.rglob("*") if path.is_file() and path.name != ".lock")
+    return {path.relative_to(run): path.read_bytes() for path in files}
+
+
+def labels_of(fit):
+    """By id, the sense of each use that the user has labelled."""
+    target = fit._run.target("word").whole
+    chosen = target.is_labelled
+    return dict(
+        zip(target.uses["id"].filter(chosen), target.sense_ids[chosen].tolist(), strict=True)
+    )

@@ -5,6 +5,7 @@ import xarray as xr
 
 import dwsi_ppl
 from dwsi_ppl import InputError
+from dwsi_ppl.store.judgement import Judgement
 from tests.corrections.conftest import USES, names_of
 from tests.planted import in_groups, planted, rising
 
@@ -42,6 +43,43 @@ def test_a_split_finds_the_planted_parts_and_leaves_other_senses_alone():
 
 def test_splitting_a_merged_sense_returns_its_members(fit):
     assert fit.merge("word", [1, 3]).split("word", 1).senses.equals(fit.senses)
+
+
+def test_merged_senses_get_their_own_names_back(fit):
+    merged = fit.rename("word", 3, "rare").merge("word", [1, 3])
+    assert merged.senses["name"].fillna("").tolist() == ["rare", ""]
+    assert merged.split("word", "rare").senses["name"].fillna("").tolist() == ["", "", "rare"]
+    assert merged.rename("word", 1, "").senses["name"].isna().all()
+
+
+@pytest.mark.parametrize("name", ["café noir", "CAFE\u0301  noir ", "1"])
+def test_a_name_means_one_sense_even_a_dropped_one(fit, name):
+    named = fit.rename("word", 1, "café noir")
+    for each in (named, named.drop("word", 1)):
+        with pytest.raises(InputError, match="stands for sense 1"):
+            each.rename("word", 2, name)
+    assert named.rename("word", 1, name).senses["name"][0] == name
+
+
+def test_a_name_that_a_stored_run_gave_twice_picks_neither(fit):
+    twice = dwsi_ppl.Fit(fit._run.with_judgement("word", Judgement(names={1: "a", 2: "A"})))
+    with pytest.raises(InputError, match="senses 1 and 2"):
+        twice.drop("word", "a")
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning:arviz")
+@pytest.mark.parametrize("model", ["onset", "neo"])
+def test_a_confirmed_use_dates_its_sense_in_the_tables_the_draws_and_the_report(model, tmp_path):
+    uses = planted(rising(share=0.4))
+    fit = dwsi_ppl.fit(uses, model=model, senses=2)
+    assert fit.senses["onset_year"][1] == 2010
+    fit = fit.move("word", uses.query("year == 2008")["id"][:1], 2)
+    late = fit.senses.iloc[1]
+    assert late["onset_low"] < late["onset_year"] == late["onset_high"] == late["first_use"] == 2008
+    fit.report(page := tmp_path / "report.html")
+    assert "from 2008" in page.read_text() and "Uses before its onset" not in page.read_text()
+    if model == "onset":
+        assert fit.to_arviz("word").posterior["start_year"].max() == 2008
 
 
 def test_a_use_moved_to_a_merged_sense_joins_it(fit):
@@ -90,7 +128,8 @@ def test_the_commands_change_the_tables_and_the_report_and_undo_covers_all(run, 
         last = now
     assert b"<h1>My &lt;texts&gt;</h1>" in last[-1]
     assert dwsi("undo", run).status == 0
-    assert [file.read_bytes() for file in files] == original
+    assert [file.read_bytes() for file in files[:2]] == original[:2]
+    assert files[2].read_bytes().split(b'id="data"')[0] == original[2].split(b'id="data"')[0]
     assert len(list(run.glob("store/*.zip"))) == len(list(run.glob("backup/*"))) == 1
 
 

@@ -85,13 +85,12 @@ def test_an_edited_workbook_is_a_seeds_file_and_is_never_written_over(run, tmp_p
 def test_names_typed_into_a_whole_concordance_spread(fit):
     table = fit.uses().astype({"sense": str}).set_index("id")
     table.loc[SEEDS["id"], "sense"] = SEEDS["sense"].to_numpy()
-    with pytest.warns(DwsiWarning, match="585 rows have the model's own sense"):
-        assert agreement(fit.seed(table.reset_index()), USES) > 0.97
+    assert agreement(fit.seed(table.reset_index()), USES) > 0.97
 
 
 @pytest.mark.parametrize("suffix", ["tsv", "xlsx"])
 def test_text_stays_text_on_its_way_out_and_back(suffix, tmp_path, dwsi):
-    uses = USES.assign(id="=" + USES["id"], left="=1+1 " + USES["left"], note="@\x0bhome")
+    uses = USES.assign(id="=" + USES["id"], left="=1+1 " + USES["left"], note="@\ufffehome")
     dwsi_ppl.fit(uses, out=(run := tmp_path / "run"))
     file = tmp_path / f"uses.{suffix}"
     assert dwsi("uses", run, "--out", file).status == 0
@@ -101,7 +100,8 @@ def test_text_stays_text_on_its_way_out_and_back(suffix, tmp_path, dwsi):
         assert "f" not in {cell.data_type for cell in row}
     else:
         assert file.read_text().splitlines()[1].startswith("'=word-0")
-    assert (dwsi_ppl.load(run).seed(file).assignments["probability"] == 1).all()
+    with pytest.warns(DwsiWarning, match="no row was changed"):
+        assert dwsi_ppl.load(run).seed(file).senses.equals(dwsi_ppl.load(run).senses)
 
 
 @pytest.mark.parametrize(

@@ -106,6 +106,29 @@ def test_a_split_outlives_new_documents(tmp_path):
     assert dwsi_ppl.evaluate(fit)["macro_f1"] > 0.98 and len(fit.original().senses) == 1
 
 
+def test_a_backup_brings_back_the_very_fit_even_alone_and_in_another_folder(run, tmp_path):
+    approved = dwsi_ppl.load(run).split("word", 1).move("word", [MOVED], 3).merge("word", [2, 3])
+    approved.save(run)
+    approved.original().save(run)
+    (backup,) = run.glob("backup/*")
+    alone = shutil.copy(backup, tmp_path)
+    for restored in (dwsi_ppl.load(run).seed(alone), dwsi_ppl.fit(USES, seeds=alone)):
+        assert restored.assignments.equals(approved.assignments)
+        assert restored.senses.equals(approved.senses)
+    with pytest.warns(DwsiWarning, match="some uses have another sense than in the record"):
+        dwsi_ppl.fit(USES, seeds=alone, model="neo")
+
+
+def test_a_label_follows_its_passage_to_an_earlier_printing_and_through_an_edit(judged):
+    printed = USES.query("id == @MOVED").assign(id="early", year=1999)
+    printed["left"] = printed["left"].str.replace(" ", " the ", n=1).str.upper()
+    fit = dwsi_ppl.fit(pd.concat([USES, printed]), out=judged)
+    assert fit.assignments.set_index("id")["status"][MOVED] == "reprint"
+    assert is_intact(fit) and is_intact(fit, "early")
+    edited = pd.concat([USES, printed]).assign(right=lambda uses: "a " + uses["right"])
+    assert is_intact(dwsi_ppl.fit(edited, out=judged), "early")
+
+
 def test_they_survive_an_upgrade_from_format_1(tmp_path):
     saved = Path(__file__).parents[1] / "released/format1"
     run = shutil.copytree(saved / "neo", tmp_path / "run")
@@ -126,9 +149,11 @@ def test_the_advice_for_a_damaged_manifest_works(judged):
     cut(judged / "run.json")
     with pytest.raises(InputError, match=r"damaged.*--overwrite"):
         dwsi_ppl.fit(USES, out=judged)
-    assert is_intact(dwsi_ppl.fit(USES, out=judged, overwrite=True))
+    with pytest.warns(DwsiWarning, match="run.json was edited or damaged. It is kept as"):
+        assert is_intact(dwsi_ppl.fit(USES, out=judged, overwrite=True))
 
 
+@pytest.mark.filterwarnings("ignore:.*was edited or damaged")
 @pytest.mark.parametrize("files", ["store/*.zip", "posterior/*", "judgements.json"])
 def test_fitting_again_mends_other_damage_and_litter_blocks_nothing(judged, files):
     for path in judged.glob(files):
@@ -157,5 +182,6 @@ def test_edited_judgements_get_a_clear_error(run, edit, dwsi):
     (run / "run.json").write_text(json.dumps(about | {"judgements": edit}))
     done = dwsi("report", run)
     assert done.status == 2 and "run.json" in done.err
-    assert len(dwsi_ppl.fit(USES, out=run, overwrite="--overwrite" in done.err).senses) == 3
+    with pytest.warns(DwsiWarning, match="run.json was edited"):
+        assert len(dwsi_ppl.fit(USES, out=run, overwrite="--overwrite" in done.err).senses) == 3
     assert len(list(run.glob("backup/run-*"))) == 1

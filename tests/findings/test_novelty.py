@@ -24,13 +24,18 @@ YEARS = np.arange(1980, 2020)
 SIZES = np.geomspace(1000, 20_000, len(YEARS)).round()  # the corpus grows
 
 
-def arrived(rates, seed):
+def arrived(rates, seed, confirmed=()):
     years = np.repeat(YEARS, np.random.default_rng(seed).poisson(rates * SIZES))
     uses = pl.DataFrame({"year": years}).with_columns(document=pl.lit(None, pl.String))
     target = Target("word", "ok", "", uses, Periods.covering(years, 1), [], None)
-    return arrival(
-        target, Language.of(pl.DataFrame({"word": "a", "time": YEARS, "count": SIZES})), 0.1
-    )
+    language = Language.of(pl.DataFrame({"word": "a", "time": YEARS, "count": SIZES}))
+    return arrival(target, language, 0.1, confirmed)
+
+
+def test_a_word_does_not_arrive_after_a_confirmed_use():
+    rates = np.where(YEARS >= 2005, 0.005, 0.0)
+    assert arrived(rates, 0).time == 2005 and arrived(rates, 0, [2001]).high <= 2001
+    assert arrived(rates, 0, [1980]) is None
 
 
 @pytest.mark.parametrize("rise", [1, 5])

@@ -6,7 +6,7 @@ import pytest
 
 import dwsi_ppl
 from dwsi_ppl.findings import onsets as claims
-from dwsi_ppl.findings.dating import first_present, late_starts
+from dwsi_ppl.findings.dating import antedated, first_present, late_starts
 from dwsi_ppl.rules import Rules
 from tests.planted import gold_of_senses, planted, rising
 
@@ -64,8 +64,8 @@ def test_a_start_after_all_of_a_senses_uses_is_no_onset():
     assert [onset.time for onset in found] == [2018, None]
 
 
-@pytest.mark.parametrize(("labelled", "year"), [(None, 2015), (2013, 2013), (2011, 2015)])
-def test_a_labelled_use_dates_its_sense_if_it_lies_in_the_interval(labelled, year):
+@pytest.mark.parametrize(("labelled", "year"), [(None, 2015), (2013, 2013), (2011, 2011)])
+def test_a_sense_does_not_begin_after_a_labelled_use(labelled, year):
     target = dwsi_ppl.fit(planted(rising(), 1000, purity=0.8))._run.target("word")
     late = np.bincount(target.assigned[target.times < 2010], minlength=2).argmin()
     starts = np.full_like(target.senses.start_draws, 2015)
@@ -73,7 +73,17 @@ def test_a_labelled_use_dates_its_sense_if_it_lies_in_the_interval(labelled, yea
     observed = np.where((target.assigned == late) & (target.times == labelled), late, -1)
     senses = replace(target.senses, start_draws=starts)
     start = late_starts(replace(target, fitted=senses, observed=observed))[late]
-    assert start[1:] == (year, 2012, 2015)
+    assert start.time == start.high == year and start.low <= min(year, 2012)
+
+
+@pytest.mark.parametrize("sightings", [1, 4])
+def test_the_start_before_a_few_sightings_is_covered(sightings):
+    rng, times, ranks = np.random.default_rng(0), np.arange(100_000), []
+    for _ in range(400):  # The sense is rare from 99,000, and the model sees it from 99,900.
+        confirmed = np.sort(rng.integers(99_000, 99_900, sightings))
+        draws = antedated(np.full(200, 99_900.0), confirmed, times)
+        ranks.append(np.mean(np.nan_to_num(draws) < 99_000))
+    assert np.quantile(ranks, [0.05, 0.5, 0.95]) == pytest.approx([0.05, 0.5, 0.95], abs=0.06)
 
 
 def test_one_long_document_is_no_onset():

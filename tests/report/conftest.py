@@ -48,7 +48,7 @@ def browser():
 def show(browser, tmp_path):
     """A test that takes this also fails on a console error or a request."""
     path, faults = tmp_path / "report.html", []
-    page = browser.new_page(offline=True)
+    page = browser.new_context(offline=True).new_page()
     page.on("console", lambda message: faults.append(message.text))
     page.on("pageerror", faults.append)
     page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
@@ -62,5 +62,5 @@ def show(browser, tmp_path):
 
     show.faults = faults
     yield show
-    page.close()
+    page.context.close()
     assert faults == []

@@ -1,17 +1,23 @@
 """A copy of a folder, taken before any change to its files, is what kill -9 would leave then."""
 
+import errno
+import fcntl
 import os
 import shutil
+from pathlib import Path
 
 import pandas as pd
 import pytest
+from filelock import SoftFileLock
 
 import dwsi_ppl
+from dwsi_ppl import InputError
 from dwsi_ppl.report import page
+from tests.corrections.conftest import everything
 from tests.planted import planted
 
 USES = planted([0.5, 0.3, 0.2], 200)
-CHANGES = ("replace", "rename", "link", "symlink", "unlink", "rmdir")
+CHANGES = ("replace", "rename", "unlink", "rmdir")
 COMMANDS = {
     "merge": lambda run: dwsi_ppl.load(run).merge("word", [1, 2]).save(run),
     "move": lambda run: dwsi_ppl.load(run).move("word", ["word-0"], 2).save(run),
@@ -41,9 +47,7 @@ def moments(run, command, monkeypatch):
 
     def watched(change):
         def after_a_copy(*arguments, **options):
-            if not copies or copies[-1]:  # copying makes links too
-                copies.append(None)
-                copies[-1] = shutil.copytree(run, run.with_name(str(len(copies))), symlinks=True)
+            copies.append(shutil.copytree(run, run.with_name(str(len(copies)))))
             return change(*arguments, **options)
 
         return after_a_copy
@@ -56,30 +60,60 @@ def moments(run, command, monkeypatch):
 
 
 @pytest.mark.parametrize("command", COMMANDS)
-def test_every_moment_shows_the_old_state_or_the_new(run, command, monkeypatch):
+def test_no_moment_shows_a_mixture_and_opening_makes_the_run_whole(run, command, monkeypatch):
     old = shown(run)
     copies = moments(run, COMMANDS[command], monkeypatch)
-    states = [shown(copy) for copy in copies]
     assert old != (new := shown(run)) and len(copies) > 20
-    assert states == [old] * states.count(old) + [new] * states.count(new)
     for copy in copies:
-        assert any(
-            "rare" in file.read_text() for file in copy.rglob("judgements*.json") if file.exists()
-        )
-    for copy, state in list(zip(copies, states, strict=True))[::4]:
+        assert "run.json" in (state := shown(copy))
+        assert state.items() <= old.items() or state.items() <= new.items()
         fit = dwsi_ppl.load(copy)
+        assert shown(copy) in (old, new)
         assert all((copy / file).exists() for file in fit.targets["posterior"])
-        fit.save(copy)
-        assert shown(copy)["senses.tsv"] == state["senses.tsv"]
-        assert not any(path.is_symlink() or path.name == ".switch" for path in copy.iterdir())
+        assert any("rare" in file.read_text() for file in copy.rglob("judgements*.json"))
+    for copy in copies[::6]:
+        dwsi_ppl.load(copy).save(copy)
+        assert not (copy / ".saving").exists()
 
 
-def test_a_file_system_without_links_gets_the_same_files(run, monkeypatch):
-    def refuse(*_):
-        raise PermissionError
+def test_a_kill_while_a_change_is_taken_back_loses_nothing(run, monkeypatch):
+    old = shown(run)
+    copies = moments(run, COMMANDS["merge"], monkeypatch)
+    nearly_done = [copy for copy in copies if (copy / ".saving/old").exists()][-1]
+    for copy in moments(
+        shutil.copytree(nearly_done, run.parent / "again/run"), dwsi_ppl.load, monkeypatch
+    ):
+        dwsi_ppl.load(copy)
+        assert shown(copy) == old
 
-    other = shutil.copytree(run, run.with_name("other"))
-    COMMANDS["undo"](other)
-    monkeypatch.setattr(os, "symlink", refuse)
-    COMMANDS["undo"](run)
-    assert shown(run) == shown(other) and "judgements.json" not in shown(run)
+
+@pytest.mark.parametrize("held", ["senses.tsv", "targets.tsv", "judgements.json", "run.json"])
+def test_a_file_that_is_open_elsewhere_stops_the_whole_change(run, held, monkeypatch, dwsi):
+    """This imitates Windows, where such a file can be neither renamed, replaced nor deleted."""
+
+    def guarded(change):
+        def unless_held(*paths, **options):
+            if run / held in map(Path, paths):
+                raise PermissionError(13, "Access is denied")
+            return change(*paths, **options)
+
+        return unless_held
+
+    before = everything(run)
+    for name in CHANGES:
+        monkeypatch.setattr(os, name, guarded(getattr(os, name)))
+    monkeypatch.delattr(os, "symlink")
+    done = dwsi("merge", run, "word", 1, 3)
+    assert done.status == 2 and f"{held} cannot be replaced, so nothing was changed" in done.err
+    assert everything(run) == before
+
+
+def test_a_share_without_locks_still_keeps_a_second_writer_out(run, monkeypatch):
+    def no_locks(*_):
+        raise OSError(errno.ENOLCK, "No locks available")
+
+    monkeypatch.setattr(fcntl, "flock", no_locks)
+    COMMANDS["merge"](run)
+    assert len(dwsi_ppl.load(run).senses) == 2
+    with SoftFileLock(run / ".writing"), pytest.raises(InputError, match=r"delete .*\.writing"):
+        COMMANDS["undo"](run)

@@ -16,7 +16,7 @@ import xarray as xr
 import dwsi_ppl
 from dwsi_ppl import InputError, archive
 from dwsi_ppl.findings import tables
-from dwsi_ppl.store import folder, input_order
+from dwsi_ppl.store import input_order, saving
 from tests.planted import planted
 
 HEADERS = {
@@ -72,7 +72,7 @@ def test_a_large_table_is_written_in_stretches_and_also_as_parquet(tmp_path, mon
     uses = pd.concat([several("a"), several("bc").sample(frac=1, random_state=0)])
     expected = fitted(uses, tmp_path / "whole").assignments
     monkeypatch.setattr(input_order, "STRETCH", 170)
-    monkeypatch.setattr(folder, "_PARQUET_FROM", 600)
+    monkeypatch.setattr(saving, "_PARQUET_FROM", 600)
     assert fitted(uses, run := tmp_path / "[large]").assignments.equals(expected)
     assert expected["id"].tolist() == uses["id"].tolist()
     assert rows(run / "assignments.tsv") == rows(tmp_path / "whole/assignments.tsv")
@@ -93,7 +93,9 @@ def test_changed_input_refits_only_the_targets_that_it_touches(tmp_path):
     uses = several()
     fitted(uses, tmp_path)
     before = stored(tmp_path)
-    fit = fitted(uses.query("id != 'b-7'"), tmp_path)
+    with pytest.raises(InputError, match=r"lacks: 1 of the 200 uses of 'b', such as 'b-7'"):
+        fitted(uses.query("id != 'b-7'"), tmp_path)
+    fit = fitted(uses.query("id != 'b-7'"), tmp_path, overwrite=True)
     kept = {name[0] for name, _ in stored(tmp_path).items() & before.items()}
     assert (
         kept == {"a", "c"} and len(stored(tmp_path)) == len(list(tmp_path.glob("posterior/*"))) == 3

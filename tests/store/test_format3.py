@@ -19,7 +19,7 @@ from tests.planted import planted
 
 BY_NAME = {
     Target: "name status message uses periods vocabulary words reprints senses_wanted observed "
-    "covariates vectors encodings slots readings fitted before_dropping",
+    "refit_start covariates vectors encodings slots readings fitted before_dropping",
     Senses: "ids names model convergence probabilities draws shares share_draws start_draws "
     "word_probs restart_labels count_probabilities part_of subsenses log_ratios "
     "group_draws group_sites name_probabilities added dropped",

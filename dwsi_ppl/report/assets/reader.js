@@ -3,40 +3,44 @@
 
 const PAGE = 25;
 const NEW_SENSE = " "; // no name is blank
-const seedName = (sense) => sense.name ?? String(sense.id);
 
-function senseChooser(data, sense, [id, left, word, right]) {
-  const seed = { target: data.name, id, was: sense.id, left: left.trim(), word, right: right.trim() };
+function senseChooser(data, sense, [id, left, word, right, , , , , , stamp]) {
+  const use = { target: data.name, id, was: sense.id, left: left.trim(), word, right: right.trim(), dwsi_stamp: stamp };
   const select = make("select", { ariaLabel: `The sense of use ${id}` });
   const naming = make("input", { ariaLabel: "The new sense’s name", placeholder: "Its name", hidden: true });
+  const state = make("small", { className: "mark-state" });
 
   function fill() {
-    const known = data.senses.map(seedName);
-    const further = new Set(markedSenses(data.name).filter((name) => !known.includes(name)));
+    const mark = markOf(use);
+    const chosen = mark ? senseToday(mark) : "";
+    const newNames = new Set(marksOfTarget(data.name).map(senseToday).filter((each) => typeof each === "string"));
     select.replaceChildren(
       new Option("Not marked", ""),
-      new Option("Right: it has this sense", seedName(sense)),
-      ...data.senses.filter((s) => s !== sense).map((s) => new Option(`${s.id}. ${s.label}`, seedName(s))),
-      ...[...further].map((name) => new Option(name, name)),
+      new Option("Right: it has this sense", sense.id),
+      ...data.senses.filter((s) => s !== sense).map((s) => new Option(`${s.id}. ${s.label}`, s.id)),
+      ...[...newNames].map((name) => new Option(name, name)),
       new Option("A new sense…", NEW_SENSE),
     );
-    select.value = marks.get(markKey(data.name, id))?.sense ?? "";
+    select.value = chosen;
+    if (chosen === null || select.selectedIndex < 0) {
+      select.append(Object.assign(new Option("A sense that is no longer shown", "", true, true), { disabled: true }));
+    }
+    state.textContent = !mark ? "" : chosen === null ? "Mark it again" : isApplied(mark) ? "Applied" : "";
   }
 
-  select.addEventListener("refill", fill);
+  select.addEventListener("refill", () => naming.hidden && fill());
   select.addEventListener("change", () => {
     naming.hidden = select.value !== NEW_SENSE;
-    if (naming.hidden) setMark({ ...seed, sense: select.value });
+    if (naming.hidden) setMark({ ...use, sense: select.value });
     else naming.focus();
   });
   naming.addEventListener("change", () => {
-    setMark({ ...seed, sense: naming.value.trim() });
-    for (const each of document.querySelectorAll(".use select")) each.dispatchEvent(new Event("refill"));
     select.focus();
     naming.hidden = true;
+    setMark({ ...use, sense: naming.value.trim() });
   });
   fill();
-  return make("div", {}, select, naming);
+  return make("div", {}, select, naming, state);
 }
 
 function useItem(data, sense, use) {

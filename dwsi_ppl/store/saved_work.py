@@ -1,0 +1,54 @@
+"""`SavedWork`: what the user has put into a run's folder, which no write may lose."""
+
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from dwsi_ppl.errors import InputError
+from dwsi_ppl.files import digest
+from dwsi_ppl.store import manifest, record
+from dwsi_ppl.store.folder import run_without_tables
+from dwsi_ppl.store.manifest import Manifest
+from dwsi_ppl.store.record import Entry
+
+
+@dataclass(frozen=True)
+class SavedWork:
+    folder: Path
+    listed: Manifest | None  # None if run.json is missing or damaged.
+    entries: dict[str, Entry]  # The run's judgements. Where it is damaged, its record's.
+    damaged: list[str]  # These files cannot be understood, and may still hold judgements.
+    is_record_edited: bool
+
+    @classmethod
+    def at(cls, folder: Path) -> "SavedWork":
+        listed, recorded = manifest.read_if_any(folder, ignore_damage=True), None
+        with suppress(InputError, FileNotFoundError):
+            recorded = record.read(folder / record.FILE)
+        entries, is_whole = {}, listed is not None
+        if listed:
+            run = run_without_tables(folder, listed)
+            for name in listed.judgements:
+                with suppress(InputError):
+                    entries[name] = record.entry(run, name)
+            is_whole = len(entries) == len(listed.judgements)
+        understood = {manifest.FILE: is_whole, record.FILE: recorded is not None}
+        damaged = [name for name, ok in understood.items() if not ok and (folder / name).exists()]
+        if not is_whole:
+            return cls(folder, listed, (recorded or {}) | entries, damaged, False)
+        differ = recorded is not None and record.statements(recorded) != record.statements(entries)
+        return cls(folder, listed, entries, damaged, differ)
+
+    def check_record(self, applied: Collection[str]) -> None:
+        """Raises if the record was edited by hand, unless its digest is among those `applied`."""
+        if self.is_record_edited and digest(path := self.folder / record.FILE) not in applied:
+            raise InputError(
+                f"{path} and run.json disagree, so one was edited by hand. To apply what the first "
+                f"says, run `dwsi seed {self.folder} {path}`. To go by run.json, delete the first"
+            )
+
+    def was_edited(self, name: str) -> bool | None:
+        """Whether a table differs from what was written. None if the run has not noted that."""
+        written = self.listed.shown.get(name) if self.listed else None
+        return None if written is None else digest(self.folder / name) != written
