@@ -48,8 +48,7 @@ class History(NamedTuple):
             uses["id"].gather(rows[rows >= 0]),
         )
         moved = pl.concat([formerly.filter(formerly != now), now.filter(formerly != now)])
-        reused = pl.DataFrame({"id": np.intersect1d(old["id"], uses["id"])}, {"id": pl.String})
-        reused = reused.filter(pl.col("id").is_in(moved.implode()))
+        reused = old.filter(pl.col("id").is_in(ids.implode()) for ids in (uses["id"], moved))
         return self.joined(History(reused_ids=reused.select(target=pl.lit(before.name), id="id")))
 
     def joined(self, other: "History") -> "History":
