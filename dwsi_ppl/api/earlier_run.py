@@ -152,8 +152,8 @@ class EarlierRun:
             before = self._fit_of(name) if wants_ids else None
             if not (entry or before):
                 continue
-            old = self.extended
-            extends = name in restored or bool(old and (entry or old.about.has_todays_versions))
+            old, is_judged = self.extended, bool(entry and entry.guides_a_fit)
+            extends = name in restored or bool(old and (is_judged or old.about.has_todays_versions))
             successor = succeed(fitter, store.read(stem), before, entry, extends)
             stems[name] = _store_if_new(store, stem, successor.original)
             refit = successor.corrected and _store_if_new(store, stems[name], successor.corrected)

@@ -191,6 +191,10 @@ class Fit:
         """A copy in which a sense has this name."""
         return Fit(no_refit.rename(self._run, target, sense, name), self._source)
 
+    def define(self, target: str, sense: int | str, definition: str) -> "Fit":
+        """A copy in which a sense has this definition. It changes no fit."""
+        return Fit(no_refit.define(self._run, target, sense, definition), self._source)
+
     def move(self, target: str, ids: Iterable[str], to: int | str, *, model: Any = None) -> "Fit":
         """A copy in which these uses have the sense `to`, and the target is fitted again.
 

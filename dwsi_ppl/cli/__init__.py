@@ -28,6 +28,7 @@ for command in (
     runs.changes,
     evaluate.evaluate,
     judge.rename,
+    judge.define,
     judge.merge,
     judge.move,
     judge.split,

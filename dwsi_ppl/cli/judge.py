@@ -21,6 +21,11 @@ def rename(run: Run, target: str, sense: Sense, name: str) -> None:
     _apply(run, target, lambda fit: fit.rename(target, sense, name))
 
 
+def define(run: Run, target: str, sense: Sense, definition: str) -> None:
+    """Give a sense your own definition, in place of any draft."""
+    _apply(run, target, lambda fit: fit.define(target, sense, definition))
+
+
 def merge(
     run: Run, target: str, senses: Annotated[list[str], Argument(metavar="SENSE...")]
 ) -> None:

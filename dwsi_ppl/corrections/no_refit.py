@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from dwsi_ppl.errors import InputError
 from dwsi_ppl.findings.target import Target
-from dwsi_ppl.store.judgement import Judgement, name_key
+from dwsi_ppl.store.judgement import Definition, Judgement, name_key
 from dwsi_ppl.store.run import Run
 
 
@@ -25,6 +25,16 @@ def rename(run: Run, target: str, sense: int | str, name: str) -> Run:
             f"'{name}' stands for sense {min(others)} of '{target}'. Choose another name"
         )
     return run.with_judgement(target, judgement.with_name(sense, str(name)))
+
+
+def define(run: Run, target: str, sense: int | str, text: str, model: str | None = None) -> Run:
+    """An empty text takes the definition away. A draft names the `model` that wrote it."""
+    sense, judgement = sense_id(run, target, sense), run.judgement(target)
+    text, leaving = " ".join(text.split()), [sense] if text.strip() else judgement.members(sense)
+    definitions = {s: each for s, each in judgement.definitions.items() if s not in leaving}
+    if text:
+        definitions[sense] = Definition(text, model, model and text)
+    return run.with_judgement(target, judgement.amended(definitions=definitions))
 
 
 def drop(run: Run, target: str, sense: int | str) -> Run:

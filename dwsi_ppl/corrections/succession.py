@@ -52,7 +52,8 @@ def succeed(
         return _with_nothing_carried(fresh, entry, "it has other uses now")
 
     staying = [sense for sense in earlier.sizes if (earlier.ids[fresh.known] == sense).any()]
-    keeps_all = extends and (entry or np.count_nonzero(earlier.ids) >= len(labels) / 2)
+    is_judged = bool(entry and entry.guides_a_fit)
+    keeps_all = extends and (is_judged or np.count_nonzero(earlier.ids) >= len(labels) / 2)
     has_moved_uses = {*labels} - {0, *said.seeded.values()}  # A few do not define their senses.
     if not (keeps_all or has_moved_uses):
         staying = [sense for sense in staying if sense in said.held]
@@ -170,6 +171,11 @@ def _losses(entry: Entry, left: Judgement, shown: Target, earlier: EarlierSenses
     ]
     losses += [
         f"dropping sense {s}" for s in entry.dropped if not {*entry.members(s)} & {*left.dropped}
+    ]
+    losses += [
+        f"the definition of sense {sense}"
+        for sense, definition in entry.definitions.items()
+        if definition not in left.definitions.values()
     ]
     losses += [f"your sense {sense}" for sense in entry.held if sense not in left.held]
     rows = anchors.locate(

@@ -10,6 +10,10 @@ _DATES = {
     "onset_low": "onset_low_date",
     "onset_high": "onset_high_date",
     "first_use": "first_use_date",
+    "last_use": "last_use_date",
+    "loss_year": "loss_date",
+    "loss_low": "loss_low_date",
+    "loss_high": "loss_high_date",
     "late_year": "late_date",
 }
 
@@ -19,7 +23,7 @@ def shown(table: pl.DataFrame, unit: Unit) -> pl.DataFrame:
     if unit is Unit.YEAR:
         return table
     for year in filter(table.columns.__contains__, _DATES):
-        times, ends = table[year], int(year == "onset_high")
+        times, ends = table[year], int(year.endswith("_high"))
         known = pl.Series(unit.days(times.fill_null(0).to_numpy() + ends) - ends)
         days = pl.when(times.is_not_null()).then(known)
         table = table.with_columns(

@@ -36,7 +36,8 @@ SENSES = schema(
     "target:s sense:i share:f uses:i top_words:s onset_probability:f onset_year:i onset_low:i "
     "onset_high:i onset_note:s first_use:i documents:i stability:f name:s "
     "substitutes:s late_probability:f late_year:i onset_kind:s added:b "
-    "name_probability:f phrases:s distinct_probability:f"
+    "name_probability:f phrases:s distinct_probability:f definition:s definition_model:s "
+    "last_use:i loss_probability:f loss_year:i loss_low:i loss_high:i loss_note:s loss_kind:s"
 )
 TARGETS = schema(
     "target:s status:s uses:i senses:i posterior:s message:s period:i senses_probability:f "

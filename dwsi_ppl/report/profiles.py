@@ -34,6 +34,11 @@ class Sense:
     counts: list[int]  # by period: the uses whose likeliest sense it is
     added: bool
     name_probability: float | None
+    definition: str | None
+    definition_model: str | None  # The chat model that wrote it, unless the user has edited it.
+    loss: Onset  # Its time is the last at which the sense was in use.
+    first_use: int | None
+    last_use: int | None
 
     @property
     def label(self) -> str:
@@ -46,6 +51,16 @@ class Sense:
         """The time of a claimed onset, and its interval."""
         time, low, high = self.onset.time, self.onset.low, self.onset.high
         return None if time is None or low is None or high is None else (time, low, high)
+
+    @property
+    def end(self) -> tuple[int, int, int] | None:
+        """The time of a claimed loss, and its interval."""
+        time, low, high = self.loss.time, self.loss.low, self.loss.high
+        return None if time is None or low is None or high is None else (time, low, high)
+
+    @property
+    def until(self) -> str:
+        return wording.until(*self.end, self.unit) if self.end else ""
 
     @property
     def since(self) -> str:
@@ -137,6 +152,9 @@ def _profile(
 
 
 def _sense(row: dict[str, Any], curve: np.ndarray, run: Run) -> Sense:
+    def dated(event: str) -> Onset:
+        return Onset(*(row[f"{event}_{field.replace('time', 'year')}"] for field in Onset._fields))
+
     return Sense(
         id=row["sense"],
         name=row["name"],
@@ -147,7 +165,12 @@ def _sense(row: dict[str, Any], curve: np.ndarray, run: Run) -> Sense:
         uses=row["uses"],
         documents=row["documents"],
         unstable=row["stability"] is not None and row["stability"] < run.rules.verdict.stable,
-        onset=Onset(*(row[f"onset_{field.replace('time', 'year')}"] for field in Onset._fields)),
+        onset=dated("onset"),
+        loss=dated("loss"),
+        first_use=row["first_use"],
+        last_use=row["last_use"],
+        definition=row["definition"],
+        definition_model=row["definition_model"],
         unit=run.unit,
         curve=curve.T[:3],
         counts=curve[:, 3].astype(int).tolist(),

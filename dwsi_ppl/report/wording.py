@@ -35,6 +35,10 @@ def since(onset: int, low: int, high: int, unit: Unit = Unit.YEAR) -> str:
     return f"from {unit.label(onset)}" + f" ({span(low, high, unit)})" * (low < high)
 
 
+def until(loss: int, low: int, high: int, unit: Unit = Unit.YEAR) -> str:
+    return f"until {unit.label(loss)}" + f" ({span(low, high, unit)})" * (low < high)
+
+
 def title(texts: list[str]) -> str:
     """For a report on these files or folders."""
     if not texts:

@@ -4,6 +4,7 @@ import json
 import unicodedata
 from collections.abc import Collection
 from dataclasses import replace
+from typing import TypeVar
 
 import msgspec
 import numpy as np
@@ -12,10 +13,23 @@ from dwsi_ppl.errors import InputError
 from dwsi_ppl.findings import regrouping
 from dwsi_ppl.findings.target import Target
 
+_Item = TypeVar("_Item")
+
 
 def name_key(name: str) -> str:
     """Names that differ only in case, spacing or Unicode form are the same."""
     return " ".join(unicodedata.normalize("NFC", name).casefold().split())
+
+
+class Definition(msgspec.Struct, frozen=True, omit_defaults=True):
+    text: str
+    model: str | None = None  # The chat model that drafted it, if any,
+    draft: str | None = None  # and what that wrote.
+
+    @property
+    def written_by(self) -> str | None:
+        """That model, until the user edits the text."""
+        return self.model if self.text == self.draft else None
 
 
 class Judgement(msgspec.Struct, frozen=True, omit_defaults=True, kw_only=True):
@@ -27,6 +41,7 @@ class Judgement(msgspec.Struct, frozen=True, omit_defaults=True, kw_only=True):
     held: list[int] = []  # These come from a split or a gloss, so a refit must hold them in place.
     seeded: dict[str, int] = {}  # The sense that each name in a seeds file stands for.
     glosses: dict[int, list[str]] = {}  # The glosses and examples that seeded a sense.
+    definitions: dict[int, Definition] = {}  # They never bear on a fit.
     fit: str | None = None  # The stem of the refit that follows the user's labels and splits.
 
     def __post_init__(self) -> None:
@@ -63,6 +78,12 @@ class Judgement(msgspec.Struct, frozen=True, omit_defaults=True, kw_only=True):
         by_priority = sorted(self.names.items(), key=lambda item: (not item[1], item[0]))
         return {min(self.members(sense)): name for sense, name in reversed(by_priority)}
 
+    @property
+    def shown_definitions(self) -> dict[int, Definition]:
+        """As `shown_names`, but the user's own come before any drafts."""
+        by_priority = sorted(self.definitions.items(), key=lambda d: (bool(d[1].written_by), d[0]))
+        return {min(self.members(sense)): each for sense, each in reversed(by_priority)}
+
     def members(self, sense: int) -> list[int]:
         """The fitted senses that count as one with `sense`."""
         return next((group for group in self.merged if sense in group), [sense])
@@ -74,18 +95,23 @@ class Judgement(msgspec.Struct, frozen=True, omit_defaults=True, kw_only=True):
 
     def among(self, ids: Collection[int]) -> "Judgement":
         """What is left once only these senses remain. A merge passes to its other members."""
-        heirs = {s: min(left) for s in self.senses_judged if (left := {*self.members(s)} & {*ids})}
+        known = self.senses_judged | self.definitions.keys()
+        heirs = {s: min(left) for s in known if (left := {*self.members(s)} & {*ids})}
+
+        def passed_on(by_sense: dict[int, _Item]) -> dict[int, _Item]:
+            """An heir's own comes first."""
+            items = sorted(by_sense.items(), key=lambda item: item[0] in ids)
+            return {s if s in ids else heirs[s]: item for s, item in items if s in heirs}
+
         groups = ([sense for sense in group if sense in ids] for group in self.merged)
         return Judgement(
-            names={heirs[s]: name for s, name in self.names.items() if s in heirs and s not in ids}
-            | {sense: name for sense, name in self.names.items() if sense in ids},
+            names=passed_on(self.names),
             merged=[group for group in groups if len(group) > 1],
             dropped=[heirs[sense] for sense in self.dropped if sense in heirs],
             held=[sense for sense in self.held if sense in ids],
             seeded={label: sense for label, sense in self.seeded.items() if sense in ids},
-            glosses={
-                heirs[sense]: texts for sense, texts in self.glosses.items() if sense in heirs
-            },
+            glosses=passed_on(self.glosses),
+            definitions=passed_on(self.definitions),
         )
 
     def applied_to(self, target: Target) -> Target:

@@ -71,13 +71,18 @@ class Entry(Judgement, frozen=True, kw_only=True):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        judged = {*self.labels.values(), *self.senses_judged}
+        judged = {*self.labels.values(), *self.senses_judged, *self.definitions}
         if min(self.senses) < 1 or not judged <= self.senses.keys():
             raise ValueError("it judges a sense that it does not describe")
 
     @classmethod
     def of(cls, judgement: Judgement, **fields: Any) -> "Entry":
         return cls(**msgspec.structs.asdict(judgement.amended(fit=None)) | fields)
+
+    @property
+    def guides_a_fit(self) -> bool:
+        """Definitions alone do not."""
+        return bool(self.labels or self.senses_judged)
 
     @property
     def judgement(self) -> Judgement:
@@ -132,6 +137,7 @@ def _statements(entry: Entry) -> Iterator[tuple[Any, ...]]:
     yield from (("label", *pair) for pair in entry.labels.items())
     yield from (("seeded", *pair) for pair in entry.seeded.items())
     yield from (("gloss", sense, text) for sense in entry.glosses for text in entry.glosses[sense])
+    yield from (("definition", sense, each.text) for sense, each in entry.definitions.items())
     yield from (("dropped", sense) for sense in entry.dropped)
     yield from (("held", sense) for sense in entry.held)
     yield from (("merged", *group) for group in entry.merged)

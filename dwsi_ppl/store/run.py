@@ -191,7 +191,16 @@ class Run:
         given = pl.DataFrame(names, shown["senses"]["target", "sense", "name"].schema, orient="row")
         given = given.with_columns(name_probability=pl.lit(None, pl.Float64))  # The user is sure.
         named = shown["senses"].update(given, ["target", "sense"], include_nulls=True)
-        return shown | {"senses": named}
+        definitions = [
+            (target, sense, definition.text, definition.written_by)
+            for target, judgement in self.judgements.items()
+            for sense, definition in judgement.shown_definitions.items()
+        ]
+        columns = named["target", "sense", "definition", "definition_model"].schema
+        defined = named.update(
+            pl.DataFrame(definitions, columns, orient="row"), ["target", "sense"]
+        )
+        return shown | {"senses": defined}
 
     def assignments(self) -> Iterator[pl.DataFrame]:
         """A row for each use in the order of the input, a stretch at a time."""

@@ -5,6 +5,7 @@ import xarray as xr
 
 import dwsi_ppl
 from dwsi_ppl import InputError
+from dwsi_ppl.corrections import no_refit
 from dwsi_ppl.store.judgement import Judgement
 from tests.corrections.conftest import USES, names_of
 from tests.planted import in_groups, planted, rising
@@ -144,3 +145,14 @@ def test_the_commands_change_the_tables_and_the_report_and_undo_covers_all(run, 
 def test_a_bad_move_is_named(fit, ids, to, message):
     with pytest.raises(InputError, match=message):
         fit.move("word", ids, to)
+
+
+def test_a_definition_follows_its_sense_and_is_a_draft_until_it_is_edited(fit, run):
+    drafted = dwsi_ppl.Fit(no_refit.define(fit._run, "word", 3, "A rare\nthing.", "some-model"))
+    drafted.merge("word", [2, 3]).save(run)
+    shown = dwsi_ppl.fit(USES, out=run, seed=1, overwrite=True)
+    columns = ["definition", "definition_model"]
+    assert shown.senses[columns].iloc[1].tolist() == ["A rare thing.", "some-model"]
+    edited = shown.define("word", 2, "Mine")
+    assert edited.senses[columns].fillna("").iloc[1].tolist() == ["Mine", ""]
+    assert edited.define("word", 2, "").senses["definition"].isna().all()
