@@ -55,8 +55,10 @@ class EarlierRun:
 
     @property
     def seen(self) -> set[str]:
-        """The targets whose ids go on."""
-        return set(self.extended.targets if self.extended else ())
+        """The targets whose ids go on. With `overwrite`, those whose uses she labelled by id."""
+        if self.extended:
+            return set(self.extended.targets)
+        return {name for name, entry in self._entries.items() if entry.has_labels_by_id}
 
     @property
     def title(self) -> str | None:
@@ -228,4 +230,6 @@ def _store_if_new(store: Store, stem: str, target: Target) -> str:
 
 def _without_seeds(entry: Entry) -> Entry | None:
     left = entry.among(entry.senses.keys() - entry.seeded.values())
-    return Entry.of(left, senses=entry.senses, labels={}) if left else None
+    return (
+        Entry.of(left, senses=entry.senses, labels={}) if left or entry.has_labels_by_id else None
+    )

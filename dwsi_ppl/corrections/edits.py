@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from dwsi_ppl.corrections.no_refit import find_sense, sense_id
-from dwsi_ppl.corrections.numbering import in_order_of_ids
+from dwsi_ppl.corrections.numbering import in_order_of_ids, renumbered
 from dwsi_ppl.corrections.propagation import Guidance, halves, sample
 from dwsi_ppl.corrections.refit import labels_of, refitted, stem_for
 from dwsi_ppl.errors import DwsiWarning, InputError, log
@@ -58,18 +58,29 @@ def split(run: Run, fitter: Fitter, name: str, sense: int | str) -> Run:
             f"the model finds no two senses within sense {sense} of '{name}'. "
             "To say where they part, move some uses to a new name"
         )
-    return with_refit(run, in_order_of_ids(result), judgement.amended(held=held))
+    ids = {each: each for each in result.senses.ids}
+    if (result.sense_ids == new).sum() > (result.sense_ids == sense).sum() and sense not in labels:
+        ids |= {sense: new, new: sense}
+    return with_refit(run, renumbered(result, ids), judgement.amended(held=held))
 
 
 def with_refit(run: Run, target: Target, judgement: Judgement) -> Run:
     """The run with this fit of one target. The original stays, for `undo`."""
     stem, left = stem_for(run.stems[target.name], target), judgement.among(target.senses.ids)
-    if gone := [name for name in judgement.names.values() if name not in left.names.values()]:
-        message = f"{target.name}: no use is left for {', '.join(map(repr, gone))}"
+    gone = [repr(name) for name in judgement.names.values() if name not in left.names.values()]
+    before = run.stored(target.name).sense_ids
+    if gone := gone + [f"sense {s}" for s in emptied(target, judgement) if s in before]:
+        message = f"{target.name}: no use is left for {', '.join(gone)}"
         warnings.warn(message, DwsiWarning, stacklevel=4)
     left.applied_to(target)  # This raises if only dropped senses are left.
     run = run.changed(unsaved=run.unsaved | {stem: target})
     return run.with_judgement(target.name, left.amended(fit=stem))
+
+
+def emptied(target: Target, judgement: Judgement) -> list[int]:
+    """The senses that she has made or named, and that are no use's likeliest."""
+    used = {member for sense in np.unique(target.sense_ids) for member in judgement.members(sense)}
+    return sorted({*judgement.held, *judgement.names.keys() & target.senses.ids} - used)
 
 
 def likeliest(target: Target, rows: np.ndarray, senses: list[int]) -> np.ndarray:

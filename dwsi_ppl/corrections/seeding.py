@@ -65,7 +65,7 @@ def _seeded(run: Run, fitter: Fitter, target: Target, seeds: Seeds, is_seen: boo
         return run.with_judgement(name, _named(judgement, names, [], ids))
 
     used = {ids[label] for label in [*seeds.labels, *(label for label, *_ in texts)]}
-    hints = target.sense_ids * np.isin(target.sense_ids, _staying(target, judgement, used))
+    hints = target.sense_ids * np.isin(target.sense_ids, _staying(target, judgement, seeds, used))
     if texts:
         by_id = [(ids[label], kind, text) for label, kind, text in texts]
         alike = glosses.most_alike_uses(target, by_id, language_models_of(run))
@@ -136,14 +136,17 @@ def _observed(
     return observed
 
 
-def _staying(target: Target, judgement: Judgement, used: set[int]) -> list[int]:
+def _staying(target: Target, judgement: Judgement, seeds: Seeds, used: set[int]) -> list[int]:
     """The senses that start as they are. The others follow their seeds, or make way for some.
 
-    If the seeds speak of a sense that the model found, they only amend its answer.
+    If the seeds speak of a sense that the model found, they only amend its answer. So do new
+    names in a concordance, whose other rows she left as they were, unless they rename every sense.
     """
     labelled = {*labels_of(target)}
     from_seeds = ({*judgement.seeded.values()} & labelled) - {*judgement.held}
     amending = any(sense > 0 and sense not in from_seeds for sense in used)
+    renames_all = len(used) > 1 and {*target.sense_ids[seeds.rows]} == {*target.sense_ids}
+    amending |= seeds.from_run and not renames_all
     judged = judgement.senses_judged | labelled
     return [s for s in target.senses.ids if s not in from_seeds and (amending or s in judged)]
 

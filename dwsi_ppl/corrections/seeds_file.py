@@ -24,8 +24,8 @@ _COLUMNS = {name: NAMES[name] for name in ("id", "target", "left", "right")} | {
     "gloss": "gloss definition",
     "example": "example sentence text",
     "stamp": plain(STAMP),
+    # A table that a run wrote has one of these three, even if it has no stamps.
     "confirmed": "confirmed",
-    # A table that a run wrote has one of these two, even if it has no stamps.
     "probability": "probability",
     "was": "was",
 }
@@ -35,7 +35,7 @@ _YES, _NO = ["x", "yes", "y", "true", "1", "ok", "✓", "✔"], ["", "no", "n", 
 class SeedsFile(NamedTuple):
     name: str
     # Beside the file's columns, it has the `key`, `snapshot` and `had` sense of any stamp. A row
-    # `is_label` unless it has a stamp, and was neither changed nor confirmed.
+    # `is_label` unless it has a stamp, and neither was changed nor `is_confirmed`.
     table: pl.DataFrame
     columns: list[str]  # Those that the file has.
 
@@ -67,7 +67,8 @@ class SeedsFile(NamedTuple):
         mark = pl.col("confirmed").str.to_lowercase().str.replace(r"[.,]0$", "")
         unclear = rows.filter(is_stamped, ~mark.is_in(_YES + _NO))
         self.refuse(unclear, "'confirmed' has '{confirmed}'. Put an x there, or nothing")
-        is_label = ~is_stamped | mark.is_in(_YES) | (pl.col("sense") != pl.col("had"))
+        rows = rows.with_columns(is_confirmed=mark.is_in(_YES))
+        is_label = ~is_stamped | pl.col("is_confirmed") | (pl.col("sense") != pl.col("had"))
         return self._replace(table=rows.with_columns(is_label=is_label))
 
     @property

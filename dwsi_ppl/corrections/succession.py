@@ -2,6 +2,7 @@
 
 import itertools
 import warnings
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -10,16 +11,16 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from dwsi_ppl.corrections.edits import with_refit
+from dwsi_ppl.corrections.edits import emptied, with_refit
 from dwsi_ppl.corrections.numbering import EarlierSenses, in_order_of_ids, new_ids, renumbered
 from dwsi_ppl.corrections.propagation import Guidance
 from dwsi_ppl.corrections.refit import labels_of, refitted, refitted_from
-from dwsi_ppl.errors import DwsiWarning
+from dwsi_ppl.errors import DwsiWarning, InputError
 from dwsi_ppl.findings.target import Target
 from dwsi_ppl.runtime.fitter import Fitter
 from dwsi_ppl.runtime.preparation import senses_wanted
 from dwsi_ppl.store import anchors, record
-from dwsi_ppl.store.judgement import Judgement
+from dwsi_ppl.store.judgement import Judgement, name_key
 from dwsi_ppl.store.record import Entry
 from dwsi_ppl.store.run import Run
 
@@ -72,6 +73,12 @@ def succeed(
     if extends and (gone := ", ".join(map(str, sorted(earlier.sizes.keys() - shown.senses.ids)))):
         message = f"{fresh.name}: the new fit has no sense like the earlier {gone}"
         warnings.warn(message, DwsiWarning, stacklevel=5)
+    if entry and not before and _is_only_near(shown, entry):
+        message = (
+            f"{fresh.name}: the record cannot be replayed on this input, so its senses were found "
+            "again from its labels. Some uses have another sense than they had"
+        )
+        warnings.warn(message, DwsiWarning, stacklevel=5)
     judgement = said.among(shown.senses.ids)
     if np.isin(judgement.shown_ids(shown.sense_ids), judgement.dropped).all():
         judgement = judgement.amended(dropped=[])
@@ -81,11 +88,16 @@ def succeed(
 
 def restore(run: Run, fitter: Fitter, entries: Mapping[str, Entry]) -> Run:
     """The run with these judgements in place of its own, for each target that they speak of."""
+    if not entries.keys() & run.stems:
+        raise InputError(f"the run has none of the record's targets: {', '.join(entries)}")
     for name, entry in entries.items():
+        if name not in run.stems:
+            warn_of_losses(name, ["all, since it is no target now"])
+            continue
         now = record.entry(run, name) if run.stored(name).fitted else None
         if now and (now.senses, now.labels, now.refit) == (entry.senses, entry.labels, entry.refit):
-            entry.applied_to(run.stored(name))  # This raises if it drops every sense.
-            run = run.with_judgement(name, entry.judgement.amended(fit=run.judgement(name).fit))
+            judgement = _checked(run.stored(name), entry.judgement)
+            run = run.with_judgement(name, judgement.amended(fit=run.judgement(name).fit))
             continue
         run = run.with_judgement(name, Judgement())
         successor = succeed(fitter, run.stored(name), None, entry, extends=True)
@@ -100,6 +112,28 @@ def warn_of_losses(name: str, losses: list[str], backup: Path | None = None) -> 
         message = f"{name}: these judgements could not be carried over: {', '.join(losses)}."
         where = f" They are kept in {backup}" if backup else ""
         warnings.warn(message + where, DwsiWarning, stacklevel=5)
+
+
+def _checked(target: Target, judgement: Judgement) -> Judgement:
+    """One that may have been edited by hand. A merged sense is dropped under its lowest id."""
+    taken = {str(sense): sense for sense in target.senses.ids}
+    for sense, name in judgement.shown_names.items():
+        if name and (other := taken.setdefault(name_key(name), sense)) != sense:
+            raise InputError(
+                f"the record calls sense {sense} of '{target.name}' '{name}', which stands for "
+                f"sense {other}. Choose another name"
+            )
+    dropped = sorted({min(judgement.members(sense)) for sense in judgement.dropped})
+    judgement = judgement.amended(dropped=dropped)
+    judgement.applied_to(target)  # This raises if it drops every sense.
+    return judgement
+
+
+def _is_only_near(target: Target, entry: Entry) -> bool:
+    """Whether it has as many uses as the record, but shares them out in another way."""
+    sizes = Counter(target.sense_ids[target.known].tolist())
+    recorded = Counter({sense: each.uses for sense, each in entry.senses.items()})
+    return sizes.total() == recorded.total() and sizes != recorded
 
 
 def _as_recorded(fitter: Fitter, fresh: Target, entry: Entry, labels: np.ndarray) -> Target | None:
@@ -177,7 +211,7 @@ def _losses(entry: Entry, left: Judgement, shown: Target, earlier: EarlierSenses
         for sense, definition in entry.definitions.items()
         if definition not in left.definitions.values()
     ]
-    losses += [f"your sense {sense}" for sense in entry.held if sense not in left.held]
+    losses += [f"your sense {sense}" for sense in emptied(shown, entry)]
     rows = anchors.locate(
         pl.Series(list(entry.labels), dtype=pl.String), anchors.of(shown.all_uses)
     )

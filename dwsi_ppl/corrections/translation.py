@@ -1,13 +1,15 @@
 """What the rows of a seeds file mean today, though the file may have left the run long ago."""
 
+import warnings
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from dwsi_ppl.corrections.no_refit import find_sense
+from dwsi_ppl.corrections.refit import labels_of
 from dwsi_ppl.corrections.seeds_file import SeedsFile
-from dwsi_ppl.errors import log
+from dwsi_ppl.errors import DwsiWarning, log
 from dwsi_ppl.findings import tables
 from dwsi_ppl.findings.target import Target
 from dwsi_ppl.store import history
@@ -21,6 +23,10 @@ _NO_HEIR = (
     "the row comes from another fit of '{target}', and none of today's senses is surely its sense "
     "{sense}. Name the one that you mean with `dwsi rename`, and write that name here"
 )
+_MOVED_ON = (
+    "the row confirms sense {sense}, but its use is now in a sense that is newer than the file. "
+    "Take the x away, or confirm the use in a new concordance"
+)
 _NO_SUCH_SENSE = "'{target}' had no sense {sense}. To start a new sense, write a name for it"
 _RENAMED = "'{sense}' named another sense when the file was written. Write the number that it had"
 _UNSURE_MARK = (
@@ -29,8 +35,8 @@ _UNSURE_MARK = (
 )
 _UNSURE_TABLE = (
     "the table has no stamps and may come from another fit of '{target}', so it is unsure which "
-    "rows you changed. Keep only your own rows, with today's numbers or names, and delete the "
-    "column 'probability'"
+    "rows you changed. Keep only your own rows, with today's numbers or names, and delete any "
+    "column 'probability' or 'confirmed'"
 )
 
 
@@ -47,10 +53,11 @@ def seeds_of(file: SeedsFile, run: Run, name: str) -> Seeds:
     target, past = run.target(name).whole, run.history.of(name)
     rows = file.located(name, target.all_uses, past.reused_ids["id"])
     rows = pl.concat([rows, file.texts.filter(target=name)], how="diagonal").sort("line")
-    if from_run := bool({"stamp", "probability", "was"} & {*file.columns}):
+    if from_run := bool({"stamp", "confirmed", "probability", "was"} & {*file.columns}):
         rows = _with_snapshots(file, run, name, rows)
         rows = _translated(file, run, name, rows)
     rows = rows.filter("is_label")
+    rows = rows.with_columns(pl.col("sense").replace(_renamed_since(run, name, rows)))
     spelling = rows["sense"].map_elements(name_key, pl.String)
     rows = rows.with_columns(pl.col("sense").first().over(pl.lit(spelling)))
 
@@ -87,10 +94,56 @@ def _translated(file: SeedsFile, run: Run, name: str, rows: pl.DataFrame) -> pl.
             # She may speak of a sense that came after the file, if the others kept their ids.
             if int(label) not in target.senses.ids or _is_renumbered(heir_of, run, name):
                 file.refuse(alike, _NO_SUCH_SENSE)
+        confirmed = alike.filter(had=label).drop_nulls("row")
+        now = target.sense_ids[target.originals[confirmed["row"]]]
+        if not then.is_empty():
+            file.refuse(confirmed.filter(np.isin(now, _newer(target, heir_of, then))), _MOVED_ON)
         if sense and str(sense) != label:
             log.info(f"{name}: what {file.name} calls sense {label} is now sense {sense}.")
         parts.append(alike.with_columns(sense=pl.lit(str(sense or label))))
+    _warn_of_standing_labels(file, run, name, rows, heirs)
     return pl.concat(parts).sort("line")
+
+
+def _newer(target: Target, heir_of: dict[int, int], snapshot: pl.DataFrame) -> list[int]:
+    """Today's senses that go back to none of the snapshot's."""
+    return sorted({*target.senses.ids} - {*heir_of.values(), *snapshot["sense"]})
+
+
+def _warn_of_standing_labels(
+    file: SeedsFile, run: Run, name: str, rows: pl.DataFrame, heirs: dict[str, dict[int, int]]
+) -> None:
+    """A row whose edit she has taken back looks untouched, and so cannot take back its label."""
+    target = run.target(name).whole
+    untouched = rows.remove("is_label").drop_nulls(["row", "had"])
+    labels = labels_of(target)[target.originals[untouched["row"]]]
+    labelled = untouched.with_columns(label=labels).filter(pl.col("label") != 0)
+    lines = [
+        line
+        for line, snapshot, had, label in labelled["line", "snapshot", "had", "label"].rows()
+        if heirs.get(snapshot, {}).get(int(had), label) != label
+    ]
+    if lines:
+        message = (
+            f"{file.name}, line {', '.join(map(str, lines[:10]))}: you gave the use another "
+            "sense, which stands. To go back to the row's sense, put an x under 'confirmed'"
+        )
+        warnings.warn(message, DwsiWarning, stacklevel=6)
+
+
+def _renamed_since(run: Run, name: str, rows: pl.DataFrame) -> dict[str, str]:
+    """Today's name for each earlier one under which these rows have labelled a sense already."""
+    target, renamed = run.target(name).whole, {}
+    past, today = run.history.of(name).snapshots, target.senses
+    for (label,), alike in rows.drop_nulls("row").remove(_IS_NUMBER).group_by("sense"):
+        if name_key(label) in run.judgement(name).seeded or find_sense(run, name, label, True):
+            continue
+        bearers = {
+            s for s, old in past["sense", "name"].rows() if name_key(old or "") == name_key(label)
+        }
+        for sense in bearers & {*labels_of(target)[target.originals[alike["row"]]]}:
+            renamed[label] = today.names[today.ids.index(sense)] or label
+    return renamed
 
 
 def _is_renumbered(heir_of: dict[int, int], run: Run, name: str) -> bool:
@@ -117,16 +170,22 @@ def _with_snapshots(file: SeedsFile, run: Run, name: str, rows: pl.DataFrame) ->
         now = pl.Series(target.sense_ids[target.originals[marks["row"]]]).cast(pl.String)
         stale = marks.filter(pl.col("was") != now, pl.col("sense") != now)
         file.refuse(marks if _was_ever_renumbered(run, name) else stale, _UNSURE_MARK)
-    elif len(bare) and "probability" in file.columns and not rows["key"].count():
+    elif not rows["key"].count() and _has_unedited_rows(file, bare):
         changed = _changed(bare, target)
         if changed is None or _was_ever_renumbered(run, name):
             raise file.error(bare[:1], _UNSURE_TABLE)
-        untouched = bare["line"].filter(~changed)
+        untouched = bare["line"].filter(~changed & ~bare["is_confirmed"])
         rows = rows.with_columns(is_label=~pl.col("line").is_in(untouched.implode()))
     # A row that she added to a stamped file counts in the numbers of its neighbours.
     nearest = pl.col("snapshot").forward_fill().backward_fill()
     of_file = pl.when(~is_download | pl.col("key").is_not_null()).then(nearest)
     return rows.with_columns(snapshot=of_file.fill_null(history.snapshot_id(target)))
+
+
+def _has_unedited_rows(file: SeedsFile, rows: pl.DataFrame) -> bool:
+    """Whether these rows without stamps may be a concordance, and not only her own labels."""
+    is_a_concordance = "confirmed" in file.columns and not rows["is_confirmed"].all()
+    return len(rows) > 0 and ("probability" in file.columns or is_a_concordance)
 
 
 def _changed(rows: pl.DataFrame, target: Target) -> pl.Series | None:

@@ -126,8 +126,8 @@ class Judgement(msgspec.Struct, frozen=True, omit_defaults=True, kw_only=True):
                 f"speak of a sense {unknown[0]} that it lacks" if unknown else "drop all its senses"
             )
             raise InputError(
-                f"the judgements of '{target.name}' in run.json {fault}. Undo your edit of that "
-                "file, or fit again to mend it"
+                f"the judgements of '{target.name}' {fault}. Undo your edit of run.json or "
+                "judgements.json, or fit again to mend it"
             )
         senses = regrouping.merged(target.senses, [list(map(ids.index, group)) for group in groups])
         given = self.shown_names

@@ -62,7 +62,7 @@ class Refit(msgspec.Struct, frozen=True):
         return self.result == _digest_of_senses(target)
 
 
-class Entry(Judgement, frozen=True, kw_only=True):
+class Entry(Judgement, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """One target's judgement, with what it takes to find its senses in another fit."""
 
     senses: dict[int, RecordedSense]
@@ -83,6 +83,11 @@ class Entry(Judgement, frozen=True, kw_only=True):
     def guides_a_fit(self) -> bool:
         """Definitions alone do not."""
         return bool(self.labels or self.senses_judged)
+
+    @property
+    def has_labels_by_id(self) -> bool:
+        """Whether she gave any use to a sense that no seeds made."""
+        return not {*self.labels.values()} <= {*self.seeded.values()}
 
     @property
     def judgement(self) -> Judgement:

@@ -20,6 +20,7 @@ class SavedWork:
     entries: dict[str, Entry]  # The run's judgements. Where it is damaged, its record's.
     damaged: list[str]  # These files cannot be understood, and may still hold judgements.
     is_record_edited: bool
+    unrecorded: list[str]  # These judged targets were deleted from the record.
 
     @classmethod
     def at(cls, folder: Path) -> "SavedWork":
@@ -36,13 +37,20 @@ class SavedWork:
         understood = {manifest.FILE: is_whole, record.FILE: recorded is not None}
         damaged = [name for name, ok in understood.items() if not ok and (folder / name).exists()]
         if not is_whole:
-            return cls(folder, listed, (recorded or {}) | entries, damaged, False)
+            return cls(folder, listed, (recorded or {}) | entries, damaged, False, [])
         differ = recorded is not None and record.statements(recorded) != record.statements(entries)
-        return cls(folder, listed, entries, damaged, differ)
+        unrecorded = [name for name in entries if recorded is not None and name not in recorded]
+        return cls(folder, listed, entries, damaged, differ, unrecorded)
 
     def check_record(self, applied: Collection[str]) -> None:
         """Raises if the record was edited by hand, unless its digest is among those `applied`."""
-        if self.is_record_edited and digest(path := self.folder / record.FILE) not in applied:
+        path = self.folder / record.FILE
+        for name in self.unrecorded:
+            raise InputError(
+                f"'{name}' was deleted from {path}. Put it back, or delete the file to go by "
+                f"run.json. Then `dwsi undo {self.folder} {name}` forgets its judgements"
+            )
+        if self.is_record_edited and digest(path) not in applied:
             raise InputError(
                 f"{path} and run.json disagree, so one was edited by hand. To apply what the first "
                 f"says, run `dwsi seed {self.folder} {path}`. To go by run.json, delete the first"

@@ -135,3 +135,45 @@ def test_made_up_ids_that_new_rows_have_shifted_label_nothing(tmp_path):
         dwsi_ppl.load(run).seed(seeds)
     confirmed = edited(concordance, confirmed={"word#1": "x"})
     assert list(labels_of(dwsi_ppl.load(run).seed(confirmed))) == ["word#21"]
+
+
+def test_a_new_name_on_a_few_rows_leaves_the_other_senses_apart(fit):
+    table = edited(fit.uses(), sense={A: "mine", IDS["gold1"][0]: "mine"})
+    senses = fit.seed(table).assignments.set_index("id")["sense"]
+    assert [senses[IDS[f"gold{n}"]].mode()[0] for n in range(3)] == [1, 2, 3]
+
+
+def test_a_confirmed_row_cannot_undo_a_later_judgement(fit):
+    table = edited(fit.uses(), confirmed={A: "x"})
+    with pytest.raises(InputError, match="newer than the file"):
+        fit.move("word", [A, B], "mine").seed(table)
+
+
+def test_an_edit_that_is_taken_back_leaves_its_label_and_says_so(fit):
+    seeded = fit.seed(edited(fit.uses(), sense={A: 2, B: 2}))
+    with pytest.warns(DwsiWarning, match="which stands"):
+        assert labels_of(seeded.seed(edited(fit.uses(), sense={B: 2}))) == {A: 2, B: 2}
+    with pytest.warns(DwsiWarning, match="reverses"):
+        again = seeded.seed(edited(fit.uses(), sense={B: 2}, confirmed={A: "x"}))
+    assert labels_of(again) == {A: 1, B: 2}
+
+
+def test_a_concordance_without_its_stamps_never_labels_every_row(fit):
+    table = edited(fit.uses(), sense={A: 3}, confirmed={B: "x"}).drop(columns="dwsi_stamp")
+    assert labels_of(fit.seed(table)) == {A: 3, B: 1}
+    with pytest.raises(InputError, match="unsure which rows you changed"):
+        fit.seed(table.drop(columns="probability"))
+
+
+def test_ids_in_a_seeds_file_stay_ids_with_overwrite(run):
+    seeds = pd.DataFrame({"id": [A, IDS["gold2"][0]], "sense": [2, 2]})
+    first = dwsi_ppl.fit(USES, out=run, seeds=seeds)
+    again = dwsi_ppl.fit(USES, out=run, seeds=seeds, overwrite=True)
+    assert again.assignments["sense"].equals(first.assignments["sense"])
+
+
+def test_seeds_follow_a_sense_that_was_renamed_after_they_were_used(fit):
+    seeds = pd.DataFrame({"id": [A, B, C], "sense": "money"})
+    renamed = fit.rename("word", 1, "money").seed(seeds[:2]).rename("word", 1, "finance")
+    again = renamed.seed(seeds)
+    assert labels_of(again) == {A: 1, B: 1, C: 1} and again.senses["name"][0] == "finance"

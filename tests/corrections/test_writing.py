@@ -64,3 +64,27 @@ def test_an_output_keeps_the_file_that_it_replaces_and_spares_a_run(command, run
     for own in ("senses.tsv", "groups.tsv", "store/any.parquet"):
         assert "belongs to the run" in dwsi(command, *arguments, "--out", run / own).err
     assert everything(run) == before
+
+
+@pytest.mark.parametrize(
+    ("edit", "message"),
+    [
+        (lambda targets: targets["word"]["names"].update({"2": "A"}), "stands for sense"),
+        (lambda targets: targets["word"]["names"].update({"2": "3"}), "stands for sense 3"),
+        (lambda targets: targets["word"].update(droped=[2]), "unknown field `droped`"),
+        (lambda targets: targets.update(other=targets.pop("word")), "none of the record's"),
+    ],
+)
+def test_an_unsound_hand_edit_is_refused(run, edit, message, dwsi):
+    dwsi("rename", run, "word", 1, "a")
+    record = json.loads((file := run / "judgements.json").read_text())
+    edit(record["targets"])
+    file.write_text(json.dumps(record))
+    before = everything(run)
+    assert message in dwsi("seed", run, file).err and everything(run) == before
+
+
+def test_a_backup_that_cannot_be_replayed_exactly_says_so(run):
+    dwsi_ppl.load(run).split("word", 1).save(run)
+    with pytest.warns(DwsiWarning, match="cannot be replayed"):
+        dwsi_ppl.fit(USES[::-1], seeds=run / "judgements.json")
