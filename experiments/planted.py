@@ -2,6 +2,7 @@
 
 python experiments/planted.py [--no-lm] [--seeds 2 3 4]      # plants them in the addresses
 python experiments/planted.py FOLDER... --within 2 [--no-lm]  # scores them where they were planted
+python experiments/planted.py ... --reversed                  # years run backwards: scores losses
 
 A steady word is given a sense by taking over the uses of another, from the start or from some year.
 A folder has corpus.jsonl, gold.tsv (id, target, sense: the word that really stood there) and
@@ -26,11 +27,22 @@ class Planted(NamedTuple):
     documents: pd.DataFrame | Path
     gold: pd.DataFrame
     cases: pd.DataFrame
+    mirror: int | None = None  # If it is given, each document is dated this number less its year.
 
     @classmethod
     def read(cls, folder: Path) -> "Planted":
         tables = (pd.read_csv(folder / f"{name}.tsv", sep="\t") for name in ("gold", "cases"))
-        return cls(folder / "corpus.jsonl", *tables)
+        return cls(folder / "corpus.jsonl", next(tables), next(tables))
+
+    def reversed(self) -> "Planted":
+        """The planted senses now die."""
+        documents = self.documents
+        if isinstance(documents, Path):
+            documents = pd.read_json(documents, lines=True, dtype={"id": str}, convert_dates=False)
+        mirror = int(documents["year"].min() + documents["year"].max())
+        return self._replace(
+            documents=documents.assign(year=mirror - documents["year"]), mirror=mirror
+        )
 
 
 def plant(documents: pd.DataFrame, words: list[str], seed: int) -> Planted:
@@ -56,12 +68,26 @@ def plant(documents: pd.DataFrame, words: list[str], seed: int) -> Planted:
     return Planted(documents, uses[["id", "target", "sense"]], table)
 
 
+def senses_of(fit: dwsi_ppl.Fit, planted: Planted) -> pd.DataFrame:
+    """Where the years were reversed, losses take the place of onsets, in the true years."""
+    senses, mirror = fit.senses, planted.mirror
+    if mirror is None:
+        return senses
+    return senses.assign(
+        late_probability=senses["loss_kind"].fillna("") != "",
+        onset_probability=senses["loss_probability"],
+        onset_year=mirror - senses["loss_year"],
+        onset_low=mirror - senses["loss_high"],
+        onset_high=mirror - senses["loss_low"],
+    )
+
+
 def late_clusters(fit: dwsi_ppl.Fit, planted: Planted) -> pd.DataFrame:
     """With their cases. One is `planted` if its target gained a sense that has most of its uses."""
     gold = planted.gold[["id", "target", "sense"]].rename(columns={"sense": "word"})
     uses = fit.assignments.merge(gold)
     purity = (uses["word"] != uses["target"]).groupby([uses["target"], uses["sense"]]).mean()
-    late = fit.senses.query("late_probability >= 0.5 or onset_year.notna()")
+    late = senses_of(fit, planted).query("late_probability >= 0.5 or onset_year.notna()")
     late = late.merge(planted.cases, on="target").join(
         purity.rename("purity"), on=["target", "sense"]
     )
@@ -75,12 +101,14 @@ def score(fit: dwsi_ppl.Fit, planted: Planted, within: int) -> dict[str, float]:
     found = claims[claims["planted"]]
     right = found[(found["onset_year"] - found["onset"]).abs() <= within]["target"].nunique()
     pairs, late = cases["donor"].notna(), cases["onset"].notna()
+    opposite = fit.senses.dropna(subset="onset_year" if planted.mirror else "loss_year")
     labelled = gold[gold["target"].isin(cases.index[pairs])]
     return {
         "V-measure": dwsi_ppl.evaluate(fit, gold=labelled)["v_measure_mean"],
         "senses of plain words": fit.targets.set_index("target")["senses"][~pairs].mean(),
-        "onset F1": 2 * right / (late.sum() + len(claims)),
-        "false onsets": cases.index[~late].isin(claims["target"]).mean(),
+        "F1": 2 * right / (late.sum() + len(claims)),
+        "steady words with a claim": cases.index[~late].isin(claims["target"]).mean(),
+        "with the opposite claim": cases.index[~late].isin(opposite["target"]).mean(),
         "covered": found["onset"]
         .between(found["onset_low"], found["onset_high"])
         .astype(float)
@@ -95,6 +123,7 @@ def main() -> None:
     add_lm_flags(parser)
     parser.add_argument("--seeds", nargs="+", type=at_least(0), default=[2, 3, 4])
     parser.add_argument("--within", type=at_least(0), default=10, help="years")
+    parser.add_argument("--reversed", action="store_true")
     options, rows, clusters = parser.parse_args(), {}, []
     for source in options.folders or options.seeds:
         planted = (
@@ -102,6 +131,7 @@ def main() -> None:
             if options.folders
             else plant(addresses.documents(), addresses.UNSEEN_CONTROLS, source)
         )
+        planted = planted.reversed() if options.reversed else planted
         targets = planted.cases["target"].tolist()
         fit = dwsi_ppl.fit(planted.documents, targets=targets, lm=options.lm, progress=True)
         rows[str(source)] = score(fit, planted, options.within)

@@ -29,6 +29,11 @@ class Periods(NamedTuple):
     def starts(self) -> np.ndarray:
         return (self.first or 0) + self.width * np.arange(self.size)
 
+    def mirrored(self) -> "Periods":
+        """The same periods, for times that are negated."""
+        last = None if self.first is None else self.first + self.width * self.size - 1
+        return self._replace(first=last and -last)
+
     def of(self, times: np.ndarray) -> np.ndarray:
         """Each time's period, or the nearest one."""
         return ((times - (self.first or 0)) // self.width).clip(0, self.size - 1)

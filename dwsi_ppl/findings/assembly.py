@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from dwsi_ppl.arrays import NO_LABEL
+from dwsi_ppl.features.periods import Periods
 from dwsi_ppl.findings.target import Senses, Target
 from dwsi_ppl.inference.fitted import FittedModel
 
@@ -35,6 +36,7 @@ def assemble(target: Target, posterior: "Posterior") -> Senses:
         shares=shares,
         share_draws=posterior.share_draws,
         start_draws=_start_draws(target, model),
+        end_draws=_end_draws(target, model),
         word_probs=posterior.word_probs,
         restart_labels=labels_of_uses(posterior.restart_labels),
         count_probabilities=np.eye(count)[-1],
@@ -65,17 +67,25 @@ def use_probabilities(
 
 
 def _start_draws(target: Target, model: FittedModel) -> np.ndarray | None:
-    """The site `start` as times, or NaN where the sense is there from the first or comes first.
+    if model.site_axes.get("start") != ["sense"] or model.sites["start"].max() > 1:
+        return None
+    return _as_times(model.sites["start"], model, target.periods, target.times.max())
+
+
+def _end_draws(target: Target, model: FittedModel) -> np.ndarray | None:
+    if model.site_axes.get("end") != ["sense"] or model.sites["end"].min() < 0:
+        return None
+    return -_as_times(1 - model.sites["end"], model, target.periods.mirrored(), -target.times.min())
+
+
+def _as_times(starts: np.ndarray, model: FittedModel, periods: Periods, last: int) -> np.ndarray:
+    """By sense, or NaN where the sense is there from the first or comes first.
 
     The model's time runs from 0 at the first period to 1 at the last, and a sense shows from the
     period that follows its start.
     """
-    periods = target.periods
-    if model.site_axes.get("start") != ["sense"] or model.sites["start"].max() > 1:
-        return None
-    starts = model.sites["start"].astype(float)
+    starts = starts.astype(float)
     earliest = starts[..., model.membership.any(1)].min(-1, keepdims=True).clip(0)
     is_late = (starts > earliest) & (periods.size > 1)
     times = periods.starts[0] + np.floor((starts * (periods.size - 1) + 1) * periods.width)
-    by_component = np.where(is_late, times.clip(max=target.times.max()), np.nan)
-    return by_component[..., model.membership.argmax(0)]
+    return np.where(is_late, times.clip(max=last), np.nan)[..., model.membership.argmax(0)]

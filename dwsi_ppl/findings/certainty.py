@@ -1,11 +1,13 @@
-"""Which uses show their sense clearly enough to date it, and to be quoted for that date."""
+"""Which uses show their sense clearly enough to date it, and which are typical of it."""
 
 import numpy as np
 
 from dwsi_ppl.arrays import unit
+from dwsi_ppl.findings import words
 from dwsi_ppl.findings.target import Target
 
 CONFIDENT = 0.9
+_TELLING_WORDS = 20
 
 
 def confident(target: Target, sense: int) -> np.ndarray:
@@ -19,6 +21,15 @@ def attestations(target: Target, sense: int) -> np.ndarray:
     sure = confident(target, sense)
     by_meaning = target.senses.subsenses is not None and len(target.senses.ids) > 1
     return sure & (target.is_labelled | _shows_meaning(target, sense)) if by_meaning else sure
+
+
+def typicality(target: Target, sense: int) -> np.ndarray:
+    """[uses]: how like the sense's centre each is, or else how near its distinctive words stand."""
+    if target.meanings is not None and target.told_by == "meaning":
+        return target.meanings @ unit(target.meanings.T @ target.senses.probabilities[:, sense])
+    window = target.words.shape[1] // 2
+    telling = words.distinctive(target, _TELLING_WORDS)[sense]
+    return np.isin(target.words, telling) @ (1 / (2 + np.arange(2 * window) % window))
 
 
 def _shows_meaning(target: Target, sense: int) -> np.ndarray:

@@ -35,6 +35,13 @@ class Language(NamedTuple):
         table = csr_array((numbers, (rows, columns)), (len(words), len(times)))
         return cls(words, times, table, table.sum(0), from_contexts)
 
+    def mirrored(self) -> "Language":
+        """With every time negated."""
+        order = np.arange(len(self.times))[::-1]
+        return self._replace(
+            times=-self.times[order], counts=self.counts[:, order], totals=self.totals[order]
+        )
+
     def beside(self, target: Target) -> "Language | None":
         """With the target's vocabulary, in its order, and without the target's own contexts.
 

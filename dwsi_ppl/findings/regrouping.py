@@ -11,10 +11,12 @@ from dwsi_ppl.findings.target import Senses, Target
 
 
 def merged(senses: Senses, groups: Sequence[Sequence[int]]) -> Senses:
-    """Each group of positions becomes one sense, with the lowest id and the earliest start."""
+    """Each group of positions becomes one sense, with the lowest id and the widest span."""
     member, starts = indicators(groups, len(senses.ids)), senses.start_draws
     if starts is not None:  # NaN, for a member that was there from the first, wins the minimum.
         starts = np.stack([starts[..., list(group)].min(-1) for group in groups], axis=-1)
+    if (ends := senses.end_draws) is not None:
+        ends = np.stack([ends[..., list(group)].max(-1) for group in groups], axis=-1)
     part_of = senses.part_of
     if part_of is not None:  # A sense that was made by merging is no longer doubted.
         part_of = (member.sum(0) == 1)[:, None] * (member.T @ part_of @ member)
@@ -29,6 +31,7 @@ def merged(senses: Senses, groups: Sequence[Sequence[int]]) -> Senses:
         shares=senses.shares @ member,
         share_draws=senses.share_draws @ member,
         start_draws=starts,
+        end_draws=ends,
         part_of=part_of,
         word_probs=(weights @ senses.word_probs).astype(np.float32),
         group_draws=None if senses.group_draws is None else senses.group_draws @ member,
@@ -60,6 +63,7 @@ def without_dropped(target: Target) -> Target:
         shares=conditioned(senses.shares),
         share_draws=conditioned(senses.share_draws),
         start_draws=None if senses.start_draws is None else senses.start_draws[..., kept],
+        end_draws=None if senses.end_draws is None else senses.end_draws[..., kept],
         word_probs=senses.word_probs[:, kept],
         part_of=None if senses.part_of is None else senses.part_of[np.ix_(kept, kept)],
         restart_labels=senses.restart_labels[:, rows],

@@ -16,6 +16,7 @@ class Subsense(NamedTuple):
     times: tuple[int, int] | None  # between which nine in ten of its uses lie
     substitutes: list[str]
     words: list[str]
+    uses: np.ndarray  # [uses]: which belong to it
 
 
 def substitutes(target: Target, uses: np.ndarray, others: np.ndarray, top: int) -> list[str]:
@@ -49,4 +50,4 @@ def _subsense(target: Target, uses: np.ndarray, among: np.ndarray) -> Subsense:
     words = [target.vocabulary[word] for word in np.argsort(-excess, kind="stable")[:_WORDS]]
     first, last = np.quantile(target.times[uses], (0.05, 0.95), method="nearest").tolist()
     times = (first, last) if target.dated else None
-    return Subsense(share, times, substitutes(target, uses, among & ~uses, _WORDS), words)
+    return Subsense(share, times, substitutes(target, uses, among & ~uses, _WORDS), words, uses)

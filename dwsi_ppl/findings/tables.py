@@ -15,7 +15,8 @@ from dwsi_ppl.findings import diagnostics, doubt, subsenses, words
 from dwsi_ppl.findings.certainty import confident
 from dwsi_ppl.findings.change import change
 from dwsi_ppl.findings.dating import late_starts
-from dwsi_ppl.findings.onsets import Background, onsets
+from dwsi_ppl.findings.losses import losses
+from dwsi_ppl.findings.onsets import Background, Onset, onsets
 from dwsi_ppl.findings.phrases import phrases
 from dwsi_ppl.findings.regrouping import with_reprints
 from dwsi_ppl.findings.target import INTERVAL, Senses, Target
@@ -129,7 +130,7 @@ def senses(target: Target, rules: Rules, background: Background | None) -> pl.Da
     if (fitted := target.fitted) is None:
         return SENSES.to_frame()
     top_words, starts = words.distinctive(target, TOP_WORDS), late_starts(target)
-    found = onsets(target, starts, rules, background)
+    found, lost = onsets(target, starts, rules, background), losses(target, rules, background)
     _, stability = diagnostics.stability(target)
     rows = []
     for index, sense in enumerate(fitted.ids):
@@ -142,12 +143,9 @@ def senses(target: Target, rules: Rules, background: Background | None) -> pl.Da
                 "share": fitted.probabilities[:, index].mean(dtype=float),
                 "uses": has_sense.sum(),
                 "top_words": " ".join(target.vocabulary[word] for word in top_words[index]),
-                "onset_probability": found[index].probability,
-                "onset_year": found[index].time,
-                "onset_low": found[index].low,
-                "onset_high": found[index].high,
-                "onset_note": found[index].note,
-                "onset_kind": found[index].kind,
+                **_columns("onset", found[index]),
+                **_columns("loss", lost[index]),
+                "last_use": times.max() if target.dated and len(times) else None,
                 "first_use": times.min() if target.dated and len(times) else None,
                 "documents": np.count_nonzero(np.bincount(target.documents[has_sense])),
                 "stability": stability[index],
@@ -164,6 +162,10 @@ def senses(target: Target, rules: Rules, background: Background | None) -> pl.Da
             }
         )
     return frame(rows, SENSES)
+
+
+def _columns(event: str, found: Onset) -> dict[str, Any]:
+    return {f"{event}_{name.replace('time', 'year')}": x for name, x in found._asdict().items()}
 
 
 def summary(target: Target, posterior_file: str | None, rules: Rules) -> pl.DataFrame:

@@ -1,5 +1,6 @@
 """`Target`: everything that a run knows of one word. A run stores the fields of these classes."""
 
+import re
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -49,6 +50,7 @@ class Senses:
     count_probabilities: np.ndarray = field(kw_only=True)  # The probability of 1, 2, ... senses.
     part_of: np.ndarray | None = None  # [i, j]: the probability that sense i is only part of j
 
+    end_draws: np.ndarray | None = None  # As `start_draws`: its last time, or NaN if it lasts.
     log_ratios: np.ndarray | None = None  # For k-hat. A built-in model's are drawn when needed.
     group_draws: np.ndarray | None = None  # [chains, draws, periods, groups, senses]
     group_sites: dict[str, np.ndarray] = field(default_factory=dict)  # [chains, draws]
@@ -128,6 +130,11 @@ class Target:
             return replace(self, uses=uses)
         reprints = self.reprints._replace(uses=uses)
         return replace(self, uses=uses.remove(reprints.is_copy), reprints=reprints)
+
+    @property
+    def headword(self) -> str:
+        """Its name as a text would have it: without a tag, as in `plane_nn`."""
+        return re.sub(r"(?<=.)_[a-z]{1,4}$", "", self.name)
 
     @property
     def dated(self) -> bool:

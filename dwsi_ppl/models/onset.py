@@ -30,10 +30,10 @@ BACKGROUND = 0.1  # the weight, in every sense, of the target's overall word fre
 NEAREST, FARTHEST, REACH = 1.2, 0.25, 4.0  # a word's weight fades with distance, by e per REACH
 
 STARTS_LATE = 0.3  # prior probability that a sense begins within the data
-ENDS_EARLY = 0.1
-RISE = 0.05  # the part of the span that a new sense takes to reach its weight; some take far more
+ENDS_EARLY = 0.3
+RISE = 0.05  # the part of the span that a sense takes to rise or to fade; some take far more
 DRIFT = 1.0  # deviation of a sense's log weight over the whole span
-STRAY = (0.001, 0.05)  # the part of its share that look-alike uses give a sense before it starts
+STRAY = (0.001, 0.05)  # the part of its share that look-alike uses give a sense while it is absent
 
 CENTRE_SPREAD, USE_SPREAD = 1.0, 1.25  # of senses, and of uses around them, in the encoder's space
 GROUP_SPREAD, GROUP_WANDER = 0.5, 0.25  # in log odds: how groups differ, always and at times
@@ -54,9 +54,8 @@ def model(data: Data) -> None:
     step = DRIFT / jnp.sqrt(data.periods.sum())
     walk = sample("walk", RandomWalk(DRIFT, step, data.periods[:, None] & data.senses))
     weights = stick_breaking(sticks, data.senses) * jnp.exp(walk)
-    risen, lasting = presence(data, start, rise, end)
-    active = parts(weights * (risen * lasting + 1e-6))
-    shares = deterministic("shares", parts(active + stray * lasting * parts(weights)))[data.period]
+    active = parts(weights * (presence(data, start, rise, end) + 1e-6))
+    shares = deterministic("shares", parts(active + stray * parts(weights)))[data.period]
 
     background = deterministic("background", BACKGROUND)
     word_probs = (1 - background) * word_probs + background * data.frequency
@@ -77,12 +76,11 @@ def groups(data: Grouped) -> Array:
     return pooled_groups(data, GROUP_SPREAD, GROUP_WANDER)
 
 
-def presence(data: Data, start: Array, rise: Array, end: Array) -> tuple[Array, Array]:
-    """Each [periods, senses]: 0 until the start and then rising to 1; 1 until the end, then 0."""
-    period_length = 1 / jnp.maximum(data.periods.sum() - 1, 1)
-    time = period_length * jnp.arange(len(data.periods))[:, None]
+def presence(data: Data, start: Array, rise: Array, end: Array) -> Array:
+    """[periods, senses]: it rises from 0 to 1 after the start, and fades to 0 before the end."""
+    time = jnp.arange(len(data.periods))[:, None] / jnp.maximum(data.periods.sum() - 1, 1)
     risen = jnp.where(start < 0, 1, (time - start) / rise).clip(0, 1)
-    return risen, ((end - time) / period_length + 1).clip(0, 1)
+    return risen * jnp.where(end > 1, 1, (end - time) / rise).clip(0, 1)
 
 
 def parts(weights: Array) -> Array:

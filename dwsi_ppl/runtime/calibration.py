@@ -8,6 +8,7 @@ from dwsi_ppl.corpus.gather import Corpus
 from dwsi_ppl.errors import DwsiWarning
 from dwsi_ppl.findings.cues import cues
 from dwsi_ppl.findings.dating import late_starts
+from dwsi_ppl.findings.losses import mirrored
 from dwsi_ppl.findings.novelty import Calibration, log_odds, weights_for
 from dwsi_ppl.findings.onsets import needs_decoys
 from dwsi_ppl.findings.target import Target
@@ -26,9 +27,10 @@ def calibrate(
     placement: Placement,
     reporter: Reporter,
 ) -> Calibration:
-    """`find_uses` reads the documents again for other words. That is spared if nothing is late."""
+    """`find_uses` reads the documents again for other words. It may not be needed."""
     words = decoys.choose(run.corpus["word_counts"]) if "word_counts" in run.corpus else []
-    if not (words and any(needs_decoys(target, run.rules.onset) for target in run.targets())):
+    both_ways = (each for target in run.targets() for each in (target, mirrored(target)))
+    if not (words and any(needs_decoys(target, run.rules.onset) for target in both_ways)):
         return Calibration()
     reporter.say(f"Calibrating onsets on senses planted in {', '.join(words)}.")
     with warnings.catch_warnings(action="ignore", category=DwsiWarning), find_uses(words) as found:

@@ -33,10 +33,14 @@ def test_the_gold_names_the_word_that_stood_in_each_use(spliced):
 def test_a_claim_counts_only_near_the_planted_year(spliced):
     fit = dwsi_ppl.fit(spliced.documents, targets=spliced.cases["target"].tolist())
     right = score(fit, spliced, within=2)
-    assert (right["onset F1"], right["false onsets"], right["senses of plain words"]) == (1, 0, 1)
+    assert (right["F1"], right["steady words with a claim"], right["senses of plain words"]) == (
+        1,
+        0,
+        1,
+    )
     moved = spliced._replace(cases=spliced.cases.assign(onset=spliced.cases["onset"] - 6))
     wrong = score(fit, moved, within=2)
-    assert (wrong["onset F1"], wrong["covered"]) == (0, 0)
+    assert (wrong["F1"], wrong["covered"]) == (0, 0)
 
 
 def test_a_withheld_sense_is_absent_before_the_median_year_and_is_scored():

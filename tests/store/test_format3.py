@@ -21,7 +21,7 @@ BY_NAME = {
     Target: "name status message uses periods vocabulary words reprints senses_wanted observed "
     "refit_start covariates vectors encodings slots readings fitted before_dropping",
     Senses: "ids names model convergence probabilities draws shares share_draws start_draws "
-    "word_probs restart_labels count_probabilities part_of subsenses log_ratios "
+    "word_probs restart_labels count_probabilities part_of subsenses end_draws log_ratios "
     "group_draws group_sites name_probabilities added dropped",
     FittedModel: "shape components values parameters shares sites site_axes share_draws conjugate "
     "word_draws approximate membership mixed temperature whitening",

@@ -9,9 +9,9 @@ are joined until all are further apart than the cut. Between branches A and B,
 
 Likeness is the cosine of their mean vectors, blended with that of their mean substitutes.
 
-Two branches stand apart sooner if one came after the other. They join sooner if both came late
-and together, or if one is a set phrase or has few uses. The branches at the cut are senses, and
-those at half of it are subsenses.
+Two branches stand apart sooner if one came after the other, or went before it. They join sooner if
+both came or went together, or if one is a set phrase or has few uses. The branches at the cut are
+senses, and those at half of it are subsenses.
 """
 
 from dataclasses import replace
@@ -138,7 +138,8 @@ class Branches(NamedTuple):
         """[branches, branches], with infinity on the diagonal."""
         weight = np.sqrt(granularity * self.sizes / self.sizes.sum() / rules.full_share).clip(max=1)
         weight[self.sizes < rules.fewest_uses] *= 1e-3  # These go first, each to its nearest.
-        late, twins = self.lateness()
+        mirrored = self._replace(times=self.times[::-1])
+        late, twins = np.maximum(self.lateness(), mirrored.lateness())
         cosines = self.cosines()  # Without substitutes, the first view is also the last.
         likeness = cosines[0] + rules.substitutes_weight * (cosines[-1] - cosines[0])
         distances = (
