@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 
+from dwsi_ppl import backups
 from dwsi_ppl.api import concordance
 from dwsi_ppl.api.gold import read_gold, read_graded
 from dwsi_ppl.corpus.formats.wug import write_wug
@@ -195,6 +196,24 @@ class Fit:
         """A copy in which a sense has this definition. It changes no fit."""
         return Fit(no_refit.define(self._run, target, sense, definition), self._source)
 
+    def describe(
+        self, server: str, chat_model: str, *, targets: Sequence[str] = (), again: bool = False
+    ) -> "Fit":
+        """A copy in which a chat model has drafted a definition for each sense that lacks one.
+
+        Args:
+            server: The address of an OpenAI-compatible server. Some uses of each sense are sent to
+                it, with any key that is in the environment variable DWSI_API_KEY.
+            chat_model: The model's name on that server.
+            targets: By default, all.
+            again: Also replace earlier drafts. Your own definitions always stay.
+        """
+        from dwsi_ppl.corrections.chat import Chat
+        from dwsi_ppl.corrections.definitions import describe
+
+        chat = Chat(server, chat_model)
+        return Fit(describe(self._run, chat, _listed(targets), again), self._source)
+
     def move(self, target: str, ids: Iterable[str], to: int | str, *, model: Any = None) -> "Fit":
         """A copy in which these uses have the sense `to`, and the target is fitted again.
 
@@ -272,6 +291,15 @@ class Fit:
         folder.check_not_of_a_run(Path(path))
         write_report(self._run.with_title(title), Path(path))
 
+    def entry(self, path: FilePath, targets: Sequence[str] = ()) -> None:
+        """Draft dictionary entries, as .md, .docx, .tex, or .xml for TEI Lex-0."""
+        from dwsi_ppl.report.drafts import draft
+
+        folder.check_not_of_a_run(place := Path(path))
+        content = draft(self._run, _listed(targets), place)
+        with backups.replacing_output(place) as scratch:
+            scratch.write_bytes(content)
+
     def export_wug(self, path: FilePath) -> None:
         """Write the uses as word usage graph folders, with the induced senses as their clusters."""
         place = Path(path)
@@ -338,6 +366,10 @@ def scored(
         map(with_reprints, fit._run.targets()), None if gold is None else read_gold(gold)
     )
     return result._replace(scores=result.scores | ranking)
+
+
+def _listed(names: Sequence[str]) -> list[str]:
+    return [names] if isinstance(names, str) else list(names)
 
 
 def _with_bad_rows(rows: pl.DataFrame, corpus: Corpus) -> pd.DataFrame:

@@ -4,11 +4,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
 import dwsi_ppl
 from dwsi_ppl.cli.display import show_senses
-from dwsi_ppl.cli.runs import OwnModel, Run
+from dwsi_ppl.cli.runs import OwnModel, Run, Targets
 
 if TYPE_CHECKING:
     from dwsi_ppl import Fit
@@ -24,6 +24,24 @@ def rename(run: Run, target: str, sense: Sense, name: str) -> None:
 def define(run: Run, target: str, sense: Sense, definition: str) -> None:
     """Give a sense your own definition, in place of any draft."""
     _apply(run, target, lambda fit: fit.define(target, sense, definition))
+
+
+def describe(
+    run: Run,
+    server: Annotated[str, Option(metavar="URL", help="Such as http://localhost:11434/v1.")],
+    chat_model: Annotated[str, Option(metavar="NAME", help="The model's name on that server.")],
+    targets: Targets = None,
+    again: Annotated[bool, Option("--again", help="Also replace earlier drafts.")] = False,
+) -> None:
+    """Draft definitions with a chat model. This sends some uses of each sense to the server."""
+    fit = _saved(
+        run, lambda fit: fit.describe(server, chat_model, targets=targets or (), again=again)
+    )
+    senses = fit.senses.query("uses > 0")
+    defined = senses[senses["target"].isin(targets or senses["target"])]["definition"].notna()
+    print(f"Senses with a definition: {defined.sum():,} of {len(defined):,}.")
+    if not defined.all():
+        raise Exit(1)
 
 
 def merge(
@@ -69,11 +87,15 @@ def undo(run: Run, target: Annotated[str | None, Argument()] = None) -> None:
 
 
 def _apply(run: Path, target: str | None, judge: Callable[["Fit"], "Fit"]) -> None:
+    senses = _saved(run, judge).senses
+    show_senses(senses if target is None else senses[senses["target"] == target])
+
+
+def _saved(run: Path, judge: Callable[["Fit"], "Fit"]) -> "Fit":
     from dwsi_ppl.store import folder, saving
 
     folder.check_is_run(run)  # so that a mistyped path makes no folder
     with saving.writing(run):  # from reading to writing, or another's judgement could be lost
         judged = judge(dwsi_ppl.load(run))
         judged.save(run)
-    senses = judged.senses
-    show_senses(senses if target is None else senses[senses["target"] == target])
+    return judged

@@ -15,6 +15,7 @@ from dwsi_ppl.errors import InputError
 Run = Annotated[Path, Argument(metavar="RUN", help="A folder that `dwsi fit` wrote.")]
 Json = Annotated[bool, Option("--json", help="Print JSON instead of a table.")]
 OwnModel = Annotated[Path | None, Option(metavar="FILE", help="Your own model, if it was fitted.")]
+Targets = Annotated[list[str] | None, Argument(metavar="[TARGET...]", help="[default: all]")]
 _TIME = r"-?\d{1,6}(?:-\d\d){0,2}"
 
 
@@ -52,6 +53,17 @@ def uses(
     outputs.write_table(
         out, concordance.rows(folder.open_run(run), target, sense, _span(years)), run
     )
+    print(f"Wrote {out}.")
+
+
+def entry(
+    run: Run,
+    out: Annotated[Path, Option(metavar="FILE", help=".md, .docx, .tex, or .xml for TEI Lex-0.")],
+    targets: Targets = None,
+) -> None:
+    """Draft dictionary entries: senses, dates, phrases and quotations."""
+    outputs.check([out], [])
+    dwsi_ppl.load(run).entry(out, targets or ())
     print(f"Wrote {out}.")
 
 

@@ -52,7 +52,7 @@ def chapter(run: Run, profile: Profile, most_listed: int) -> Chapter:
         labelled=int(target.is_labelled.sum()),
         dropped=len(target.whole.uses) - len(target.uses),
         reprints=int(target.reprints.is_copy.sum()) if target.reprints else 0,
-        typical=quotes.typical(target),
+        typical=[quotes.typical(target, sense) for sense in range(len(profile.senses))],
         earliest=[quotes.earliest(target, *onset) for onset in onsets],
         before_onset=[quotes.before_onset(target, *onset) for onset in onsets],
         listed=reader.with_stamps(target, listed),

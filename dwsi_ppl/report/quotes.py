@@ -6,12 +6,10 @@ import numpy as np
 
 from dwsi_ppl.corpus.schema import FRAME
 from dwsi_ppl.features.time_units import Unit
-from dwsi_ppl.findings import words
-from dwsi_ppl.findings.certainty import CONFIDENT, attestations
+from dwsi_ppl.findings.certainty import CONFIDENT, attestations, typicality
 from dwsi_ppl.findings.target import Target
 
 _PER_SENSE, _DOUBTFUL = 3, 5
-_TELLING_WORDS = 20
 _REACH = 130  # characters a side
 _CLOSING, _OPENING = tuple(".,;:!?)]}’”»%"), tuple("([{‘“«")
 
@@ -26,17 +24,13 @@ class Quote(NamedTuple):
     probabilities: list[tuple[int, float]]  # the two likeliest senses, by id
 
 
-def typical(target: Target) -> list[list[Quote]]:
-    """For each sense, its surest uses that have its distinctive words closest to the target."""
-    window = target.words.shape[1] // 2
-    nearness = 1 / (2 + np.arange(2 * window) % window)
-    chosen = []
-    for sense, telling in enumerate(words.distinctive(target, _TELLING_WORDS)):
-        uses = np.flatnonzero(target.known & (target.assigned == sense))
-        sureness = target.senses.probabilities[uses, sense].clip(max=CONFIDENT)
-        weight = np.isin(target.words[uses], telling) @ nearness
-        chosen.append(_varied(target, uses[np.lexsort((-weight, -sureness))], _PER_SENSE))
-    return chosen
+def typical(target: Target, sense: int) -> list[Quote]:
+    """The most typical of a sense's surest uses."""
+    uses = np.flatnonzero(target.known & (target.assigned == sense))
+    sureness = target.senses.probabilities[uses, sense].clip(max=CONFIDENT)
+    return _varied(
+        target, uses[np.lexsort((-typicality(target, sense)[uses], -sureness))], _PER_SENSE
+    )
 
 
 def earliest(target: Target, sense: int, onset: int | None = None) -> list[Quote]:
@@ -81,21 +75,36 @@ def quotes_of(target: Target, uses: np.ndarray) -> list[Quote]:
 
 
 def _quote(target: Target, row: dict[str, Any], probabilities: np.ndarray) -> Quote:
-    left, right = _clipped((row["left"] or "")[::-1])[::-1], _clipped(row["right"] or "")
+    left, right = spaced(*clipped(row["left"] or "", row["right"] or ""))
     file = None if row["source"] == FRAME else row["source"]
     source = dict.fromkeys(filter(None, [row["document"], file, f"use {row['id']}"]))
     return Quote(
         row["id"],
-        left if left.endswith(_OPENING) else f"{left} ",
+        left,
         row["word"] or target.name,
-        right if right.startswith(_CLOSING) else f" {right}",
-        row.get("date") or ("" if row["year"] is None else Unit.YEAR.label(row["year"])),
+        right,
+        date_of(row),
         " · ".join(source),
         [
             (target.senses.ids[s], float(probabilities[s]))
             for s in np.argsort(-probabilities, kind="stable")[:2]
         ],
     )
+
+
+def date_of(use: dict[str, Any]) -> str:
+    return use.get("date") or ("" if use["year"] is None else Unit.YEAR.label(use["year"]))
+
+
+def spaced(left: str, right: str) -> tuple[str, str]:
+    """With the spaces that belong between them and the word."""
+    return left + " " * (not left.endswith(_OPENING)), " " * (
+        not right.startswith(_CLOSING)
+    ) + right
+
+
+def clipped(left: str, right: str) -> tuple[str, str]:
+    return _clipped(left[::-1])[::-1], _clipped(right)
 
 
 def _clipped(text: str) -> str:

@@ -1,8 +1,15 @@
 """Numbers and findings in plain words."""
 
+from itertools import compress
+from typing import TYPE_CHECKING
+
 from dwsi_ppl.features.time_units import Unit
-from dwsi_ppl.findings import onsets
+from dwsi_ppl.features.vocabulary import are_wordlike
+from dwsi_ppl.findings import losses, onsets
 from dwsi_ppl.findings.onsets import Onset
+
+if TYPE_CHECKING:
+    from dwsi_ppl.report.profiles import Sense
 
 _NOTES = {
     onsets.IS_DRIFT: (
@@ -14,6 +21,10 @@ _NOTES = {
     onsets.TOO_NARROW: "It rests on one or two documents, or on a repeated sentence.",
     onsets.PART_OF_ANOTHER: "It is much like another new sense, and probably a topic within it.",
     onsets.BY_FREQUENCY: "The date is that from which the word became common in these texts.",
+}
+_LOSS_NOTES = _NOTES | {
+    losses.PART_OF_ANOTHER: "It is much like another lost sense, and probably a topic within it.",
+    onsets.BY_FREQUENCY: "The date is that until which the word was common in these texts.",
 }
 _UNCLAIMED = {
     "": "This sense was probably there from the start.",
@@ -84,3 +95,44 @@ def onset(found: Onset, unit: Unit = Unit.YEAR) -> str:
         around = unit.label(found.time)
         claim = f"{subject} appeared around {around}, most likely {between} (90% interval)."
     return " ".join(filter(None, [claim, certainty, _NOTES.get(found.note, sentence(found.note))]))
+
+
+def loss(found: Onset, unit: Unit = Unit.YEAR) -> str:
+    """When a sense went out of use, and how sure that is. It is empty for one that lasts."""
+    if found.probability is None or not found.kind:
+        return ""
+    certainty = f"The probability that it is lost is {percent(found.probability)}."
+    subject = "The word itself" if found.kind == losses.LOST_WORD else "This sense"
+    if found.time is None or found.low is None or found.high is None:
+        claim = "It is not seen towards the end, but cannot be called lost."
+    else:
+        between = f"between {unit.label(found.low)} and {unit.label(found.high)}"
+        interval = f", and most likely ended {between} (90% interval)" * (found.low < found.high)
+        claim = f"{subject} was in use until {unit.label(found.time)}{interval}."
+    note = _LOSS_NOTES.get(found.note, sentence(found.note))
+    return " ".join(filter(None, [claim, certainty, note]))
+
+
+def meaning(substitutes: list[str], words: list[str]) -> str:
+    """What stands for a sense's definition until it has one."""
+    listed = substitutes or words
+    shown = ", ".join(list(compress(listed, are_wordlike(listed)))[:4])
+    return shown and f"{'Close to' if substitutes else 'Used with'}: {shown}."
+
+
+def dates(sense: "Sense") -> str:
+    """When a sense is in use, as an entry says it."""
+    if sense.start or sense.end:
+        claims = [
+            f"new {sense.since}" * bool(sense.start),
+            f"in use only {sense.until}" * bool(sense.end),
+        ]
+        return sentence(", and ".join(filter(None, claims)))
+    if sense.first_use is None or sense.last_use is None:
+        return ""
+    return f"Attested {span(sense.first_use, sense.last_use, sense.unit)}."
+
+
+def frequency(sense: "Sense", has_others: bool) -> str:
+    share = f", or {percent(sense.share)} of all" * has_others
+    return f"{count(sense.uses, 'use')}{share}."
