@@ -1,4 +1,4 @@
-"""TEI Lex-0. The markup is in templates/lex0.xml."""
+"""TEI Lex-0, for schemas 0.9.3 to 0.9.5. The markup is in templates/lex0.xml."""
 
 import re
 
@@ -14,5 +14,5 @@ def write(draft: Draft) -> bytes:
 
 
 def _iso_date(date: str) -> str | None:
-    """None for one such as "400 BC", which then stands only as text."""
-    return date if re.fullmatch(r"\d{4}(-\d\d){0,2}", date) else None
+    """None for one such as "400 BC", which then stands only as text. The schema has no year 0."""
+    return date if re.fullmatch(r"(?!0000)\d{4}(-\d\d){0,2}", date) else None

@@ -52,7 +52,7 @@
           <note type="responsibility" xml:lang="en">{{ each.credit }}</note>
           {% endif %}
           {% if say.dates(each.sense) %}
-          <usg type="time" xml:lang="en">{{ say.dates(each.sense) }}</usg>
+          <usg type="temporal" xml:lang="en">{{ say.dates(each.sense) }}</usg>
           {% endif %}
           <usg type="frequency" xml:lang="en">{{ say.frequency(each.sense, entry.senses | length > 1) }}</usg>
           {% for use in each.quotations %}
