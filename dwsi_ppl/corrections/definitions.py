@@ -13,6 +13,7 @@ from dwsi_ppl.report.quotations import Quoter
 from dwsi_ppl.store.run import Run
 
 _QUOTED, _LONGEST = 8, 400  # uses of a sense, and characters of its definition
+_JOINERS = "\u200c\u200d"  # They are invisible, but Persian and Indic spelling needs them.
 _QUESTION = """These sentences all use the word "{word}" in one sense.
 
 {sentences}
@@ -22,7 +23,7 @@ Use at most 20 words, and give only the definition."""
 
 
 def describe(run: Run, chat: Chat, targets: Sequence[str], again: bool) -> Run:
-    """If the server fails on the way, the drafts so far are kept, with a warning."""
+    """If the server fails or the user interrupts, the drafts so far are kept, with a warning."""
     for name in targets:
         _ = run.target(name).senses  # This says why, if it has none.
     drafted = 0
@@ -34,10 +35,11 @@ def describe(run: Run, chat: Chat, targets: Sequence[str], again: bool) -> Run:
                 continue
             try:
                 answer = chat.answer(_question(run, target, index))
-            except InputError as error:
+            except (InputError, KeyboardInterrupt) as error:
                 if not drafted:
                     raise
-                message = f"{error}. The drafts so far are kept, and the same command goes on"
+                message = f"{str(error) or 'interrupted'}. The drafts so far are kept"
+                message += "" if again else ", and the same command goes on"
                 warnings.warn(message, DwsiWarning, stacklevel=3)
                 return run
             if text := _definition(answer or "", target):
@@ -66,5 +68,6 @@ def _definition(answer: str, target: Target) -> str | None:
         for line in answer.splitlines()
     )
     text = next((line for line in lines if line and not line.endswith(":")), "")
-    text = re.sub('^["“]([^"“”]*)["”]$', r"\1", "".join(filter(str.isprintable, text)))
+    text = "".join(c for c in " ".join(text.split()) if c.isprintable() or c in _JOINERS)
+    text = re.sub('^["“]([^"“”]*)["”]$', r"\1", text)
     return text if len(text) <= _LONGEST else None
