@@ -8,7 +8,8 @@ from dwsi_ppl.lazy import attributes as _attributes
 if TYPE_CHECKING:
     from dwsi_ppl.api.discovery import discover
     from dwsi_ppl.api.fitting import fit
-    from dwsi_ppl.api.result import Fit, evaluate, load
+    from dwsi_ppl.api.result import Fit, load
+    from dwsi_ppl.api.scoring import evaluate
     from dwsi_ppl.api.simulation import simulate
     from dwsi_ppl.corpus.gather import read_uses
 
@@ -30,7 +31,8 @@ __getattr__ = _attributes(
     {
         "api.discovery": ["discover"],
         "api.fitting": ["fit"],
-        "api.result": ["Fit", "evaluate", "load"],
+        "api.result": ["Fit", "load"],
+        "api.scoring": ["evaluate"],
         "api.simulation": ["simulate"],
         "corpus.gather": ["read_uses"],
         "eval": [],

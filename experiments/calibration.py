@@ -18,7 +18,7 @@ from scipy.special import expit
 from scipy.stats import beta
 
 import dwsi_ppl
-from dwsi_ppl.api.result import scored
+from dwsi_ppl.api.scoring import scored
 from experiments import paper_corpus
 from experiments.command import at_least, parser_for, run_command
 

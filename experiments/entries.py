@@ -67,18 +67,23 @@ def outcomes(trial: Trial, fit: dwsi_ppl.Fit) -> pd.DataFrame:
     gold = trial.uses[["id", "target", "sense"]].rename(columns={"sense": "gold"})
     uses = fit.assignments.astype({"sense": str}).merge(gold).dropna(subset="gold")
     commonest = uses.groupby(["target", "sense"])["gold"].agg(lambda gold: gold.mode()[0])
+    entries = entries[(entries["status"] != "unsure") | ~entries["sense"].str.isdecimal()]
     found = entries.join(commonest, on=["target", "sense"])
     is_unrecorded = found["status"] == "unrecorded"
     found["sense"] = found["gold"].where(is_unrecorded, found["sense"].str.removeprefix("sense "))
     rows = trial.truth.merge(found[~is_unrecorded], how="left")
     unrecorded = found[is_unrecorded][["target", "sense"]].drop_duplicates()
     rows = rows.merge(unrecorded.assign(unrecorded=True), how="left")
+    names = fit.senses.astype({"sense": str})[["target", "sense", "name"]]
+    uses = uses.merge(names)
+    right = (uses["name"] == "sense " + uses["gold"]).groupby([uses["target"], uses["gold"]]).mean()
+    rows = rows.join(right.rename("uses named"), on=["target", "sense"])
     return rows.assign(unrecorded=rows["unrecorded"].notna())
 
 
 def summary(rows: pd.DataFrame) -> pd.DataFrame:
     parts = {status: rows["status"] == status for status in ("attested", "unsure", "unattested")}
-    table = rows.assign(**parts).groupby("truth")[[*parts, "unrecorded"]].mean()
+    table = rows.assign(**parts).groupby("truth")[[*parts, "unrecorded", "uses named"]].mean()
     return table.assign(senses=rows.groupby("truth").size())
 
 

@@ -22,7 +22,7 @@ import numpy as np
 import pandas as pd
 
 import dwsi_ppl
-from dwsi_ppl.api.result import scored
+from dwsi_ppl.api.scoring import scored
 from dwsi_ppl.eval.emergence import emergence_accuracy, judge
 from dwsi_ppl.eval.matching import Accuracy
 from dwsi_ppl.store.folder import open_run

@@ -7,29 +7,46 @@ import polars as pl
 from dwsi_ppl.corpus import carried
 from dwsi_ppl.corrections.no_refit import find_sense, sense_id
 from dwsi_ppl.errors import InputError
-from dwsi_ppl.findings import tables
+from dwsi_ppl.findings import antedating, tables
 from dwsi_ppl.findings.change import Span, ends
 from dwsi_ppl.findings.target import Target
 from dwsi_ppl.store import history
 from dwsi_ppl.store.run import Run
 
 _TEXT = ("left", "word", "right", "document", "source")
+_CANDIDATES = 20  # for each sense
 
 
 def rows(
-    run: Run, target: str | None, sense: int | str | None, span: Span
+    run: Run, target: str | None, sense: int | str | None, span: Span, earliest: bool = False
 ) -> Iterator[pl.DataFrame]:
     """A table for each target. Gold labels are left out, so that an edited one seeds none."""
     names = list(run.stems) if target is None else [target]
+    of_target = _candidates if earliest else _of_target
     if sense is None:
-        return (_of_target(run.target(name).whole, None, span) for name in names)
+        return (of_target(run.target(name).whole, None, span) for name in names)
     if target is not None:
         sense_id(run, target, sense)
     fitted = run.tables["targets"].filter(status="ok")["target"]
     ids = {name: find_sense(run, name, sense) for name in names if name in fitted}
     if not any(ids.values()):
         raise InputError(f"no target has a sense {sense!r}")
-    return (_of_target(run.target(name).whole, found, span) for name, found in ids.items() if found)
+    return (of_target(run.target(name).whole, found, span) for name, found in ids.items() if found)
+
+
+def _candidates(target: Target, sense: int | None, span: Span) -> pl.DataFrame:
+    """Those for each sense's first attestation, the likeliest first."""
+    if target.fitted and not target.dated:
+        raise InputError(f"the uses of '{target.name}' have no dates, so none is the earliest")
+    ranked = [
+        (number, rank, target.uses["id"][int(use)])
+        for index, number in enumerate(target.senses.ids if target.fitted else [])
+        if sense in (None, number) and number not in target.senses.dropped
+        for rank, use in enumerate(antedating.candidates(target, index, _CANDIDATES), 1)
+    ]
+    columns = {"candidate_for": pl.Int64, "rank": pl.Int64, "id": pl.String}
+    table = pl.DataFrame(ranked, columns, orient="row")
+    return table.join(_of_target(target, None, span), "id", suffix="_", maintain_order="left")
 
 
 def _of_target(target: Target, sense: int | None, span: Span) -> pl.DataFrame:

@@ -230,6 +230,7 @@ def _store_if_new(store: Store, stem: str, target: Target) -> str:
 
 def _without_seeds(entry: Entry) -> Entry | None:
     left = entry.among(entry.senses.keys() - entry.seeded.values())
+    left = left.amended(entry={}, unrecorded={}, checked=None)
     return (
         Entry.of(left, senses=entry.senses, labels={}) if left or entry.has_labels_by_id else None
     )

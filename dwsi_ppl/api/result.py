@@ -1,4 +1,4 @@
-"""`Fit`, and the functions that open and score one. Nothing here waits for JAX."""
+"""`Fit`, and the functions that open one. Nothing here waits for JAX."""
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -9,15 +9,14 @@ import pandas as pd
 import polars as pl
 
 from dwsi_ppl import backups
-from dwsi_ppl.api import concordance
-from dwsi_ppl.api.gold import read_gold, read_graded
+from dwsi_ppl.api import audit, concordance
 from dwsi_ppl.corpus.formats.wug import write_wug
 from dwsi_ppl.corpus.gather import Corpus, Inputs
 from dwsi_ppl.corpus.options import FilePath
 from dwsi_ppl.corrections import no_refit
 from dwsi_ppl.errors import InputError
 from dwsi_ppl.files import is_vacant
-from dwsi_ppl.findings import diagnostics, evaluation, table_dates, words
+from dwsi_ppl.findings import diagnostics, table_dates, words
 from dwsi_ppl.findings.change import Span, beyond_drift, change, shift
 from dwsi_ppl.findings.regrouping import with_reprints
 from dwsi_ppl.settings import whole_number
@@ -59,6 +58,13 @@ class Fit:
         return to_pandas(self._run.tables["targets"])
 
     @property
+    def entries(self) -> pd.DataFrame:
+        """A row per sense of your entry, and per sense that it lacks: whether the corpus has it."""
+        if "entries" not in self._run.tables:
+            raise InputError("this run has no entry to check. Give seeds with examples or glosses")
+        return to_pandas(self._run.tables["entries"])
+
+    @property
     def groups(self) -> pd.DataFrame:
         """A row per target, group and sense: its share, how it differs, and when it took it up."""
         return self._of_groups("groups")
@@ -92,7 +98,12 @@ class Fit:
         return draws.reshape(-1, *draws.shape[2:]).astype(np.float32)
 
     def uses(
-        self, target: str | None = None, *, sense: int | str | None = None, years: Span = None
+        self,
+        target: str | None = None,
+        *,
+        sense: int | str | None = None,
+        years: Span = None,
+        earliest: bool = False,
     ) -> pd.DataFrame:
         """A row per use: its assignment, its text, its source and your other columns.
 
@@ -102,8 +113,15 @@ class Fit:
             target: By default, all in turn.
             sense: Only the uses of the sense with this id or name.
             years: Only those of a year, or of a pair of years or dates and the time between.
+            earliest: Only the candidates for each sense's first use, with `candidate_for` and
+                `rank`. An x then gives the use that sense.
         """
-        return to_pandas(pl.concat(concordance.rows(self._run, target, sense, years)))
+        return to_pandas(pl.concat(concordance.rows(self._run, target, sense, years, earliest)))
+
+    def audit(self, targets: Sequence[str] = (), *, uses: int = 100, seed: int = 0) -> pd.DataFrame:
+        """A blind sample of so many `uses`. Fill in `sense`, and give it to `evaluate` as gold."""
+        size, seed = whole_number("uses", uses, 1, 10**9), whole_number("seed", seed, 0, 2**63)
+        return to_pandas(audit.sample(self._run, _listed(targets), size, seed))
 
     def words(self, target: str, *, top: int = 10, by_period: bool = False) -> pd.DataFrame:
         """P(W|S) of each sense's distinctive words, or P(W|S,Y) of each period's likeliest."""
@@ -242,6 +260,7 @@ class Fit:
 
         Given a run's `judgements.json`, or a backup of one, its targets get those judgements.
         """
+        from dwsi_ppl.corrections.entries import with_entries_checked
         from dwsi_ppl.corrections.seeding import with_seeds
         from dwsi_ppl.corrections.seeds_file import SeedsFile
         from dwsi_ppl.corrections.succession import restore
@@ -249,7 +268,7 @@ class Fit:
         run, fitter = self._run, self._fitter(model)
         if record.is_record(seeds):
             run = restore(run, fitter, record.read(path := Path(str(seeds))))
-            return Fit(run.with_record_applied(path), self._source)
+            return Fit(with_entries_checked(run, fitter).with_record_applied(path), self._source)
         file = SeedsFile.read(seeds).among(run.stems)
         return Fit(with_seeds(run, fitter, file, seen=run.stems), self._source)
 
@@ -302,12 +321,16 @@ class Fit:
 
     def export_wug(self, path: FilePath) -> None:
         """Write the uses as word usage graph folders, with the induced senses as their clusters."""
-        place = Path(path)
-        if not is_vacant(place):
-            raise InputError(f"{place} is in use. Choose a new or empty folder")
+        place = _vacant(path)
         for target in map(with_reprints, self._run.fitted_targets()):
             senses = pl.Series(target.sense_ids).cast(pl.String)
             write_wug(place, target.uses.with_columns(sense=senses))
+
+    def export_semeval(self, path: FilePath) -> None:
+        """Write a submission to SemEval-2027 Task 3: subtask 1, and 2 if seeds gave definitions."""
+        from dwsi_ppl.api import semeval
+
+        semeval.export(self._run, _vacant(path))
 
     def save(self, path: FilePath, *, overwrite: bool = False) -> None:
         """Write a run folder. To replace any work that this fit has not seen takes `overwrite`."""
@@ -336,36 +359,10 @@ def load(path: FilePath) -> Fit:
     return Fit(folder.open_run(Path(path)))
 
 
-def evaluate(
-    run: Fit | FilePath,
-    *,
-    gold: FilePath | pd.DataFrame | None = None,
-    graded: FilePath | pd.DataFrame | None = None,
-) -> dict[str, Any]:
-    """The paper's scores, as `dwsi evaluate --json` prints them.
-
-    Args:
-        run: A fit, or its folder.
-        gold: A table with `id`, `sense` and perhaps `target`. By default, the input's own labels.
-        graded: A table of each `target` and its `graded` change. It adds `spearman`.
-    """
-    return scored(run, gold, graded).scores
-
-
-def scored(
-    run: Fit | FilePath,
-    gold: FilePath | pd.DataFrame | None = None,
-    graded: FilePath | pd.DataFrame | None = None,
-) -> evaluation.Evaluation:
-    """With `graded` change, the uses need no labels."""
-    fit = run if isinstance(run, Fit) else load(run)
-    ranking = {} if graded is None else evaluation.ranking(fit.changes(), read_graded(graded))
-    if ranking and gold is None and not any(t.uses["sense"].count() for t in fit._run.targets()):
-        return evaluation.Evaluation(ranking, pd.DataFrame())
-    result = evaluation.evaluate(
-        map(with_reprints, fit._run.targets()), None if gold is None else read_gold(gold)
-    )
-    return result._replace(scores=result.scores | ranking)
+def _vacant(folder: FilePath) -> Path:
+    if not is_vacant(place := Path(folder)):
+        raise InputError(f"{place} is in use. Choose a new or empty folder")
+    return place
 
 
 def _listed(names: Sequence[str]) -> list[str]:

@@ -18,7 +18,8 @@ from dwsi_ppl.api.result import write_report
 from dwsi_ppl.corpus.gather import Corpus, Inputs, gather
 from dwsi_ppl.corpus.options import FilePath, ReadOptions
 from dwsi_ppl.corpus.text_sample import TextSample
-from dwsi_ppl.corrections import glosses
+from dwsi_ppl.corrections import likeness
+from dwsi_ppl.corrections.entries import with_entries_checked
 from dwsi_ppl.corrections.seeding import with_seeds
 from dwsi_ppl.corrections.seeds_file import SeedsFile
 from dwsi_ppl.corrections.succession import warn_of_losses
@@ -127,7 +128,7 @@ class Stages:
         say = self.reporter.say
         self.language, self.pipeline = self.choice.after_reading(self.pipeline, self.corpus, say)
         if self.seeds and len(self.seeds.texts):
-            glosses.check_usable(self.pipeline.language_models)
+            likeness.check_usable(self.pipeline.language_models)
 
     def claim_folder(self) -> None:
         """The folder's run is read again, since another process may have changed it meanwhile."""
@@ -176,9 +177,9 @@ class Stages:
         run, self.losses = self.earlier.carried_into(run, fitter, self.store, self.restored, seeded)
         if self.record:
             run = run.with_record_applied(self.record)
-        if self.seeds is None:
-            return run
-        return with_seeds(run, fitter, self.seeds, seen=self.earlier.seen | run.judgements.keys())
+        if self.seeds:
+            run = with_seeds(run, fitter, self.seeds, self.earlier.seen | run.judgements.keys())
+        return with_entries_checked(run, fitter)
 
     def calibrate_onsets(self, run: Run, placement: Placement) -> Run:
         def find_uses(words: list[str]) -> Corpus:

@@ -27,6 +27,7 @@ for command in (
     runs.predict,
     runs.diagnose,
     runs.changes,
+    runs.audit,
     evaluate.evaluate,
     judge.rename,
     judge.define,

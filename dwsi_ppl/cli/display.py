@@ -13,8 +13,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _MOST_SENSES, _MOST_NAMES = 60, 20
-_YEARS = "onset_year", "onset_low", "onset_high"
-_DATES = "onset_date", "onset_low_date", "onset_high_date"
 
 
 def show(headers: Sequence[str], rows: Iterable[Sequence[Any]], title: str | None = None) -> None:
@@ -43,14 +41,19 @@ def cell(value: Any) -> str:
 
 
 def show_senses(senses: "pd.DataFrame") -> None:
-    times = _DATES if "onset_date" in senses else _YEARS
+    suffixes = (
+        ("_date", "_low_date", "_high_date")
+        if "onset_date" in senses
+        else ("_year", "_low", "_high")
+    )
+
+    def dated(sense: Any, event: str) -> str:
+        time, low, high = (cell(getattr(sense, event + suffix, None)) for suffix in suffixes)
+        kind = cell(getattr(sense, f"{event}_kind"))
+        kind = "" if kind in ("new sense", "lost sense") or (event == "loss" and not time) else kind
+        return f"{time and f'{time} ({low} to {high})'} {kind}".strip()
 
     def row(sense: Any) -> list[Any]:
-        onset, low, high = (cell(getattr(sense, name)) for name in times)
-        if onset:
-            onset += f" ({low} to {high})"
-        if sense.onset_kind not in ("", "new sense"):
-            onset = f"{onset} {sense.onset_kind}".strip()
         name = cell(sense.name)
         if cell(sense.name_probability):
             name += f" (p = {sense.name_probability:.2f})"
@@ -59,12 +62,13 @@ def show_senses(senses: "pd.DataFrame") -> None:
             sense.target,
             sense.sense,
             f"{sense.share:.0%}",
-            onset,
+            *(dated(sense, event) for event in events),
             f"{name}: {words}" if name else words,
         ]
 
     shown = "substitutes" if senses["substitutes"].any() else "words"
-    show(["target", "sense", "share", "onset", shown], map(row, senses[:_MOST_SENSES].itertuples()))
+    events = ["onset", "loss"] if senses["loss_year"].notna().any() else ["onset"]
+    show(["target", "sense", "share", *events, shown], map(row, senses[:_MOST_SENSES].itertuples()))
     if len(senses) > _MOST_SENSES:
         print(f"{len(senses) - _MOST_SENSES:,} more senses are in senses.tsv.")
 
@@ -81,6 +85,14 @@ def show_added(senses: "pd.DataFrame") -> None:
     if added := [f"{cell(row.target)} {row.sense}" for row in senses[senses["added"]].itertuples()]:
         more = " and more, in senses.tsv" * (len(added) > _MOST_NAMES)
         print(f"New since the earlier fit: {', '.join(added[:_MOST_NAMES])}{more}.")
+
+
+def show_entries(entries: "pd.DataFrame") -> None:
+    columns = ["target", "sense", "status", "probability", "uses", "first_use"]
+    rows = entries[columns][:_MOST_SENSES].to_numpy(object)
+    show([name.replace("_", " ") for name in columns], rows, "Your entry, as in entries.tsv")
+    if (entries["status"] == "unsure").any():
+        print("Where it is unsure, give three examples of each sense. A gloss alone cannot tell.")
 
 
 def show_groups(groups: "pd.DataFrame") -> None:

@@ -10,7 +10,15 @@ from typer import Argument, Option
 from dwsi_ppl.cli.display import show
 from dwsi_ppl.cli.runs import Json
 
-_PLAIN = "spearman", "ranked_targets", "targets", "uses"
+_PLAIN = (
+    "semeval_bcubed_f1",
+    "semeval_spearman",
+    "semeval_f1",
+    "spearman",
+    "ranked_targets",
+    "targets",
+    "uses",
+)
 
 
 def evaluate(
@@ -26,7 +34,7 @@ def evaluate(
     json: Json = False,
 ) -> None:
     """Score runs against gold senses, with the paper's measures."""
-    from dwsi_ppl.api.result import scored
+    from dwsi_ppl.api.scoring import scored
     from dwsi_ppl.eval.scores import significance
 
     results = {str(run): scored(run, gold, graded) for run in runs}
@@ -45,6 +53,14 @@ def evaluate(
     names = dict.fromkeys(name for column in columns for name in column)
     show(["score", *scores], ([name, *(column.get(name) for column in columns)] for name in names))
     print("In brackets: the score's 90% interval, for other uses of the same senses.")
+    for name, each in scores.items():
+        if each.get("unlabelled_uses"):
+            low, high = each["intervals"]["accuracy"]
+            print(
+                f"If the labelled uses are a random sample, {each['accuracy']:.0%} of all uses of "
+                f"their words have the right sense in {name} (90% interval: {low:.0%} to "
+                f"{high:.0%}). The other scores describe the sample, and a small one flatters."
+            )
     if tests:
         show(
             ["run", "against", "p"],

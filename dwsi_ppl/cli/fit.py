@@ -6,7 +6,14 @@ from typing import Annotated, Any
 import typer
 from typer import Option
 
-from dwsi_ppl.cli.display import show_added, show_groups, show_senses, show_subjects, show_verdicts
+from dwsi_ppl.cli.display import (
+    show_added,
+    show_entries,
+    show_groups,
+    show_senses,
+    show_subjects,
+    show_verdicts,
+)
 from dwsi_ppl.cli.reading import Inputs, reading_flags
 from dwsi_ppl.errors import InputError
 
@@ -143,6 +150,8 @@ def fit(
     show_senses(result.senses)
     show_subjects(result.targets)
     show_added(result.senses)
+    if "entries" in result._run.tables:
+        show_entries(result.entries)
     if group:
         show_groups(result.groups)
     show_verdicts(result.targets)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Exit, Option
 
 import dwsi_ppl
-from dwsi_ppl.cli.display import show_senses
+from dwsi_ppl.cli.display import show_entries, show_senses
 from dwsi_ppl.cli.runs import OwnModel, Run, Targets
 
 if TYPE_CHECKING:
@@ -77,8 +77,11 @@ def seed(
     seeds: Annotated[Path, Argument(metavar="FILE", help="Seeds, a concordance or a backup.")],
     model: OwnModel = None,
 ) -> None:
-    """Fit targets again under the uses that you have labelled."""
-    _apply(run, None, lambda fit: fit.seed(seeds, model=model))
+    """Fit targets again under the uses that you have labelled, or check an entry's examples."""
+    fit = _saved(run, lambda fit: fit.seed(seeds, model=model))
+    show_senses(fit.senses)
+    if "entries" in fit._run.tables:
+        show_entries(fit.entries)
 
 
 def undo(run: Run, target: Annotated[str | None, Argument()] = None) -> None:

@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
@@ -44,16 +44,37 @@ def uses(
     target: Annotated[str | None, Option(metavar="WORD", help="Only this target's.")] = None,
     sense: Annotated[str | None, Option(metavar="ID|NAME", help="Only this sense's.")] = None,
     years: Annotated[str | None, Option(metavar="TIME[:TIME]", help="Such as 1900:1949.")] = None,
+    earliest: Annotated[
+        bool, Option("--earliest", help="Only the candidates for each sense's first use.")
+    ] = False,
 ) -> None:
     """Write a concordance: every use with its text, source, sense and probability."""
     from dwsi_ppl.api import concordance
     from dwsi_ppl.store import folder
 
     outputs.check([out], [], (*outputs.TABLE, ".xlsx"))
-    outputs.write_table(
-        out, concordance.rows(folder.open_run(run), target, sense, _span(years)), run
-    )
+    rows = concordance.rows(folder.open_run(run), target, sense, _span(years), earliest)
+    outputs.write_table(out, rows, run)
     print(f"Wrote {out}.")
+    if earliest:
+        print("Where 'candidate_for' is right, put an x under 'confirmed'. Then run `dwsi seed`.")
+
+
+def audit(
+    run: Run,
+    out: Annotated[Path, Option(metavar="FILE", help="A .tsv, .xlsx or .parquet file.")],
+    targets: Targets = None,
+    uses: Annotated[int, Option(min=1, metavar="N", help="The size of the sample.")] = 100,
+    seed: Annotated[int, Option(min=0, help="Another gives another sample.")] = 0,
+) -> None:
+    """Write a blind sample of uses to label, by which `dwsi evaluate` measures the fit."""
+    from dwsi_ppl.api.audit import sample
+    from dwsi_ppl.store import folder
+
+    outputs.check([out], [], (*outputs.TABLE, ".xlsx"))
+    outputs.write_table(out, [sample(folder.open_run(run), targets or (), uses, seed)], run)
+    print(f"Wrote {out}. Name each use's sense in your own words, and the same sense alike.")
+    print(f"Then run `dwsi evaluate {run} --gold {out}`.")
 
 
 def entry(
@@ -133,7 +154,12 @@ def _span(text: str | None) -> tuple[str, str] | None:
     return ends[1], ends[2] or ends[1]
 
 
-def export(run: Run, out: Annotated[Path, Option(help="A new or empty folder.")]) -> None:
-    """Write a run's uses and senses as word usage graph folders."""
-    dwsi_ppl.load(run).export_wug(out)
+def export(
+    run: Run,
+    out: Annotated[Path, Option(metavar="DIR", help="A new or empty folder.")],
+    to: Annotated[Literal["wug", "semeval"], Option(help="The layout.")] = "wug",
+) -> None:
+    """Write a run's senses as word usage graph folders, or for SemEval-2027 Task 3."""
+    fit = dwsi_ppl.load(run)
+    (fit.export_wug if to == "wug" else fit.export_semeval)(out)
     print(f"Wrote {out}.")

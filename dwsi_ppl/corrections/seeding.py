@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 import numpy as np
 
-from dwsi_ppl.corrections import glosses
+from dwsi_ppl.corrections import entries
 from dwsi_ppl.corrections.edits import account_of_labels, check_labels, likeliest, with_refit
 from dwsi_ppl.corrections.no_refit import find_sense
 from dwsi_ppl.corrections.numbering import EarlierSenses, new_ids, renumbered
@@ -15,7 +15,6 @@ from dwsi_ppl.corrections.seeds_file import SeedsFile
 from dwsi_ppl.corrections.translation import Seeds, seeds_of
 from dwsi_ppl.errors import DwsiWarning, InputError, log
 from dwsi_ppl.findings.target import Target
-from dwsi_ppl.runtime.as_fitted import language_models_of
 from dwsi_ppl.runtime.fitter import Fitter
 from dwsi_ppl.runtime.preparation import senses_wanted
 from dwsi_ppl.store.judgement import Judgement, name_key
@@ -38,20 +37,33 @@ def with_seeds(run: Run, fitter: Fitter, file: SeedsFile, seen: Collection[str])
         )
         warnings.warn(message, DwsiWarning, stacklevel=3)
     for name, seeds in fitted.items():
-        before = run.stored(name)
-        run = _seeded(run, fitter, before, seeds, is_seen=name in seen)
-        labelled, reversed_labels = account_of_labels(before, run.stored(name))
-        if reversed_labels:
-            warnings.warn(f"{labelled} {reversed_labels}", DwsiWarning, stacklevel=3)
-        else:
-            log.info(labelled)
+        before, fit = run.stored(name), run.judgement(name).fit
+        if len(seeds.rows):
+            run = _with_labels(run, fitter, before, seeds, is_seen=name in seen)
+            labelled, reversed_labels = account_of_labels(before, run.stored(name))
+            if reversed_labels:
+                warnings.warn(f"{labelled} {reversed_labels}", DwsiWarning, stacklevel=3)
+            else:
+                log.info(labelled)
+            run = _with_ids_as_labels(run, name, seeds)
+        entry = entries.with_texts(before, run.judgement(name).entry, seeds.texts)
+        if entry and (entry != run.judgement(name).entry or run.judgement(name).fit != fit):
+            run = entries.with_entry(run, fitter, name, entry)
     return run
 
 
-def _seeded(run: Run, fitter: Fitter, target: Target, seeds: Seeds, is_seen: bool) -> Run:
+def _with_ids_as_labels(run: Run, name: str, seeds: Seeds) -> Run:
+    """A number that was an id beside some uses means the same sense beside an example."""
+    judgement = run.judgement(name)
+    numbers = {label for label, *_ in seeds.texts if label.isdecimal() and label in seeds.labels}
+    ids = {label: int(label) for label in numbers if int(label) in run.stored(name).senses.ids}
+    return run.with_judgement(name, judgement.amended(seeded=ids | judgement.seeded))
+
+
+def _with_labels(run: Run, fitter: Fitter, target: Target, seeds: Seeds, is_seen: bool) -> Run:
     """A *label* is what the seeds call a sense. Until the refit, a new sense has a negative id."""
     name, judgement = target.name, run.judgement(target.name)
-    given = [*dict.fromkeys([*seeds.labels, *(label for label, *_ in seeds.texts)])]
+    given = [*dict.fromkeys(seeds.labels)]
     numbers = {*filter(str.isdecimal, given)}
     numbers_are_ids = seeds.from_run or (is_seen and numbers <= {*map(str, target.senses.ids)})
     ids = _known_senses(run, target, seeds, given, numbers_are_ids)
@@ -60,28 +72,19 @@ def _seeded(run: Run, fitter: Fitter, target: Target, seeds: Seeds, is_seen: boo
     names = [label for label in given if not (numbers_are_ids and label.isdecimal())]
 
     observed = _observed(target, judgement, seeds, ids)
-    texts = [text for text in seeds.texts if text[2] not in judgement.glosses.get(ids[text[0]], [])]
-    if not texts and (observed == labels_of(target)).all():
-        return run.with_judgement(name, _named(judgement, names, [], ids))
+    if (observed == labels_of(target)).all():
+        return run.with_judgement(name, judgement.with_seeded({n: ids[n] for n in names}))
 
-    used = {ids[label] for label in [*seeds.labels, *(label for label, *_ in texts)]}
-    hints = target.sense_ids * np.isin(target.sense_ids, _staying(target, judgement, seeds, used))
-    if texts:
-        by_id = [(ids[label], kind, text) for label, kind, text in texts]
-        alike = glosses.most_alike_uses(target, by_id, language_models_of(run))
-        hints = np.where(alike, alike, hints)
+    staying = _staying(target, judgement, seeds, {*ids.values()})
+    hints = target.sense_ids * np.isin(target.sense_ids, staying)
     most = senses_wanted(target.uses, fitter.settings) or fitter.settings.max_senses
-    held = [*judgement.held, *(ids[label] for label, *_ in texts)]
-    result = refitted(fitter, target, Guidance(observed, hints, held, most))
+    result = refitted(fitter, target, Guidance(observed, hints, judgement.held, most))
     check_labels(result, observed, {sense: label for label, sense in ids.items()})
 
     earlier = EarlierSenses.of(target) if is_seen or seeds.from_run else EarlierSenses(hints, {})
     final = new_ids(result, earlier, [sense for sense in result.senses.ids if sense > 0])
-    for label in [label for label in names if ids[label] not in final]:
-        message = f"{name}: the model finds no sense like '{label}'. Label some of its uses"
-        warnings.warn(message, DwsiWarning, stacklevel=4)
-    ids = {label: final[sense] for label, sense in ids.items() if sense in final}
-    return with_refit(run, renumbered(result, final), _named(judgement, names, texts, ids))
+    judgement = judgement.with_seeded({label: final[ids[label]] for label in names})
+    return with_refit(run, renumbered(result, final), judgement)
 
 
 def _known_senses(
@@ -149,19 +152,3 @@ def _staying(target: Target, judgement: Judgement, seeds: Seeds, used: set[int])
     amending |= seeds.from_run and not renames_all
     judged = judgement.senses_judged | labelled
     return [s for s in target.senses.ids if s not in from_seeds and (amending or s in judged)]
-
-
-def _named(
-    judgement: Judgement, labels: list[str], texts: list[tuple[str, str, str]], ids: dict[str, int]
-) -> Judgement:
-    """A label becomes its sense's name only once, so that a later `rename` stands."""
-    seeded, told = dict(judgement.seeded), dict(judgement.glosses)
-    for label in filter(ids.__contains__, labels):
-        shown = min(judgement.members(ids[label]))
-        if name_key(label) not in (*seeded, name_key(judgement.shown_names.get(shown, ""))):
-            seeded[name_key(label)], judgement = ids[label], judgement.with_name(shown, label)
-    for label, _, text in texts:
-        if label in ids:
-            told[ids[label]] = [*told.get(ids[label], []), text]
-    held = sorted({*judgement.held, *told})
-    return judgement.amended(seeded=seeded, glosses=told, held=held)

@@ -22,8 +22,10 @@ from dwsi_ppl.store.history import STAMP, STAMP_FORM
 _COLUMNS = {name: NAMES[name] for name in ("id", "target", "left", "right")} | {
     "sense": "sense senselabel label meaning name",
     "gloss": "gloss definition",
+    "word": "word",
     "example": "example sentence text",
     "stamp": plain(STAMP),
+    "candidate_for": "candidatefor",
     # A table that a run wrote has one of these three, even if it has no stamps.
     "confirmed": "confirmed",
     "probability": "probability",
@@ -41,18 +43,26 @@ class SeedsFile(NamedTuple):
 
     @classmethod
     def read(cls, seeds: FilePath | pd.DataFrame) -> "SeedsFile":
-        columns = SideColumns({}, _COLUMNS, optional=tuple(_COLUMNS.keys() - {"sense"}))
+        columns = SideColumns({}, _COLUMNS, optional=tuple(_COLUMNS))
         if isinstance(seeds, pd.DataFrame):
             name, table = FRAME, pl.concat(read_frame(seeds, columns)).drop("file")
         else:
             name, table = str(seeds), read_side_table(File.named(seeds), columns)
+        if {*table.columns} - {"target", "word"} == {"line", "gloss"}:  # As in SemEval-2027.
+            table = table.with_columns(sense="gloss")
+        if "target" not in table and "word" in table and not {"id", "stamp"} & {*table.columns}:
+            table = table.rename({"word": "target"})
+        if "sense" not in table:
+            raise InputError(f"{name}: no 'sense' column")
         if not {"id", "stamp", "gloss", "example"} & {*table.columns}:
             raise InputError(f"{name}: seeds need a column 'id', 'gloss' or 'example'")
         cells = (pl.col(c).fill_null("") if c in table else pl.lit("") for c in _COLUMNS)
         rows = table.select("line", **dict(zip(_COLUMNS, cells, strict=True)))
         rows = rows.with_columns(unguarded(pl.exclude("line")).str.strip_chars())
         rows = rows.with_columns(on_one_line(pl.col("sense")))
-        rows = rows.with_columns(pl.col("sense").str.replace(r"^(\d+)[.,]0+$", "${1}"))
+        rows = rows.with_columns(
+            pl.col("sense", "candidate_for").str.replace(r"^(\d+)[.,]0+$", "${1}")
+        )
         read = cls(name, rows.filter(pl.col("sense") != ""), table.columns)
         if read.table.is_empty():
             raise InputError(f"{name}: no row has a sense")
@@ -68,6 +78,10 @@ class SeedsFile(NamedTuple):
         unclear = rows.filter(is_stamped, ~mark.is_in(_YES + _NO))
         self.refuse(unclear, "'confirmed' has '{confirmed}'. Put an x there, or nothing")
         rows = rows.with_columns(is_confirmed=mark.is_in(_YES))
+        # Among the candidates for a first use, an x says that the row is such a use.
+        is_as_it_was = (pl.col("sense") == pl.col("had")).fill_null(True)
+        is_taken = pl.col("is_confirmed") & is_as_it_was & (pl.col("candidate_for") != "")
+        rows = rows.with_columns(sense=pl.when(is_taken).then("candidate_for").otherwise("sense"))
         is_label = ~is_stamped | pl.col("is_confirmed") | (pl.col("sense") != pl.col("had"))
         return self._replace(table=rows.with_columns(is_label=is_label))
 

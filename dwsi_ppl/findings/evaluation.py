@@ -8,10 +8,10 @@ import pandas as pd
 import polars as pl
 
 from dwsi_ppl.errors import InputError
-from dwsi_ppl.eval import bootstrap
-from dwsi_ppl.eval.matching import UNPAIRED, f1_by_rank
+from dwsi_ppl.eval import bootstrap, sampled
+from dwsi_ppl.eval.matching import UNPAIRED, confusion, f1_by_rank
 from dwsi_ppl.eval.scores import Columns, Gold, pooled, score_senses, sense_table
-from dwsi_ppl.findings.target import Target
+from dwsi_ppl.findings.target import INTERVAL, Target
 
 
 class Evaluation(NamedTuple):
@@ -23,7 +23,7 @@ def evaluate(targets: Iterable[Target], gold: pl.DataFrame | None = None) -> Eva
     """Score the uses that have a label: in `gold`, or else their own."""
     points: list[Columns] = []
     resampled: list[list[Columns]] = []
-    unfitted = []
+    unfitted, confusions, unlabelled = [], [], []
     for target in targets:
         labelled, truth = gold_of(target, gold)
         if not labelled.any():
@@ -35,6 +35,9 @@ def evaluate(targets: Iterable[Target], gold: pl.DataFrame | None = None) -> Eva
         ids = np.where(rows["paired"] == UNPAIRED, np.nan, np.array(senses.ids)[rows["paired"]])
         points.append(rows | {"paired": ids})
         resampled.append(bootstrap.scores(truth, senses.probabilities[labelled]))
+        shape, rest = (len(truth.names), len(senses.ids)), ~labelled & ~target.is_labelled
+        confusions.append(confusion(truth.senses, target.assigned[labelled], shape))
+        unlabelled.append(np.bincount(target.assigned[rest], minlength=len(senses.ids)))
     if not points and unfitted:
         raise InputError(f"no target with gold senses was fitted: {', '.join(unfitted[:10])}")
     if not points:
@@ -49,12 +52,16 @@ def evaluate(targets: Iterable[Target], gold: pl.DataFrame | None = None) -> Eva
 
     table = sense_table(points)
     reported = pooled(table)
+    accuracy = sampled.accuracy_draws(confusions, unlabelled)
+    intervals = {"accuracy": np.quantile(accuracy, INTERVAL).tolist()}
     scores = {
+        "accuracy": float(accuracy.mean()),
         **reported,
         "f1_by_rank": f1_by_rank(table),
-        "intervals": bootstrap.intervals(reported, resampled),
+        "intervals": intervals | bootstrap.intervals(reported, resampled),
         "targets": len(points),
         "uses": int(table.uses.sum()),
+        "unlabelled_uses": int(sum(map(sum, unlabelled))),
         "unfitted_targets": unfitted,
     }
     return Evaluation(scores, table)

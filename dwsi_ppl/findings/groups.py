@@ -6,17 +6,21 @@ import numpy as np
 import polars as pl
 
 from dwsi_ppl.arrays import normalised, sums
+from dwsi_ppl.findings.certainty import attestations
 from dwsi_ppl.findings.dating import late_starts
 from dwsi_ppl.findings.tables import curve_columns, frame, schema, tidy
 from dwsi_ppl.findings.target import INTERVAL, Target
 
 TAKEN_UP = 0.25  # A group has taken a sense up at this part of its highest share of it.
 LATE = 0.5  # Take-ups are dated for a sense whose late start has this probability.
+_TURNS = (
+    0.5  # Groups took turns if they alternate under this part as often as they would by chance.
+)
 
 GROUPS = schema(
     "target:s group:s sense:i share:f low:f high:f uses:i sense_uses:i observed_share:f "
     "difference:f difference_low:f difference_high:f higher_probability:f "
-    "first_probability:f onset_year:i onset_low:i onset_high:i"
+    "first_probability:f onset_year:i onset_low:i onset_high:i first_use:i took_turns:b"
 )
 GROUP_PREVALENCE = schema(
     "target:s group:s sense:i year:i share:f low:f high:f uses:i sense_uses:i status:s"
@@ -32,16 +36,19 @@ def overall(target: Target) -> pl.DataFrame:
     uses, labels = np.bincount(group), np.eye(len(ids))[target.assigned]
     sense_uses, observed = (sums(group, table) for table in (labels, target.senses.probabilities))
     differences = _differences(curves, _uses(target))
-    starts, rows = late_starts(target), []
+    starts, in_turn, rows = late_starts(target), took_turns(target), []
     for sense, number in enumerate(ids):
         is_late = starts[sense].probability >= LATE
         take_ups = _take_ups(target, curves[..., sense]) if is_late else [{}] * len(names)
+        clear = attestations(target, sense) & target.dated
         for index, name in enumerate(names):
+            times = target.times[clear & (group == index)]
             share, difference = shares[:, index, sense], differences[:, index, sense]
             row = {"target": target.name, "group": name, "sense": number, "uses": uses[index]}
             row |= _estimate(share, "share", "") | take_ups[index]
             row |= {"sense_uses": int(sense_uses[index, sense])}
             row |= {"observed_share": observed[index, sense] / uses[index]}
+            row |= {"first_use": times.min() if len(times) else None, "took_turns": in_turn}
             if names[1:] and ids[1:]:
                 row |= _estimate(difference, "difference", "difference_")
                 row |= {"higher_probability": (difference > 0).mean()}
@@ -66,6 +73,20 @@ def by_period(target: Target) -> pl.DataFrame:
         "sense_uses": np.bincount(cells, minlength=len(uses)),
     }
     return tidy(pl.DataFrame(columns).select(*GROUP_PREVALENCE).cast(GROUP_PREVALENCE))
+
+
+def took_turns(target: Target) -> bool:
+    """Whether the groups mostly wrote at different times, by the runs of Wald and Wolfowitz.
+
+    In order of time, we count how often a document's group is not that of the one before. Those of
+    one date come in random order.
+    """
+    group = target.groups[1]
+    firsts = np.unique(np.column_stack([target.documents, group]), axis=0, return_index=True)[1]
+    firsts = np.random.default_rng(0).permutation(firsts)
+    in_order = group[firsts[np.argsort(target.times[firsts], kind="stable")]]
+    by_chance = len(firsts) - np.square(np.bincount(in_order)).sum() / len(firsts)
+    return bool(np.count_nonzero(np.diff(in_order)) < _TURNS * by_chance)
 
 
 def _curves(target: Target) -> np.ndarray:

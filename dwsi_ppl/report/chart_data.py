@@ -70,6 +70,7 @@ def _sense(sense: Sense) -> dict[str, Any]:
         "low": low,
         "high": high,
         "onset": sense.start,
+        "loss": sense.end,
     }
 
 

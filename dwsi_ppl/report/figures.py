@@ -22,6 +22,8 @@ _WIDTH, _DPI = 7.0, 150  # inches: the text of a page
 _COLUMNS = 3
 Panel = Figure | SubFigure
 _LEGEND: dict[str, Any] = {"frameon": False, "fontsize": SMALL}
+_ONSET: dict[str, Any] = {"marker": "D", "markersize": 4}
+_LOSS: dict[str, Any] = {"marker": "X", "markersize": 6}
 _THIN: dict[str, Any] = {"fc": GREYS["shade"], "linewidth": 0}
 _EMPTY: dict[str, Any] = {"fc": "none", "ec": GREYS["thin"], "hatch": "////", "linewidth": 0}
 
@@ -127,7 +129,7 @@ def _groups(
 
 
 def _shares(axes: Axes, senses: list[Sense], timeline: Timeline, onset_step: float) -> None:
-    """Curves with bands, and above them each onset with its interval."""
+    """Curves with bands, and above them each onset and loss with its interval."""
     for marked, style in ((timeline.thin, _THIN), (timeline.empty, _EMPTY)):
         spans = [(start, end - start) for start, end in timeline.spans(marked)]
         axes.broken_barh(spans, (0, 1), zorder=0, **style)
@@ -138,11 +140,12 @@ def _shares(axes: Axes, senses: list[Sense], timeline: Timeline, onset_step: flo
             share, low, high = sense.curve[:, periods]
             axes.fill_between(x, low, high, color=ink, alpha=0.18, linewidth=0)
             axes.plot(x, share, color=ink, linestyle=line(sense.id), linewidth=1.4)
-        if sense.start:
-            time, first, last = sense.start
-            top += onset_step
-            axes.hlines(top, first, last, color=ink, linewidth=1.2)
-            axes.plot(time, top, "D", color=ink, markersize=4)
+        for claim, marker in ((sense.start, _ONSET), (sense.end, _LOSS)):
+            if claim:
+                time, first, last = claim
+                top += onset_step
+                axes.hlines(top, first, last, color=ink, linewidth=1.2)
+                axes.plot(time, top, color=ink, **marker)
     axes.set_ylim(-0.01, top + onset_step / 2)
     axes.set_yticks([0, 0.5, 1], ["0%", "50%", "100%"])
     axes.spines["left"].set_bounds(0, 1)
@@ -166,8 +169,9 @@ def _key(figure: Panel, senses: list[Sense], timeline: Timeline) -> None:
     grey = GREYS["bar"]
     marks: list[Artist] = [Patch(color=grey, alpha=0.4, linewidth=0, label="90% band")]
     if any(sense.start for sense in senses):
-        label = "Onset, with 90% interval"
-        marks.append(Line2D([], [], color=grey, marker="D", markersize=4, label=label))
+        marks.append(Line2D([], [], color=grey, label="Onset, with 90% interval", **_ONSET))
+    if any(sense.end for sense in senses):
+        marks.append(Line2D([], [], color=grey, label="Loss, with 90% interval", **_LOSS))
     if timeline.thin.any():
         marks.append(Patch(label=f"Fewer than {THIN} uses", **_THIN))
     if timeline.empty.any():
@@ -177,4 +181,4 @@ def _key(figure: Panel, senses: list[Sense], timeline: Timeline) -> None:
 
 def _caption(sense: Sense, width: int) -> str:
     caption = wrapped(f"{sense.id}. {sense.label}", width)
-    return f"{caption}\n{sense.since}" if sense.start else caption
+    return "\n".join(filter(None, [caption, sense.since, sense.until]))

@@ -7,8 +7,11 @@ import numpy as np
 import polars as pl
 
 from dwsi_ppl.findings import table_dates
+from dwsi_ppl.findings.certainty import attestations
+from dwsi_ppl.findings.target import Target
 from dwsi_ppl.report import wording
 from dwsi_ppl.report.palette import GROUP_STYLES
+from dwsi_ppl.report.quotations import Quotation, sentences
 from dwsi_ppl.store.run import Run
 
 SURE = 0.99  # From this probability, groups are said to differ.
@@ -52,9 +55,23 @@ class GroupComparison:
             return ""
         best = max(self.rows, key=lambda row: row["first_probability"])
         probability = wording.percent(best["first_probability"])
+        if best["first_probability"] < LIKELY and best["took_turns"]:
+            return (
+                "The groups took turns in these texts, so they cannot be compared on who was "
+                "first: a group may only have had the first chance."
+            )
         if best["first_probability"] < LIKELY:
             return f"No group clearly took it up first (the highest probability is {probability})."
         return f"It was first taken up in {best['group']}, with a probability of {probability}."
+
+
+def first_uses(target: Target, sense: int, language: str) -> list[tuple[str, Quotation]]:
+    """Each group's first clear use of the sense at this position, the earliest first."""
+    (names, group), clear = target.groups, np.flatnonzero(attestations(target, sense))
+    clear = clear[np.argsort(target.times[clear], kind="stable")]
+    firsts = clear[np.sort(np.unique(group[clear], return_index=True)[1])]
+    quoted = sentences(target, firsts, language)
+    return [(names[group[use]], quotation) for use, quotation in zip(firsts, quoted, strict=True)]
 
 
 def comparisons(run: Run, target: str) -> list[GroupComparison]:

@@ -11,6 +11,7 @@ import polars as pl
 from dwsi_ppl.features.time_units import Unit
 from dwsi_ppl.features.vocabulary import are_wordlike
 from dwsi_ppl.findings import table_dates
+from dwsi_ppl.findings.losses import LOST_WORD
 from dwsi_ppl.findings.onsets import NEW_WORD, Onset
 from dwsi_ppl.report import wording
 from dwsi_ppl.report.timeline import Timeline
@@ -66,6 +67,11 @@ class Sense:
     def since(self) -> str:
         return wording.since(*self.start, self.unit) if self.start else ""
 
+    @property
+    def dated(self) -> str:
+        """Any claims of an onset and a loss."""
+        return f"{self.since} {self.until}".strip()
+
 
 @dataclass(frozen=True)
 class Profile:
@@ -82,25 +88,44 @@ class Profile:
         return [sense for sense in self.senses if sense.start]
 
     @property
+    def lost_senses(self) -> list[Sense]:
+        return [sense for sense in self.senses if sense.end]
+
+    @property
     def finding(self) -> str:
-        """The target's main finding, in one sentence."""
+        """The target's main finding, in a sentence or two."""
+        if claims := [claim for claim in (self._gain, self._loss) if claim]:
+            return " ".join(claims)
+        main = max(self.senses, key=lambda sense: sense.share)
+        lead = "No new or lost sense was found. " * (self.timeline is not None)
+        if not self.senses[1:]:
+            return f"{lead}It has one sense: “{main.label}”."
+        return f"{lead}Its commonest sense is “{main.label}”, with {wording.percent(main.share)}."
+
+    @property
+    def _loss(self) -> str:
+        lost = sorted(self.lost_senses, key=lambda sense: sense.end or ())
+        what = f"{len(lost)} senses" if lost[1:] else "a sense"
+        is_lost_word = [sense.loss.kind for sense in lost] == [LOST_WORD]
+        lead = "The word dies out in these texts" if is_lost_word else f"It lost {what}"
+        listed = wording.listing([f"“{sense.label}”, in use {sense.until}" for sense in lost])
+        return listed and f"{lead}: {listed}."
+
+    @property
+    def _gain(self) -> str:
         if new := sorted(self.new_senses, key=lambda sense: sense.start or ()):
             gained = [f"“{sense.label}” {sense.since}" for sense in new]
             what = f"{len(new)} senses" if new[1:] else "a sense"
             is_new_word = len(new) == 1 and new[0].onset.kind == NEW_WORD
             lead = "The word is new in these texts" if is_new_word else f"It gained {what}"
             return f"{lead}: {wording.listing(gained)}."
-        main = max(self.senses, key=lambda sense: sense.share)
-        lead = "No new sense was found. " * (self.timeline is not None)
-        if not self.senses[1:]:
-            return f"{lead}It has one sense: “{main.label}”."
-        return f"{lead}Its commonest sense is “{main.label}”, with {wording.percent(main.share)}."
+        return ""
 
 
 def ranked(run: Run) -> list[str]:
-    """The targets: those that gained a sense, then the most changed, and the unfitted last."""
-    gained_a_sense = run.tables["senses"].drop_nulls("onset_year")["target"].implode()
-    keys = pl.col("target").is_in(gained_a_sense), "change", pl.col("status") == "ok"
+    """The targets: those that gained or lost a sense, then the most changed, the unfitted last."""
+    claims = run.tables["senses"].filter(pl.coalesce("onset_year", "loss_year").is_not_null())
+    keys = pl.col("target").is_in(claims["target"].implode()), "change", pl.col("status") == "ok"
     table = run.tables["targets"].sort(keys, descending=True, nulls_last=True, maintain_order=True)
     return table["target"].to_list()
 

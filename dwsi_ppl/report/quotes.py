@@ -39,12 +39,6 @@ def earliest(target: Target, sense: int, onset: int | None = None) -> list[Quote
     return _varied(target, uses if onset is None else uses[target.times[uses] >= onset], _PER_SENSE)
 
 
-def before_onset(target: Target, sense: int, onset: int | None) -> list[Quote]:
-    """A sense's first confident uses before its onset. They may be antedatings, or mistakes."""
-    uses = _confident(target, sense)
-    return [] if onset is None else _varied(target, uses[target.times[uses] < onset], _PER_SENSE)
-
-
 def doubtful(target: Target) -> list[Quote]:
     """The uses whose likeliest sense is least likely."""
     best = target.senses.probabilities.max(1)

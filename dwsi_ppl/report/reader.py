@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from dwsi_ppl.findings import antedating
 from dwsi_ppl.findings.certainty import CONFIDENT
 from dwsi_ppl.findings.target import Target
 from dwsi_ppl.report.quotes import quotes_of
@@ -13,7 +14,7 @@ from dwsi_ppl.store.judgement import name_key
 from dwsi_ppl.store.run import Run
 
 _IN_ALL, _MOST, _FEWEST = 25_000, 2500, 20  # uses in the page, and of one sense
-_EARLIEST = 8
+_CANDIDATES = 10
 
 
 def allowance(sizes: np.ndarray) -> int:
@@ -22,28 +23,33 @@ def allowance(sizes: np.ndarray) -> int:
     return next(fitting, _FEWEST)
 
 
-def listed(target: Target, sense: int, onset: int | None, most: int) -> list[list[Any]]:
-    """A sense's uses, with the earliest and the doubtful first. Beyond `most`, a sample over time.
-
-    A row has a use's id, left, word, right, date, source, probability, time and remark.
-    """
+def listed(target: Target, sense: int, most: int) -> list[list[Any]]:
+    """A sense's uses, with the doubtful first. Beyond `most`, a sample over time."""
     uses = np.flatnonzero(target.assigned == sense)
     uses = uses[np.argsort(target.times[uses], kind="stable")]
     probability = target.senses.probabilities[:, sense]
-    open_uses = uses[~target.is_labelled[uses]]
-    earliest = open_uses[: 0 if onset is None else _EARLIEST]
-    doubtful = open_uses[len(earliest) :]
-    doubtful = doubtful[(probability[doubtful] < CONFIDENT) & target.known[doubtful]]
+    doubtful = uses[(probability[uses] < CONFIDENT) & target.known[uses]]
     doubtful = doubtful[np.argsort(probability[doubtful], kind="stable")][: max(most // 4, 1)]
-    rest = uses[~np.isin(uses, [*earliest, *doubtful])]
-    room = min(most - len(earliest) - len(doubtful), len(rest))
-    rest = rest[np.linspace(0, len(rest), room, endpoint=False, dtype=int)]
+    rest = uses[~np.isin(uses, doubtful)]
+    rest = rest[np.linspace(0, len(rest), min(most - len(doubtful), len(rest)), False, dtype=int)]
+    remarks = ["doubtful"] * len(doubtful) + [""] * len(rest)
+    return _rows(target, sense, np.concatenate([doubtful, rest]), remarks)
 
-    remarks = ["among its earliest"] * len(earliest) + ["doubtful"] * len(doubtful)
-    remarks += ["your label" if labelled else "" for labelled in target.is_labelled[rest]]
-    rows = np.concatenate([earliest, doubtful, rest])
-    rounded, times = probability[rows].astype(float).round(3).tolist(), target.times[rows].tolist()
-    columns = zip(quotes_of(target, rows), rounded, times, remarks, strict=True)
+
+def candidates(target: Target, sense: int) -> list[list[Any]]:
+    """The uses that are likeliest to be a sense's first."""
+    uses, own = antedating.candidates(target, sense, _CANDIDATES), target.senses.ids[sense]
+    remarks = [f"now in sense {now}" * int(now != own) for now in target.sense_ids[uses]]
+    return _rows(target, sense, uses, remarks)
+
+
+def _rows(target: Target, sense: int, uses: np.ndarray, remarks: list[str]) -> list[list[Any]]:
+    """Each has a use's id, left, word, right, date, source, probability, time and remark."""
+    rounded = target.senses.probabilities[uses, sense].astype(float).round(3).tolist()
+    remarks = np.where(target.is_labelled[uses], "your label", remarks).tolist()
+    columns = zip(
+        quotes_of(target, uses), rounded, target.times[uses].tolist(), remarks, strict=True
+    )
     return [
         [use.id, use.left, use.word, use.right, use.date, use.source, probability, time, remark]
         for use, probability, time, remark in columns

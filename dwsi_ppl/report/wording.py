@@ -26,6 +26,12 @@ _LOSS_NOTES = _NOTES | {
     losses.PART_OF_ANOTHER: "It is much like another lost sense, and probably a topic within it.",
     onsets.BY_FREQUENCY: "The date is that until which the word was common in these texts.",
 }
+CHECKED = {
+    "attested": "these texts have it.",
+    "unattested": "these texts seem not to have it.",
+    "unsure": "it cannot be told whether these texts have it. More examples would help.",
+    "unrecorded": "these texts have this sense, and your entry lacks it.",
+}
 _UNCLAIMED = {
     "": "This sense was probably there from the start.",
     onsets.TOPIC: "It came late, but is more likely a new topic than a new meaning.",

@@ -142,18 +142,23 @@ class LanguageModels:
 
     def encode_like(self, fitted: Encodings, uses: pl.DataFrame) -> Encodings:
         """Encode all these `uses`, by the projections of a fitted target."""
-        parts = []
-        for stretch in uses.iter_slices(_AT_ONCE):
-            by_view = {}
-            if self.reader and fitted.meaning_map:
-                by_view = _own_views(self.reader.read(passages(stretch)), fitted.meaning_map)
-            elif self.lm:
-                slots = self._slots(stretch, None).without(forms_of(uses))
-                by_view = _slot_views(slots, fitted.projections["substitutes"].words)
-            parts.append(
-                _projected(by_view | self._encoder_views(stretch, None), fitted.projections)
-            )
+        forms, stretches = forms_of(uses), uses.iter_slices(_AT_ONCE)
+        parts = [
+            _projected(self.views_like(fitted, s, forms), fitted.projections) for s in stretches
+        ]
         return replace(fitted, rows=np.arange(len(uses)), values=np.vstack(parts))
+
+    def views_like(
+        self, fitted: Encodings, uses: pl.DataFrame, forms: Collection[str] = ()
+    ) -> dict[str, np.ndarray]:
+        """The vectors of these `uses` before projection, for the views of a fitted target."""
+        by_view = {}
+        if self.reader and fitted.meaning_map:
+            by_view = _own_views(self.reader.read(passages(uses)), fitted.meaning_map)
+        elif self.lm:
+            slots = self._slots(uses, None).without(forms)
+            by_view = _slot_views(slots, fitted.projections["substitutes"].words)
+        return by_view | self._encoder_views(uses, None)
 
     def _read(
         self, target: Target, rows: np.ndarray, settings: Settings, progress: Progress

@@ -20,7 +20,15 @@ from dwsi_ppl.store.targets import FolderStore
 WORDS, REPORT = "words.tsv", "report.html"  # `discover` writes the first.
 TABLE_FILES = [
     f"{name}.{suffix}"
-    for name in ("assignments", "prevalence", "senses", "targets", "bad_rows", *groups.TABLES)
+    for name in (
+        "assignments",
+        "prevalence",
+        "senses",
+        "targets",
+        "entries",
+        "bad_rows",
+        *groups.TABLES,
+    )
     for suffix in ("tsv", "parquet")
 ]
 

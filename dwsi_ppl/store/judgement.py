@@ -2,7 +2,7 @@
 
 import json
 import unicodedata
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import TypeVar
 
@@ -14,6 +14,8 @@ from dwsi_ppl.findings import regrouping
 from dwsi_ppl.findings.target import Target
 
 _Item = TypeVar("_Item")
+
+ENOUGH_EXAMPLES = 3  # So many tell fairly well whether a corpus has a sense.
 
 
 def name_key(name: str) -> str:
@@ -32,15 +34,30 @@ class Definition(msgspec.Struct, frozen=True, omit_defaults=True):
         return self.model if self.text == self.draft else None
 
 
+class ListedSense(msgspec.Struct, frozen=True, omit_defaults=True):
+    """A sense of the user's own entry, as her seeds gave it."""
+
+    name: str
+    examples: list[str] = []
+    glosses: list[str] = []
+    probability: float | None = None  # That the corpus has it, if this can be told.
+
+
 class Judgement(msgspec.Struct, frozen=True, omit_defaults=True, kw_only=True):
     """Senses are named by their ids. run.json and judgements.json store these fields."""
 
     names: dict[int, str] = {}
     merged: list[list[int]] = []  # The senses in each list count as one, under the lowest id.
     dropped: list[int] = []  # The uses of these are left out.
-    held: list[int] = []  # These come from a split or a gloss, so a refit must hold them in place.
+    held: list[
+        int
+    ] = []  # These come from a split or the entry, so a refit must hold them in place.
     seeded: dict[str, int] = {}  # The sense that each name in a seeds file stands for.
-    glosses: dict[int, list[str]] = {}  # The glosses and examples that seeded a sense.
+    entry: dict[str, ListedSense] = {}  # By the key of its name. An absent one has no id.
+    unrecorded: dict[
+        int, float
+    ] = {}  # For other senses, the probability that the entry lacks them.
+    checked: str | None = None  # The stem of the fit against which the entry was checked.
     definitions: dict[int, Definition] = {}  # They never bear on a fit.
     fit: str | None = None  # The stem of the refit that follows the user's labels and splits.
 
@@ -61,6 +78,15 @@ class Judgement(msgspec.Struct, frozen=True, omit_defaults=True, kw_only=True):
         others = {s: old for s, old in self.names.items() if s not in leaving}
         return self.amended(names=others | {sense: name})
 
+    def with_seeded(self, ids: Mapping[str, int]) -> "Judgement":
+        """A seeds file's label becomes its sense's name only once, so that a `rename` stands."""
+        judgement, seeded = self, dict(self.seeded)
+        for label, sense in ids.items():
+            shown = min(judgement.members(sense))
+            if name_key(label) not in (*seeded, name_key(judgement.shown_names.get(shown, ""))):
+                seeded[name_key(label)], judgement = sense, judgement.with_name(shown, label)
+        return judgement.amended(seeded=seeded)
+
     @property
     def edition(self) -> str:
         """All of the judgement that bears on a target's findings. Names do not."""
@@ -69,7 +95,7 @@ class Judgement(msgspec.Struct, frozen=True, omit_defaults=True, kw_only=True):
 
     @property
     def senses_judged(self) -> set[int]:
-        keys = [*self.names, *self.glosses, *self.seeded.values()]
+        keys = [*self.names, *self.seeded.values()]
         return set(keys).union(*self.merged, self.dropped, self.held)
 
     @property
@@ -83,6 +109,12 @@ class Judgement(msgspec.Struct, frozen=True, omit_defaults=True, kw_only=True):
         """As `shown_names`, but the user's own come before any drafts."""
         by_priority = sorted(self.definitions.items(), key=lambda d: (bool(d[1].written_by), d[0]))
         return {min(self.members(sense)): each for sense, each in reversed(by_priority)}
+
+    @property
+    def entry_senses(self) -> dict[str, int | None]:
+        """For each sense of the entry, the id under which its uses are shown, if it has any."""
+        ids = {name_key(name): sense for sense, name in self.names.items()} | self.seeded
+        return {key: min(self.members(ids[key])) if key in ids else None for key in self.entry}
 
     def members(self, sense: int) -> list[int]:
         """The fitted senses that count as one with `sense`."""
@@ -110,7 +142,9 @@ class Judgement(msgspec.Struct, frozen=True, omit_defaults=True, kw_only=True):
             dropped=[heirs[sense] for sense in self.dropped if sense in heirs],
             held=[sense for sense in self.held if sense in ids],
             seeded={label: sense for label, sense in self.seeded.items() if sense in ids},
-            glosses=passed_on(self.glosses),
+            entry=self.entry,
+            checked=self.checked,
+            unrecorded={s: each for s, each in self.unrecorded.items() if s in ids},
             definitions=passed_on(self.definitions),
         )
 

@@ -21,7 +21,7 @@ from dwsi_ppl.findings import onsets
 from dwsi_ppl.findings.dating import late_starts
 from dwsi_ppl.findings.tables import FINDINGS
 from dwsi_ppl.store.about import first_identity
-from dwsi_ppl.store.judgement import Judgement
+from dwsi_ppl.store.judgement import Judgement, name_key
 from dwsi_ppl.store.run import Run
 
 Plain = dict[str, Any]
@@ -57,12 +57,26 @@ def manifest(old: Plain) -> Plain:
         | old
         | {
             "rules": rules,
+            "judgements": judgements(old["judgements"]),
             "corpus": corpus,
             "judges_late_starts": old["checks_drift"],
             "identity": first_identity(old["targets"].values()),
             "plain_pooling": was_fitted_as_format_1,
         }
     )
+
+
+def judgements(old: dict[str, Plain]) -> dict[str, Plain]:
+    """Those of run.json, or of a record of format 1. Neither told glosses from examples."""
+    for judgement in old.values():
+        labels = {str(sense): label for label, sense in judgement.get("seeded", {}).items()}
+        names = judgement.get("names", {}) | labels
+        judgement["entry"] = {
+            name_key(name): {"name": name, "glosses": texts}
+            for sense, texts in judgement.pop("glosses", {}).items()
+            for name in [names.get(sense, sense)]
+        }
+    return old
 
 
 def target(file: IO[bytes]) -> Plain | None:

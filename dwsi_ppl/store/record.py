@@ -15,11 +15,11 @@ from dwsi_ppl.arrays import NO_LABEL
 from dwsi_ppl.errors import InputError
 from dwsi_ppl.findings.target import Target
 from dwsi_ppl.settings import MOST_SENSES
-from dwsi_ppl.store import anchors
+from dwsi_ppl.store import anchors, migration
 from dwsi_ppl.store.judgement import Judgement
 from dwsi_ppl.store.run import Run
 
-FILE, FORMAT_VERSION = "judgements.json", 2  # Format 1 lacks only `refit`.
+FILE, FORMAT_VERSION = "judgements.json", 2
 EXAMPLES = 40  # Each sense is recorded by so many of its uses,
 _CANDIDATES = 20_000  # which are chosen among up to so many.
 
@@ -126,8 +126,10 @@ def read(path: Path) -> dict[str, Entry]:
         record = json.loads(path.read_bytes())
         if record["format_version"] not in range(1, FORMAT_VERSION + 1):
             raise ValueError(f"its format version is {record['format_version']}")
+        if record["format_version"] == 1:
+            record["targets"] = migration.judgements(record["targets"])
         return archive.typed(record["targets"], dict[str, Entry])
-    except (ValueError, KeyError, TypeError) as error:
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
         cause = f"{type(error).__name__}: {error}"
         raise InputError(f"{path} is not a sound record of judgements ({cause})") from error
 
@@ -141,7 +143,8 @@ def _statements(entry: Entry) -> Iterator[tuple[Any, ...]]:
     yield from (("name", *pair) for pair in entry.names.items())
     yield from (("label", *pair) for pair in entry.labels.items())
     yield from (("seeded", *pair) for pair in entry.seeded.items())
-    yield from (("gloss", sense, text) for sense in entry.glosses for text in entry.glosses[sense])
+    for key, listed in entry.entry.items():
+        yield from (("text", key, text) for text in (*listed.examples, *listed.glosses))
     yield from (("definition", sense, each.text) for sense, each in entry.definitions.items())
     yield from (("dropped", sense) for sense in entry.dropped)
     yield from (("held", sense) for sense in entry.held)

@@ -22,6 +22,7 @@ from dwsi_ppl.findings.onsets import Background
 from dwsi_ppl.findings.target import Target
 from dwsi_ppl.rules import Rules
 from dwsi_ppl.store.about import About
+from dwsi_ppl.store.entries import entries
 from dwsi_ppl.store.history import History
 from dwsi_ppl.store.input_order import in_input_order
 from dwsi_ppl.store.judgement import Judgement
@@ -176,7 +177,7 @@ class Run:
 
     @cached_property
     def tables(self) -> Tables:
-        """`prevalence`, `senses`, `targets` and any of groups, under the user's judgements."""
+        """`prevalence`, `senses`, `targets` and any others, under the user's judgements."""
         editions = [self.judgement(name).edition for name in self.stems]
         present = pl.DataFrame({"target": list(self.stems), "edition": editions})
         shown = {
@@ -200,7 +201,8 @@ class Run:
         defined = named.update(
             pl.DataFrame(definitions, columns, orient="row"), ["target", "sense"]
         )
-        return shown | {"senses": defined}
+        checked = entries(self.judgements, defined)
+        return shown | {"senses": defined} | ({"entries": checked} if len(checked) else {})
 
     def assignments(self) -> Iterator[pl.DataFrame]:
         """A row for each use in the order of the input, a stretch at a time."""

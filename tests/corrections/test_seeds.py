@@ -4,8 +4,7 @@ import pytest
 
 import dwsi_ppl
 from dwsi_ppl import DwsiWarning, InputError
-from tests.corrections.conftest import USES, agreement, names_of, seeds_of
-from tests.guesser import with_topics
+from tests.corrections.conftest import USES, agreement, seeds_of
 from tests.planted import planted
 
 SEEDS = seeds_of(USES)
@@ -125,12 +124,3 @@ def test_bad_seeds_are_named_before_any_work(rows, message, tmp_path):
     with pytest.raises(InputError, match=message):
         dwsi_ppl.fit(USES, seeds=file, out=tmp_path / "run")
     assert not (tmp_path / "run").exists()
-
-
-def test_an_example_sentence_seeds_a_sense_but_labels_no_use(guesser):
-    uses = with_topics([0.6, 0.4])
-    examples = ["anyw1 ; word topic0w1", "anyw1 : word topic0w1"]
-    seeds = pd.DataFrame({"sense": ["gold0", "gold1"], "example": examples})
-    fit = dwsi_ppl.fit(uses, lm=guesser, seeds=seeds)
-    assert agreement(fit, uses) > 0.97 and dwsi_ppl.evaluate(fit)["uses"] == len(uses)
-    assert names_of(fit.seed(seeds)).equals(names_of(fit))

@@ -132,3 +132,16 @@ def test_a_wrong_column_is_named():
     uses = in_groups({"A": two(0.5)}, 20)
     with pytest.raises(dwsi_ppl.InputError, match=r"no column 'sense' for --group.*'party'"):
         dwsi_ppl.fit(uses, group="sense")
+
+
+def test_groups_that_took_turns_are_not_compared_and_each_ones_first_use_is_quoted(tmp_path):
+    uses = planted(rising(), 600, years=YEARS)
+    mixed = uses.assign(target="mixed", party=np.resize([*"AAB"], 600), id="m" + uses["id"])
+    in_turn = uses.assign(party=np.where(uses["year"] // 4 % 2, "A", "B"))
+    fit = dwsi_ppl.fit(pd.concat([in_turn, mixed]), group="party")
+    late = fit.groups.dropna(subset="first_probability").set_index(["target", "group"])
+    assert late["took_turns"].groupby("target").all().to_dict() == {"mixed": False, "word": True}
+    assert late["first_use"]["word"].to_dict() == {"A": 2012, "B": 2010}
+    fit.report(page := tmp_path / "report.html")
+    assert page.read_text("utf-8").count("The groups took turns") == 1
+    assert "<b><bdi>A</bdi></b> · <b>2012</b>" in page.read_text("utf-8")

@@ -61,7 +61,7 @@ def onset_posterior(counts, draws=400_000):
     """
     rng, periods = np.random.default_rng(0), len(counts)
     stick, size = rng.random((draws, 1, 1)), (draws, 1, 2)
-    start, end = rng.uniform(1 - 1 / 0.3, 1, size), rng.uniform(0, 10, size)
+    start, end = rng.uniform(1 - 1 / 0.3, 1, size), rng.uniform(0, 1 / 0.3, size)
     rise, stray = 0.05 * rng.weibull(0.5, size), np.exp(rng.uniform(*np.log([0.001, 0.05]), size))
     deviations = np.append(1, np.full(periods - 1, periods**-0.5))[:, None]
     walk = (deviations * rng.standard_normal((draws, periods, 2))).cumsum(1)
@@ -71,9 +71,9 @@ def onset_posterior(counts, draws=400_000):
 
     time = np.linspace(0, 1, periods)[:, None]
     risen = np.where(start < 0, 1, (time - start) / rise).clip(0, 1)
-    lasting = ((end - time) * (periods - 1) + 1).clip(0, 1)
+    lasting = np.where(end > 1, 1, (end - time) / rise).clip(0, 1)
     weights = np.concatenate([stick, 1 - stick], -1) * np.exp(walk)
-    shares = parts(parts(weights * (risen * lasting + 1e-6)) + stray * lasting * parts(weights))
+    shares = parts(parts(weights * (risen * lasting + 1e-6)) + stray * parts(weights))
 
     importance = parts(np.exp((counts * np.log(shares)).sum((1, 2))))
     assert 1 / np.square(importance).sum() > 1000  # This is the effective sample size.

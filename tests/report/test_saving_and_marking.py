@@ -76,8 +76,12 @@ def test_marks_are_downloaded_and_a_refit_shows_them(show, tmp_path, dwsi):
     page.reload()
     expect(page.locator(".finding")).to_contain_text("It gained a sense: “=late” from 2010")
     expect(page.locator("#marks output")).to_have_text("5 uses marked, 5 applied")
-    page.locator("#sense-2 .reader summary").click()
-    expect(page.locator(".use").first).to_contain_text("among its earliest")
+    page.locator("#sense-2 .candidates summary").click()
+    expect(page.locator(".use cite b").first).to_have_text("2010")
+    elsewhere = page.locator(".use", has_text="now in sense 1").first
+    elsewhere.get_by_role("combobox").select_option("Right: it has this sense")
+    file = saved(page, page.get_by_role("button", name="Download seeds.tsv"))
+    assert refit.seed(file).senses["first_use"][1] < 2010
 
 
 def mark(page, use, sense, label):

@@ -60,12 +60,13 @@ function shading(timeline) {
   ];
 }
 
-function onset({ onset: [year, low, high], colour }, height) {
+// An onset or a loss, with its interval.
+function dateMark([[year, low, high], symbol, colour], height) {
   return {
     x: [year],
     y: [height],
     mode: "markers",
-    marker: { symbol: "diamond", size: 9, color: colour },
+    marker: { symbol, size: 9, color: colour },
     error_x: { array: [high - year], arrayminus: [year - low], color: colour, width: 3 },
     cliponaxis: false,
     hoverinfo: "skip",
@@ -105,10 +106,11 @@ const tooltipLine = (colour, name, value) =>
   `<span style="color:${colour}">●</span> ${asTyped(name)}: ${value}`;
 const senseLine = (sense, value) => tooltipLine(sense.colour, `${sense.id}. ${sense.label}`, value);
 
-// Curves, and above them the onsets, `step` apart.
+// Curves, and above them the onsets and losses, `step` apart.
 function sharePanel(timeline, senses, step) {
   const { strokes } = timeline;
-  const onsets = senses.filter((s) => s.onset).map((s, row) => onset(s, 1000 + step * (row + 1)));
+  const claims = senses.flatMap((s) => [[s.onset, "diamond", s.colour], [s.loss, "x", s.colour]]);
+  const marks = claims.filter(([dates]) => dates).map((claim, row) => dateMark(claim, 1000 + step * (row + 1)));
   const describe = (s, p) =>
     `${s.counts[p]} of ${timeline.uses[p]} uses, estimated share ${shareWithBand(s, p)}`;
   const traces = [
@@ -116,10 +118,10 @@ function sharePanel(timeline, senses, step) {
     ...(senses.length > mostBands ? [] : senses.map((s) => band(strokes, s))),
     ...senses.map((s) => curve(strokes, s.share, s)),
     ...(senses.length > mostBands ? [] : senses.map((s) => dots(timeline, s))),
-    ...onsets,
+    ...marks,
     tooltips(timeline, strokes, 500, (p) => senses.map((s) => senseLine(s, describe(s, p)))),
   ];
-  return [traces, axis({ range: [-15, 1000 + step * (onsets.length + 0.6)], ...SHARE_TICKS })];
+  return [traces, axis({ range: [-15, 1000 + step * (marks.length + 0.6)], ...SHARE_TICKS })];
 }
 
 // Each gives Plotly's traces and layout, for an element with that `data-chart`.

@@ -23,7 +23,7 @@ function openChapter(index) {
       section.scrollIntoView();
     });
   }
-  for (const details of chapter.querySelectorAll(".reader")) {
+  for (const details of chapter.querySelectorAll(".reader, .candidates")) {
     details.addEventListener("toggle", () => openReader(details, data), { once: true });
   }
   const heading = chapter.querySelector("h1");

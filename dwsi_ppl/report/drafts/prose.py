@@ -51,7 +51,7 @@ def paragraphs(draft: Draft) -> Iterator[Paragraph]:
 
 def _of_sense(sense: EntrySense) -> Iterator[Paragraph]:
     heading = Span(f"{sense.number}. {sense.sense.name or ''}".strip(), "bold")
-    credit = [" ", Span(f"[{sense.credit}]", "italic")] if sense.credit else []
+    credit: list[str | Span] = [" ", Span(f"[{sense.credit}]", "italic")] if sense.credit else []
     yield _paragraph("sense", heading, " — " if sense.sense.name else " ", sense.meaning, *credit)
     yield _paragraph("detail", sense.usage)
     if phrases := sense.sense.phrases:
@@ -65,7 +65,7 @@ def _of_sense(sense: EntrySense) -> Iterator[Paragraph]:
 
 
 def _of_quotation(use: Quotation) -> Paragraph:
-    date = [Span(use.date, "bold"), " "] if use.date else []
+    date: list[str | Span] = [Span(use.date, "bold"), " "] if use.date else []
     text = use.left, Span(use.word, "bold"), use.right
     return _paragraph("quotation", *date, *text, " — ", Span(use.source, "italic"))
 
