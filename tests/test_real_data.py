@@ -15,6 +15,7 @@ import dwsi_ppl
     ],
 )
 @pytest.mark.filterwarnings("ignore:.*fewer senses survived")
+@pytest.mark.slow
 def test_scores(shared_data, data, model, senses, v_measure, macro_f1):
     scores = dwsi_ppl.evaluate(
         dwsi_ppl.fit(shared_data / f"{data}.tsv", model=model, senses=senses, lm=False)

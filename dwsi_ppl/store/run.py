@@ -154,6 +154,8 @@ class Run:
         known = self.known_findings
         editions = [judgement.edition for judgement in (Judgement(), *self.judgements.values())]
         parts = [{n: schema.to_frame() for n, schema in tables.FINDINGS.items()}]
+        if self.about.settings.group:
+            parts[0]["groups"] = groups.GROUPS.to_frame()
         parts += [{n: t.filter(pl.col("edition").is_in(editions)) for n, t in known.items()}]
         done = set(known["targets"].select("target", "edition").rows()) if known else set()
         missing = [name for name in self.stems if (name, self.judgement(name).edition) not in done]

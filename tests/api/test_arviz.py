@@ -52,6 +52,7 @@ def test_shares_bands_and_starts_are_those_of_the_draws(fits):
     assert fit.senses["late_probability"][1] == pytest.approx(late) and late > 0.9
 
 
+@pytest.mark.slow
 def test_loo_prefers_the_models_that_have_the_planted_senses(trees):
     assert arviz.compare(trees).index.tolist() == ["onset", "hdp", "one"]
 

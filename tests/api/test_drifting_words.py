@@ -26,6 +26,7 @@ def test_drift_within_a_sense_is_recovered(model):
     assert odds[2002] < 0.6 and odds[2007] > 1.7  # truly 0.38 and 2.6
 
 
+@pytest.mark.slow
 def test_vectors_place_words_that_the_corpus_never_had(tmp_path):
     uses, rng = planted([0.5, 0.5], 600), np.random.default_rng(0)
     stems = {"words0": [2, 0], "words1": [0, 2], "any": [0, 0]}

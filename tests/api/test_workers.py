@@ -60,6 +60,7 @@ def test_processes_and_a_lost_one(expected, tmp_path, dwsi):
 
 
 @pytest.mark.filterwarnings("ignore::ResourceWarning", "ignore::DeprecationWarning")
+@pytest.mark.slow
 def test_a_cluster_that_loses_a_worker(expected, tmp_path):
     distributed = pytest.importorskip("distributed")
     options = {
@@ -77,6 +78,7 @@ def test_a_cluster_that_loses_a_worker(expected, tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore")
+@pytest.mark.slow
 def test_a_scheduler_that_closes_fails_the_targets_that_were_left(monkeypatch):
     distributed = pytest.importorskip("distributed")
     options = {"n_workers": 1, "threads_per_worker": 1, "processes": False, "protocol": "tcp"}

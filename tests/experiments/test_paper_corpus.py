@@ -74,6 +74,7 @@ def test_counts_without_a_column_exit_2(tmp_path, capsys):
 
 
 @pytest.mark.parametrize("model", ["onset", "hdp"])
+@pytest.mark.slow
 def test_a_rare_sense_survives_the_minibatches_of_a_large_target(model):
     counts = pl.DataFrame(
         {"target": "word", "sense": ["usual", "rare"], "year": 2000, "count": [37_600, 2_400]}

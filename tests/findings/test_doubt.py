@@ -42,6 +42,7 @@ def test_clear_senses_are_not_doubted(word):
     assert word.senses.distinct.min() > 0.99 and word.senses.count_probabilities[1] > 0.8
 
 
+@pytest.mark.slow
 def test_the_number_is_right_about_as_often_as_it_says():
     uses = simulated_counts.of_words(60, seed=1)
     targets = dwsi_ppl.fit(uses, model="neo").targets.set_index("target")

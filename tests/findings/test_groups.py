@@ -105,6 +105,7 @@ def test_groups_are_saved_and_follow_a_merge(cases, tmp_path):
 
 
 @pytest.mark.parametrize("model", ["onset", "hdp"])
+@pytest.mark.slow
 def test_undated_intervals_cover_the_planted_shares(model):
     rng = np.random.default_rng(3)
     truth = expit(logit(0.4) + 0.7 * rng.standard_normal((20, 4)))
@@ -118,6 +119,7 @@ def test_undated_intervals_cover_the_planted_shares(model):
     assert (rows["high"] - rows["low"]).mean() < 0.17
 
 
+@pytest.mark.slow
 def test_the_model_file_decides_how_far_groups_are_pooled(tmp_path):
     uses = in_groups({"A": two(0.4), "B": two(0.55)}, 200, years=YEARS)
     uses = uses.assign(id=uses.index.astype(str))

@@ -53,7 +53,7 @@ def test_shares(name, ways):
         )
 
 
-def onset_posterior(counts, draws=400_000):
+def onset_posterior(counts, draws=600_000):
     """Draws given counts [periods, 2] of the true senses, by importance resampling of the prior.
 
     Plain NUTS cannot cross a start of 0. This is written from the equations in the docs, and shares

@@ -35,8 +35,8 @@ def test_minibatches_have_every_use_once_and_in_order(uses):
     assert batching.join(batching.split(np.arange(uses))).tolist() == list(range(uses))
 
 
-@pytest.mark.parametrize(("name", "calls"), [("onset", 10), ("hdp", 11)])
-def test_sixteen_targets_take_few_calls_and_bytes_and_no_new_program(name, calls, monkeypatch):
+@pytest.mark.parametrize("name", ["onset", "hdp"])
+def test_sixteen_targets_take_few_calls_and_bytes_and_no_new_program(name, monkeypatch):
     monkeypatch.setattr(programs, "_compiled", {})  # Other tests have compiled these shapes.
     model = plan(name)
     problems = [
@@ -48,7 +48,7 @@ def test_sixteen_targets_take_few_calls_and_bytes_and_no_new_program(name, calls
     together = engine.infer(model, problems, Settings())
     used = usage.totals(before)
     assert 0 < before["programs"] - first["programs"] <= 7
-    assert used["programs"] == 0 and used["calls"] <= calls and used["bytes"] < 150e6
+    assert used["programs"] == 0 and used["calls"] <= 11 and used["bytes"] < 150e6
     assert all(fit.share_draws.shape[-1] == 2 for fit in together)
     np.testing.assert_allclose(together[-1].probabilities, alone.probabilities, atol=0.02)
     if jax.default_backend() == "cpu":

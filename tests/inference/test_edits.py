@@ -52,6 +52,7 @@ def test_a_changed_value_shows_in_a_collapsed_fit(tmp_path, name, old, new, lowe
 
 
 @pytest.mark.parametrize("seed", range(4))
+@pytest.mark.slow
 def test_an_edit_at_random_indices_moves_those_and_no_others(tmp_path, seed):
     """Smoothing of 1000 for some periods' shares, or for some words, swamps just those."""
     rng, of_shares = np.random.default_rng(seed), seed % 2
@@ -73,6 +74,7 @@ def test_a_prior_that_forbids_late_starts_gives_no_onset(tmp_path):
     assert dwsi_ppl.fit(LATE, model=model).senses["onset_probability"].tolist() == [0, 0]
 
 
+@pytest.mark.slow
 def test_a_tiny_change_of_a_prior_makes_a_tiny_change(tmp_path):
     model = edited(tmp_path, "onset", "Weibull(RISE, 0.5)", "Weibull(RISE, 0.51)")
     before, after = dwsi_ppl.fit(LATE), dwsi_ppl.fit(LATE, model=model)
@@ -82,6 +84,7 @@ def test_a_tiny_change_of_a_prior_makes_a_tiny_change(tmp_path):
 
 
 @pytest.mark.parametrize("swap", ["A hyperprior on the drift", "A Student-t walk"])
+@pytest.mark.slow
 def test_another_family_keeps_the_senses_and_the_onset(tmp_path, swap):
     fit = dwsi_ppl.fit(LATE, model=swapped(*SWAPS[swap], tmp_path / "my.py"))
     assert dwsi_ppl.evaluate(fit)["macro_f1"] > 0.97
@@ -89,6 +92,7 @@ def test_another_family_keeps_the_senses_and_the_onset(tmp_path, swap):
 
 
 @pytest.mark.parametrize("name", ["hdp", "onset"])
+@pytest.mark.slow
 def test_the_concentration_moves_the_number_of_senses_of_an_ambiguous_target(tmp_path, name):
     uses = planted([0.4, 0.3, 0.2, 0.1], {"hdp": 40, "onset": 60}[name], purity=0.5)
     few, many = (
@@ -112,6 +116,7 @@ def test_a_fit_whose_objective_got_worse_is_not_converged(tmp_path, dwsi):
     assert row["objective"] < row["first_objective"] and not row["converged"]
 
 
+@pytest.mark.slow
 def test_the_onset_model_holds_when_all_its_sites_take_gradient_steps(tmp_path):
     scaled = USES_PLATE[:-1] + ", handlers.scale(scale=0.99):"
     fit = dwsi_ppl.fit(LATE, model=edited(tmp_path, "onset", USES_PLATE, scaled))
@@ -128,6 +133,7 @@ def by_gradient():
     return {name: dwsi_ppl.fit(USES, model=name, **options) for name in ("hdp", "neo", "onset")}
 
 
+@pytest.mark.slow
 def test_every_conjugate_model_also_fits_by_gradient_steps(by_gradient):
     for fit in by_gradient.values():
         assert fit.settings["inference"] == "gradient"
@@ -157,11 +163,13 @@ def test_every_conjugate_model_also_fits_by_gradient_steps(by_gradient):
         ),
     ],
 )
+@pytest.mark.slow
 def test_an_edit_shows_in_a_gradient_fit(tmp_path, by_gradient, name, old, new, lowered):
     fit = dwsi_ppl.fit(USES, model=edited(tmp_path, name, old, new), senses=2, inference="gradient")
     assert lowered(fit) < lowered(by_gradient[name]) * (0.5 if lowered is top_word else 0.99)
 
 
+@pytest.mark.slow
 def test_logistic_normal_words_from_a_random_start_stay_finite(tmp_path, shared_data):
     endless = "OPTIONS = Options(tolerance=0.0)\n"
     prior = "LogisticNormal(0.0, 1.0, data.vocabulary)"

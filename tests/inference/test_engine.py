@@ -79,6 +79,7 @@ def test_a_target_that_diverges_leaves_its_companions_unchanged():
 
 
 @pytest.mark.parametrize("name", ["neo", "detm"])
+@pytest.mark.slow
 def test_extra_padding_of_the_words_changes_nothing(name, monkeypatch):
     def fitted():
         uses = problem(planted([0.6, 0.4], 300, purity=0.5), 2)

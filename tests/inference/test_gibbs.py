@@ -50,6 +50,7 @@ def test_the_smoothing_has_its_dirichlet_multinomial_posterior():
     assert (fit.settings["inference"], fit.targets["verdict"].item()) == ("gibbs", "healthy")
 
 
+@pytest.mark.slow
 def test_both_concentrations_of_the_hdp_have_their_posterior(tmp_path):
     """The senses share no word and hardly may, so quadrature on the true counts is exact."""
     rng = np.random.default_rng(0)
@@ -146,6 +147,7 @@ def test_the_marginal_of_the_encodings_is_a_multivariate_normals():
     assert error(1.0, 1.0) == pytest.approx(error(0.3, 2.5), abs=1e-3)
 
 
+@pytest.mark.slow
 def test_ranks_of_the_truth_are_uniform():
     ranks = prior_calibration.ranks(EDITS / "learnt_smoothing.py", replicates=16, uses=100)
     by_quantity = ranks.groupby("quantity")

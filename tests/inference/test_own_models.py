@@ -32,6 +32,7 @@ def test_the_commoner_sense_takes_the_place_that_may_end_and_keeps_it_when_corre
 
 
 @pytest.mark.parametrize(("gold", "inference"), [(0, "auto"), (1, "auto"), (1, "gradient")])
+@pytest.mark.slow
 def test_a_prior_on_a_word_draws_its_sense_to_that_place(gold, inference):
     def model(data):
         is_cue = jnp.arange(len(data.vocabulary)) == data.word_id(f"WORDs{gold}w0")
@@ -188,6 +189,7 @@ def test_the_prior_drift_over_a_span_is_the_same_for_any_period(name, site):
 
 
 @pytest.mark.parametrize("true", ["hdp", "neo", "onset"])
+@pytest.mark.slow
 def test_unseen_text_ranks_the_model_that_simulated_it_first(true):
     uses = dwsi_ppl.simulate(true, uses=2000, senses=3, vocabulary=100, seed=2)
     fits = {

@@ -78,6 +78,7 @@ def crowded(target):
         shares=share_draws.mean((0, 1)),
         share_draws=share_draws,
         start_draws=np.full((2, 20, 16), np.nan),
+        end_draws=None,
         word_probs=rng.dirichlet(np.ones(len(target.vocabulary)), (1, 16)),
     )
     uses = target.uses.with_columns(year=1800 + pl.int_range(pl.len(), dtype=pl.Int32) % 200)

@@ -23,7 +23,7 @@ NASTY = r"1. *a* [b](c) <i>d</i> \input{e} 50% ~f^ _g_ `h` | & www.example.org"
 
 @pytest.fixture(scope="module")
 def defined(fit):
-    return fit.define("cell", 1, NASTY + "\x01").rename("cell", 2, "phone")
+    return fit.define("cell", 1, NASTY).rename("cell", 2, "phone")
 
 
 def with_text(target, left, right):
@@ -54,7 +54,9 @@ def test_a_whole_sentence_is_preferred_and_no_document_is_quoted_twice(run):
     is_whole = pl.int_range(pl.len()) % 3 == 0
     right = pl.when(is_whole).then(pl.col("right") + ".").otherwise("right")
     target = with_text(cell, pl.col("left"), right)
-    target = replace(target, uses=target.uses.with_columns(document=pl.col("year") // 20))
+    target = replace(
+        target, uses=target.uses.with_columns(document=(pl.col("year") // 20).cast(pl.String))
+    )
     quoter = Quoter(target, 0, "en")
     found = [quoter.typical() for _ in range(6)]
     assert len({use.source for use in found[:5] if use.is_whole}) == 5 and found[5] is None
@@ -92,7 +94,7 @@ def test_latex_has_no_command_of_the_users(defined, tmp_path):
 
 
 def test_tei_has_the_structure_of_lex0(defined, tmp_path):
-    defined.entry(tmp_path / "entry.xml", ["cell", MARKUP])
+    defined.define("cell", 1, f"{NASTY}\x01").entry(tmp_path / "entry.xml", ["cell", MARKUP])
     cell, marked = ElementTree.parse(tmp_path / "entry.xml").find(f"{TEI}text/{TEI}body")
     assert marked.findtext(f"{TEI}form/{TEI}orth") == MARKUP
     assert cell.findtext(f"{TEI}sense/{TEI}def").strip() == NASTY

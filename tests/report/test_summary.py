@@ -24,4 +24,4 @@ def test_a_large_run_shows_its_first_ten(run):
     stone = run.target("stone")
     html = summary_html(with_targets(run, *(replace(stone, name=f"w{n}") for n in range(11))))
     assert names(html) == [f"w{n}" for n in range(10)]
-    assert "the 10 that gained a sense or changed most" in html
+    assert "the 10 that gained or lost a sense, or changed most" in html

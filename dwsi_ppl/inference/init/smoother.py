@@ -34,10 +34,13 @@ _PRIOR_DRAWS = 500
 
 @cache
 def walk_variance(plan: Plan) -> np.float32:
-    """The variance q, to one significant digit. The median ignores jumps, such as at a start."""
+    """The variance q, to one significant digit.
+
+    The steps' upper quartile ignores both jumps, as at a start, and the lull of an absent sense.
+    """
     log_shares = np.log(run(_prior_draws, (plan,), optimise=False) + TINY)
     steps = np.diff(log_shares[..., 0] - log_shares[..., 1])
-    variance = TIME_STEPS * (np.median(np.abs(steps)) / NormalDist().inv_cdf(0.75)) ** 2
+    variance = TIME_STEPS * (np.quantile(np.abs(steps), 0.75) / NormalDist().inv_cdf(0.875)) ** 2
     return np.float32(f"{max(variance, 1e-6):.0e}")
 
 

@@ -16,15 +16,16 @@ function openChapter(index) {
     drawChart(element, data);
     offerToSave(element, data);
   }
-  for (const button of chapter.querySelectorAll("[data-sense]")) {
-    const section = document.getElementById(`sense-${button.dataset.sense}`);
+  for (const button of chapter.querySelectorAll("[data-sense], [data-opens]")) {
+    const section = document.getElementById(`sense-${button.dataset.sense ?? button.dataset.opens}`);
     button.addEventListener("click", () => {
       section.querySelector("h2").focus({ preventScroll: true });
       section.scrollIntoView();
     });
   }
   for (const details of chapter.querySelectorAll(".reader, .candidates")) {
-    details.addEventListener("toggle", () => openReader(details, data), { once: true });
+    const open = details.matches(".reader") ? openReader : openCandidates;
+    details.addEventListener("toggle", () => open(details, data), { once: true });
   }
   const heading = chapter.querySelector("h1");
   document.title = `${heading.textContent} · ${reportTitle}`;

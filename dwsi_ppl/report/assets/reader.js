@@ -52,9 +52,15 @@ function useItem(data, sense, use) {
   return make("li", { className: "use" }, quote, senseChooser(data, sense, use));
 }
 
+const listedIn = (details, data) => [data.senses[details.dataset.index], JSON.parse(details.querySelector("script").textContent)];
+
+function openCandidates(details, data) {
+  const [sense, uses] = listedIn(details, data);
+  details.querySelector("ol").append(...uses.map((use) => useItem(data, sense, use)));
+}
+
 function openReader(details, data) {
-  const sense = data.senses[details.dataset.index];
-  const uses = JSON.parse(details.querySelector("script").textContent);
+  const [sense, uses] = listedIn(details, data);
   const [filter, order, count, list, more] = ["input", "select", "output", "ol", ".more"].map((part) => details.querySelector(part));
   let chosen;
 
