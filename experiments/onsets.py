@@ -47,11 +47,13 @@ def show(claimed: pd.DataFrame) -> None:
 def controls(lm: bool | str | None) -> None:
     groups = {"changed": addresses.CHANGED, "controls kept back": addresses.UNSEEN_CONTROLS}
     words = [word for group in groups.values() for word in group]
-    claimed = claims(addresses.documents(), words, lm=lm)
+    senses = dwsi_ppl.fit(addresses.documents(), targets=words, progress=True, lm=lm).senses
     for name, group in groups.items():
-        rows = claimed[claimed["target"].isin(group)]
-        print(f"{name}: {rows['target'].nunique()} of {len(group)} have an onset")
-        show(rows)
+        rows = senses[senses["target"].isin(group)]
+        new, lost = (rows.dropna(subset=column) for column in ("onset_year", "loss_year"))
+        print(f"{name}: {new['target'].nunique()} of {len(group)} have an onset")
+        show(new)
+        print(f"and {lost['target'].nunique()} a loss: {', '.join(lost['target'])}")
 
 
 def shuffled(lm: bool | str | None) -> None:

@@ -94,6 +94,21 @@ def late_clusters(fit: dwsi_ppl.Fit, planted: Planted) -> pd.DataFrame:
     return late.assign(planted=late["onset"].notna() & (late["purity"] > 0.5))
 
 
+def first_use_ranks(fit: dwsi_ppl.Fit, planted: Planted) -> pd.Series:
+    """For each planted sense that has a cluster, the best rank of a use of its first year."""
+    cases = planted.cases.dropna(subset="onset")[["target", "donor"]]
+    gold = planted.gold[["id", "target", "sense"]].rename(columns={"sense": "word"})
+    uses = fit.assignments.merge(gold).merge(cases)
+    uses["is_planted"] = uses["word"] == uses["donor"]
+    clusters = uses.groupby(["target", "sense"])["is_planted"].agg(["mean", "sum"])
+    largest = clusters.query("mean > 0.5").sort_values("sum").reset_index().groupby("target").last()
+    firsts = uses[uses["is_planted"]]
+    firsts = firsts[firsts["year"] == firsts.groupby("target")["year"].transform("min")]
+    listed = fit.uses(earliest=True).merge(firsts[["target", "id"]])
+    listed = listed[listed["candidate_for"] == listed["target"].map(largest["sense"])]
+    return listed.groupby("target")["rank"].min().reindex(largest.index)
+
+
 def score(fit: dwsi_ppl.Fit, planted: Planted, within: int) -> dict[str, float]:
     """A claim is right if its sense is mostly planted uses, and its year is near enough."""
     cases, gold = planted.cases.set_index("target"), planted.gold[["id", "target", "sense"]]
@@ -135,6 +150,12 @@ def main() -> None:
         targets = planted.cases["target"].tolist()
         fit = dwsi_ppl.fit(planted.documents, targets=targets, lm=options.lm, progress=True)
         rows[str(source)] = score(fit, planted, options.within)
+        if not options.reversed:
+            ranks = first_use_ranks(fit, planted)
+            rows[str(source)] |= {
+                "with a cluster": len(ranks),
+                "first use in ten": (ranks <= 10).sum(),
+            }
         clusters.append(late_clusters(fit, planted))
     table = pd.DataFrame(rows)
     print(table.assign(mean=table.mean(axis=1)).T.round(3).to_string())

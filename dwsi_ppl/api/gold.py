@@ -30,7 +30,8 @@ def read_gold(gold: FilePath | pd.DataFrame) -> pl.DataFrame:
     if table.is_empty():
         raise InputError(f"{_name(gold)}: no row has a sense")
     if "key" in table:  # She has typed these labels.
-        table = table.with_columns(pl.col("sense").map_elements(name_key, pl.String))
+        typed = pl.col("sense").map_elements(name_key, pl.String).str.strip_chars(".,;?- ")
+        table = table.with_columns(typed).remove(sense="")
     if "target" not in table and {"word", "sentence"} <= {*table.columns}:  # As in SemEval.
         table = table.rename({"word": "target"})
     keys = [name for name in ("key" if "key" in table else "id", "target") if name in table]

@@ -15,6 +15,8 @@ from dwsi_ppl.findings.target import Target
 from dwsi_ppl.store.judgement import ListedSense
 
 _NEAREST = 10  # Where a sense's nearest uses lie is its home.
+# A sense takes uses from this probability on. In a near tie, she can then read what it would have.
+_ABSENT = 0.45
 
 
 class Claims(NamedTuple):
@@ -33,12 +35,13 @@ def claims(
     """The `known` senses have these clusters by the user's own word."""
     is_calibrated = bool(target.encodings and target.encodings.meaning_map)
     counts = {s: len(each.examples) for s, each in entry.items() if each.examples and is_calibrated}
+    ids = target.sense_ids[vectors.rows]
     attested = {
-        sense: entry_check.probability("attested", count, entry_check.attested_cues(vectors, sense))
-        for sense, count in counts.items()
+        sense: entry_check.probability("attested", n, entry_check.attested_cues(vectors, sense))
+        for sense, n in counts.items()
     }
-    present = [sense for sense in entry if sense in known or attested.get(sense, 1) >= 0.5]
-    likeness, ids = {s: vectors.likeness(s) for s in present}, target.sense_ids[vectors.rows]
+    present = [sense for sense in entry if sense in known or attested.get(sense, 1) >= _ABSENT]
+    likeness = {sense: vectors.likeness(sense) for sense in present}
     nearest = {sense: _nearest(sense, likeness, counts) for sense in present}
     homes = {s: np.bincount(ids[rows]).argmax() for s, rows in nearest.items() if len(rows)}
 
@@ -49,15 +52,14 @@ def claims(
             sense: entry_check.probability(
                 "covered", counts[sense], entry_check.covered_cues(vectors, sense, inside)
             )
-            for sense in present
-            if sense in counts
+            for sense in counts
         }
-        claimants = [sense for sense in covered if covered[sense] >= 0.5] or [
+        claimants = [sense for sense in present if covered.get(sense, 0) >= 0.5] or [
             s for s in homes if s not in counts and s not in known and homes[s] == cluster
         ]
         if claimants and cluster not in known.values():
             owners[cluster] = max(claimants, key=lambda sense: likeness[sense][inside].mean())
-        elif len(covered) == len(present):
+        elif covered.keys() >= {*present}:
             unrecorded[cluster] = 1 - max(covered.values(), default=0)
 
     uses = {}

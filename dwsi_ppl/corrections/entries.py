@@ -1,5 +1,6 @@
 """Fitting a target under the user's own entry: her senses, with their examples and glosses."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -11,6 +12,7 @@ from dwsi_ppl.corrections.likeness import Vectors, split_example
 from dwsi_ppl.corrections.numbering import in_order_of_ids
 from dwsi_ppl.corrections.propagation import Guidance
 from dwsi_ppl.corrections.refit import labels_of, refitted
+from dwsi_ppl.errors import DwsiWarning
 from dwsi_ppl.findings.target import Target
 from dwsi_ppl.runtime.as_fitted import language_models_of
 from dwsi_ppl.runtime.fitter import Fitter
@@ -20,14 +22,19 @@ from dwsi_ppl.store.run import Run
 Entry = dict[str, ListedSense]
 
 
-def with_texts(target: Target, entry: Entry, texts: Sequence[tuple[str, str, str]]) -> Entry:
-    """Each text has a sense's name and a kind. An example that lacks the word counts as a gloss."""
-    entry = dict(entry)
-    for name, kind, text in texts:
-        listed = entry.get(name_key(name), ListedSense(name))
-        field = "examples" if kind == "example" and split_example(target, text) else "glosses"
-        known = getattr(listed, field)
-        entry[name_key(name)] = replace(listed, **{field: [*dict.fromkeys([*known, text])]})
+def entry_of(target: Target, texts: Sequence[tuple[str, str, str]]) -> Entry:
+    """Each text has a sense's name and a kind."""
+    entry = {name_key(name): ListedSense(name) for name, *_ in texts}
+    for name, kind, text in dict.fromkeys(texts):
+        listed = entry[name_key(name)]
+        if kind == "gloss":
+            listed.glosses.append(text)
+        elif split_example(target, text):
+            listed.examples.append(text)
+        else:
+            listed.others.append(text)
+            message = f"{target.name}: the example '{text}' lacks the word, so it counts as a gloss"
+            warnings.warn(message, DwsiWarning, stacklevel=4)
     return entry
 
 
@@ -46,11 +53,13 @@ def with_entries_checked(run: Run, fitter: Fitter) -> Run:
 
 
 def with_entry(run: Run, fitter: Fitter, name: str, entry: Entry) -> Run:
-    """Check it afresh. A sense that she has labelled or judged keeps its uses in any case."""
-    target = run.stored(name)
-    judgement = run.judgement(name).amended(entry=entry, checked=run.stems[name])
-    places, labels = judgement.entry_senses, labels_of(target)
-    hers = _her_own(target, judgement)
+    """In place of any earlier one. A sense that she has labelled or judged keeps its uses."""
+    target, before = run.stored(name), run.judgement(name)
+    if gone := [repr(each.name) for key, each in before.entry.items() if key not in entry]:
+        message = f"{name}: this entry replaces the earlier one, which also had {', '.join(gone)}"
+        warnings.warn(message, DwsiWarning, stacklevel=4)
+    hers, labels = _her_own(target, before), labels_of(target)
+    places = before.amended(entry=entry).entry_senses
     known = {key: sense for key, sense in places.items() if sense is not None and sense in hers}
     vectors = Vectors.of(target, entry, language_models_of(run))
     found = claims(target, entry, vectors, known)
@@ -58,7 +67,8 @@ def with_entry(run: Run, fitter: Fitter, name: str, entry: Entry) -> Run:
     ids, hints = _hints(target, found, known, places, hers)
     probabilities = found.attested | {key: 1.0 for key, sense in known.items() if sense in labels}
     entry = {key: replace(each, probability=probabilities.get(key)) for key, each in entry.items()}
-    judgement = _with_senses(judgement.amended(entry=entry, unrecorded=found.unrecorded), ids, hers)
+    judgement = _with_senses(_without_entry(before, hers).amended(entry=entry), ids)
+    judgement = judgement.amended(unrecorded=found.unrecorded, checked=run.stems[name])
     if (hints == target.sense_ids).all():
         return run.with_judgement(name, judgement)
     held = sorted({*judgement.held, *(ids[key] for key in found.uses)} & {*hints.tolist()})
@@ -99,18 +109,23 @@ def _hints(
     return ids, hints
 
 
-def _with_senses(judgement: Judgement, ids: Mapping[str, int], hers: set[int]) -> Judgement:
-    """The entry's names replace those that it gave before. A first gloss is a definition."""
-    entry, seeded = judgement.entry, judgement.seeded
-    earlier = {sense for key, sense in seeded.items() if key in entry} - hers
-    names = {sense: name for sense, name in judgement.names.items() if sense not in earlier}
-    seeded = {key: sense for key, sense in seeded.items() if sense not in earlier}
-    # Her own name for a sense stands.
-    named = {k: s for k, s in ids.items() if s in names and name_key(names[s]) != k}
-    glosses = {gloss for listed in entry.values() for gloss in listed.glosses}
-    definitions = {s: each for s, each in judgement.definitions.items() if each.text not in glosses}
+def _without_entry(judgement: Judgement, hers: set[int]) -> Judgement:
+    """Without the names and definitions that its entry gave."""
+    given = {sense for key, sense in judgement.seeded.items() if key in judgement.entry} - hers
+    glosses = {gloss for listed in judgement.entry.values() for gloss in listed.glosses}
+    return judgement.amended(
+        names={sense: name for sense, name in judgement.names.items() if sense not in given},
+        seeded={key: sense for key, sense in judgement.seeded.items() if sense not in given},
+        definitions={s: d for s, d in judgement.definitions.items() if d.text not in glosses},
+    )
+
+
+def _with_senses(judgement: Judgement, ids: Mapping[str, int]) -> Judgement:
+    """A sense gets the entry's name and first gloss, unless she has named or defined it herself."""
+    entry, names, definitions = judgement.entry, judgement.names, dict(judgement.definitions)
+    named = {key: s for key, s in ids.items() if s in names and name_key(names[s]) != key}
     for key, sense in ids.items():
         if entry[key].glosses and (sense not in definitions or definitions[sense].written_by):
             definitions[sense] = Definition(entry[key].glosses[0])
-    judgement = judgement.amended(names=names, seeded=named | seeded, definitions=definitions)
+    judgement = judgement.amended(seeded=named | judgement.seeded, definitions=definitions)
     return judgement.with_seeded({entry[key].name: sense for key, sense in ids.items()})

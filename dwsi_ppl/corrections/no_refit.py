@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from dwsi_ppl.errors import InputError
+from dwsi_ppl.errors import InputError, log
 from dwsi_ppl.findings.target import Target
 from dwsi_ppl.store.judgement import Definition, Judgement, name_key
 from dwsi_ppl.store.run import Run
@@ -80,4 +80,9 @@ def _senses_called(target: Target, text: str) -> set[int]:
     senses, key = target.senses, name_key(text)
     named = zip(senses.ids, senses.names, strict=True)
     by_id = {sense for sense in senses.ids if str(sense) == key}
-    return by_id or {sense for sense, name in named if name and name_key(name) == key}
+    by_name = {sense for sense, name in named if name and name_key(name) == key}
+    if by_id and by_name - by_id:
+        log.info(
+            f"{target.name}: {key} is taken as an id. The sense of that name is {min(by_name)}."
+        )
+    return by_id or by_name

@@ -4,10 +4,11 @@ import warnings
 from collections.abc import Collection
 
 import numpy as np
+from msgspec.structs import replace
 
 from dwsi_ppl.corrections import entries
 from dwsi_ppl.corrections.edits import account_of_labels, check_labels, likeliest, with_refit
-from dwsi_ppl.corrections.no_refit import find_sense
+from dwsi_ppl.corrections.no_refit import define, find_sense
 from dwsi_ppl.corrections.numbering import EarlierSenses, new_ids, renumbered
 from dwsi_ppl.corrections.propagation import Guidance
 from dwsi_ppl.corrections.refit import labels_of, refitted
@@ -45,19 +46,19 @@ def with_seeds(run: Run, fitter: Fitter, file: SeedsFile, seen: Collection[str])
                 warnings.warn(f"{labelled} {reversed_labels}", DwsiWarning, stacklevel=3)
             else:
                 log.info(labelled)
-            run = _with_ids_as_labels(run, name, seeds)
-        entry = entries.with_texts(before, run.judgement(name).entry, seeds.texts)
-        if entry and (entry != run.judgement(name).entry or run.judgement(name).fit != fit):
+        known = run.judgement(name).entry
+        entry = entries.entry_of(before, seeds.texts) or known
+        is_new = seeds.texts and not _is_same(entry, known)
+        if entry and (is_new or run.judgement(name).fit != fit):
             run = entries.with_entry(run, fitter, name, entry)
+        for label, gloss in seeds.definitions.items():
+            sense = run.judgement(name).seeded.get(name_key(label), label)
+            run = define(run, name, sense, gloss)
     return run
 
 
-def _with_ids_as_labels(run: Run, name: str, seeds: Seeds) -> Run:
-    """A number that was an id beside some uses means the same sense beside an example."""
-    judgement = run.judgement(name)
-    numbers = {label for label, *_ in seeds.texts if label.isdecimal() and label in seeds.labels}
-    ids = {label: int(label) for label in numbers if int(label) in run.stored(name).senses.ids}
-    return run.with_judgement(name, judgement.amended(seeded=ids | judgement.seeded))
+def _is_same(entry: entries.Entry, checked: entries.Entry) -> bool:
+    return entry == {key: replace(each, probability=None) for key, each in checked.items()}
 
 
 def _with_labels(run: Run, fitter: Fitter, target: Target, seeds: Seeds, is_seen: bool) -> Run:
@@ -65,7 +66,11 @@ def _with_labels(run: Run, fitter: Fitter, target: Target, seeds: Seeds, is_seen
     name, judgement = target.name, run.judgement(target.name)
     given = [*dict.fromkeys(seeds.labels)]
     numbers = {*filter(str.isdecimal, given)}
-    numbers_are_ids = seeds.from_run or (is_seen and numbers <= {*map(str, target.senses.ids)})
+    is_her_numbering = any(
+        label.isdecimal() for label in [*judgement.entry, *(t[0] for t in seeds.texts)]
+    )
+    may_be_ids = is_seen and not is_her_numbering and numbers <= {*map(str, target.senses.ids)}
+    numbers_are_ids = seeds.from_run or may_be_ids
     ids = _known_senses(run, target, seeds, given, numbers_are_ids)
     new = [label for label in given if label not in ids]
     ids |= {label: -number for number, label in enumerate(new, 1)}
@@ -144,6 +149,7 @@ def _staying(target: Target, judgement: Judgement, seeds: Seeds, used: set[int])
 
     If the seeds speak of a sense that the model found, they only amend its answer. So do new
     names in a concordance, whose other rows she left as they were, unless they rename every sense.
+    A lone name takes over only the senses that hold its uses.
     """
     labelled = {*labels_of(target)}
     from_seeds = ({*judgement.seeded.values()} & labelled) - {*judgement.held}
@@ -151,4 +157,6 @@ def _staying(target: Target, judgement: Judgement, seeds: Seeds, used: set[int])
     renames_all = len(used) > 1 and {*target.sense_ids[seeds.rows]} == {*target.sense_ids}
     amending |= seeds.from_run and not renames_all
     judged = judgement.senses_judged | labelled
+    if len(used) == 1:
+        judged |= {*target.senses.ids} - {*target.sense_ids[seeds.rows]}
     return [s for s in target.senses.ids if s not in from_seeds and (amending or s in judged)]

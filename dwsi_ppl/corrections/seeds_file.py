@@ -63,7 +63,7 @@ class SeedsFile(NamedTuple):
         rows = rows.with_columns(
             pl.col("sense", "candidate_for").str.replace(r"^(\d+)[.,]0+$", "${1}")
         )
-        read = cls(name, rows.filter(pl.col("sense") != ""), table.columns)
+        read = cls(name, _with_senses_filled_in(rows).filter(pl.col("sense") != ""), table.columns)
         if read.table.is_empty():
             raise InputError(f"{name}: no row has a sense")
         blank = pl.all_horizontal(pl.col("id", "stamp", "gloss", "example") == "")
@@ -177,3 +177,20 @@ class SeedsFile(NamedTuple):
         """The `cause` may name the cells of the first of these `rows`."""
         row, more = rows.row(0, named=True), f" (and {len(rows) - 1:,} more)" * (len(rows) > 1)
         return InputError(f"{self.name}, line {row['line']}: {cause.format(**row)}{more}")
+
+
+def _with_senses_filled_in(rows: pl.DataFrame) -> pl.DataFrame:
+    """A further example has the sense above it, and a candidate from a dropped sense its own."""
+    is_text = (
+        (pl.col("id") == "") & (pl.col("stamp") == "") & (pl.col("example") + pl.col("gloss") != "")
+    )
+    above = {
+        name: pl.col(name).replace("", None).forward_fill().fill_null("")
+        for name in ("target", "sense")
+    }
+    rows = rows.with_columns(target=pl.when(is_text).then(above["target"]).otherwise("target"))
+    is_taken = (pl.col("sense") == "") & pl.col("confirmed").str.to_lowercase().is_in(_YES)
+    sense = (
+        pl.when(is_text).then(above["sense"].over("target")).when(is_taken).then("candidate_for")
+    )
+    return rows.with_columns(sense=sense.otherwise("sense"))

@@ -118,7 +118,12 @@ def _checked(target: Target, judgement: Judgement) -> Judgement:
     """One that may have been edited by hand. A merged sense is dropped under its lowest id."""
     taken = {str(sense): sense for sense in target.senses.ids}
     for sense, name in judgement.shown_names.items():
-        if name and (other := taken.setdefault(name_key(name), sense)) != sense:
+        is_her_number = name.isdecimal() and name in judgement.seeded
+        if (
+            name
+            and not is_her_number
+            and (other := taken.setdefault(name_key(name), sense)) != sense
+        ):
             raise InputError(
                 f"the record calls sense {sense} of '{target.name}' '{name}', which stands for "
                 f"sense {other}. Choose another name"

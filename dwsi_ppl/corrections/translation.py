@@ -46,6 +46,7 @@ class Seeds(NamedTuple):
     rows: np.ndarray  # The rows of the labelled uses.
     labels: np.ndarray  # [rows], as text
     texts: list[tuple[str, str, str]]  # Each has a label, `gloss` or `example`, and that text.
+    definitions: dict[str, str]  # By label, any gloss that stands beside a use.
     from_run: bool  # If so, a label that is a number is the id of one of today's senses.
 
 
@@ -71,7 +72,9 @@ def seeds_of(file: SeedsFile, run: Run, name: str) -> Seeds:
         for kind in ("gloss", "example")
         if row[kind]
     ]
-    return Seeds(uses["row"].to_numpy(), uses["sense"].to_numpy(), texts, from_run)
+    glossed = rows.drop_nulls("row").remove(gloss="").unique("sense", keep="first")
+    definitions = {} if from_run else dict(glossed["sense", "gloss"].rows())
+    return Seeds(uses["row"].to_numpy(), uses["sense"].to_numpy(), texts, definitions, from_run)
 
 
 def _translated(file: SeedsFile, run: Run, name: str, rows: pl.DataFrame) -> pl.DataFrame:

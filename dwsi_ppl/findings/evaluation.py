@@ -46,7 +46,7 @@ def evaluate(targets: Iterable[Target], gold: pl.DataFrame | None = None) -> Eva
             + (
                 "The input needs a column 'sense', or give --gold"
                 if gold is None
-                else "Check the ids"
+                else "Check the ids. Uses that you gave as seeds are not scored"
             )
         )
 

@@ -30,7 +30,8 @@ def _rows(judgement: Judgement, senses: pl.DataFrame) -> Iterator[tuple[Any, ...
     names, places = dict(senses["sense", "name"].rows()), judgement.entry_senses
     sizes = dict(senses["sense", "uses"].rows())
     for key, listed in judgement.entry.items():
-        name = names.get(places[key]) or listed.name
+        is_merged = len(judgement.members(places[key] or 0)) > 1
+        name = listed.name if is_merged else names.get(places[key]) or listed.name
         yield (
             name,
             _status(listed, has_uses=bool(sizes.get(places[key]))),

@@ -40,6 +40,7 @@ class ListedSense(msgspec.Struct, frozen=True, omit_defaults=True):
     name: str
     examples: list[str] = []
     glosses: list[str] = []
+    others: list[str] = []  # These examples lack the word, and so are read as glosses are.
     probability: float | None = None  # That the corpus has it, if this can be told.
 
 

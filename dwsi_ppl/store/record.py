@@ -144,7 +144,9 @@ def _statements(entry: Entry) -> Iterator[tuple[Any, ...]]:
     yield from (("label", *pair) for pair in entry.labels.items())
     yield from (("seeded", *pair) for pair in entry.seeded.items())
     for key, listed in entry.entry.items():
-        yield from (("text", key, text) for text in (*listed.examples, *listed.glosses))
+        yield from (
+            ("text", key, text) for text in (*listed.examples, *listed.glosses, *listed.others)
+        )
     yield from (("definition", sense, each.text) for sense, each in entry.definitions.items())
     yield from (("dropped", sense) for sense in entry.dropped)
     yield from (("held", sense) for sense in entry.held)

@@ -33,7 +33,27 @@ def test_examples_name_the_senses_that_are_there_and_label_no_use(both):
     assert agreement(fit, BOTH) > 0.97 and dwsi_ppl.evaluate(fit)["uses"] == len(BOTH)
     assert fit.entries.sort_values("sense")["uses"].tolist() == fit.senses["uses"].tolist()
     assert fit.seed(examples("gold0", "gold1"))._run.state == fit._run.state
-    assert "mine" in statuses(fit.rename("word", "gold1", "mine").seed(examples("gold1", each=4)))
+    more = examples("gold0", "gold1", each=4)
+    assert "mine" in statuses(fit.rename("word", "gold1", "mine").seed(more))
+
+
+def test_an_edited_entry_replaces_the_earlier_one(both):
+    entry = examples("gold0", "gold1").sort_values("sense").assign(gloss="old")
+    edited = entry.replace({"gold1": "better", "old": "new"})
+    edited["sense"] = edited["sense"].mask(edited["sense"].duplicated())  # As with merged cells.
+    with pytest.warns(dwsi_ppl.DwsiWarning, match="also had 'gold1'"):
+        fit = both.seed(entry).seed(edited)
+    assert statuses(fit) == {"gold0": "attested", "better": "attested"}
+    assert fit.senses["definition"].tolist() == ["new", "new"]
+
+
+def test_her_numbers_are_names_and_come_back_from_a_backup(both, tmp_path):
+    numbers = {"gold0": "2", "gold1": "1"}
+    one_use = BOTH.query("sense == 'gold1'")[["id", "sense"]][:1]
+    fit = both.seed(pd.concat([examples("gold0", "gold1"), one_use]).replace(numbers))
+    assert agreement(fit, BOTH.replace(numbers)) > 0.97
+    fit.save(tmp_path)
+    assert both.seed(tmp_path / "judgements.json").entries.equals(fit.entries)
 
 
 def test_a_sense_that_the_entry_lacks_is_unrecorded(both):

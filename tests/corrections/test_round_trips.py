@@ -177,3 +177,15 @@ def test_seeds_follow_a_sense_that_was_renamed_after_they_were_used(fit):
     renamed = fit.rename("word", 1, "money").seed(seeds[:2]).rename("word", 1, "finance")
     again = renamed.seed(seeds)
     assert labels_of(again) == {A: 1, B: 1, C: 1} and again.senses["name"][0] == "finance"
+
+
+def test_a_lone_new_name_swallows_no_other_sense_and_its_gloss_defines_it(fit):
+    senses = fit.seed(pd.DataFrame({"id": [A], "sense": "mine", "gloss": "my own"})).senses
+    assert senses["uses"].tolist() == pytest.approx(fit.senses["uses"].tolist(), abs=5)
+    assert senses[["name", "definition"]].iloc[0].tolist() == ["mine", "my own"]
+
+
+def test_a_candidate_from_a_dropped_sense_can_be_confirmed(fit):
+    dropped = fit.drop("word", 1)
+    row = dropped.uses().query("id == @A").assign(candidate_for=2, confirmed="x")
+    assert labels_of(dropped.seed(row)) == {A: 2}

@@ -50,7 +50,8 @@ def paragraphs(draft: Draft) -> Iterator[Paragraph]:
 
 
 def _of_sense(sense: EntrySense) -> Iterator[Paragraph]:
-    heading = Span(f"{sense.number}. {sense.sense.name or ''}".strip(), "bold")
+    name = re.sub(r"^\d+$", r"Your sense \g<0>", sense.sense.name or "")
+    heading = Span(f"{sense.number}. {name}".strip(), "bold")
     credit: list[str | Span] = [" ", Span(f"[{sense.credit}]", "italic")] if sense.credit else []
     yield _paragraph("sense", heading, " — " if sense.sense.name else " ", sense.meaning, *credit)
     yield _paragraph("detail", sense.usage)
