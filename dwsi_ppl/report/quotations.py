@@ -51,7 +51,7 @@ class Quoter:
         if not len(uses):
             return None
         found = list(sentences(self.target, uses, self.language))
-        faults = [(not q.is_whole, not _SHORTEST <= len(q.text) <= _LONGEST) for q in found]
+        faults = [(not each.is_whole, not _reads_well(each.text)) for each in found]
         use = uses[best := faults.index(min(faults))]
         self._free &= self.target.documents != self.target.documents[use]
         self._free &= (self.target.words != self.target.words[use]).any(1)
@@ -91,6 +91,11 @@ def sentences(target: Target, uses: np.ndarray, language: str) -> Iterator[Quota
         yield Quotation(
             row["id"], left.lstrip(), word, right, quotes.date_of(row), source, is_whole
         )
+
+
+def _reads_well(sentence: str) -> bool:
+    """A heading in capitals has no stop, and so gets joined to the next sentence."""
+    return _SHORTEST <= len(sentence) <= _LONGEST and not "".join(sentence.split()[:2]).isupper()
 
 
 def _opens(text: str) -> bool:
