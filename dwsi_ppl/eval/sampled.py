@@ -7,7 +7,9 @@ other uses' gold senses from a hierarchical Dirichlet model (Teh et al. 2006), a
     a target's gold senses            beta  ~ Dirichlet(variety / senses)
     those of one of its induced ones  theta ~ Dirichlet(impurity * beta)
 
-All targets share the variety and the impurity, which have log-uniform priors.
+All targets share the variety and the impurity, which have log-uniform priors. The induced senses'
+impurities sum to one or more, like the counts of Jeffreys' prior. Otherwise a sample without a
+mistake would all but rule out any.
 """
 
 from collections.abc import Sequence
@@ -38,7 +40,8 @@ def accuracy_draws(tables: Sequence[np.ndarray], unlabelled: Sequence[np.ndarray
         variety = rng.choice(_GRID, p=softmax(sum(fits)))
         betas = [rng.dirichlet(variety / len(n) + n).clip(1e-12) for n in seated]
         for table, beta, others in zip(tables, betas, unlabelled, strict=True):
-            thetas = [rng.dirichlet(impurity * beta + column) for column in table.T]
+            priors = np.outer(np.maximum(impurity, (table.sum(0) + others) / total), beta)
+            thetas = [rng.dirichlet(counts) for counts in priors + table.T]
             draws[step] += _right(table + rng.multinomial(others, thetas).T)
     return draws[_WARM_UP:] / total
 
