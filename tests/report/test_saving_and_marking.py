@@ -78,7 +78,8 @@ def test_marks_are_downloaded_and_a_refit_shows_them(show, tmp_path, dwsi):
     expect(page.locator("#marks output")).to_have_text("5 uses marked, 5 applied")
     page.locator("#sense-2 .candidates summary").click()
     expect(page.locator(".use cite b").first).to_have_text("2010")
-    page.locator(".use select").last.select_option("Right: it has this sense")
+    unmarked = page.locator(".use").filter(has_not_text="your label").first
+    unmarked.locator("select").select_option("Right: it has this sense")
     expect(page.locator("#marks output")).to_have_text("6 uses marked, 5 applied")
 
 
