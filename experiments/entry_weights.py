@@ -40,8 +40,7 @@ def cases(trial: Trial) -> Iterator[dict[str, Any]]:
         for count in range(1, ENOUGH_EXAMPLES + 1):
             entry = {str(s): ListedSense(str(s), [*some[:count]]) for s, some in texts}
             vectors = Vectors.of(target, entry, models)
-            for sense in entry:
-                cues = entry_check.attested_cues(vectors, sense)
+            for sense, cues in entry_check.attested_cues(vectors).items():
                 yield _case("attested", count, sense in present, cues)
             gold, ids = target.uses["sense"][vectors.rows], target.sense_ids[vectors.rows]
             for inside in (ids == cluster for cluster in np.unique(ids)):

@@ -37,10 +37,11 @@ def sample(run: Run, targets: Sequence[str], size: int, seed: int) -> pl.DataFra
     places = (rng.integers(total) + np.arange(size) * total) // size
     for name, order in orders.items():
         rows = rng.permutation(order[places[(places >= 0) & (places < len(order))]])
-        uses, places = with_reprints(run.target(name)).uses[rows], places - len(order)
+        target = run.target(name)  # It is read again, so that memory holds one at a time.
+        uses, places = with_reprints(target).uses[rows], places - len(order)
         blank = pl.lit(None, pl.String).alias("sense")
         shown = uses.select("target", "year", "left", "word", "right", blank, "id", "source")
-        parts.append(shown.join(keys(run.target(name)), "id", maintain_order="left"))
+        parts.append(shown.join(keys(target), "id", maintain_order="left"))
     return pl.concat(parts)
 
 

@@ -21,7 +21,7 @@ from dwsi_ppl.store import anchors, folder, manifest
 from dwsi_ppl.store.history import History
 from dwsi_ppl.store.judgement import Judgement
 from dwsi_ppl.store.manifest import Manifest
-from dwsi_ppl.store.record import Entry
+from dwsi_ppl.store.record import TargetRecord
 from dwsi_ppl.store.run import Run
 from dwsi_ppl.store.saved_work import SavedWork
 from dwsi_ppl.store.targets import Store
@@ -58,7 +58,7 @@ class EarlierRun:
         """The targets whose ids go on. With `overwrite`, those whose uses she labelled by id."""
         if self.extended:
             return set(self.extended.targets)
-        return {name for name, entry in self._entries.items() if entry.has_labels_by_id}
+        return {name for name, recorded in self._records.items() if recorded.has_labels_by_id}
 
     @property
     def title(self) -> str | None:
@@ -134,29 +134,29 @@ class EarlierRun:
         run: Run,
         fitter: Fitter,
         store: Store,
-        restored: Mapping[str, Entry],
+        restored: Mapping[str, TargetRecord],
         seeded: Collection[str],
     ) -> tuple[Run, dict[str, list[str]]]:
         """The new `run` with the earlier ids and judgements, and those that each target lost.
 
-        `restored` entries take the place of the earlier run's. With `overwrite`, so do new seeds.
+        `restored` records take the place of the earlier run's. With `overwrite`, so do new seeds.
         """
-        entries, stems, judgements = self._entries | dict(restored), dict(run.stems), {}
-        losses = {name: ["all, since it is no target now"] for name in entries.keys() - stems}
+        records, stems, judgements = self._records | dict(restored), dict(run.stems), {}
+        losses = {name: ["all, since it is no target now"] for name in records.keys() - stems}
         for name, stem in run.stems.items():
-            entry = entries.get(name)
-            if entry and self.overwrite and name in seeded:
-                entry = _without_seeds(entry)
-            if (unchanged := self._unchanged_judgement(name, stem, entry, store)) is not None:
+            recorded = records.get(name)
+            if recorded and self.overwrite and name in seeded:
+                recorded = _without_seeds(recorded)
+            if (unchanged := self._unchanged_judgement(name, stem, recorded, store)) is not None:
                 judgements[name] = unchanged
                 continue
-            wants_ids = name not in restored and (entry or self.extended)
+            wants_ids = name not in restored and (recorded or self.extended)
             before = self._fit_of(name) if wants_ids else None
-            if not (entry or before):
+            if not (recorded or before):
                 continue
-            old, is_judged = self.extended, bool(entry and entry.guides_a_fit)
+            old, is_judged = self.extended, bool(recorded and recorded.guides_a_fit)
             extends = name in restored or bool(old and (is_judged or old.about.has_todays_versions))
-            successor = succeed(fitter, store.read(stem), before, entry, extends)
+            successor = succeed(fitter, store.read(stem), before, recorded, extends)
             stems[name] = _store_if_new(store, stem, successor.original)
             refit = successor.corrected and _store_if_new(store, stems[name], successor.corrected)
             judgements[name], losses[name] = (
@@ -167,15 +167,15 @@ class EarlierRun:
         return run.following(self._run) if self._run else run, losses
 
     def _unchanged_judgement(
-        self, name: str, stem: str, entry: Entry | None, store: Store
+        self, name: str, stem: str, recorded: TargetRecord | None, store: Store
     ) -> Judgement | None:
-        """The earlier run's judgement, if the target has the same fit and this is its `entry`."""
+        """The earlier run's judgement, if the target has the same fit and the same record."""
         if not self.listed or self.listed.targets.get(name) != stem:
             return None
-        if not entry:
+        if not recorded:
             return Judgement()
         judgement = self.listed.judgements.get(name)
-        if judgement and entry == self._entries.get(name) and self._fit_of(name):
+        if judgement and recorded == self._records.get(name) and self._fit_of(name):
             return (
                 judgement if store.reuse(judgement.fit or stem, store.read(stem).all_uses) else None
             )
@@ -198,8 +198,8 @@ class EarlierRun:
         return folder.run_without_tables(self.place, self.listed)
 
     @property
-    def _entries(self) -> dict[str, Entry]:
-        return self._work.entries if self._work else {}
+    def _records(self) -> dict[str, TargetRecord]:
+        return self._work.records if self._work else {}
 
     def _fit_of(self, name: str) -> Target | None:
         """The target's last fit, if it has one that can be read and that suits its judgement."""
@@ -228,9 +228,11 @@ def _store_if_new(store: Store, stem: str, target: Target) -> str:
     return stem
 
 
-def _without_seeds(entry: Entry) -> Entry | None:
-    left = entry.among(entry.senses.keys() - entry.seeded.values())
+def _without_seeds(recorded: TargetRecord) -> TargetRecord | None:
+    left = recorded.among(recorded.senses.keys() - recorded.seeded.values())
     left = left.amended(entry={}, unrecorded={}, checked=None)
     return (
-        Entry.of(left, senses=entry.senses, labels={}) if left or entry.has_labels_by_id else None
+        TargetRecord.of(left, senses=recorded.senses, labels={})
+        if left or recorded.has_labels_by_id
+        else None
     )

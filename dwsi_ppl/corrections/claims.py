@@ -14,7 +14,7 @@ from dwsi_ppl.corrections.likeness import Vectors
 from dwsi_ppl.findings.target import Target
 from dwsi_ppl.store.judgement import ListedSense
 
-_NEAREST = 10  # Where a sense's nearest uses lie is its home.
+_NEAREST = 10  # A sense's nearest cluster is the one with most of its so many nearest uses.
 # A sense takes uses from this probability on. In a near tie, she can then read what it would have.
 _ABSENT = 0.45
 
@@ -36,14 +36,14 @@ def claims(
     is_calibrated = bool(target.encodings and target.encodings.meaning_map)
     counts = {s: len(each.examples) for s, each in entry.items() if each.examples and is_calibrated}
     ids = target.sense_ids[vectors.rows]
-    attested = {
-        sense: entry_check.probability("attested", n, entry_check.attested_cues(vectors, sense))
-        for sense, n in counts.items()
-    }
+    cues = entry_check.attested_cues(vectors)
+    attested = {s: entry_check.probability("attested", n, cues[s]) for s, n in counts.items()}
     present = [sense for sense in entry if sense in known or attested.get(sense, 1) >= _ABSENT]
     likeness = {sense: vectors.likeness(sense) for sense in present}
     nearest = {sense: _nearest(sense, likeness, counts) for sense in present}
-    homes = {s: np.bincount(ids[rows]).argmax() for s, rows in nearest.items() if len(rows)}
+    nearest_cluster = {
+        s: np.bincount(ids[rows]).argmax() for s, rows in nearest.items() if len(rows)
+    }
 
     owners, unrecorded = {}, {}
     for cluster in np.unique(ids).tolist():
@@ -55,7 +55,9 @@ def claims(
             for sense in counts
         }
         claimants = [sense for sense in present if covered.get(sense, 0) >= 0.5] or [
-            s for s in homes if s not in counts and s not in known and homes[s] == cluster
+            s
+            for s in nearest_cluster
+            if s not in counts and s not in known and nearest_cluster[s] == cluster
         ]
         if claimants and cluster not in known.values():
             owners[cluster] = max(claimants, key=lambda sense: likeness[sense][inside].mean())
@@ -63,10 +65,10 @@ def claims(
             unrecorded[cluster] = 1 - max(covered.values(), default=0)
 
     uses = {}
-    for sense in [s for s in homes if s not in known and s not in owners.values()]:
-        rows, owner = nearest[sense], owners.get(homes[sense])
+    for sense in [s for s in nearest_cluster if s not in known and s not in owners.values()]:
+        rows, owner = nearest[sense], owners.get(nearest_cluster[sense])
         if owner in counts and sense in counts:  # The two share that cluster.
-            won = (ids == homes[sense]) & (likeness[sense] > likeness[owner])
+            won = (ids == nearest_cluster[sense]) & (likeness[sense] > likeness[owner])
             rows = np.union1d(rows, np.flatnonzero(won))
         uses[sense] = vectors.rows[rows]
     return Claims(attested, owners, unrecorded, uses)

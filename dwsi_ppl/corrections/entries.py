@@ -19,10 +19,10 @@ from dwsi_ppl.runtime.fitter import Fitter
 from dwsi_ppl.store.judgement import Definition, Judgement, ListedSense, name_key
 from dwsi_ppl.store.run import Run
 
-Entry = dict[str, ListedSense]
+ListedSenses = dict[str, ListedSense]
 
 
-def entry_of(target: Target, texts: Sequence[tuple[str, str, str]]) -> Entry:
+def entry_of(target: Target, texts: Sequence[tuple[str, str, str]]) -> ListedSenses:
     """Each text has a sense's name and a kind."""
     entry = {name_key(name): ListedSense(name) for name, *_ in texts}
     for name, kind, text in dict.fromkeys(texts):
@@ -32,7 +32,7 @@ def entry_of(target: Target, texts: Sequence[tuple[str, str, str]]) -> Entry:
         elif split_example(target, text):
             listed.examples.append(text)
         else:
-            listed.others.append(text)
+            listed.wordless.append(text)
             message = f"{target.name}: the example '{text}' lacks the word, so it counts as a gloss"
             warnings.warn(message, DwsiWarning, stacklevel=4)
     return entry
@@ -52,22 +52,24 @@ def with_entries_checked(run: Run, fitter: Fitter) -> Run:
     return run
 
 
-def with_entry(run: Run, fitter: Fitter, name: str, entry: Entry) -> Run:
+def with_entry(run: Run, fitter: Fitter, name: str, entry: ListedSenses) -> Run:
     """In place of any earlier one. A sense that she has labelled or judged keeps its uses."""
     target, before = run.stored(name), run.judgement(name)
     if gone := [repr(each.name) for key, each in before.entry.items() if key not in entry]:
         message = f"{name}: this entry replaces the earlier one, which also had {', '.join(gone)}"
         warnings.warn(message, DwsiWarning, stacklevel=4)
-    hers, labels = _her_own(target, before), labels_of(target)
-    places = before.amended(entry=entry).entry_senses
-    known = {key: sense for key, sense in places.items() if sense is not None and sense in hers}
+    judged, labels = _judged_senses(target, before), labels_of(target)
+    earlier_ids = before.amended(entry=entry).entry_senses
+    known = {
+        key: sense for key, sense in earlier_ids.items() if sense is not None and sense in judged
+    }
     vectors = Vectors.of(target, entry, language_models_of(run))
     found = claims(target, entry, vectors, known)
 
-    ids, hints = _hints(target, found, known, places, hers)
+    ids, hints = _hints(target, found, known, earlier_ids, judged)
     probabilities = found.attested | {key: 1.0 for key, sense in known.items() if sense in labels}
     entry = {key: replace(each, probability=probabilities.get(key)) for key, each in entry.items()}
-    judgement = _with_senses(_without_entry(before, hers).amended(entry=entry), ids)
+    judgement = _with_senses(_without_entry(before, judged).amended(entry=entry), ids)
     judgement = judgement.amended(unrecorded=found.unrecorded, checked=run.stems[name])
     if (hints == target.sense_ids).all():
         return run.with_judgement(name, judgement)
@@ -76,7 +78,7 @@ def with_entry(run: Run, fitter: Fitter, name: str, entry: Entry) -> Run:
     return with_refit(run, in_order_of_ids(result), judgement.amended(held=held))
 
 
-def _her_own(target: Target, judgement: Judgement) -> set[int]:
+def _judged_senses(target: Target, judgement: Judgement) -> set[int]:
     """The senses that she has judged or labelled, other than through the entry."""
     by_entry = {
         sense
@@ -93,25 +95,27 @@ def _hints(
     target: Target,
     found: Claims,
     known: Mapping[str, int],
-    places: Mapping[str, int | None],
-    hers: set[int],
+    earlier_ids: Mapping[str, int | None],
+    judged: set[int],
 ) -> tuple[dict[str, int], np.ndarray]:
-    """Each sense's id, and each use's sense. Clusters with one owner are joined, but never hers."""
+    """Each sense's id, and each use's sense. Unjudged clusters with one owner are joined."""
     ids, hints = dict(known), target.sense_ids.copy()
-    for cluster in sorted(found.owners, key=lambda c: (c not in hers, c not in places.values())):
+    for cluster in sorted(
+        found.owners, key=lambda c: (c not in judged, c not in earlier_ids.values())
+    ):
         sense = ids.setdefault(found.owners[cluster], cluster)
-        hints[target.sense_ids == cluster] = cluster if cluster in hers else sense
+        hints[target.sense_ids == cluster] = cluster if cluster in judged else sense
     for number, (key, rows) in enumerate(found.uses.items(), max(target.senses.ids) + 1):
-        before = places[key]  # A sense that an earlier check made is not made twice.
+        before = earlier_ids[key]  # A sense that an earlier check made is not made twice.
         ids[key] = before if before and before not in found.owners else number
         if ids[key] == number:
             hints[rows[~target.is_labelled[rows]]] = number
     return ids, hints
 
 
-def _without_entry(judgement: Judgement, hers: set[int]) -> Judgement:
+def _without_entry(judgement: Judgement, judged: set[int]) -> Judgement:
     """Without the names and definitions that its entry gave."""
-    given = {sense for key, sense in judgement.seeded.items() if key in judgement.entry} - hers
+    given = {sense for key, sense in judgement.seeded.items() if key in judgement.entry} - judged
     glosses = {gloss for listed in judgement.entry.values() for gloss in listed.glosses}
     return judgement.amended(
         names={sense: name for sense, name in judgement.names.items() if sense not in given},

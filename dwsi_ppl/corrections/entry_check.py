@@ -30,13 +30,18 @@ def probability(question: str, examples: int, cues: Mapping[str, float]) -> floa
     return float(expit(weights["intercept"] + sum(weights[name] * cues[name] for name in cues)))
 
 
-def attested_cues(vectors: Vectors, sense: str) -> Cues:
+def attested_cues(vectors: Vectors) -> dict[str, Cues]:
+    """For each sense of the entry."""
     cosines = vectors.uses @ vectors.uses.T
     np.fill_diagonal(cosines, 0)
+    between_neighbours = _highest(cosines, _NEIGHBOURS)
     return {
-        "nearest_uses": _highest(vectors.likeness(sense), _NEAREST_USES),
-        "among_examples": _within(vectors.texts[sense]),
-        "between_neighbours": _highest(cosines, _NEIGHBOURS),
+        sense: {
+            "nearest_uses": _highest(vectors.likeness(sense), _NEAREST_USES),
+            "among_examples": _within(texts),
+            "between_neighbours": between_neighbours,
+        }
+        for sense, texts in vectors.texts.items()
     }
 
 

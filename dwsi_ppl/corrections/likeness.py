@@ -68,5 +68,7 @@ def split_example(target: Target, example: str) -> tuple[str, str, str] | None:
 
 def _as_uses(target: Target, listed: ListedSense) -> pl.DataFrame:
     uses = [use for example in listed.examples if (use := split_example(target, example))]
-    uses = uses or [("", target.headword, f": {gloss}") for gloss in listed.glosses + listed.others]
+    uses = uses or [
+        ("", target.headword, f": {gloss}") for gloss in listed.glosses + listed.wordless
+    ]
     return pl.DataFrame(uses, ["left", "word", "right"], orient="row")

@@ -57,7 +57,7 @@ def with_seeds(run: Run, fitter: Fitter, file: SeedsFile, seen: Collection[str])
     return run
 
 
-def _is_same(entry: entries.Entry, checked: entries.Entry) -> bool:
+def _is_same(entry: entries.ListedSenses, checked: entries.ListedSenses) -> bool:
     return entry == {key: replace(each, probability=None) for key, each in checked.items()}
 
 
@@ -145,18 +145,15 @@ def _observed(
 
 
 def _staying(target: Target, judgement: Judgement, seeds: Seeds, used: set[int]) -> list[int]:
-    """The senses that start as they are. The others follow their seeds, or make way for some.
+    """The senses that start as they are. The others start again from their seeds, if any.
 
-    If the seeds speak of a sense that the model found, they only amend its answer. So do new
-    names in a concordance, whose other rows she left as they were, unless they rename every sense.
-    A lone name takes over only the senses that hold its uses.
+    A new name takes over the senses that hold its uses, unless she has vouched for them. She does
+    so by judging one, or by a file that amends the model's answer instead of replacing it.
     """
-    labelled = {*labels_of(target)}
-    from_seeds = ({*judgement.seeded.values()} & labelled) - {*judgement.held}
-    amending = any(sense > 0 and sense not in from_seeds for sense in used)
-    renames_all = len(used) > 1 and {*target.sense_ids[seeds.rows]} == {*target.sense_ids}
-    amending |= seeds.from_run and not renames_all
-    judged = judgement.senses_judged | labelled
-    if len(used) == 1:
-        judged |= {*target.senses.ids} - {*target.sense_ids[seeds.rows]}
-    return [s for s in target.senses.ids if s not in from_seeds and (amending or s in judged)]
+    labelled, holding_seeds = {*labels_of(target)}, {*target.sense_ids[seeds.rows]}
+    made_by_seeds = ({*judgement.seeded.values()} & labelled) - {*judgement.held}
+    names_a_found_sense = any(sense > 0 and sense not in made_by_seeds for sense in used)
+    renames_all = len(used) > 1 and holding_seeds == {*target.sense_ids}
+    amends = names_a_found_sense or (seeds.from_run and not renames_all)
+    taken_over = set() if amends else holding_seeds - judgement.senses_judged - labelled
+    return [sense for sense in target.senses.ids if sense not in made_by_seeds | taken_over]

@@ -32,6 +32,7 @@ _COLUMNS = {name: NAMES[name] for name in ("id", "target", "left", "right")} | {
     "was": "was",
 }
 _YES, _NO = ["x", "yes", "y", "true", "1", "ok", "✓", "✔"], ["", "no", "n", "false", "0"]
+_MARK = pl.col("confirmed").str.to_lowercase().str.replace(r"[.,]0$", "")
 
 
 class SeedsFile(NamedTuple):
@@ -63,25 +64,19 @@ class SeedsFile(NamedTuple):
         rows = rows.with_columns(
             pl.col("sense", "candidate_for").str.replace(r"^(\d+)[.,]0+$", "${1}")
         )
-        read = cls(name, _with_senses_filled_in(rows).filter(pl.col("sense") != ""), table.columns)
+        rows = _with_candidates_taken(_with_senses_from_above(_with_stamps_read(rows)))
+        read = cls(name, rows.filter(pl.col("sense") != ""), table.columns)
         if read.table.is_empty():
             raise InputError(f"{name}: no row has a sense")
         blank = pl.all_horizontal(pl.col("id", "stamp", "gloss", "example") == "")
         read.refuse(read.table.filter(blank), "'{sense}' has no id, gloss or example")
-        return read._with_stamps_read()
+        return read._with_labels_marked()
 
-    def _with_stamps_read(self) -> "SeedsFile":
-        parts = pl.col("stamp").str.to_lowercase().str.extract_groups(STAMP_FORM).struct.unnest()
-        rows, is_stamped = self.table.with_columns(parts), pl.col("stamp") != ""
+    def _with_labels_marked(self) -> "SeedsFile":
+        rows, is_stamped = self.table, pl.col("stamp") != ""
         self.refuse(rows.filter(is_stamped, pl.col("key").is_null()), "'{stamp}' is no whole stamp")
-        mark = pl.col("confirmed").str.to_lowercase().str.replace(r"[.,]0$", "")
-        unclear = rows.filter(is_stamped, ~mark.is_in(_YES + _NO))
+        unclear = rows.filter(is_stamped, ~_MARK.is_in(_YES + _NO))
         self.refuse(unclear, "'confirmed' has '{confirmed}'. Put an x there, or nothing")
-        rows = rows.with_columns(is_confirmed=mark.is_in(_YES))
-        # Among the candidates for a first use, an x says that the row is such a use.
-        is_as_it_was = (pl.col("sense") == pl.col("had")).fill_null(True)
-        is_taken = pl.col("is_confirmed") & is_as_it_was & (pl.col("candidate_for") != "")
-        rows = rows.with_columns(sense=pl.when(is_taken).then("candidate_for").otherwise("sense"))
         is_label = ~is_stamped | pl.col("is_confirmed") | (pl.col("sense") != pl.col("had"))
         return self._replace(table=rows.with_columns(is_label=is_label))
 
@@ -179,18 +174,25 @@ class SeedsFile(NamedTuple):
         return InputError(f"{self.name}, line {row['line']}: {cause.format(**row)}{more}")
 
 
-def _with_senses_filled_in(rows: pl.DataFrame) -> pl.DataFrame:
-    """A further example has the sense above it, and a candidate from a dropped sense its own."""
+def _with_stamps_read(rows: pl.DataFrame) -> pl.DataFrame:
+    parts = pl.col("stamp").str.to_lowercase().str.extract_groups(STAMP_FORM).struct.unnest()
+    return rows.with_columns(parts, is_confirmed=_MARK.is_in(_YES))
+
+
+def _with_senses_from_above(rows: pl.DataFrame) -> pl.DataFrame:
+    """A further example or gloss has the target and sense of the row above it."""
     is_text = (
         (pl.col("id") == "") & (pl.col("stamp") == "") & (pl.col("example") + pl.col("gloss") != "")
     )
-    above = {
-        name: pl.col(name).replace("", None).forward_fill().fill_null("")
-        for name in ("target", "sense")
-    }
-    rows = rows.with_columns(target=pl.when(is_text).then(above["target"]).otherwise("target"))
-    is_taken = (pl.col("sense") == "") & pl.col("confirmed").str.to_lowercase().is_in(_YES)
-    sense = (
-        pl.when(is_text).then(above["sense"].over("target")).when(is_taken).then("candidate_for")
+    target, sense = (
+        pl.col(name).replace("", None).forward_fill().fill_null("") for name in ("target", "sense")
     )
-    return rows.with_columns(sense=sense.otherwise("sense"))
+    rows = rows.with_columns(target=pl.when(is_text).then(target).otherwise("target"))
+    return rows.with_columns(sense=pl.when(is_text).then(sense.over("target")).otherwise("sense"))
+
+
+def _with_candidates_taken(rows: pl.DataFrame) -> pl.DataFrame:
+    """An x gives a candidate first use to that sense, unless she has written another."""
+    is_unchanged = (pl.col("sense") == "") | (pl.col("sense") == pl.col("had")).fill_null(True)
+    is_taken = pl.col("is_confirmed") & is_unchanged & (pl.col("candidate_for") != "")
+    return rows.with_columns(sense=pl.when(is_taken).then("candidate_for").otherwise("sense"))

@@ -21,7 +21,7 @@ from dwsi_ppl.runtime.fitter import Fitter
 from dwsi_ppl.runtime.preparation import senses_wanted
 from dwsi_ppl.store import anchors, record
 from dwsi_ppl.store.judgement import Judgement, name_key
-from dwsi_ppl.store.record import Entry
+from dwsi_ppl.store.record import TargetRecord
 from dwsi_ppl.store.run import Run
 
 _FOUND_AGAIN = 0.8  # With this overlap, the new fit has found an earlier sense by itself.
@@ -35,25 +35,29 @@ class Successor(NamedTuple):
 
 
 def succeed(
-    fitter: Fitter, fresh: Target, before: Target | None, entry: Entry | None, extends: bool
+    fitter: Fitter,
+    fresh: Target,
+    before: Target | None,
+    recorded: TargetRecord | None,
+    extends: bool,
 ) -> Successor:
-    """`before` is the earlier fit, if it is at hand, and `entry` its judgements, if it had any.
+    """`before` is the earlier fit, if it is at hand, and `recorded` has any judgements of it.
 
     A fit that `extends` the earlier one keeps all its senses. Any other keeps only those that the
     user made, and her other judgements go to whichever senses have their uses.
     """
     if fresh.fitted is None:
-        return _with_nothing_carried(fresh, entry, f"it is now {fresh.status}")
-    said, earlier = entry or Judgement(), _earlier_senses(fresh, before, entry)
-    labels = _senses_at(fresh, entry.labels if entry else {})
-    if entry and not before and (again := _as_recorded(fitter, fresh, entry, labels)):
+        return _with_nothing_carried(fresh, recorded, f"it is now {fresh.status}")
+    said, earlier = recorded or Judgement(), _earlier_senses(fresh, before, recorded)
+    labels = _senses_at(fresh, recorded.labels if recorded else {})
+    if recorded and not before and (again := _as_recorded(fitter, fresh, recorded, labels)):
         judgement = said.among(again.senses.ids)
-        return Successor(fresh, again, judgement, _losses(entry, judgement, again, earlier))
+        return Successor(fresh, again, judgement, _losses(recorded, judgement, again, earlier))
     if not (earlier.ids.any() or labels.any()):
-        return _with_nothing_carried(fresh, entry, "it has other uses now")
+        return _with_nothing_carried(fresh, recorded, "it has other uses now")
 
     staying = [sense for sense in earlier.sizes if (earlier.ids[fresh.known] == sense).any()]
-    is_judged = bool(entry and entry.guides_a_fit)
+    is_judged = bool(recorded and recorded.guides_a_fit)
     keeps_all = extends and (is_judged or np.count_nonzero(earlier.ids) >= len(labels) / 2)
     has_moved_uses = {*labels} - {0, *said.seeded.values()}  # A few do not define their senses.
     if not (keeps_all or has_moved_uses):
@@ -73,7 +77,7 @@ def succeed(
     if extends and (gone := ", ".join(map(str, sorted(earlier.sizes.keys() - shown.senses.ids)))):
         message = f"{fresh.name}: the new fit has no sense like the earlier {gone}"
         warnings.warn(message, DwsiWarning, stacklevel=5)
-    if entry and not before and _is_only_near(shown, entry):
+    if recorded and not before and _is_only_near(shown, recorded):
         message = (
             f"{fresh.name}: the record cannot be replayed on this input, so its senses were found "
             "again from its labels. Some uses have another sense than they had"
@@ -82,25 +86,29 @@ def succeed(
     judgement = said.among(shown.senses.ids)
     if np.isin(judgement.shown_ids(shown.sense_ids), judgement.dropped).all():
         judgement = judgement.amended(dropped=[])
-    losses = _losses(entry, judgement, shown, earlier) if entry else []
+    losses = _losses(recorded, judgement, shown, earlier) if recorded else []
     return Successor(original, shown if is_corrected else None, judgement, losses)
 
 
-def restore(run: Run, fitter: Fitter, entries: Mapping[str, Entry]) -> Run:
+def restore(run: Run, fitter: Fitter, records: Mapping[str, TargetRecord]) -> Run:
     """The run with these judgements in place of its own, for each target that they speak of."""
-    if not entries.keys() & run.stems:
-        raise InputError(f"the run has none of the record's targets: {', '.join(entries)}")
-    for name, entry in entries.items():
+    if not records.keys() & run.stems:
+        raise InputError(f"the run has none of the record's targets: {', '.join(records)}")
+    for name, recorded in records.items():
         if name not in run.stems:
             warn_of_losses(name, ["all, since it is no target now"])
             continue
-        now = record.entry(run, name) if run.stored(name).fitted else None
-        if now and (now.senses, now.labels, now.refit) == (entry.senses, entry.labels, entry.refit):
-            judgement = _checked(run.stored(name), entry.judgement)
+        now = record.of_target(run, name) if run.stored(name).fitted else None
+        if now and (now.senses, now.labels, now.refit) == (
+            recorded.senses,
+            recorded.labels,
+            recorded.refit,
+        ):
+            judgement = _checked(run.stored(name), recorded.judgement)
             run = run.with_judgement(name, judgement.amended(fit=run.judgement(name).fit))
             continue
         run = run.with_judgement(name, Judgement())
-        successor = succeed(fitter, run.stored(name), None, entry, extends=True)
+        successor = succeed(fitter, run.stored(name), None, recorded, extends=True)
         warn_of_losses(name, successor.losses)
         if successor.original.fitted:
             run = with_refit(run, successor.corrected or successor.original, successor.judgement)
@@ -134,20 +142,22 @@ def _checked(target: Target, judgement: Judgement) -> Judgement:
     return judgement
 
 
-def _is_only_near(target: Target, entry: Entry) -> bool:
+def _is_only_near(target: Target, recorded: TargetRecord) -> bool:
     """Whether it has as many uses as the record, but shares them out in another way."""
     sizes = Counter(target.sense_ids[target.known].tolist())
-    recorded = Counter({sense: each.uses for sense, each in entry.senses.items()})
-    return sizes.total() == recorded.total() and sizes != recorded
+    before = Counter({sense: each.uses for sense, each in recorded.senses.items()})
+    return sizes.total() == before.total() and sizes != before
 
 
-def _as_recorded(fitter: Fitter, fresh: Target, entry: Entry, labels: np.ndarray) -> Target | None:
+def _as_recorded(
+    fitter: Fitter, fresh: Target, recorded: TargetRecord, labels: np.ndarray
+) -> Target | None:
     """The very refit that the record tells of, if the target still has the same uses."""
-    refit = entry.refit
+    refit = recorded.refit
     if not (refit and fitter.plan.starts_from_sketch) or (start := refit.start_for(fresh)) is None:
         return None
-    unused = itertools.count(max(entry.senses) + 1)
-    ids = np.array([sense if sense in entry.senses else next(unused) for sense in refit.ids])
+    unused = itertools.count(max(recorded.senses) + 1)
+    ids = np.array([sense if sense in recorded.senses else next(unused) for sense in refit.ids])
     again = in_order_of_ids(refitted_from(fitter, fresh, start, ids, labels))
     if not refit.gave(again):
         message = (
@@ -158,18 +168,20 @@ def _as_recorded(fitter: Fitter, fresh: Target, entry: Entry, labels: np.ndarray
     return again
 
 
-def _with_nothing_carried(fresh: Target, entry: Entry | None, reason: str) -> Successor:
-    return Successor(fresh, None, Judgement(), [f"all, since {reason}"] if entry else [])
+def _with_nothing_carried(fresh: Target, recorded: TargetRecord | None, reason: str) -> Successor:
+    return Successor(fresh, None, Judgement(), [f"all, since {reason}"] if recorded else [])
 
 
-def _earlier_senses(fresh: Target, before: Target | None, entry: Entry | None) -> EarlierSenses:
+def _earlier_senses(
+    fresh: Target, before: Target | None, recorded: TargetRecord | None
+) -> EarlierSenses:
     """Without the earlier fit, only the examples in its record show its senses."""
     if before is not None:
         ids = before.sense_ids[before.originals]
         return EarlierSenses.of(before, _placed(fresh, anchors.of(before.all_uses), ids))
-    recorded = entry.senses if entry else {}
-    examples = {quote: sense for sense in recorded for quote in recorded[sense].examples}
-    sizes = {sense: recorded[sense].uses for sense in recorded}
+    senses = recorded.senses if recorded else {}
+    examples = {quote: sense for sense in senses for quote in senses[sense].examples}
+    sizes = {sense: senses[sense].uses for sense in senses}
     return EarlierSenses(_senses_at(fresh, examples), sizes)
 
 
@@ -195,32 +207,38 @@ def _numbered(target: Target, earlier: EarlierSenses, kept: list[int], extends: 
     return replace(target, fitted=replace(target.senses, added=added))
 
 
-def _losses(entry: Entry, left: Judgement, shown: Target, earlier: EarlierSenses) -> list[str]:
+def _losses(
+    recorded: TargetRecord, left: Judgement, shown: Target, earlier: EarlierSenses
+) -> list[str]:
     def is_still_one(group: list[int]) -> bool:
         """Whether the group's uses still have one sense, though a member may be gone."""
         now = left.shown_ids(shown.sense_ids)
         mains = {np.bincount(now[earlier.ids == sense], minlength=1).argmax() for sense in group}
         return len(mains - {0}) == 1
 
-    losses = [f"the name '{n}'" for n in entry.names.values() if n and n not in left.names.values()]
+    losses = [
+        f"the name '{n}'" for n in recorded.names.values() if n and n not in left.names.values()
+    ]
     losses += [
         f"the merge of {' and '.join(map(str, group))}"
-        for group in entry.merged
+        for group in recorded.merged
         if group not in left.merged and not is_still_one(group)
     ]
     losses += [
-        f"dropping sense {s}" for s in entry.dropped if not {*entry.members(s)} & {*left.dropped}
+        f"dropping sense {s}"
+        for s in recorded.dropped
+        if not {*recorded.members(s)} & {*left.dropped}
     ]
     losses += [
         f"the definition of sense {sense}"
-        for sense, definition in entry.definitions.items()
+        for sense, definition in recorded.definitions.items()
         if definition not in left.definitions.values()
     ]
-    losses += [f"your sense {sense}" for sense in emptied(shown, entry)]
+    losses += [f"your sense {sense}" for sense in emptied(shown, recorded)]
     rows = anchors.locate(
-        pl.Series(list(entry.labels), dtype=pl.String), anchors.of(shown.all_uses)
+        pl.Series(list(recorded.labels), dtype=pl.String), anchors.of(shown.all_uses)
     )
-    holds = labels_of(shown)[shown.originals[rows]] == list(entry.labels.values())
+    holds = labels_of(shown)[shown.originals[rows]] == list(recorded.labels.values())
     for is_lost, cause in (
         (rows == anchors.NOWHERE, "that the input no longer has"),
         ((rows != anchors.NOWHERE) & ~holds, "whose sense is gone, or whose reprint has another"),

@@ -17,7 +17,7 @@ from dwsi_ppl.errors import DwsiWarning, InputError
 from dwsi_ppl.features import fasttext
 from dwsi_ppl.files import decompressed, replacing
 
-Entry = TypeVar("Entry")
+Vector = TypeVar("Vector")
 Stream = io.BufferedReader
 Records = Iterator[tuple[bytes, tuple[int, bytes]]]  # a word, then its place and unparsed record
 
@@ -67,14 +67,14 @@ def _read(file: Stream, words: Collection[str]) -> dict[str, np.ndarray]:
 
 
 def _choose(
-    entries: Iterable[tuple[bytes, Entry]], words: Collection[str]
-) -> dict[str, tuple[bytes, Entry]]:
+    entries: Iterable[tuple[bytes, Vector]], words: Collection[str]
+) -> dict[str, tuple[bytes, Vector]]:
     """Each word's own entry, or else its first in another case: files put frequent words first."""
     wanted = defaultdict(list)
     for word in words:
         wanted[_folded(word)].append(word)
-    exact: dict[str, tuple[bytes, Entry]] = {}
-    alike: dict[str, tuple[bytes, Entry]] = {}
+    exact: dict[str, tuple[bytes, Vector]] = {}
+    alike: dict[str, tuple[bytes, Vector]] = {}
     for entry in entries:
         spelling = entry[0].decode(errors="replace")
         for word in wanted.get(_folded(spelling), ()):

@@ -27,19 +27,19 @@ def entries(judgements: Mapping[str, Judgement], senses: pl.DataFrame) -> pl.Dat
 
 
 def _rows(judgement: Judgement, senses: pl.DataFrame) -> Iterator[tuple[Any, ...]]:
-    names, places = dict(senses["sense", "name"].rows()), judgement.entry_senses
+    names, ids = dict(senses["sense", "name"].rows()), judgement.entry_senses
     sizes = dict(senses["sense", "uses"].rows())
     for key, listed in judgement.entry.items():
-        is_merged = len(judgement.members(places[key] or 0)) > 1
-        name = listed.name if is_merged else names.get(places[key]) or listed.name
+        is_merged = len(judgement.members(ids[key] or 0)) > 1
+        name = listed.name if is_merged else names.get(ids[key]) or listed.name
         yield (
             name,
-            _status(listed, has_uses=bool(sizes.get(places[key]))),
+            _status(listed, has_uses=bool(sizes.get(ids[key]))),
             listed.probability,
-            places[key],
+            ids[key],
         )
     for sense in sizes:
-        if sizes[sense] and sense not in places.values():
+        if sizes[sense] and sense not in ids.values():
             probability = judgement.unrecorded.get(sense)
             is_sure = sense in judgement.shown_names or (probability or 0) >= 0.5
             yield str(sense), "unrecorded" if is_sure else "unsure", probability, sense

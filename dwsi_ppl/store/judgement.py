@@ -40,7 +40,7 @@ class ListedSense(msgspec.Struct, frozen=True, omit_defaults=True):
     name: str
     examples: list[str] = []
     glosses: list[str] = []
-    others: list[str] = []  # These examples lack the word, and so are read as glosses are.
+    wordless: list[str] = []  # These examples lack the word, and so are read as glosses are.
     probability: float | None = None  # That the corpus has it, if this can be told.
 
 
@@ -50,14 +50,10 @@ class Judgement(msgspec.Struct, frozen=True, omit_defaults=True, kw_only=True):
     names: dict[int, str] = {}
     merged: list[list[int]] = []  # The senses in each list count as one, under the lowest id.
     dropped: list[int] = []  # The uses of these are left out.
-    held: list[
-        int
-    ] = []  # These come from a split or the entry, so a refit must hold them in place.
+    held: list[int] = []  # A split or the entry made these, so a refit holds them in place.
     seeded: dict[str, int] = {}  # The sense that each name in a seeds file stands for.
     entry: dict[str, ListedSense] = {}  # By the key of its name. An absent one has no id.
-    unrecorded: dict[
-        int, float
-    ] = {}  # For other senses, the probability that the entry lacks them.
+    unrecorded: dict[int, float] = {}  # The probability that the entry lacks each other sense.
     checked: str | None = None  # The stem of the fit against which the entry was checked.
     definitions: dict[int, Definition] = {}  # They never bear on a fit.
     fit: str | None = None  # The stem of the refit that follows the user's labels and splits.

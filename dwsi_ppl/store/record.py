@@ -62,7 +62,7 @@ class Refit(msgspec.Struct, frozen=True):
         return self.result == _digest_of_senses(target)
 
 
-class Entry(Judgement, frozen=True, kw_only=True, forbid_unknown_fields=True):
+class TargetRecord(Judgement, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """One target's judgement, with what it takes to find its senses in another fit."""
 
     senses: dict[int, RecordedSense]
@@ -76,7 +76,7 @@ class Entry(Judgement, frozen=True, kw_only=True, forbid_unknown_fields=True):
             raise ValueError("it judges a sense that it does not describe")
 
     @classmethod
-    def of(cls, judgement: Judgement, **fields: Any) -> "Entry":
+    def of(cls, judgement: Judgement, **fields: Any) -> "TargetRecord":
         return cls(**msgspec.structs.asdict(judgement.amended(fit=None)) | fields)
 
     @property
@@ -99,12 +99,12 @@ def is_record(path: object) -> bool:
     return isinstance(path, str | Path) and Path(path).match(FILE.replace(".", "*."))
 
 
-def entry(run: Run, name: str) -> Entry:
+def of_target(run: Run, name: str) -> TargetRecord:
     target, judgement = run.stored(name), run.judgement(name)
     judgement.applied_to(target)  # This raises if the judgement does not suit the fit.
     quotes, ids = anchors.of(target.uses), target.sense_ids
 
-    def recorded(sense: int) -> RecordedSense:
+    def described(sense: int) -> RecordedSense:
         uses = np.flatnonzero((ids == sense) & target.known)
         candidates = quotes.gather(uses[:: len(uses) // _CANDIDATES + 1])
         examples = sorted(candidates, key=lambda quote: zlib.crc32(quote.encode()))[:EXAMPLES]
@@ -112,45 +112,45 @@ def entry(run: Run, name: str) -> Entry:
 
     labelled = np.flatnonzero(target.is_labelled)
     labels = dict(zip(quotes.gather(labelled), ids[labelled].tolist(), strict=True))
-    senses = {sense: recorded(sense) for sense in target.senses.ids}
-    return Entry.of(judgement, senses=senses, labels=labels, refit=Refit.of(target))
+    senses = {sense: described(sense) for sense in target.senses.ids}
+    return TargetRecord.of(judgement, senses=senses, labels=labels, refit=Refit.of(target))
 
 
-def to_json(entries: Mapping[str, Entry]) -> bytes:
-    record = {"format_version": FORMAT_VERSION, "targets": msgspec.to_builtins(dict(entries))}
+def to_json(records: Mapping[str, TargetRecord]) -> bytes:
+    record = {"format_version": FORMAT_VERSION, "targets": msgspec.to_builtins(dict(records))}
     return f"{json.dumps(record, indent=1, ensure_ascii=False)}\n".encode()
 
 
-def read(path: Path) -> dict[str, Entry]:
+def read(path: Path) -> dict[str, TargetRecord]:
     try:
         record = json.loads(path.read_bytes())
         if record["format_version"] not in range(1, FORMAT_VERSION + 1):
             raise ValueError(f"its format version is {record['format_version']}")
         if record["format_version"] == 1:
             record["targets"] = migration.judgements(record["targets"])
-        return archive.typed(record["targets"], dict[str, Entry])
+        return archive.typed(record["targets"], dict[str, TargetRecord])
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         cause = f"{type(error).__name__}: {error}"
         raise InputError(f"{path} is not a sound record of judgements ({cause})") from error
 
 
-def statements(entries: Mapping[str, Entry]) -> set[tuple[Any, ...]]:
+def statements(records: Mapping[str, TargetRecord]) -> set[tuple[Any, ...]]:
     """Everything that the user said, item by item."""
-    return {(name, *item) for name, entry in entries.items() for item in _statements(entry)}
+    return {(name, *item) for name, recorded in records.items() for item in _statements(recorded)}
 
 
-def _statements(entry: Entry) -> Iterator[tuple[Any, ...]]:
-    yield from (("name", *pair) for pair in entry.names.items())
-    yield from (("label", *pair) for pair in entry.labels.items())
-    yield from (("seeded", *pair) for pair in entry.seeded.items())
-    for key, listed in entry.entry.items():
+def _statements(recorded: TargetRecord) -> Iterator[tuple[Any, ...]]:
+    yield from (("name", *pair) for pair in recorded.names.items())
+    yield from (("label", *pair) for pair in recorded.labels.items())
+    yield from (("seeded", *pair) for pair in recorded.seeded.items())
+    for key, listed in recorded.entry.items():
         yield from (
-            ("text", key, text) for text in (*listed.examples, *listed.glosses, *listed.others)
+            ("text", key, text) for text in (*listed.examples, *listed.glosses, *listed.wordless)
         )
-    yield from (("definition", sense, each.text) for sense, each in entry.definitions.items())
-    yield from (("dropped", sense) for sense in entry.dropped)
-    yield from (("held", sense) for sense in entry.held)
-    yield from (("merged", *group) for group in entry.merged)
+    yield from (("definition", sense, each.text) for sense, each in recorded.definitions.items())
+    yield from (("dropped", sense) for sense in recorded.dropped)
+    yield from (("held", sense) for sense in recorded.held)
+    yield from (("merged", *group) for group in recorded.merged)
 
 
 def _digest_of_uses(target: Target) -> str:

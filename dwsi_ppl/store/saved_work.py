@@ -10,37 +10,37 @@ from dwsi_ppl.files import digest
 from dwsi_ppl.store import manifest, record
 from dwsi_ppl.store.folder import run_without_tables
 from dwsi_ppl.store.manifest import Manifest
-from dwsi_ppl.store.record import Entry
+from dwsi_ppl.store.record import TargetRecord
 
 
 @dataclass(frozen=True)
 class SavedWork:
     folder: Path
     listed: Manifest | None  # None if run.json is missing or damaged.
-    entries: dict[str, Entry]  # The run's judgements. Where it is damaged, its record's.
+    records: dict[str, TargetRecord]  # The run's judgements. Where it is damaged, its record's.
     damaged: list[str]  # These files cannot be understood, and may still hold judgements.
     is_record_edited: bool
     unrecorded: list[str]  # These judged targets were deleted from the record.
 
     @classmethod
     def at(cls, folder: Path) -> "SavedWork":
-        listed, recorded = manifest.read_if_any(folder, ignore_damage=True), None
+        listed, in_file = manifest.read_if_any(folder, ignore_damage=True), None
         with suppress(InputError, FileNotFoundError):
-            recorded = record.read(folder / record.FILE)
-        entries, is_whole = {}, listed is not None
+            in_file = record.read(folder / record.FILE)
+        records, is_whole = {}, listed is not None
         if listed:
             run = run_without_tables(folder, listed)
             for name in listed.judgements:
                 with suppress(InputError):
-                    entries[name] = record.entry(run, name)
-            is_whole = len(entries) == len(listed.judgements)
-        understood = {manifest.FILE: is_whole, record.FILE: recorded is not None}
+                    records[name] = record.of_target(run, name)
+            is_whole = len(records) == len(listed.judgements)
+        understood = {manifest.FILE: is_whole, record.FILE: in_file is not None}
         damaged = [name for name, ok in understood.items() if not ok and (folder / name).exists()]
         if not is_whole:
-            return cls(folder, listed, (recorded or {}) | entries, damaged, False, [])
-        differ = recorded is not None and record.statements(recorded) != record.statements(entries)
-        unrecorded = [name for name in entries if recorded is not None and name not in recorded]
-        return cls(folder, listed, entries, damaged, differ, unrecorded)
+            return cls(folder, listed, (in_file or {}) | records, damaged, False, [])
+        differ = in_file is not None and record.statements(in_file) != record.statements(records)
+        unrecorded = [name for name in records if in_file is not None and name not in in_file]
+        return cls(folder, listed, records, damaged, differ, unrecorded)
 
     def check_record(self, applied: Collection[str]) -> None:
         """Raises if the record was edited by hand, unless its digest is among those `applied`."""

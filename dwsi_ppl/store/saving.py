@@ -29,7 +29,7 @@ from dwsi_ppl.store.folder import (
 )
 from dwsi_ppl.store.lock import locked
 from dwsi_ppl.store.manifest import Manifest
-from dwsi_ppl.store.record import Entry
+from dwsi_ppl.store.record import TargetRecord
 from dwsi_ppl.store.run import Run, Tables
 from dwsi_ppl.store.saved_work import SavedWork
 from dwsi_ppl.store.targets import FolderStore
@@ -94,12 +94,12 @@ def commit(
         listed = replace(listed, shown=shown)
         if words is not None or _outdates_report(work, listed):
             write_report(run, new / REPORT)
-        if entries := {name: record.entry(run, name) for name in run.judgements}:
-            _write(new / record.FILE, record.to_json(entries))
+        if records := {name: record.of_target(run, name) for name in run.judgements}:
+            _write(new / record.FILE, record.to_json(records))
         _write(new / manifest.FILE, listed.to_json())
 
         kept = _keep_files(work, new)
-        backup = _keep_judgements(work, entries, listed, new.parent)
+        backup = _keep_judgements(work, records, listed, new.parent)
         switch.switch(folder, [*TABLE_FILES, record.FILE], manifest.FILE)
     _tell_of(work, kept)
     if backup:
@@ -159,16 +159,16 @@ def _tell_of(work: SavedWork, kept: Mapping[str, tuple[Path, bool]]) -> None:
 
 
 def _keep_judgements(
-    work: SavedWork, entries: Mapping[str, Entry], listed: Manifest, scratch: Path
+    work: SavedWork, records: Mapping[str, TargetRecord], listed: Manifest, scratch: Path
 ) -> Path | None:
     """They are backed up if any is about to go, or if the fits that they judge are."""
     if work.is_record_edited:
         backups.keep(work.folder / record.FILE, work.folder)
     judged = work.listed.targets if work.listed else {}
-    same_fits = all(judged.get(name) == listed.targets.get(name) for name in work.entries)
-    if same_fits and record.statements(work.entries) <= record.statements(entries):
+    same_fits = all(judged.get(name) == listed.targets.get(name) for name in work.records)
+    if same_fits and record.statements(work.records) <= record.statements(records):
         return None
-    (file := scratch / record.FILE).write_bytes(record.to_json(work.entries))
+    (file := scratch / record.FILE).write_bytes(record.to_json(work.records))
     return backups.keep(file, work.folder)
 
 
