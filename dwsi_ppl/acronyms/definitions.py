@@ -6,6 +6,7 @@ must start each word that they touch.
 """
 
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
@@ -17,10 +18,12 @@ NEAR = 200  # the characters before a bracket in which its long form is sought
 MOST_WORDS = 12  # in a long form that the dictionary lists
 MOST_SKIPPED = 1  # the content words of a long form that may give no letter
 
+CAPITALS = "".join(filter(str.isupper, map(chr, range(0x2000))))  # of every alphabet that has any
 _BRACKETS = re.compile(r"[(\[]\s*([^()\[\];]{2,150})(?:;[^()\[\]]{0,100})?[)\]]")
 # An acronym has 2 to 10 characters, with two capitals, or one and a digit.
-_ACRONYM = re.compile(r"(?=\w*[A-Z][\w&-]*[A-Z\d])[^\W_][\w&-]{0,8}[^\W_]")
-_CLAUSE_END = re.compile(r"[()\[\];:]|[.!?]\s+(?=[A-Z])")
+_ACRONYM = re.compile(rf"(?=\w*[{CAPITALS}][\w&-]*[{CAPITALS}\d])[^\W_][\w&-]{{0,8}}[^\W_]")
+_CLAUSE_END = re.compile(rf"[()\[\];:]|[.!?]\s+(?=[{CAPITALS}])")
+_PLURAL = re.compile(rf"[{CAPITALS}].*[{CAPITALS}\d]s$")
 _QUOTES = " \n\"'“”‘’*_"
 
 
@@ -68,13 +71,20 @@ def _candidates(left: str, acronym: str) -> list[str]:
     """The ends of `left` that begin with the acronym's first letter, the shortest first."""
     most_words = min(len(acronym) + 5, 2 * len(acronym) + 1)
     clause = " ".join(_last_clause(left).split(" ")[-most_words:])
-    starts = [word.start() for word in _starting_with(acronym[0].lower()).finditer(clause)]
+    starts = [word.start() for word in _starting_with(_bare(acronym[0])).finditer(clause)]
     return [clause[start:] for start in reversed(starts)]
 
 
 @lru_cache(maxsize=1024)
 def _starting_with(letter: str) -> re.Pattern[str]:
-    return re.compile(rf"(?i)(?<![^\W_])(?<!['’]){re.escape(letter)}")
+    accented = "".join(capital for capital in CAPITALS if _bare(capital) == letter)
+    return re.compile(rf"(?i)(?<![^\W_])(?<!['’])[{re.escape(letter)}{accented}]")
+
+
+@lru_cache(maxsize=1 << 12)
+def _bare(text: str) -> str:
+    """In lower case and without accents, which capitals often lack: ΕΕ is Ευρωπαϊκή Ένωση."""
+    return re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", text.lower()))
 
 
 def _tidy(phrase: str) -> str:
@@ -83,17 +93,17 @@ def _tidy(phrase: str) -> str:
 
 def _long_form(acronym: str, phrases: list[str]) -> str:
     """The first of the phrases that fit best, or "" if none fits."""
-    fits = [_fit(_letters(acronym), phrase.lower()) for phrase in phrases]
+    fits = [_fit(_letters(acronym), _bare(phrase)) for phrase in phrases]
     return phrases[fits.index(max(fits))] if any(fits) else ""
 
 
 @lru_cache(maxsize=1 << 16)
 def _letters(acronym: str) -> str:
-    return "".join(filter(str.isalnum, singular(acronym).lower()))
+    return "".join(filter(str.isalnum, _bare(singular(acronym))))
 
 
 def singular(acronym: str) -> str:
-    return acronym[:-1] if re.search(r"[A-Z].*[A-Z\d]s$", acronym) else acronym
+    return acronym[:-1] if _PLURAL.search(acronym) else acronym
 
 
 @lru_cache(maxsize=1 << 16)

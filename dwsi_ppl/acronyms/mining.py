@@ -137,7 +137,11 @@ def _entries(definitions: Iterable[Definition], options: ReadOptions) -> Entries
     long_forms: dict[str, Counter[str]] = defaultdict(Counter)
     for definition in definitions:
         long_forms[singular(definition.word)][definition.long_form] += 1
-    wanted = [word for word in sorted(long_forms) if word in options.forms or not options.forms]
+    wanted = [
+        word
+        for word in sorted(long_forms)
+        if word in options.target_forms or not options.target_forms
+    ]
     if not wanted:
         raise InputError("the texts define no acronym, as in 'long form (LF)'")
     return {acronym: join_variants(long_forms[acronym]) for acronym in wanted}

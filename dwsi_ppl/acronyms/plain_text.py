@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 import polars as pl
 
-from dwsi_ppl.acronyms.definitions import definitions, long_form_beside, singular
+from dwsi_ppl.acronyms.definitions import CAPITALS, definitions, long_form_beside, singular
 from dwsi_ppl.acronyms.dictionary import Dictionary, headword
 from dwsi_ppl.acronyms.examples import Example
 from dwsi_ppl.acronyms.uses import candidates, uses_in
@@ -15,7 +15,9 @@ from dwsi_ppl.acronyms.variants import as_listed
 
 NEAR = 600  # the characters that are read on each side of a use
 # A sentence ends at a blank line, or at a stop before a capital, except as in "e.g." and "Dr.".
-_SENTENCE_END = re.compile(r"\n\s*\n|(?<=[.!?])(?<!\b[^\W\d]\.)(?<!\b[A-Z][a-z]\.)\s+(?=[A-Z])")
+_SENTENCE_END = re.compile(
+    rf"\n\s*\n|(?<=[.!?])(?<!\b[^\W\d]\.)(?<!\b[A-Z][a-z]\.)\s+(?=[{CAPITALS}])"
+)
 
 
 def find_acronyms(text: str, dictionary: Dictionary) -> list[Example]:

@@ -77,8 +77,7 @@ def discover(
     if out is not None:
         folder.check_usable(Path(out))
     language = None if language is None else languages.checked(language)
-    defaults: dict[str, Any] = {"stop_words": stop_words.or_english(language or "en")}
-    options = ReadOptions(unit=Unit.of_period(period), **defaults | reading)
+    options = ReadOptions(unit=Unit.of_period(period), language=language, **reading)
     named = LanguageModel(str(lm)) if lm and lm is not True else None
 
     with Reporter(progress) as reporter:
@@ -114,13 +113,15 @@ def _ranked(
 ) -> tuple[pl.DataFrame, Unit, pl.DataFrame]:
     reporter.say("Reading the documents.")
     with tempfile.TemporaryDirectory(prefix="dwsi-") as scratch:
-        spool = TokenSpool(Path(scratch), options.tokenised)
+        spool = TokenSpool(Path(scratch), options)
         read = read_documents(inputs, options, spool.add)
         reporter.say("\n".join(read.account))
         unit = read.span.fitting_unit if any_unit else options.unit
         reporter.say(
             f"Comparing {spool.counts.sum():,} tokens of {spool.documents:,} documents by {unit}."
         )
+        spool.drop_repeats()
+        options = replace(options, stop_words=stop_words.or_english(spool.language))
         survey = Survey.of(spool, options.tokeniser, unit, read.stray_years, seed)
     table = ranking.rank(survey)
     if table.is_empty():

@@ -46,7 +46,7 @@ class EarlierRun:
         if old.about.settings.corpus_model and not (fitter.settings.lm or fitter.settings.encoder):
             fitter = fitter.with_settings(views=True)  # The new fit has yet to learn its own.
         old.check_settings(self.place, fitter.settings)
-        if options.forms and (missing := old.targets.keys() - options.forms):
+        if options.target_forms and (missing := old.targets.keys() - options.target_forms):
             raise self._other_targets(missing)
 
     @property

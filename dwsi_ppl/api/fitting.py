@@ -123,6 +123,7 @@ def fit(
         stop_words="en" if is_auto else stop_words,
         unit=settings.unit,
         group=group,
+        language=choice.language,
         **reading,
     )
     pipeline = Pipeline.checked(

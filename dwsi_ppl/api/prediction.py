@@ -42,6 +42,8 @@ def gather_for(run: Run, inputs: Inputs, reading: dict[str, Any]) -> Corpus:
     """Read new input as the run's own was read."""
     saved: dict[str, Any] = {
         "default_forms": {name: run.about.forms.get(name, [name]) for name in run.stems},
+        "forms": "all" if run.about.all_forms else "exact",
+        "language": run.about.language,
         "case_sensitive": run.about.case_sensitive,
         "tokenised": run.about.tokeniser.tokenised,
         "reach": reach(run.about.settings.window),

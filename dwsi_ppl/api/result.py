@@ -322,9 +322,11 @@ class Fit:
     def export_wug(self, path: FilePath) -> None:
         """Write the uses as word usage graph folders, with the induced senses as their clusters."""
         place = _vacant(path)
-        for target in map(with_reprints, self._run.fitted_targets()):
-            senses = pl.Series(target.sense_ids).cast(pl.String)
-            write_wug(place, target.uses.with_columns(sense=senses))
+        uses = (
+            target.uses.with_columns(sense=pl.Series(target.sense_ids).cast(pl.String))
+            for target in map(with_reprints, self._run.fitted_targets())
+        )
+        write_wug(place, uses, pl.concat(target.all_uses["id"] for target in self._run.targets()))
 
     def export_semeval(self, path: FilePath) -> None:
         """Write a submission to SemEval-2027 Task 3: subtask 1, and 2 if seeds gave definitions."""

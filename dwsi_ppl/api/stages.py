@@ -119,7 +119,7 @@ class Stages:
                 f"the dates fall into one or two years. {advice}", DwsiWarning, stacklevel=3
             )
         if self.seeds:
-            self.seeds = self.seeds.among(corpus.sizes, selected=bool(self.options.forms))
+            self.seeds = self.seeds.among(corpus.sizes, selected=bool(self.options.target_forms))
             for name in self.seeds.targets:
                 uses = corpus.uses(name)  # A wrong id fails here, before any fit.
                 self.seeds.located(name, uses, self.earlier.reused_ids(name, uses))
@@ -183,7 +183,10 @@ class Stages:
 
     def calibrate_onsets(self, run: Run, placement: Placement) -> Run:
         def find_uses(words: list[str]) -> Corpus:
-            return gather(self.inputs, replace(self.options, targets=words, mesh=None))
+            language = self.corpus.language
+            return gather(
+                self.inputs, replace(self.options, targets=words, mesh=None, language=language)
+            )
 
         calibration = self.earlier.calibration(run.stems, self.corpus)
         if run.about.judges_late_starts and not calibration.late_clusters:
@@ -227,7 +230,8 @@ class Stages:
             inference_reason=plan.why_not_collapsed,
             judges_late_starts=plan.judges_late_starts,
             tokeniser=pipeline.tokeniser,
-            forms=self.options.forms,
+            forms=self.options.target_forms,
+            all_forms=self.options.forms == "all",
             case_sensitive=self.options.case_sensitive,
             vectors=str(pipeline.vectors.resolve()) if pipeline.vectors else None,
             encoder=encoder.name if encoder else None,
@@ -251,6 +255,7 @@ class Stages:
             "bad_rows": corpus.bad_rows,
             "word_counts": corpus.word_counts,
             "corpus_size": corpus.corpus_size,
+            "genre_sizes": corpus.genre_sizes,
             "corpus_model": lm.table if isinstance(lm, CorpusModel) else None,
             "ranking": self.earlier.ranking(corpus),
         }

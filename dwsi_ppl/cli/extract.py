@@ -19,8 +19,13 @@ def extract(
     to: Annotated[
         Literal["table", "wug"], typer.Option(help="A table of uses, or word usage graph folders.")
     ] = "table",
+    language: Annotated[
+        str | None, typer.Option(metavar="CODE", help="For --forms all.  [default: detected]")
+    ] = None,
 ) -> None:
     """Find the uses of targets in any input, and write them as one table."""
+    import polars as pl
+
     from dwsi_ppl.corpus.formats.wug import write_wug
     from dwsi_ppl.corpus.gather import gather
     from dwsi_ppl.corpus.options import ReadOptions
@@ -31,13 +36,14 @@ def extract(
         outputs.check([out], sources, outputs.TABLE)
     elif not (out.name and is_vacant(out)):
         raise InputError(f"{out} is in use. Give --out a new or empty folder")
-    with gather(inputs, ReadOptions(**reading)) as corpus:
+    options = ReadOptions(language=language, keeps_gaps=to == "wug", **reading)
+    with gather(inputs, options) as corpus:
         print(*corpus.account, sep="\n", file=sys.stderr)
         corpus.warn_of_missing_targets()
         found = [target for target, size in corpus.sizes.items() if size]
         if to == "wug":
-            for target in found:
-                write_wug(out, corpus.uses(target))
+            ids = pl.concat(uses["id"] for uses in corpus.batches("id"))
+            write_wug(out, map(corpus.uses, found), ids)
         else:
             outputs.write_table(out, corpus.shown())
     print(f"Wrote {out}. Targets: {len(found):,}. Uses: {sum(corpus.sizes.values()):,}.")

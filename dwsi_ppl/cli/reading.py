@@ -30,12 +30,20 @@ _FLAGS = [
         help="Targets, parted by commas, or a file with one a line. 'bank|banks' adds a form.",
     ),
     _flag(
+        "forms",
+        str | None,
+        None,
+        metavar="exact|all",
+        help="With all, the inflected forms of a word count too.  [default: exact]",
+    ),
+    _flag(
         "format",
         str | None,
         None,
         metavar="NAME",
         help="The files' format, if the guess is wrong: csv, tsv, json, jsonl, parquet, xlsx, "
-        "text, lines, scan, wug, arff, conllu, vertical, tei or pubmed.",
+        "text, docx, pdf, html, epub, rtf, alto, ris, bibtex, wos, lines, scan, wug, arff, "
+        "conllu, vertical, tei, parlamint or pubmed.",
     ),
     _flag(
         "columns",

@@ -119,7 +119,7 @@ class Columns:
     def _report(self, taken: dict[str, str], place: str) -> None:
         """Record which column was taken for each role, and warn of a doubtful one."""
         for role, name in taken.items():
-            if role != "date" or name != taken.get("year"):
+            if not role.startswith(CARRIED) and (role != "date" or name != taken.get("year")):
                 self.account.columns.append(
                     role if plain(name) == role else f"{role} from '{name}'"
                 )

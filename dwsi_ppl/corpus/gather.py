@@ -25,7 +25,7 @@ from dwsi_ppl.corpus.streams import File
 from dwsi_ppl.corpus.targets import TargetList
 from dwsi_ppl.corpus.text_sample import TextSample
 from dwsi_ppl.corpus.use_store import UseStore
-from dwsi_ppl.errors import DwsiWarning, InputError
+from dwsi_ppl.errors import DwsiWarning, InputError, printable
 from dwsi_ppl.files import digest
 from dwsi_ppl.threads import ahead
 
@@ -40,6 +40,8 @@ class Corpus:
     sizes: dict[str, int]  # uses by target as first seen, then 0 for each target without hits
     word_counts: pl.DataFrame | None  # time, word, count; None without whole documents
     corpus_size: pl.DataFrame | None  # time, words
+    genre_sizes: pl.DataFrame | None  # genre, time, tokens
+    language: str | None  # if it was given, or was needed to find the targets' forms
     bad_rows: pl.DataFrame  # file, line, cause, text
     digests: dict[str, str]  # SHA-256 by input file
     span: TimeSpan
@@ -100,7 +102,7 @@ def open_inputs(
     inputs: Inputs, options: ReadOptions, account: Account
 ) -> tuple[list[File], Iterator[pl.DataFrame]]:
     """The files, and their batches, which are read only when they are asked for."""
-    columns = Columns(options.mapping, account=account, searching=bool(options.forms))
+    columns = Columns(options.mapping, account=account, searching=bool(options.target_forms))
     if isinstance(inputs, pd.DataFrame):
         return [], read_frame(inputs, columns)
     files = list_files(inputs, options)
@@ -122,23 +124,26 @@ def _checked_corpus(store: UseStore, files: list[File], intake: Intake) -> Corpu
     check_bad_rows(bad, options)
 
     intake.sizes.subtract(dropped["target"])
-    if not intake.sizes.total():
-        names = ", ".join(file.name for file in files[:3]) + (", ..." if files[3:] else "")
-        wanted = f" of {', '.join(list(options.forms)[:20])}" if options.forms else ""
-        reason = f". Bad rows:{describe(bad)}" if len(bad) else ""
-        reason += "".join(f"\n  {line}" for line in dict.fromkeys(intake.account.remarks))
-        raise InputError(f"{names or FRAME}: no uses{wanted}{reason}")
-    sizes = {target: intake.sizes[target] for target in [*intake.sizes, *options.forms]}
     strays = intake.audit.stray_years()
     word_counts, corpus_size = intake.word_counts.tables(options.tokeniser, options.unit, strays)
+    forms = list(map(printable, intake.forms.lines(intake.sizes, word_counts)))
+    if not intake.sizes.total():
+        names = ", ".join(file.name for file in files[:3]) + (", ..." if files[3:] else "")
+        wanted = f" of {', '.join(list(options.target_forms)[:20])}" if options.target_forms else ""
+        reason = f". Bad rows:{describe(bad)}" if len(bad) else ""
+        reason += "".join(f"\n  {line}" for line in dict.fromkeys(intake.account.remarks + forms))
+        raise InputError(f"{names or FRAME}: no uses{wanted}{reason}")
+    sizes = {target: intake.sizes[target] for target in [*intake.sizes, *options.target_forms]}
     return Corpus(
         sizes=sizes,
         word_counts=word_counts,
         corpus_size=corpus_size,
+        genre_sizes=intake.word_counts.genre_sizes,
+        language=intake.forms.language,
         bad_rows=bad,
         digests={file.name: digest(file.path) for file in [*files, *side_files(files, options)]},
         span=intake.span,
-        account=intake.account.lines(intake.span.described, sizes.values()),
+        account=intake.account.lines(intake.span.described, sizes.values()) + forms,
         _schema=intake.schema,
         _store=store,
         _dropped=dropped["row"],
@@ -162,6 +167,8 @@ def read_uses(
     inputs: Inputs,
     *,
     targets: TargetList | None = None,
+    forms: str = "exact",
+    language: str | None = None,
     format: str | None = None,
     columns: Mapping[str, str] | str | None = None,
     metadata: FilePath | None = None,
@@ -179,6 +186,8 @@ def read_uses(
         inputs: Uses, or documents to find `targets` in.
         targets: A list, a comma-separated string or a file. `"bank|banks"` and
             `{"bank": ["banks"]}` give a target further forms. From a table of uses, selects.
+        forms: `all` also finds the targets' inflected forms, by a lemmatiser.
+        language: The lemmatiser's ISO 639 code, such as `de`. By default it is detected.
         format: The files' format, where the guess is wrong.
         columns: Your names for our columns, such as `{"text": "body"}`.
         metadata: A table of `file`, `year` and any other columns, that tells of text files.
@@ -202,6 +211,8 @@ def read_uses(
     """
     options = ReadOptions(
         targets=targets,
+        forms=forms,
+        language=language,
         format=format,
         columns=columns,
         metadata=metadata,

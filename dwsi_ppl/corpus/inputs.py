@@ -3,13 +3,15 @@
 import os
 import warnings
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from dwsi_ppl.corpus.formats import parlamint
+from dwsi_ppl.corpus.formats.guessing import SUFFIXES, XML_ROOTS
 from dwsi_ppl.corpus.formats.lines import semeval_place
-from dwsi_ppl.corpus.formats.registry import SUFFIXES
 from dwsi_ppl.corpus.formats.wug import clusters_of, is_wug
+from dwsi_ppl.corpus.formats.xml_events import root_of
 from dwsi_ppl.corpus.options import FilePath, ReadOptions
 from dwsi_ppl.corpus.streams import File
 from dwsi_ppl.corpus.targets import as_file
@@ -40,8 +42,8 @@ def list_files(inputs: FilePath | Sequence[FilePath], options: ReadOptions) -> l
 
 def side_files(files: Sequence[File], options: ReadOptions) -> list[File]:
     """Further files on which the uses depend."""
-    clusters = [clusters_of(file) for file in files if is_wug(file)]
-    return [*map(File.named, _option_files(options)), *filter(None, clusters)]
+    tables = [clusters_of(file) if is_wug(file) else parlamint.table_of(file) for file in files]
+    return [*map(File.named, _option_files(options)), *filter(None, tables)]
 
 
 def _option_files(options: ReadOptions) -> list[Path]:
@@ -51,12 +53,11 @@ def _option_files(options: ReadOptions) -> list[Path]:
 
 def _in_folder(folder: Path, options: ReadOptions) -> list[File]:
     aside = {path.resolve() for path in _option_files(options)}
-    files = []
-    for path in sorted(folder.rglob("*")):
-        name = path.relative_to(folder)
-        is_hidden = any(part.startswith((".", "__MACOSX")) for part in name.parts)
-        if path.is_file() and not (is_hidden or is_litter(path) or path.resolve() in aside):
-            files.append(File(path, name.as_posix(), options.encoding))
+    files = [
+        File(path, path.relative_to(folder).as_posix(), options.encoding)
+        for path in _paths_under(folder, aside | {folder.resolve(), *folder.resolve().parents})
+        if not (is_litter(path) or parlamint.is_table(path))
+    ]
     if graphs := [file for file in files if is_wug(file)]:
         return graphs
     if places := {file: place for file in files if (place := semeval_place(file))}:
@@ -68,16 +69,30 @@ def _in_folder(folder: Path, options: ReadOptions) -> list[File]:
     kept = [file for file in files if _is_corpus_file(file, options)]
     if not kept:
         raise InputError(f"{folder} holds no file of a known format")
-    if left := [file.name for file in files if not _is_corpus_file(file, options)]:
+    if left := sorted(file.name for file in {*files} - {*kept}):
         more = f" and {len(left) - 5:,} more" if left[5:] else ""
         message = f"{folder}: left out {', '.join(left[:5])}{more}, as not part of a corpus"
         warnings.warn(message, DwsiWarning, stacklevel=2)
     return kept
 
 
+def _paths_under(folder: Path, seen: set[Path]) -> Iterator[Path]:
+    """Links are followed, but to nothing that was `seen` already. Hidden names are passed over."""
+    for path in sorted(folder.iterdir()):
+        if path.name.startswith((".", "__MACOSX")):
+            continue
+        if not path.exists():
+            warnings.warn(f"{path}: the link leads nowhere", DwsiWarning, stacklevel=2)
+        elif (real := path.resolve()) not in seen:
+            seen.add(real)
+            yield from _paths_under(path, seen) if path.is_dir() else [path] * path.is_file()
+
+
 def _is_corpus_file(file: File, options: ReadOptions) -> bool:
     if Path(file.name).stem.lower() in ("readme", "license", "licence", "targets"):
         return False
+    if file.suffix == ".xml" and not options.format:  # An archive's METS files hold no text.
+        return root_of(file) in ("", *XML_ROOTS)
     return bool(options.format) or file.suffix in _READ_IN_FOLDERS
 
 

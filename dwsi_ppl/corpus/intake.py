@@ -10,24 +10,22 @@ from dwsi_ppl.corpus import carried
 from dwsi_ppl.corpus.account import Account
 from dwsi_ppl.corpus.audit import Audit
 from dwsi_ppl.corpus.bad_rows import bad_rows
-from dwsi_ppl.corpus.columns import NAMES
+from dwsi_ppl.corpus.columns import CARRIED, NAMES
 from dwsi_ppl.corpus.dates.column import DateReader
 from dwsi_ppl.corpus.dates.days import too_coarse
 from dwsi_ppl.corpus.dates.span import TimeSpan
 from dwsi_ppl.corpus.formats import gutenberg
 from dwsi_ppl.corpus.matching import offsets, selection
+from dwsi_ppl.corpus.matching.forms import Forms
 from dwsi_ppl.corpus.matching.search import TextIndex
 from dwsi_ppl.corpus.options import ReadOptions
-from dwsi_ppl.corpus.schema import BAD_ROWS, FRAME, USES
-from dwsi_ppl.corpus.targets import form_table
+from dwsi_ppl.corpus.schema import BAD_ROWS, FRAME, GAPS, USES
 from dwsi_ppl.corpus.text_sample import TextSample
 from dwsi_ppl.corpus.word_counts import WordCounts
 from dwsi_ppl.errors import DwsiWarning, InputError
-from dwsi_ppl.features.normal_form import on_one_line
-from dwsi_ppl.features.tokens import LETTER
+from dwsi_ppl.features.normal_form import DIRECTION_MARKS, on_one_line
 
 _LABELS = ("id", "target", "sense", "document", "word")
-_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}]"
 
 
 class Intake:
@@ -41,9 +39,7 @@ class Intake:
         self.sizes: Counter[str] = Counter()
         self.word_counts = WordCounts()
         self.audit, self.span, self.account = Audit(), TimeSpan(), Account()
-        self._forms = form_table(
-            options.forms or options.default_forms or {}, options.case_sensitive
-        )
+        self.forms, self._groups = Forms(options), carried.GroupNames(self.account)
         self.schema = USES.copy()  # with any further columns that were met
         self._date_readers: dict[str, DateReader] = {}  # by file
         self._last_document: Any = None
@@ -53,15 +49,19 @@ class Intake:
         """The batch's uses, with the `file` and `line` that each came from."""
         if (batch := self._readable(batch)).is_empty():
             return None
+        self.forms.note_language(batch["left" if _is_split(batch) else "text"])
         if holds_uses(batch):
             uses = _complete(batch)
             if "target" not in batch:
-                uses = selection.with_target(uses, self._forms, self.options)
+                forms = self.forms.among(uses["word"].drop_nulls().unique(maintain_order=True))
+                uses = selection.with_target(uses, forms, self.options)
             uses = self._dated(self._selected(uses))
             uses = uses.drop("text") if _is_split(batch) else self._split(uses)
         else:
             uses = self._search(self._whole_documents(batch))
-        return None if uses.is_empty() else self._finish(uses)
+        if uses.is_empty():
+            return None
+        return self._finish(uses, _gaps(self.options.keeps_gaps and not _is_split(batch)))
 
     def documents(self, batch: pl.DataFrame) -> pl.DataFrame:
         """The batch's dated documents, whole."""
@@ -120,6 +120,8 @@ class Intake:
 
     def _whole_documents(self, batch: pl.DataFrame) -> pl.DataFrame:
         """Date and count the documents. Consecutive rows may belong to one."""
+        if "source" in batch and not holds_uses(batch):  # A use's own source is then its file.
+            batch = batch.rename({"source": f"{CARRIED}source"})
         documents = self._dated(_complete(batch))
         name = pl.col("document")
         begins = (name != name.shift(fill_value=self._last_document)).fill_null(True)
@@ -161,7 +163,7 @@ class Intake:
         """The uses of the targets in these documents. Their words are counted on the way."""
         if documents.is_empty():
             return documents
-        if not (self.options.forms or self.options.default_forms):
+        if not (self.options.target_forms or self.options.default_forms):
             raise InputError(
                 f"{documents['file'][0]} holds documents, as it has no 'target' column. "
                 "Say which words to look for with --targets"
@@ -169,10 +171,12 @@ class Intake:
         number = pl.int_range(1, pl.len() + 1) + self._documents_searched
         self._documents_searched += len(documents)
         index = TextIndex(documents, self.options.tokenised)
-        self.word_counts.add(index.count_words(self.options.unit.of(documents)))
+        times = self.options.unit.of(documents)
+        self.word_counts.add(index.count_words(times))
+        self.word_counts.add_genres(carried.genres(documents), times, index.sizes)
         if self.sample:
             self.sample.add(documents["text"])
-        hits = index.cut(index.find(self._forms), self.options.reach)
+        hits = index.cut(index.find(self.forms.among(index.words)), self.options.reach)
         if "senses" in documents:
             senses = documents.select("senses", text=pl.int_range(pl.len()))
             senses = senses.explode("senses", empty_as_null=False).unnest("senses")
@@ -194,7 +198,7 @@ class Intake:
             id=pl.format("{}:{}", "id", occurrence)
         )
 
-    def _finish(self, uses: pl.DataFrame) -> pl.DataFrame:
+    def _finish(self, uses: pl.DataFrame, gaps: list[pl.Expr]) -> pl.DataFrame:
         """Give the uses their ids, row numbers and final columns, and count them."""
         target = pl.col("target")
         if uses["id"].has_nulls():
@@ -202,6 +206,7 @@ class Intake:
             number = pl.int_range(1, pl.len() + 1).over(target) + before
             uses = uses.with_columns(pl.col("id").fill_null(pl.format("{}#{}", target, number)))
         uses = uses.with_columns(
+            *gaps,
             on_one_line(pl.col("left", "right").fill_null("")),
             on_one_line(pl.col("word")).fill_null(target),
             _integer(pl.col("start", "end")),
@@ -211,11 +216,13 @@ class Intake:
         )
         further = ["date"] if uses["date"].count() else []
         if self.options.group is not None:
-            uses = uses.with_columns(group=carried.group(uses, self.options.group))
+            uses = uses.with_columns(group=self._groups.of(uses, self.options.group))
             further.append("group")
         further += carried.names(uses)
         self.schema.update(dict.fromkeys(further, pl.String()))
-        uses = uses.select(*USES, on_one_line(pl.col(further)).replace("", None), "file", "line")
+        cells = on_one_line(pl.col(further)).replace("", None)
+        uses = uses.select(*USES, cells, *(GAPS if gaps else ()), "file", "line")
+        self.forms.count(uses)
         self._uses_found += len(uses)
         self.sizes.update(dict(uses.group_by(target, maintain_order=True).len().rows()))
         self.audit.note_uses(uses)
@@ -232,24 +239,19 @@ def _is_split(batch: pl.DataFrame) -> bool:
 
 def _complete(batch: pl.DataFrame) -> pl.DataFrame:
     """Add the missing columns of `NAMES` as empty ones, and trim the labels."""
-    _check_segmented(batch, pl.col("left") + " " + pl.col("right") if _is_split(batch) else "text")
+    labels = on_one_line(pl.col(_LABELS).str.strip_chars(DIRECTION_MARKS)).replace("", None)
     return batch.with_columns(
         pl.lit(None, pl.String).alias(name) for name in NAMES if name not in batch
-    ).with_columns(on_one_line(pl.col(_LABELS)).replace("", None), pl.col("text").fill_null(""))
+    ).with_columns(labels, pl.col("text").fill_null(""))
+
+
+def _gaps(are_wanted: bool) -> list[pl.Expr]:
+    spaced = (
+        pl.col("left").str.contains(r"\s$") | pl.col("word").str.contains(r"^\s"),
+        pl.col("right").str.contains(r"^\s"),
+    )
+    return [has.alias(name) for has, name in zip(spaced, GAPS, strict=True) if are_wanted]
 
 
 def _integer(number: pl.Expr) -> pl.Expr:
     return number.cast(pl.Float64, strict=False).cast(pl.Int64, strict=False)
-
-
-def _check_segmented(batch: pl.DataFrame, text: pl.Expr | str) -> None:
-    """Refuse unsegmented Chinese or Japanese. A word averages two characters, a clause far more."""
-    sample = batch.head(200).select(text).to_series().str.head(2000)
-    letters, characters, runs = (
-        sample.str.count_matches(pattern).sum() for pattern in (LETTER, _UNSPACED, f"{_UNSPACED}+")
-    )
-    if characters > max(letters / 2, 4 * runs):
-        raise InputError(
-            f"{batch['file'][0]}: Chinese or Japanese text without spaces between its words. "
-            "Segment it first, for instance with jieba or MeCab"
-        )

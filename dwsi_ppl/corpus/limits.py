@@ -18,8 +18,12 @@ def check_nesting(depth: int, place: str) -> None:
         raise InputError(f"{place}: nested deeper than the limit of {NESTING} levels")
 
 
+def most_bytes(size_on_disk: int) -> int:
+    return max(FREE_EXPANSION, EXPANSION * size_on_disk)
+
+
 def check_expansion(size_on_disk: int, size: int, place: str = "") -> None:
-    if size > max(FREE_EXPANSION, EXPANSION * size_on_disk):
+    if size > most_bytes(size_on_disk):
         raise InputError(
             f"{place}{': ' * bool(place)}decompresses to more than the limit of {EXPANSION} times "
             "its size. If it is sound, decompress it first"

@@ -11,6 +11,7 @@ from dwsi_ppl.corpus.dates.column import DateRule
 from dwsi_ppl.corpus.streams import File, is_encoding
 from dwsi_ppl.corpus.targets import TargetList, Targets, as_file, parse_targets
 from dwsi_ppl.errors import InputError
+from dwsi_ppl.features import languages
 from dwsi_ppl.features.stop_words import of_language
 from dwsi_ppl.features.time_units import Unit
 from dwsi_ppl.features.tokens import Tokeniser
@@ -23,6 +24,8 @@ class ReadOptions:
     """The values as a user types them. `read_uses` explains them."""
 
     targets: TargetList | None = None
+    forms: str = "exact"
+    language: str | None = None
     format: str | None = None
     columns: Mapping[str, str] | str | None = None
     metadata: FilePath | None = None
@@ -37,21 +40,27 @@ class ReadOptions:
     default_forms: Targets | None = None  # to look for in documents, when there are no `targets`
     unit: Unit = Unit.YEAR  # that every date must be fine enough for
     group: str | None = None  # the column that uses also get as their `group`
+    keeps_gaps: bool = False  # whether uses say what white space stood beside their word
 
     def __post_init__(self) -> None:
         if not isinstance(self.reach, int) or self.reach < 1:
             raise InputError(f"reach must be a whole number of words above 0, not {self.reach!r}")
         if self.encoding is not None and not is_encoding(str(self.encoding)):
             raise InputError(f"--encoding takes a name such as cp1250, not {self.encoding!r}")
-        _ = self.forms, self.mapping, self.tokeniser, self.date_rule  # A bad one fails at once.
+        if self.forms not in ("exact", "all"):
+            raise InputError(f"--forms is exact or all, not {self.forms!r}")
+        if self.language is not None:
+            object.__setattr__(self, "language", languages.checked(self.language))
+        # A bad one of these fails at once.
+        _ = self.target_forms, self.mapping, self.tokeniser, self.date_rule
 
     @cached_property
     def date_rule(self) -> DateRule:
         return DateRule.of(self.dates)
 
     @cached_property
-    def forms(self) -> Targets:
-        """Each requested target's forms. Empty when none was requested."""
+    def target_forms(self) -> Targets:
+        """Each requested target's listed forms. Empty when none was requested."""
         return {} if self.targets is None else parse_targets(self.targets, self.encoding)
 
     @cached_property

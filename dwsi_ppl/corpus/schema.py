@@ -18,5 +18,6 @@ USES = pl.Schema(
         "row": pl.Int64,  # position in the whole input
     }
 )
+GAPS = ("space_before", "space_after")  # whether white space stood on each side of the word
 BAD_ROWS = pl.Schema({"file": pl.String, "line": pl.Int64, "cause": pl.String, "text": pl.String})
 FRAME = "the data frame"  # stands for the file name of input that had no file

@@ -97,6 +97,13 @@ class File:
             line += text.count("\n")
             yield text
 
+    def whole_text(self) -> str:
+        whole = ""
+        for text in self.texts():
+            whole += text
+            limits.check_length(len(whole), self.name)
+        return whole
+
     def head(self) -> str:
         """Enough of the start to tell the format by."""
         return next(self.texts(1 << 16))

@@ -11,6 +11,7 @@ import polars as pl
 
 from dwsi_ppl.corpus.streams import File
 from dwsi_ppl.errors import InputError
+from dwsi_ppl.features.normal_form import DIRECTION_MARKS
 
 TargetList = str | os.PathLike[str] | Iterable[str] | Mapping[str, Iterable[str]]
 Targets = dict[str, list[str]]  # each target's forms, its own name first
@@ -34,7 +35,8 @@ def parse_targets(listed: TargetList, encoding: str | None = None) -> Targets:
         entries = [str(item).split("|") for item in items]  # type: ignore[union-attr]
     targets: Targets = {}
     for entry in entries:
-        forms = [unicodedata.normalize("NFC", " ".join(form.split())) for form in entry]
+        unmarked = (re.sub(f"[{DIRECTION_MARKS}]", "", form) for form in entry)
+        forms = [unicodedata.normalize("NFC", " ".join(form.split())) for form in unmarked]
         if forms := [form for form in forms if form]:
             targets[forms[0]] = list(dict.fromkeys(targets.get(forms[0], []) + forms))
     if not targets:
@@ -89,4 +91,5 @@ def form_table(targets: Targets, case_sensitive: bool | None) -> pl.DataFrame:
         return spellings[form.lower()] > 1 or any(w[1:] != w[1:].lower() for w in words)
 
     rows = [(target, form, exact(form)) for target, form in pairs]
-    return pl.DataFrame(rows, ["target", "form", "exact"], orient="row")
+    schema = {"target": pl.String, "form": pl.String, "exact": pl.Boolean}
+    return pl.DataFrame(rows, schema, orient="row")

@@ -1,6 +1,5 @@
 """Documents as numbered tokens in a temporary folder, to be gone through several times."""
 
-from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -8,8 +7,13 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from dwsi_ppl.corpus import carried
 from dwsi_ppl.corpus.matching.search import TextIndex
-from dwsi_ppl.features.time_units import Unit
+from dwsi_ppl.corpus.options import ReadOptions
+from dwsi_ppl.discovery import repeats
+from dwsi_ppl.features import languages, lemmas
+from dwsi_ppl.features.normal_form import folded
+from dwsi_ppl.features.time_units import Unit, first_days
 
 REACH = 8  # the tokens on each side of a use that are its context
 GAP = 0  # the id that pads each text, so that no context reaches into the next
@@ -29,51 +33,83 @@ class TokenBatch(NamedTuple):
 class TokenSpool:
     """The tokens go into `folder`, so that memory grows only with the vocabulary."""
 
-    def __init__(self, folder: Path, tokenised: bool) -> None:
-        self._folder, self._tokenised, self._ids = folder, tokenised, {"": GAP}
+    def __init__(self, folder: Path, options: ReadOptions) -> None:
+        self._folder, self._options, self._ids = folder, options, {"": GAP}
         self._files: list[Path] = []
-        self._sizes: Counter[tuple[int, str | None]] = Counter()
         self._last_document: str | None = None
-        self.counts, self.documents = np.zeros(1, np.int64), 0
+        self.language, self.documents = options.language, 0
 
     @property
     def words(self) -> pl.Series:
         return pl.Series("word", list(self._ids), pl.String)
 
     @property
-    def sizes(self) -> pl.DataFrame:
-        """The `tokens` of each `year` and `date`."""
-        schema = {"year": pl.Int32, "date": pl.String, "tokens": pl.Int64}
-        return pl.DataFrame([(*key, n) for key, n in self._sizes.items()], schema, orient="row")
+    def counts(self) -> np.ndarray:
+        """The number of tokens of each word."""
+        counts = np.zeros(len(self._ids), np.int64)
+        for path in self._files:
+            counts += np.bincount(np.load(path), minlength=len(counts))
+        counts[GAP] = 0
+        return counts
+
+    @property
+    def texts(self) -> pl.LazyFrame:
+        """Each text's `year`, `date`, `document`, `genre` and number of `tokens`."""
+        return pl.scan_ipc([path.with_suffix(".arrow") for path in self._files], glob=False)
 
     def add(self, texts: pl.DataFrame) -> None:
         """Rows with a `text`, its `year` and `date`, and perhaps a `document` that they share."""
-        kinds, codes, text = TextIndex(texts, self._tokenised).running()
-        kinds = kinds.str.replace(r"^\d.*", NUMBER)
+        self.language = self.language or languages.of_texts(texts["text"])
+        written, codes, text = TextIndex(texts, self._options.tokenised).running()
+        if self._options.forms == "all" and "lemmas" not in texts:
+            written = lemmas.of(written, self.language)
+        kinds = pl.select(folded(pl.lit(written)).str.replace(r"^\d.*", NUMBER)).to_series()
         known = [self._ids.setdefault(kind, len(self._ids)) for kind in kinds.to_list()]
-        ids, sizes = np.array(known, np.int32)[codes], np.bincount(text, minlength=len(texts))
-        counts = np.bincount(ids, minlength=len(self._ids))
-        counts[: len(self.counts)] += self.counts
-        self.counts = counts
 
         name = pl.col("document")
         begins = texts.select((name != name.shift(fill_value=self._last_document)).fill_null(True))
         rows = texts.select("year", "date").with_columns(
-            document=begins.to_series().cast(pl.Int64).cum_sum() + self.documents, tokens=sizes
+            document=begins.to_series().cast(pl.Int64).cum_sum() + self.documents,
+            genre=carried.genres(texts),
+            tokens=np.bincount(text, minlength=len(texts)),
         )
         self.documents, self._last_document = rows["document"][-1], texts["document"][-1]
-        totals = rows.group_by("year", "date").agg(pl.sum("tokens")).rows()
-        self._sizes.update({(year, date): size for year, date, size in totals})
         self._files.append(path := self._folder / f"{len(self._files)}.npy")
-        np.save(path, ids)
-        rows.write_ipc(path.with_suffix(".arrow"))
+        _save(path, np.array(known, np.int32)[codes], rows)
+
+    def drop_repeats(self) -> int:
+        """Leave a gap for each passage that repeats an earlier one. Returns the tokens left out."""
+
+        def batches() -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+            for ids, rows in map(_load, self._files):
+                day = first_days(rows["date"]).dt.ordinal_day().fill_null(0)
+                text = np.arange(len(rows)).repeat(rows["tokens"])
+                yield ids, text, (1000 * rows["year"] + day).to_numpy()[text]
+
+        dropped = 0
+        for number, starts in repeats.find(batches(), self.counts.sum(), self._folder).items():
+            ids, rows = _load(self._files[number])
+            for step in range(repeats.RUN):
+                ids[starts + step] = GAP
+            text, is_gap = np.arange(len(rows)).repeat(rows["tokens"]), ids == GAP
+            # One gap stays between two stretches of a text.
+            kept = ~is_gap | np.append(False, ~is_gap[:-1] & (text[1:] == text[:-1]))
+            rows = rows.with_columns(tokens=np.bincount(text[kept], minlength=len(rows)))
+            _save(self._files[number], ids[kept], rows.filter(pl.col("tokens") > 0))
+            dropped += int(is_gap.sum())
+        return dropped
+
+    def respell(self, usual: np.ndarray) -> None:
+        """Replace each id by that of the word's `usual` spelling."""
+        for path in self._files:
+            np.save(path, usual[np.load(path)].astype(np.int32))
 
     def batches(self, unit: Unit, without_years: list[int]) -> Iterator[TokenBatch]:
         passages = 0
         for path in self._files:
-            rows = pl.read_ipc(path.with_suffix(".arrow").read_bytes())
+            ids, rows = _load(path)
             kept = ~rows["year"].is_in(without_years)
-            ids = np.load(path)[np.repeat(kept.to_numpy(), rows["tokens"].to_numpy())]
+            ids = ids[np.repeat(kept.to_numpy(), rows["tokens"].to_numpy())]
             if not len(ids):
                 continue
             rows = rows.filter(kept)
@@ -85,3 +121,12 @@ class TokenSpool:
                 document = document + passages + np.arange(len(ids)) // PASSAGE
                 passages += len(ids) // PASSAGE + 1
             yield TokenBatch(ids, document, unit.of(rows).to_numpy().repeat(sizes))
+
+
+def _save(path: Path, ids: np.ndarray, rows: pl.DataFrame) -> None:
+    np.save(path, ids)
+    rows.write_ipc(path.with_suffix(".arrow"))
+
+
+def _load(path: Path) -> tuple[np.ndarray, pl.DataFrame]:
+    return np.load(path), pl.read_ipc(path.with_suffix(".arrow").read_bytes())

@@ -32,7 +32,8 @@ class Survey(NamedTuple):
         without_years: list[int],
         seed: int,
     ) -> "Survey":
-        sizes = spool.sizes.filter(~pl.col("year").is_in(without_years), pl.col("tokens") > 0)
+        texts = spool.texts.filter(~pl.col("year").is_in(without_years), pl.col("tokens") > 0)
+        sizes = texts.group_by("year", "date").agg(pl.sum("tokens")).collect()
         if (times := unit.of(sizes)).n_unique() < 2:
             raise InputError(f"the documents are all of one {unit}, so no word can have changed")
         calendar = Calendar.of(times.to_numpy(), sizes["tokens"].to_numpy())

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
+import polars as pl
+
 from dwsi_ppl.errors import InputError
 
 ENGLISH_LM, MULTILINGUAL_LM = "distilbert/distilbert-base-uncased", "FacebookAI/xlm-roberta-base"
@@ -17,12 +19,19 @@ hu hy id is it ja jv ka kk km kn ko ku ky lo lt lv mg mk ml mn mr ms my nb ne nl
 ps pt ro ru sd si sk sl so sq sr su sv sw ta te th tl tr ug uk ur uz vi xh yi zh
 """
 _SURE = 0.5
+_SAMPLED_TEXTS, _SAMPLED_CHARACTERS = 100, 50_000
 
 
 def detect(texts: Sequence[str]) -> str:
     """The ISO 639 code of these texts' main language."""
     code, probability = _identifier().classify(" ".join(texts))
     return str(code) if probability >= _SURE and code != "zxx" else UNDETERMINED
+
+
+def of_texts(texts: pl.Series) -> str:
+    """As `detect`, from a sample of texts that may be many and long."""
+    some = texts.drop_nulls().gather_every(len(texts) // _SAMPLED_TEXTS + 1)
+    return detect(some.str.head(_SAMPLED_CHARACTERS // max(len(some), 1)).to_list())
 
 
 def checked(language: object) -> str:

@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from dwsi_ppl.arrays import EMPTY
 from dwsi_ppl.features.normal_form import BREAK, composed, fold, folded
+from dwsi_ppl.features.segmentation import with_spaces
 from dwsi_ppl.features.stop_words import ENGLISH
 from dwsi_ppl.features.vocabulary import Tokens, distinct
 
@@ -27,6 +28,7 @@ class Tokeniser:
     stop_words: frozenset[str] = ENGLISH
     tokenised: bool = False  # If so, only spaces part words, and "IL-2" stays whole.
     normal_form: bool = True  # Without it, only case and composition are ignored.
+    scripts: bool = True  # Without it, nothing is segmented, and keyboards' variants differ.
 
     def words(self, text: pl.Expr) -> pl.Expr:
         """Each text's lower-cased words, without stop words and punctuation."""
@@ -45,10 +47,14 @@ class Tokeniser:
 
     @cached_property
     def _stop_words(self) -> list[str]:
-        return fold(*sorted(self.stop_words)) if self.normal_form else sorted(self.stop_words)
+        listed = sorted(self.stop_words)
+        return fold(*listed, keyboards=self.scripts) if self.normal_form else listed
 
     def _folded(self, text: pl.Expr) -> pl.Expr:
-        return folded(text) if self.normal_form else composed(text.str.to_lowercase())
+        if not self.normal_form:
+            return composed(text.str.to_lowercase())
+        text = folded(text, keyboards=self.scripts)
+        return with_spaces(text) if self.scripts and not self.tokenised else text
 
     def contexts(self, uses: pl.DataFrame, window: int) -> Tokens:
         """The nearest `window` words of each side."""

@@ -31,18 +31,21 @@ def overall(target: Target) -> pl.DataFrame:
     """A group's share is what it would be if its uses were spread over time as all are."""
     if target.fitted is None:
         return GROUPS.to_frame()
-    (names, group), curves, ids = target.groups, _curves(target), target.senses.ids
-    shares = np.tensordot(curves, target.period_uses / len(group), (1, 0))
+    names, group, use, time, *_ = target.printings
+    curves, ids = _curves(target), target.senses.ids
+    shares = np.tensordot(curves, target.period_uses / len(target.uses), (1, 0))
     uses, labels = np.bincount(group), np.eye(len(ids))[target.assigned]
-    sense_uses, observed = (sums(group, table) for table in (labels, target.senses.probabilities))
+    sense_uses, observed = (
+        sums(group, table[use]) for table in (labels, target.senses.probabilities)
+    )
     differences = _differences(curves, _uses(target))
     starts, in_turn, rows = late_starts(target), took_turns(target), []
     for sense, number in enumerate(ids):
         is_late = starts[sense].probability >= LATE
         take_ups = _take_ups(target, curves[..., sense]) if is_late else [{}] * len(names)
-        clear = attestations(target, sense) & target.dated
+        clear = attestations(target, sense)[use] & target.dated
         for index, name in enumerate(names):
-            times = target.times[clear & (group == index)]
+            times = time[clear & (group == index)]
             share, difference = shares[:, index, sense], differences[:, index, sense]
             row = {"target": target.name, "group": name, "sense": number, "uses": uses[index]}
             row |= _estimate(share, "share", "") | take_ups[index]
@@ -59,9 +62,10 @@ def overall(target: Target) -> pl.DataFrame:
 def by_period(target: Target) -> pl.DataFrame:
     if target.fitted is None:
         return GROUP_PREVALENCE.to_frame()
-    (names, group), curves = target.groups, _curves(target).transpose(0, 2, 3, 1)
+    names, group, use, _, period, _ = target.printings
+    curves = _curves(target).transpose(0, 2, 3, 1)
     groups, senses, periods = np.indices(curves.shape[1:]).reshape(3, -1)
-    cells = np.ravel_multi_index((group, target.assigned, target.period), curves.shape[1:])
+    cells = np.ravel_multi_index((group, target.assigned[use], period), curves.shape[1:])
     uses = _uses(target)[periods, groups]
     low, high = np.quantile(curves, INTERVAL, axis=0)
     columns = {
@@ -81,10 +85,10 @@ def took_turns(target: Target) -> bool:
     In order of time, we count how often a document's group is not that of the one before. Those of
     one date come in random order.
     """
-    group = target.groups[1]
-    firsts = np.unique(np.column_stack([target.documents, group]), axis=0, return_index=True)[1]
+    _, group, _, time, _, document = target.printings
+    firsts = np.unique(np.column_stack([document, group]), axis=0, return_index=True)[1]
     firsts = np.random.default_rng(0).permutation(firsts)
-    in_order = group[firsts[np.argsort(target.times[firsts], kind="stable")]]
+    in_order = group[firsts[np.argsort(time[firsts], kind="stable")]]
     by_chance = len(firsts) - np.square(np.bincount(in_order)).sum() / len(firsts)
     return bool(np.count_nonzero(np.diff(in_order)) < _TURNS * by_chance)
 
@@ -98,10 +102,9 @@ def _curves(target: Target) -> np.ndarray:
 
 def _uses(target: Target) -> np.ndarray:
     """[periods, groups]."""
-    names, group = target.groups
-    return sums(target.period, np.eye(len(names), dtype=bool)[group], target.periods.size).astype(
-        int
-    )
+    printed = target.printings
+    is_of_group = np.eye(len(printed.names), dtype=bool)[printed.group]
+    return sums(printed.period, is_of_group, target.periods.size).astype(int)
 
 
 def _differences(curves: np.ndarray, uses: np.ndarray) -> np.ndarray:

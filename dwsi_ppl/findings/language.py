@@ -23,6 +23,7 @@ class Language(NamedTuple):
     counts: csr_array  # [words, times]
     totals: np.ndarray  # [times]
     from_contexts: bool
+    genre_sizes: pl.DataFrame | None = None  # the `tokens` of each `genre` and `time`
 
     @classmethod
     def of(cls, counts: pl.DataFrame, from_contexts: bool = False) -> "Language":
@@ -38,8 +39,12 @@ class Language(NamedTuple):
     def mirrored(self) -> "Language":
         """With every time negated."""
         order = np.arange(len(self.times))[::-1]
+        sizes = self.genre_sizes
         return self._replace(
-            times=-self.times[order], counts=self.counts[:, order], totals=self.totals[order]
+            times=-self.times[order],
+            counts=self.counts[:, order],
+            totals=self.totals[order],
+            genre_sizes=None if sizes is None else sizes.with_columns(-pl.col("time")),
         )
 
     def beside(self, target: Target) -> "Language | None":

@@ -8,6 +8,7 @@ from scipy.special import expit
 
 from dwsi_ppl.arrays import likeness, one_hot
 from dwsi_ppl.eval.emergence import WINDOW
+from dwsi_ppl.findings import artefacts
 from dwsi_ppl.findings.cues import cues, substitutes_likeness, words_likeness
 from dwsi_ppl.findings.dating import LateStart, late_starts
 from dwsi_ppl.findings.language import Language
@@ -17,7 +18,7 @@ from dwsi_ppl.findings.target import Target
 from dwsi_ppl.rules import OnsetRules, Rules
 
 NEW_SENSE, NEW_WORD, TOPIC, ERA, THIN = "new sense", "new word", "topic", "era", "too thin"
-DOUBTFUL = "doubtful"
+DOUBTFUL, SPELLING, GENRE = "doubtful", "spelling", "genre"
 
 IS_DRIFT = "follows the general drift of the language"
 MAY_BE_DRIFT = "general drift of the language was not ruled out"
@@ -59,8 +60,23 @@ def onsets(
     found = [_onset(target, sense, start, rules, background) for sense, start in enumerate(starts)]
     if background is None:
         return found
+    language = background.language
     found = _one_claim_for_each_sense(target, found, rules.onset)
-    return _with_arrival(target, found, background.language, rules.onset)
+    found = _with_arrival(target, found, language, rules.onset)
+    return [_unless_artefact(target, sense, onset, language) for sense, onset in enumerate(found)]
+
+
+def _unless_artefact(target: Target, sense: int, onset: Onset, language: Language) -> Onset:
+    """A claim is withdrawn, and so gets no probability, if the texts changed and not the word."""
+    if onset.time is None:
+        return onset
+    if other := artefacts.other_spelling(target, sense, onset.time, language):
+        return Onset(0.0, note=f"only its spelling changed: see '{other}'", kind=SPELLING)
+    is_of_word = onset.note == BY_FREQUENCY
+    if genres := artefacts.own_genres(target, None if is_of_word else sense, onset.time, language):
+        note = f"the change lies between kinds of text, not within one: see {', '.join(genres)}"
+        return Onset(0.0, note=note, kind=GENRE)
+    return onset
 
 
 def _has_distinct_meanings(target: Target) -> bool:

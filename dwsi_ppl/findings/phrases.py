@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 
 from dwsi_ppl.features.normal_form import folded, legible
+from dwsi_ppl.features.segmentation import with_spaces
 from dwsi_ppl.features.tokens import WORD
 from dwsi_ppl.findings.target import Target
 
@@ -19,6 +20,7 @@ def phrases(target: Target, has_sense: np.ndarray) -> list[str]:
     left, word, right = (
         legible(pl.col(name)).str.to_lowercase() for name in ("left", "word", "right")
     )
+    left, right = with_spaces(left), with_spaces(right)
     before = left.str.extract(rf"((?:\b{WORD}[ -]*){{1,{_LONGEST}}})$").str.extract_all(WORD)
     after = right.str.extract(rf"^((?:[ -]*{WORD}\b){{1,{_LONGEST}}})").str.extract_all(WORD)
     content = pl.Series(target.vocabulary, dtype=pl.String).filter(target.describing).implode()

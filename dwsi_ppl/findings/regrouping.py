@@ -51,7 +51,7 @@ def without_dropped(target: Target) -> Target:
 
     rest, group_draws = _only_uses(target, rows), None
     if senses.group_draws is not None:
-        groups = [target.groups[0].index(name) for name in rest.groups[0]]
+        groups = [target.printings.names.index(name) for name in rest.printings.names]
         group_draws = conditioned(senses.group_draws[..., groups, :])
     remaining = replace(
         senses,
@@ -92,6 +92,7 @@ def with_reprints(target: Target) -> Target:
     return replace(
         target,
         uses=target.reprints.uses,
+        shared=None,
         words=target.words[rows],
         observed=None if target.observed is None else target.observed[rows],
         encodings=None,
@@ -102,12 +103,18 @@ def with_reprints(target: Target) -> Target:
 
 
 def _only_uses(target: Target, chosen: np.ndarray) -> Target:
-    uses = target.uses
+    uses, shared = target.uses, target.shared
     if target.senses.group_draws is not None:  # The small groups stay pooled as they were.
-        uses = uses.with_columns(group=pl.Series(target.groups[0]).gather(target.groups[1]))
+        groups = pl.Series(target.printings.names).gather(target.printings.group)
+        uses = uses.with_columns(group=groups[: len(uses)])
+        if shared is not None:
+            copied = shared["use"].to_numpy()
+            shared = shared.with_columns(group=groups[len(uses) :], use=chosen.cumsum()[copied] - 1)
+            shared = shared.filter(chosen[copied])
     return replace(
         target,
         uses=uses.filter(chosen),
+        shared=shared,
         words=target.words[chosen],
         observed=None if target.observed is None else target.observed[chosen],
         encodings=None,

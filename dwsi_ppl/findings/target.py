@@ -75,6 +75,17 @@ class Reprints(NamedTuple):
         return self.first != np.arange(len(self.first))
 
 
+class Printings(NamedTuple):
+    """Each use, once for every group that printed it. The arrays are [printings]."""
+
+    names: list[str]  # The groups, the largest first. The smallest of many count as one.
+    group: np.ndarray
+    use: np.ndarray
+    time: np.ndarray
+    period: np.ndarray
+    document: np.ndarray
+
+
 @dataclass(frozen=True)
 class Target:
     name: str
@@ -85,6 +96,9 @@ class Target:
     vocabulary: list[str]
     words: np.ndarray  # [uses, slots]: places in the vocabulary, or EMPTY
     reprints: Reprints | None = None
+    # A further group's first copy of a text: the `use` that it copies, its `group`, `time` and
+    # `document`. It counts for that group, and not again in time.
+    shared: pl.DataFrame | None = None
 
     # What else its model may be given.
     senses_wanted: int | None = None
@@ -195,16 +209,23 @@ class Target:
         return np.where(named > 0, named - 1, named.max() + np.cumsum(named == 0) - 1)
 
     @cached_property
-    def groups(self) -> tuple[list[str], np.ndarray]:
-        """Their names, the largest first, and each use's. The smallest of many count as one."""
-        group = self.uses["group"].fill_null(NO_GROUP)
+    def printings(self) -> Printings:
+        rows = self.uses.select("group").with_columns(
+            use=np.arange(len(self.uses)), time=self.times, document=self.documents
+        )
+        if self.shared is not None:
+            after = pl.col("document") + self.documents.max(initial=0) + 1
+            rows = pl.concat([rows, self.shared.with_columns(after).select(rows.columns)])
+        group = rows["group"].fill_null(NO_GROUP)
         names = (
             group.value_counts().sort(-pl.col("count").cast(pl.Int64), "group")["group"].to_list()
         )
         if len(names) > MOST_GROUPS:
             names = [*[n for n in names if n != OTHER_GROUPS][: MOST_GROUPS - 1], OTHER_GROUPS]
         numbers = group.cast(pl.Enum(names), strict=False).to_physical().fill_null(len(names) - 1)
-        return names, numbers.to_numpy().astype(np.int64)
+        use, time, document = (rows[name].to_numpy() for name in ("use", "time", "document"))
+        numbered = numbers.to_numpy().astype(np.int64)
+        return Printings(names, numbered, use, time, self.periods.of(time), document)
 
     @cached_property
     def meanings(self) -> csr_array | None:

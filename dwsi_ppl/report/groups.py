@@ -67,11 +67,12 @@ class GroupComparison:
 
 def first_uses(target: Target, sense: int, language: str) -> list[tuple[str, Quotation]]:
     """Each group's first clear use of the sense at this position, the earliest first."""
-    (names, group), clear = target.groups, np.flatnonzero(attestations(target, sense))
-    clear = clear[np.argsort(target.times[clear], kind="stable")]
+    names, group, use, time, *_ = target.printings
+    clear = np.flatnonzero(attestations(target, sense)[use])
+    clear = clear[np.argsort(time[clear], kind="stable")]
     firsts = clear[np.sort(np.unique(group[clear], return_index=True)[1])]
-    quoted = sentences(target, firsts, language)
-    return [(names[group[use]], quotation) for use, quotation in zip(firsts, quoted, strict=True)]
+    quoted = sentences(target, use[firsts], language)
+    return [(names[group[n]], quotation) for n, quotation in zip(firsts, quoted, strict=True)]
 
 
 def comparisons(run: Run, target: str) -> list[GroupComparison]:

@@ -12,6 +12,7 @@ from dwsi_ppl.corpus import carried
 from dwsi_ppl.corpus.options import ReadOptions
 from dwsi_ppl.corpus.schema import FRAME
 from dwsi_ppl.features.normal_form import unbroken
+from dwsi_ppl.features.spacing import spaced
 from dwsi_ppl.findings.certainty import attestations, typicality
 from dwsi_ppl.findings.target import Target
 from dwsi_ppl.report import quotes
@@ -75,7 +76,7 @@ def sentences(target: Target, uses: np.ndarray, language: str) -> Iterator[Quota
         unbroken(rows[name].fill_null("")) for name in ("left", "word", "right")
     )
     for row, source in zip(rows.rows(named=True), _sources(rows), strict=True):
-        left, right = quotes.spaced(row["left"], row["right"])
+        left, right = spaced(row["left"], row["right"])
         word, spans = row["word"] or target.name, []
         for found in sentencex.get_sentence_boundaries(language, left + word + right):
             if found["end_index"] > len(left) and found["start_index"] < len(left + word):

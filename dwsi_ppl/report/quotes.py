@@ -5,13 +5,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dwsi_ppl.corpus.schema import FRAME
+from dwsi_ppl.features.spacing import spaced
 from dwsi_ppl.features.time_units import Unit
 from dwsi_ppl.findings.certainty import CONFIDENT, attestations, typicality
 from dwsi_ppl.findings.target import Target
 
 _PER_SENSE, _DOUBTFUL = 3, 5
 _REACH = 130  # characters a side
-_CLOSING, _OPENING = tuple(".,;:!?)]}’”»%"), tuple("([{‘“«")
 
 
 class Quote(NamedTuple):
@@ -88,13 +88,6 @@ def _quote(target: Target, row: dict[str, Any], probabilities: np.ndarray) -> Qu
 
 def date_of(use: dict[str, Any]) -> str:
     return use.get("date") or ("" if use["year"] is None else Unit.YEAR.label(use["year"]))
-
-
-def spaced(left: str, right: str) -> tuple[str, str]:
-    """With the spaces that belong between them and the word."""
-    return left + " " * (not left.endswith(_OPENING)), " " * (
-        not right.startswith(_CLOSING)
-    ) + right
 
 
 def clipped(left: str, right: str) -> tuple[str, str]:

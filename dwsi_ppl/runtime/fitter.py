@@ -83,8 +83,9 @@ class Fitter(NamedTuple):
             joint = probabilities[target.known] * posterior.likelihoods
             probabilities[target.known] = normalised(joint + 1e-20)
         seed = int(problem.rng(self.settings.seed, 0, Stream.AFTER_THE_FIT).integers(2**31))
-        places = target.period, target.groups[1], target.documents
-        return groups.GroupedUses(probabilities, senses.share_draws, *places, seed)
+        printed = target.printings
+        places = printed.period, printed.group, printed.document
+        return groups.GroupedUses(probabilities[printed.use], senses.share_draws, *places, seed)
 
     def _warnings(self, target: Target, senses: Senses, searched: bool) -> str:
         found, wanted = np.count_nonzero(senses.model.membership), target.senses_wanted

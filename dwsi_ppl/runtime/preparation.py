@@ -57,10 +57,28 @@ def prepare(
     target = replace(
         target, senses_wanted=senses_wanted(uses, settings), covariates=settings.covariates
     )
+    if copies and "group" in uses:
+        target = replace(target, shared=_copies_of_further_groups(target, copies))
     if reason := _reason_to_skip(target, needs_words):
         hint = ". --keep-reprints counts the copies" if copies else ""
         return replace(target, status="skipped", message=reason + hint)
     return target
+
+
+def _copies_of_further_groups(target: Target, copies: Reprints) -> pl.DataFrame | None:
+    """See `Target.shared`."""
+    uses = copies.uses
+    rows = uses.select(
+        "group",
+        use=pl.Series(target.originals, dtype=pl.Int64),
+        time=target.periods.unit.of(uses).fill_null(0).cast(pl.Int64),
+        document=pl.coalesce("document", "id").rank("dense").cast(pl.Int64),
+        is_copy=pl.Series(copies.is_copy),
+    )
+    firsts = rows.sort("is_copy", "time", maintain_order=True).filter(
+        pl.struct("use", "group").is_first_distinct()
+    )
+    return firsts.filter("is_copy").drop("is_copy") if firsts["is_copy"].any() else None
 
 
 def senses_wanted(uses: pl.DataFrame, settings: Settings) -> int | None:

@@ -29,6 +29,7 @@ class About:
     encoder: str | None
     lm: str | None = None
     language: str | None = None  # Its ISO 639 code, as it was given or detected.
+    all_forms: bool = False  # Whether the inflections of the `forms` count too.
     plain_pooling: bool = False  # See `Encoder`.
     bfloat16: bool = False  # Whether the language model multiplied in it.
 

@@ -89,7 +89,7 @@ def groups(target: Target, settings: Settings) -> dict[str, ArvizGroup]:
         drawn["start_year"] = ("chain", "draw", "sense"), years
     named = labels(target)
     if senses.group_draws is not None:
-        named["group"] = np.array(target.groups[0], object)
+        named["group"] = np.array(target.printings.names, object)
         drawn |= {
             _site_name(n): (("chain", "draw"), site) for n, site in senses.group_sites.items()
         }

@@ -50,7 +50,7 @@ def manifest(old: Plain) -> Plain:
         "views": bool(has_language_model) and not old.get("substitutes_as_words"),
     }
     was_fitted_as_format_1 = "normal_form" not in old["tokeniser"]
-    old["tokeniser"].setdefault("normal_form", False)
+    old["tokeniser"] = {"normal_form": False, "scripts": False} | old["tokeniser"]
     defaults = {"findings": {}, "inference_reason": "", "texts": [*old.get("inputs", {})]}
     return (
         defaults

@@ -66,7 +66,7 @@ def test_axolotls_offsets(tmp_path, offsets):
     ],
 )
 def test_only_forms_are_taken_from_a_list_of_targets(tmp_path, name, text, forms):
-    assert ReadOptions(save(tmp_path, {name: text}) / name).forms["bank"] == forms
+    assert ReadOptions(save(tmp_path, {name: text}) / name).target_forms["bank"] == forms
 
 
 def test_two_stray_quotes_swallow_no_rows_but_a_real_quotation_may_hold_years(tmp_path):

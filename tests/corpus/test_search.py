@@ -87,7 +87,7 @@ def test_a_use_in_one_text_is_split_at_its_target():
 
 def test_targets_from_a_file(tmp_path):
     (tmp_path / "targets.txt").write_text("bank\tbanks\r\n\r\nNA\r\nice  cream\n", "utf-16")
-    forms = ReadOptions(targets=str(tmp_path / "targets.txt")).forms
+    forms = ReadOptions(targets=str(tmp_path / "targets.txt")).target_forms
     assert forms == {"bank": ["bank", "banks"], "NA": ["NA"], "ice cream": ["ice cream"]}
     with pytest.raises(InputError, match=r"target\.txt: no such file"):
         ReadOptions(targets="target.txt")

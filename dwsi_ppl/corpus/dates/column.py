@@ -6,8 +6,9 @@ from typing import NamedTuple
 import polars as pl
 
 from dwsi_ppl.corpus.account import Account
-from dwsi_ppl.corpus.dates import years
+from dwsi_ppl.corpus.dates import unix_time, years
 from dwsi_ppl.corpus.dates.days import DayReader
+from dwsi_ppl.corpus.dates.scripts import in_western_form
 from dwsi_ppl.errors import InputError
 
 _ORDERS = (
@@ -69,7 +70,8 @@ class DateReader:
             account.remarks.append(f"Periods stand for years: {listed}. --dates sets others.")
         if self._day_numbers:
             account.remarks.append("The dates are read as a spreadsheet's day numbers.")
-        if written.str.contains(years.UNIX_TIME).any():
+        self._ticks = {name: unix_time.ticks_per_second(first[name]) for name in ("year", "date")}
+        if self._ticks["year"]:
             account.remarks.append("The dates are read as Unix time.")
 
     def of(self, batch: pl.DataFrame) -> pl.DataFrame:
@@ -77,16 +79,19 @@ class DateReader:
         written = batch.select(written="year")
         parsed = self._years(written.unique())
         rows = written.join(parsed, "written", "left", nulls_equal=True, maintain_order="left")
-        plain = batch.with_columns(year=rows["plain"], date=years.from_unix_time(batch["date"]))
+        plain = batch.with_columns(year=rows["plain"], date=self._plain(batch["date"], "date"))
         return rows.select("year", "cause", "era", date=self._days.of(plain, rows["year"]))
 
+    def _plain(self, dates: pl.Series, column: str) -> pl.Series:
+        return in_western_form(unix_time.as_days(dates, self._ticks[column]))
+
     def _years(self, distinct: pl.DataFrame) -> pl.DataFrame:
-        """Parse each `written` date. In its `plain` form, periods and Unix times are spelt out."""
+        """Parse each `written` date. Its `plain` form is a Western date or year."""
         written = pl.col("written").str.strip_chars()
         is_period = written.str.to_lowercase().is_in(list(self._periods))
         is_short = written.str.contains(self._too_short) & ~is_period & (not self._as_written)
         named = written.str.to_lowercase().replace_strict(self._periods, default=written)
-        plain = years.from_unix_time(distinct.select(plain=named).to_series())
+        plain = self._plain(distinct.select(plain=named).to_series(), "year")
         return distinct.with_columns(
             plain, *years.parse_years(plain, self._day_numbers)
         ).with_columns(

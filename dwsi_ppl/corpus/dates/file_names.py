@@ -16,6 +16,7 @@ _LABELLED = re.compile(
     r"(?i)(?:(?<![a-z])(?:pg|pp?|page|scan|img|image|no|nr|num|id|line|ebook|etext)[-_. ]?|#)\d+"
     r"(?![-_.]\d\d[-_.]\d\d)|^\d+-[08](?=\.txt)"
 )
+_DAY_FOLDERS = re.compile(rf"/(?:{_YEAR})/[01]\d/[0-3]\d/.*")
 _DIGITS = re.compile(r"\d+")
 
 
@@ -25,6 +26,8 @@ class FileNameDates:
         # cannot be a year, then that position holds a counter in all of them.
         self._counters: dict[str, set[int]] = defaultdict(set)
         self._warned = False
+        folders = [{*file.path.absolute().parents} for file in files]
+        self._shared = len(set.intersection(*folders))  # All the files lie in so many folders.
         for file in files:
             if not re.search(r"(?i)\d ?BC", name := file.path.name):
                 numbers = enumerate(_DIGITS.findall(name))
@@ -33,7 +36,7 @@ class FileNameDates:
 
     def of(self, file: File, book_number: str | None = None) -> str | None:
         """The date in the file's name, or else in that of the nearest folder that has one."""
-        *folders, name = file.path.absolute().parts[-max(2, file.name.count("/") + 1) :]
+        *folders, name = self._telling_parts(file)
         plain = self._without_numbers(name, book_number)
         names = [*(_LABELLED.sub("", folder) for folder in folders), plain]
         if not (found := [years for part in reversed(names) if (years := _years(part))]):
@@ -53,6 +56,13 @@ class FileNameDates:
         pattern = rf"(?<!\d){years[0]}(?:[-_./]{month}(?:[-_./]([0-3]\d))?|{month}([0-3]\d))(?!\d)"
         rest = re.search(pattern, "/".join(names))
         return "-".join([str(years[0]), *filter(None, rest.groups() if rest else ())])
+
+    def _telling_parts(self, file: File) -> tuple[str, ...]:
+        """The end of its path: what the user's folder holds, what differs, and any 1890/01/05."""
+        parts = file.path.absolute().parts
+        day = _DAY_FOLDERS.search("/".join(parts))
+        depths = 2, file.name.count("/") + 1, len(parts) - self._shared
+        return parts[-max(*depths, day[0].count("/") if day else 0) :]
 
     def _without_numbers(self, name: str, book_number: str | None) -> str:
         counters, places = self._counters[_DIGITS.sub("0", name)], iter(range(len(name)))

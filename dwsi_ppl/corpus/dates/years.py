@@ -11,23 +11,10 @@ CLOCK = r"[T ]\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[+-]\d\d:?\d\d)?"
 _FOUR_DIGITS = r"(?:^|\D)(\d{4})(?:\D|$)"
 DAY_ZERO = date(1899, 12, 30)  # from which spreadsheets count days
 _DAY_NUMBER = r"^([1-7]\d{4})(?:[.,]\d+)?$"
-# Seconds, or finer units, up to 2030. Later times cannot be told from dates such as 2015010112.
-UNIX_TIME = r"^(\d{9}|1[0-8]\d{8})(?:\d{3}){0,3}(?:\.\d+)?$"
 _OTHER_NUMBER = r"(?i)(?:#|\b(?:pp?|no|nr|id|page|line|doc|vol)\b\.? ?)\d+(?:-\d+)?"
 _YEAR = r"(?:1\d{3}|20\d\d)"
 _TWO_YEARS = rf"(?:^|\D)({_YEAR})(\D|\D.*?\D)({_YEAR})(?:\D|$)"
 _RANGE = r"(?i)[-–—/]|\b(?:to|or|and|until|bis)\b"
-
-
-def from_unix_time(dates: pl.Series) -> pl.Series:
-    """Replace each Unix time by its day, and leave other dates as they are."""
-    if not dates.str.len_bytes().gt(8).any():
-        return dates
-    text = pl.lit(dates).str.strip_chars()
-    seconds = text.str.extract(UNIX_TIME).cast(pl.Int64)
-    is_date = text.str.contains(r"^(?:19|20)\d\d[01]\d[0-3]\d\d{4}(?:\d\d)?$")
-    day = pl.when(~is_date).then(pl.from_epoch(seconds).dt.date().cast(pl.String))
-    return pl.select(day.fill_null(pl.lit(dates))).to_series().alias(dates.name)
 
 
 def parse_years(dates: pl.Series, day_numbers: bool = False) -> pl.DataFrame:

@@ -11,6 +11,7 @@ import polars as pl
 from dwsi_ppl.corpus import limits
 from dwsi_ppl.corpus.bad_rows import bad_row
 from dwsi_ppl.corpus.columns import Columns
+from dwsi_ppl.corpus.formats import openalex
 from dwsi_ppl.corpus.formats.records import Row, chunked
 from dwsi_ppl.corpus.formats.typed import cell_text
 from dwsi_ppl.corpus.streams import File
@@ -94,7 +95,7 @@ def _unwrapped(values: Records) -> Records:
     for line, value in values:
         parts = list(value.values()) if isinstance(value, dict) else []
         tables = [p for p in parts if isinstance(p, list) and p and isinstance(p[0], dict)]
-        if len(tables) == 1 and "text" not in value:
+        if len(tables) == 1 and not value.keys() & {"text", openalex.INDEX}:
             yield from enumerate(tables[0], 1)
         elif parts and all(isinstance(part, dict | list) for part in parts):
             table = {n: c if isinstance(c, dict) else dict(enumerate(c)) for n, c in value.items()}
@@ -111,7 +112,9 @@ def _table(file: File, records: Records, columns: Columns) -> Iterator[pl.DataFr
     def rows() -> Iterator[dict[str, Any]]:
         for line, record in records:
             if isinstance(record, dict):
-                record = _of_sciad(record)
+                record = (
+                    openalex.as_record(record) if openalex.INDEX in record else _of_sciad(record)
+                )
                 if not record.keys() <= outermost.keys():
                     outermost.update({k: None for k, v in record.items() if type(v) is not dict})
                 yield _flat(record, file.at(line)) | {_LINE: line}

@@ -32,7 +32,7 @@ def read_descriptors(table: FilePath | None) -> Descriptors:
 
 def with_mesh_targets(options: ReadOptions) -> ReadOptions:
     """Without a list of targets, those of the MeSH table are meant."""
-    if options.mesh is None or options.forms:
+    if options.mesh is None or options.target_forms:
         return options
     targets = [target for senses in read_descriptors(options.mesh).values() for target in senses]
     return replace(options, targets=targets)

@@ -2,13 +2,14 @@
 
 import unicodedata
 from collections.abc import Sequence
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 import polars as pl
 
 from dwsi_ppl.corpus.account import Account
 from dwsi_ppl.corpus.columns import CARRIED, NAMES, SideColumns
 from dwsi_ppl.corpus.dates.file_names import FileNameDates
+from dwsi_ppl.corpus.formats import parlamint
 from dwsi_ppl.corpus.formats.records import Row
 from dwsi_ppl.corpus.formats.tables import read_side_table
 from dwsi_ppl.corpus.options import ReadOptions
@@ -28,7 +29,7 @@ class Metadata:
         self._undated = options.date_rule.undated
         self._listed: dict[str, Row] = {}
         self.columns, self._has_dates = ["year"], False
-        if options.metadata is None:
+        if options.metadata is None or parlamint.is_table(Path(options.metadata)):
             return
         file, optional = File.named(options.metadata, options.encoding), ("year", "date")
         columns = SideColumns(options.mapping, _COLUMNS, carries=True, optional=optional)
@@ -71,7 +72,7 @@ class Metadata:
         """
         if overrule and self._has_dates:
             batch = batch.with_columns(year=pl.lit(None, pl.String))
-        if batch["year"].count():
+        if source and batch["year"].count():
             self._account.date_sources.append(source)
         of_file: Row = {}
         cause = None

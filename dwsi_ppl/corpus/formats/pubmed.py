@@ -1,13 +1,13 @@
-"""PubMed's baseline and update files. A citation's title and abstract make one document."""
+"""PubMed's XML files. A citation's title and English abstracts make one document."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 import polars as pl
 
-from dwsi_ppl.corpus import limits
 from dwsi_ppl.corpus.formats.mesh import Descriptors, labels
 from dwsi_ppl.corpus.formats.records import Row, batches
+from dwsi_ppl.corpus.formats.running_text import RunningText
 from dwsi_ppl.corpus.formats.xml_events import XmlParser
 from dwsi_ppl.corpus.streams import File
 from dwsi_ppl.errors import InputError
@@ -22,7 +22,7 @@ _WANTED = {
     "Day": ("PubDate",),
     "MedlineDate": ("PubDate",),
     "ArticleTitle": ("Article", "BookDocument"),
-    "AbstractText": ("Abstract",),
+    "AbstractText": ("Abstract", "OtherAbstract"),
     "DescriptorName": ("MeshHeading",),
 }
 _SENSES = pl.List(pl.Struct({"target": pl.String, "sense": pl.String}))
@@ -54,7 +54,7 @@ def read_pubmed(files: Sequence[File], descriptors: Descriptors) -> Iterator[pl.
         return not was_settled
 
     for file in reversed(files):
-        citations = _PubmedParser(file).parse()
+        citations = _PubmedParser(file).citations()
         latest = [c for c in reversed(citations) if c.number is None or is_new(c.number)]
         rows = (_document(c, file, descriptors) for c in reversed(latest) if not c.deleted)
         yield from batches(rows, ["id", "year", "text", "cause"], senses=_SENSES)
@@ -77,10 +77,10 @@ class _PubmedParser(XmlParser):
         super().__init__(file)
         self._citations: list[_Citation] = []
         self._wanted_depth = 0  # the depth of the wanted element that is open, if one is
-        self._code, self._text = "", ""
+        self._code, self._text, self._is_translation = "", RunningText(file.name), False
 
-    def parse(self) -> list[_Citation]:
-        list(self.steps())
+    def citations(self) -> list[_Citation]:
+        self.parse()
         return self._citations
 
     def start(self, name: str, attributes: dict[str, str]) -> None:
@@ -89,20 +89,23 @@ class _PubmedParser(XmlParser):
             raise InputError(f"{self.place}: not PubMed XML, as it starts with <{name}>")
         if depth == 2 and name in _RECORDS:
             self._citations.append(_Citation(self.line))
+        elif name in ("Abstract", "OtherAbstract"):
+            self._is_translation = attributes.get("Language", "eng") != "eng"
+        elif name == "sup" and self._wanted_depth:
+            self._text.start_superscript()
         elif name in _WANTED and self.open[-2] in _WANTED[name] and not self._wanted_depth:
-            self._wanted_depth, self._code, self._text = depth, attributes.get("UI", ""), ""
+            self._wanted_depth, self._code = depth, attributes.get("UI", "")
+            self._text = RunningText(self.place)
             self.listen(True)
 
     def characters(self, text: str) -> None:
-        self._text += text
-        if len(self._text) > limits.LINE_LENGTH:
-            limits.check_length(len(self._text), self.place)
+        self._text.add(text)
 
     def end(self, name: str) -> None:
         if len(self.open) == self._wanted_depth:
             self._wanted_depth = 0
             self.listen(False)
-            self._keep(name, " ".join(self._text.split()))
+            self._keep(name, " ".join(str(self._text).split()))
 
     def _keep(self, name: str, text: str) -> None:
         if self.open[1] not in _RECORDS:
@@ -116,5 +119,5 @@ class _PubmedParser(XmlParser):
             self._citations[-1].date += f" {text}"
         elif name == "DescriptorName":
             self._citations[-1].headings.append((self._code, text))
-        else:
+        elif name == "ArticleTitle" or not self._is_translation:
             self._citations[-1].texts.append(text)

@@ -1,4 +1,4 @@
-"""TEI XML: the text of each body. A row is a speech, or a stretch of text between speeches."""
+"""TEI XML: the text of each body. A row is a speech, a dated letter, or the text between."""
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby
@@ -8,10 +8,12 @@ from xml.etree.ElementTree import Element, TreeBuilder
 import polars as pl
 
 from dwsi_ppl.corpus import carried, limits
+from dwsi_ppl.corpus.account import Account
 from dwsi_ppl.corpus.columns import CARRIED
-from dwsi_ppl.corpus.formats import tei_header
+from dwsi_ppl.corpus.formats import tei_dates, tei_header
 from dwsi_ppl.corpus.formats.records import Row, batches
-from dwsi_ppl.corpus.formats.tei_header import Person
+from dwsi_ppl.corpus.formats.tei_divisions import Division, Divisions, is_division
+from dwsi_ppl.corpus.formats.tei_header import Person, Register
 from dwsi_ppl.corpus.formats.xml_events import XmlParser, root_of
 from dwsi_ppl.corpus.streams import File
 from dwsi_ppl.errors import InputError
@@ -21,14 +23,16 @@ _TEXTS = ("TEI", "TEI.2")
 _LISTS = ("teiCorpus", "teiCorpus.2", "listPerson", "listOrg", "taxonomy")  # may hold no text
 ROOTS = (*_TEXTS, *_LISTS)
 
-_HEADERS = {"teiHeader", "standOff", "front", "listPerson"}  # read for their facts alone
-_LEFT_OUT = {"back", "facsimile", "sourceDoc", "listOrg", "taxonomy", "castList", "linkGrp"}
-_LEFT_OUT |= {"note", "fw", "del", "rdg", "desc", "figDesc", "stage", "gap", "formula"}
-_LEFT_OUT |= {"incident", "kinesic", "vocal"}
-_UNCORRECTED = {"sic", "abbr", "orig"}  # left out within a <choice>
+_HEADERS = {"teiHeader", "standOff", "front", "listPerson", "listOrg"}  # read for their facts alone
+_BETWEEN_WORDS = {"note", "stage", "index", "figDesc", "formula", "incident", "kinesic", "vocal"}
+_LEFT_OUT = {"back", "facsimile", "sourceDoc", "taxonomy", "castList", "linkGrp", *_BETWEEN_WORDS}
+_LEFT_OUT |= {"fw", "del", "desc", "gap", "metamark", "wit", "witDetail"}
+_ALTERNATIVES = ("choice", "app", "rdgGrp")  # Only one child of these is read: the first,
+_UNCORRECTED = {"sic", "abbr", "orig"}  # but never one of these.
 _SPEECHES = {"u", "sp"}
 _BLOCKS = {"p", "l", "lg", "ab", "head", "item", "cell", "div", "s", "opener", "closer", "label"}
 _BLOCKS |= {"salute", "signed", "dateline", "trailer", "byline", "epigraph", "body"}
+_BLOCKS |= {"addrLine", "postscript", "def", "sense", "entry", "space"}
 _LINE_ENDS = {"lb", "pb", "cb"}
 _SPEAKER = ("speaker", "speaker_name", "speaker_sex", "speaker_party")
 _CARRIED = ("title", "author", *_SPEAKER)
@@ -41,12 +45,23 @@ class _Piece(NamedTuple):
     tags: str = ""
 
 
-def read_tei(files: Sequence[File]) -> Iterator[tuple[File, pl.DataFrame]]:
+class _Stretch(NamedTuple):
+    """Text of one speech and one division. Its date is known once the whole text is read."""
+
+    speech: int
+    speaker: str
+    division: Division
+    line: int
+    pieces: list[_Piece]
+
+
+def read_tei(files: Sequence[File], account: Account) -> Iterator[tuple[File, pl.DataFrame]]:
     """A corpus may list its people in a file of their own, so such files come first."""
-    people: dict[str, Person] = {}
+    register = Register()
     names = ["document", "year", "text", "cause", *(CARRIED + name for name in _CARRIED)]
     for file in sorted(files, key=lambda file: root_of(file) not in _LISTS):
-        for is_tagged, rows in groupby(_TeiParser(file, people).rows(), lambda row: "tags" in row):
+        parser = _TeiParser(file, register, account)
+        for is_tagged, rows in groupby(parser.rows(), lambda row: "tags" in row):
             lists = {"lemmas": _WORDS, "tags": _WORDS} if is_tagged else {}
             for batch in batches(rows, names, **lists):
                 empty = [name for name in carried.names(batch) if not batch[name].count()]
@@ -54,9 +69,13 @@ def read_tei(files: Sequence[File]) -> Iterator[tuple[File, pl.DataFrame]]:
 
 
 class _TeiParser(XmlParser):
-    def __init__(self, file: File, people: dict[str, Person]) -> None:
+    def __init__(self, file: File, register: Register, account: Account) -> None:
         super().__init__(file)
-        self._people, self._rows, self._texts = people, list[Row](), 0
+        self._register, self._account = register, account
+        self._rows, self._stretches = list[Row](), list[_Stretch]()
+        self._texts = self._speeches = 0
+        self._divisions, self._dating = Divisions(), tei_dates.Dating()
+        self._chosen: set[int] = set()  # the depths of open alternatives that have had their child
         self._header = Element("header")
         self._builder: TreeBuilder | None = None
         self._aside_depth = 0  # of the open element that is a header or is left out, or else 0
@@ -76,25 +95,33 @@ class _TeiParser(XmlParser):
         if len(self.open) == 1 and name not in ROOTS:
             raise InputError(f"{self.place}: not TEI XML, as it starts with <{name}>")
         if not self._aside_depth and (name in _HEADERS or self._is_left_out(name)):
-            self._aside_depth, self._builder = (
-                len(self.open),
-                TreeBuilder() if name in _HEADERS else None,
-            )
+            self._add(" " * (name in _BETWEEN_WORDS and self._word is None))
+            self._aside_depth = len(self.open)
+            self._builder = TreeBuilder() if name in _HEADERS else None
         if self._builder:
             self._builder.start(name, attributes)
         elif not self._aside_depth:
             self._start_in_text(name, attributes)
 
     def _is_left_out(self, name: str) -> bool:
-        return name in _LEFT_OUT or (name in _UNCORRECTED and self.open[-2] == "choice")
+        if name in _LEFT_OUT or (depth := len(self.open) - 1) in self._chosen:
+            return True
+        if not depth or self.open[-2] not in _ALTERNATIVES:
+            return False
+        if name not in _UNCORRECTED:
+            self._chosen.add(depth)
+        return name in _UNCORRECTED
 
     def _start_in_text(self, name: str, attributes: dict[str, str]) -> None:
+        if is_division(name):
+            self._end_stretch()
+        self._divisions.start(self.open, attributes)
         if name in _TEXTS:
             self._texts, self._header = self._texts + 1, Element("header")
             document = f"{self.file.name}:{self._texts}" if self.open[1:] else self.file.name
-            self._document = {"document": document}
+            self._document, self._dating = {"document": document}, tei_dates.Dating()
         elif name in _SPEECHES:
-            self._end_row()
+            self._end_speech()
             self._speaker = attributes.get("who", "").replace("#", "")
         elif name in ("w", "pc"):
             self._word = attributes | (self._word or {})  # a contraction holds its parts
@@ -109,20 +136,33 @@ class _TeiParser(XmlParser):
         if self._aside_depth:
             if self._aside_depth == len(self.open):
                 self._end_aside()
-        elif name in _SPEECHES or name in _TEXTS:
-            self._end_row()
-            self._speaker = ""
+        else:
+            self._end_in_text(name)
+
+    def _end_in_text(self, name: str) -> None:
+        self._chosen.discard(len(self.open))
+        if name in _SPEECHES or name in _TEXTS:
+            self._end_speech()
         elif name in ("w", "pc") and self._word is not None and self.open.count("w") < 2:
             self._end_word(self._word, name)
         elif name in _BLOCKS or (name == "seg" and self.open[-2] in _SPEECHES):
             self._add("\n")
+        if is_division(name):
+            self._end_stretch()
+        self._divisions.end(self.open)
+        if name in _TEXTS:
+            self._end_text()
 
     def _end_aside(self) -> None:
         if self._builder:
-            self._header.append(part := self._builder.close())
-            self._people |= tei_header.people(part)
-            self._document["year"] = tei_header.date_of(self._header)
-            self._document |= _as_carried(tei_header.title_and_author(self._header))
+            self._register.add(part := self._builder.close())
+            if "group" in self.open:  # This is the title page of a text within the edition.
+                inner = self._divisions.current
+                inner.date, inner.source, _ = tei_dates.of_header(part)
+            else:
+                self._header.append(part)
+                self._dating = tei_dates.of_header(self._header)
+                self._document |= _as_carried(tei_header.title_and_author(self._header))
         self._aside_depth, self._builder, self._length = 0, None, 0
 
     def characters(self, text: str) -> None:
@@ -133,11 +173,12 @@ class _TeiParser(XmlParser):
             self._builder.data(text)
         elif not self._aside_depth and "speaker" in self.open:
             self._speaker = self._speaker or text.strip(" \n.:")
-        elif not self._aside_depth and "text" in self.open:
+        elif not self._aside_depth and "text" in self.open and self.open[-1] not in _ALTERNATIVES:
+            self._divisions.characters(text)
             self._add(text)
 
     def _add(self, text: str) -> None:
-        if self._is_joining and not (text := text.lstrip()):
+        if not (text := text.lstrip() if self._is_joining else text):
             return
         self._is_joining, self._first_line = False, self._first_line or self.line
         if self._word is None:
@@ -164,16 +205,46 @@ class _TeiParser(XmlParser):
         self._pieces += [_Piece(" " * (name == "w")), word]
         self._word, self._letters = None, ""
 
-    def _end_row(self) -> None:
+    def _end_speech(self) -> None:
+        self._end_stretch()
+        self._speeches, self._speaker, self._length = self._speeches + 1, "", 0
+
+    def _end_stretch(self) -> None:
         pieces, line = self._pieces, self._first_line
-        self._pieces, self._first_line, self._length = [], 0, 0
+        if not any(piece.lemma for piece in pieces):
+            pieces = [_Piece("".join(piece.text for piece in pieces))]
+        division = self._divisions.current
+        self._stretches.append(_Stretch(self._speeches, self._speaker, division, line, pieces))
+        self._pieces, self._first_line = [], 0
+
+    def _end_text(self) -> None:
+        """Stretches of one speech and one date make a row."""
+
+        def dated_by(stretch: _Stretch) -> Division | None:
+            division = stretch.division.dated
+            is_whole_text = division and division.parent and not division.parent.parent
+            return None if is_whole_text and not self._dating.is_of_print else division
+
+        for (_, division), alike in groupby(self._stretches, lambda s: (s.speech, dated_by(s))):
+            if row := self._row(list(alike), division):
+                self._rows.append(row)
+        self._stretches = []
+
+    def _row(self, stretches: list[_Stretch], division: Division | None) -> Row | None:
+        pieces = [piece for stretch in stretches for piece in stretch.pieces]
         if not (text := "".join(piece.text for piece in pieces)).strip():
-            return
-        row = {"file": self.file.name, "line": line, "text": text, **self._document}
-        person, date = self._people.get(self._speaker, Person()), row.get("year") or ""
-        speaker = self._speaker, person.name, person.sex, person.party_on(date)
+            return None
+        dating, line = division or self._dating, next(s.line for s in stretches if s.line)
+        row = {"file": self.file.name, "line": line, "text": text, "year": dating.date}
+        row |= self._document
+        if division:
+            row["document"] = f"{row['document']}#{division.number}"
+        if dating.date and dating.source not in self._account.date_sources:
+            self._account.date_sources.append(dating.source)
+        person = self._register.people.get(key := stretches[-1].speaker, Person())
+        speaker = key, person.name, person.sex, self._register.party(person, dating.date or "")
         row |= _as_carried(dict(zip(_SPEAKER, speaker, strict=True)))
-        self._rows.append(row | _tagged(pieces) if any(piece.lemma for piece in pieces) else row)
+        return row | _tagged(pieces) if any(piece.lemma for piece in pieces) else row
 
 
 def _as_carried(facts: dict[str, str]) -> dict[str, str | None]:

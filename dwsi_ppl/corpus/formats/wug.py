@@ -1,16 +1,19 @@
 """Word usage graphs (DURel): `data/WORD/uses.csv`, with gold in `clusters/opt/WORD.csv`."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
 from dwsi_ppl.corpus.columns import NAMES, Columns, SideColumns
 from dwsi_ppl.corpus.formats.delimited import read_delimited
 from dwsi_ppl.corpus.formats.tables import read_side_table
+from dwsi_ppl.corpus.schema import GAPS
 from dwsi_ppl.corpus.streams import File
 from dwsi_ppl.features.normal_form import composed
+from dwsi_ppl.features.spacing import spaced
 from dwsi_ppl.files import replacing, safe_name
 
 _CLUSTERS = SideColumns({}, {"id": NAMES["id"], "sense": NAMES["sense"]})
@@ -44,19 +47,33 @@ def read_wug(file: File, columns: Columns) -> Iterator[pl.DataFrame]:
         yield batch
 
 
-def write_wug(folder: Path, uses: pl.DataFrame) -> None:
-    """Write uses, with their `sense` as the cluster. Each call may add further targets."""
-    for (target,), rows in uses.group_by("target"):
+def write_wug(folder: Path, targets: Iterable[pl.DataFrame], all_ids: pl.Series) -> None:
+    """Write each target's uses, with their `sense` as the cluster.
+
+    The format wants ids that no two targets share. If `all_ids` repeat, they get their target.
+    """
+    ids = pl.format("{}_{}", "target", "id") if all_ids.is_duplicated().any() else pl.col("id")
+    for uses in targets:
+        target, uses = uses["target"][0], uses.with_columns(id=ids)
         name = target if re.fullmatch("[a-z0-9_]{1,100}", target) else safe_name(target)
-        _write(folder / "data" / name / "uses.csv", _usages(rows))
-        if rows["sense"].count():
-            clusters = rows.select(identifier="id", cluster=_numbers(rows["sense"]), sense="sense")
+        _write(folder / "data" / name / "uses.csv", _usages(uses))
+        if uses["sense"].count():
+            clusters = uses.select(identifier="id", cluster=_numbers(uses["sense"]), sense="sense")
             _write(folder / "clusters" / "opt" / f"{name}.csv", clusters)
 
 
+def _sides(use: dict[str, Any]) -> tuple[str, str]:
+    """With the spaces that the text had beside the word, or else those that print would have."""
+    left, right, (before, after) = use["left"], use["right"], map(use.get, GAPS)
+    if before is None or after is None:
+        return spaced(left, right)
+    return (left + " " * before).lstrip(), (" " * after + right).rstrip()
+
+
 def _usages(uses: pl.DataFrame) -> pl.DataFrame:
-    before = (pl.col("left") + " ").str.strip_prefix(" ")
-    unsafe = (before + pl.col("word") + " " + pl.col("right")).str.strip_suffix(" ")
+    sides = pl.DataFrame(list(map(_sides, uses.rows(named=True))), ["left", "right"], orient="row")
+    uses, before = uses.with_columns(*sides), pl.col("left")
+    unsafe = before + pl.col("word") + pl.col("right")
     context = _as_text(unsafe)
     start = before.str.len_chars() + context.str.len_chars() - unsafe.str.len_chars()
     return uses.select(

@@ -1,15 +1,17 @@
 """Excel workbooks. Every sheet that holds a table of uses or documents is read."""
 
+import io
+import re
 import warnings
-import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import chain, islice
 from typing import Any
+from zipfile import ZipFile
 
 import polars as pl
 
-from dwsi_ppl.corpus import limits
+from dwsi_ppl.corpus import archives
 from dwsi_ppl.corpus.columns import HEADER_SEARCH, Columns
 from dwsi_ppl.corpus.formats.records import batches
 from dwsi_ppl.corpus.formats.typed import cell_text
@@ -17,16 +19,29 @@ from dwsi_ppl.corpus.streams import File
 from dwsi_ppl.errors import DwsiWarning, InputError
 from dwsi_ppl.files import SHEET_ROWS
 
+_KIND = "xlsx workbook"
+_LONGEST_CELL = 32_767  # Excel cuts a longer text here.
+_STRICT = re.compile(rb"http://purl\.oclc\.org/ooxml/(spreadsheetml|officeDocument)/")
+_USUAL = rb"http://schemas.openxmlformats.org/\1/2006/"
+
 
 def read_xlsx(file: File, columns: Columns) -> Iterator[pl.DataFrame]:
     import openpyxl
 
-    with file.seekable() as source:
+    with archives.opened(file, _KIND) as archive:
         with _damage_named(file):
-            unpacked = sum(member.file_size for member in zipfile.ZipFile(source).infolist())
-            limits.check_expansion(file.path.stat().st_size, unpacked, file.name)
-            book = openpyxl.load_workbook(source, read_only=True, data_only=True)
+            book = openpyxl.load_workbook(_transitional(archive), read_only=True, data_only=True)
         yield from _read_sheets(book.worksheets, file, columns)
+
+
+def _transitional(archive: ZipFile) -> Any:
+    """A Strict workbook differs from the usual kind in its namespaces, which openpyxl lacks."""
+    if b"purl.oclc.org" not in archive.read("_rels/.rels") + archive.read("xl/workbook.xml"):
+        return archive.fp
+    with ZipFile(usual := io.BytesIO(), "w") as copy:
+        for name in archive.namelist():
+            copy.writestr(name, _STRICT.sub(_USUAL, archive.read(name)))
+    return usual
 
 
 def _read_sheets(sheets: list[Any], file: File, columns: Columns) -> Iterator[pl.DataFrame]:
@@ -60,7 +75,15 @@ def _read_sheet(
         for line, row in enumerate(_rows(sheet, file), 1)
         if line > header_line and any(map(str.strip, row))
     )
-    return batches(rows, layout)
+    for batch in batches(rows, layout):
+        texts = pl.col("^(text|left|right)$").str.len_chars() == _LONGEST_CELL
+        if len(cut := batch.filter(pl.any_horizontal(texts, False))):
+            message = (
+                f"{file.at(cut['line'][0])}: a cell has exactly {_LONGEST_CELL:,} characters, so "
+                f"the spreadsheet probably cut its text. Rows like it: {len(cut):,}"
+            )
+            warnings.warn(message, DwsiWarning, stacklevel=2)
+        yield batch
 
 
 def _rows(sheet: Any, file: File) -> Iterator[list[str]]:
@@ -82,12 +105,7 @@ def _unescaped(text: str) -> str:
 
 @contextmanager
 def _damage_named(file: File) -> Iterator[None]:
-    """openpyxl warns of styles that do not matter here, and fails with errors of any type."""
-    try:
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", module="openpyxl")
-            yield
-    except InputError:
-        raise
-    except Exception as error:
-        raise InputError(f"{file.name}: not a sound xlsx workbook ({error})") from error
+    """openpyxl warns of styles that do not matter here."""
+    with archives.damage_named(file, _KIND), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", module="openpyxl")
+        yield

@@ -10,17 +10,19 @@ from dwsi_ppl.corpus import limits
 from dwsi_ppl.corpus.streams import File, is_encoding
 from dwsi_ppl.errors import InputError
 
+_DECLARED = re.compile(rb"""(?i)<(?:\?xml[^>]*encoding|meta[^>]*charset) ?= ?["']?([\w-]+)""")
+
 
 def root_of(file: File) -> str:
     """The name of the file's first element, or "" if its start shows none."""
-    start = re.sub(r"(?s)<!--.*?(?:-->|$)", "", _as_declared(file).head())
+    start = re.sub(r"(?s)<!--.*?(?:-->|$)", "", as_declared(file).head())
     found = re.search(r"<(?:[\w.-]+:)?([^\W\d][\w.-]*)", start)
     return found[1] if found else ""
 
 
-def _as_declared(file: File) -> File:
-    """The file with the encoding that its XML declaration names, unless the user named one."""
-    declared = re.match(rb"""<\?xml[^>]*encoding=["']([\w-]+)""", next(file.chunks(1024), b""))
+def as_declared(file: File) -> File:
+    """The file with the encoding that its XML or HTML declares, unless the user named one."""
+    declared = _DECLARED.search(next(file.chunks(4096), b""))
     name = declared[1].decode() if declared else "utf-8"
     is_other = is_encoding(name) and not re.match(r"(?i)utf|(?:us-)?ascii", name)
     return replace(file, encoding=name) if is_other and not file.encoding else file
@@ -41,7 +43,7 @@ class XmlParser:
         """Parses the file, and pauses after each piece."""
         fed = 0
         try:
-            for text in _as_declared(self.file).texts():
+            for text in as_declared(self.file).texts():
                 self._expat.Parse(text)
                 fed += len(text.encode())
                 limits.check_length(fed - self._expat.CurrentByteIndex, self.place)
@@ -51,6 +53,10 @@ class XmlParser:
             cause = expat.ErrorString(error.code)
             raise InputError(f"{self.file.at(error.lineno)}: not sound XML: {cause}") from error
         yield
+
+    def parse(self) -> None:
+        for _ in self.steps():
+            pass
 
     @property
     def line(self) -> int:

@@ -21,7 +21,7 @@ def fill_missing(uses: pl.DataFrame, options: ReadOptions) -> pl.DataFrame:
     if unplaced.is_empty():
         return uses.drop("use")
     index = TextIndex(unplaced, options.tokenised)
-    names = {name: options.forms.get(name, [name]) for name in unplaced["target"].unique()}
+    names = {name: options.target_forms.get(name, [name]) for name in unplaced["target"].unique()}
     words = {word: [word] for word in unplaced["word"].drop_nulls().unique()}
     choices = [_named(index, words, unplaced["word"])] if words else []
     choices += [_named(index, names, unplaced["target"]), _inflected(index, unplaced["target"])]

@@ -1,10 +1,18 @@
 """Finding targets in text: one pass over its tokens, however many targets there are."""
 
+from copy import copy
+from itertools import product
+
 import numpy as np
 import polars as pl
 
-from dwsi_ppl.features.normal_form import folded, normal, unbroken
+from dwsi_ppl.features.normal_form import DIRECTION_MARKS, folded, normal, unbroken
+from dwsi_ppl.features.segmentation import BOUNDARY, UNSPACED, segmented
 from dwsi_ppl.features.tokens import LETTER, TYPED_WORD
+
+_BLANK = rf"\s\u200b{DIRECTION_MARKS}"  # what may stand before a token, and is no part of it
+_TOKEN = rf"[{_BLANK}{BOUNDARY}]*(?:{TYPED_WORD}|[^{_BLANK}{BOUNDARY}])"
+_COMPOUND_MARK = r"(\p{L})[#_|=+]+(\p{L})"  # as treebanks write it in a lemma
 
 
 class _CodedStrings:
@@ -14,10 +22,12 @@ class _CodedStrings:
         flat = lists.explode(empty_as_null=False, keep_nulls=False)
         coded = flat.to_arrow(compat_level=pl.CompatLevel.oldest()).dictionary_encode()
         self.codes: np.ndarray = coded.indices.to_numpy()
-        bare = pl.col("written").str.strip_chars_start()
-        self.types = pl.DataFrame({"written": pl.Series(coded.dictionary)}).with_columns(
-            bare=bare, key=folded(bare), is_word=bare.str.contains(LETTER)
-        )
+        self.types = _types(pl.Series("written", coded.dictionary))
+
+    def without_compound_marks(self) -> "_CodedStrings":
+        joined = copy(self)
+        joined.types = _types(self.types["written"].str.replace_all(_COMPOUND_MARK, "${1}${2}"))
+        return joined
 
     def at(self, positions: np.ndarray, column: str) -> pl.Series:
         return self.types[column][self.codes[positions]]
@@ -26,26 +36,48 @@ class _CodedStrings:
         return self.types.select(value).to_series().to_numpy()[self.codes]
 
 
+def _types(written: pl.Series) -> pl.DataFrame:
+    bare = pl.col("written").str.replace(f"^[{_BLANK}]+", "")
+    types = written.to_frame().with_columns(bare=bare)
+    return types.with_columns(key=folded(pl.col("bare")), is_word=bare.str.contains(LETTER))
+
+
 class TextIndex:
     """The words and punctuation marks of a batch of texts, each with the space before it.
 
-    They are matched as they stand, unless the batch lists `lemmas` and `tags` for its words.
+    They are matched as they stand, and also by any `lemmas` and `tags` that the batch lists.
     """
 
     def __init__(self, batch: pl.DataFrame, tokenised: bool) -> None:
         is_tagged = "lemmas" in batch
-        self._pattern = r"\s*\S+" if tokenised or is_tagged else rf"\s*(?:{TYPED_WORD}|\S)"
-        self._texts = batch["text"]
-        tokens = self._texts.str.extract_all(self._pattern)
+        self._texts, self._by_spaces = batch["text"], tokenised or is_tagged
+        tokens = self._split(self._texts)
         counts = tokens.list.len().to_numpy().astype(np.int64)
         self._text_of_token = np.repeat(np.arange(len(batch), dtype=np.uint32), counts)
-        self._first, self._last = (
-            counts.cumsum() - counts,
-            counts.cumsum() - 1,
-        )  # each text's tokens
+        self._first = counts.cumsum() - counts  # each text's first token
+        self._last = self._first + counts - 1
         self._tokens = _CodedStrings(tokens)
         self._lemmas = _CodedStrings(batch["lemmas"]) if is_tagged else self._tokens
         self._tags = _CodedStrings(batch["tags"]) if is_tagged else None
+
+    def _split(self, texts: pl.Series) -> pl.Series:
+        if self._by_spaces:
+            return texts.str.extract_all(r"\s*\S+")
+        tokens = (marked := segmented(texts, BOUNDARY)).str.extract_all(_TOKEN)
+        if marked is texts:
+            return tokens
+        return tokens.list.eval(pl.element().str.replace_all(BOUNDARY, "", literal=True))
+
+    @property
+    def words(self) -> pl.Series:
+        """The distinct words, as they are written. Text with lemmas needs none."""
+        words = self._tokens.types.filter("is_word")["bare"].unique(maintain_order=True)
+        return words.clear() if self._tags else words
+
+    @property
+    def sizes(self) -> np.ndarray:
+        """The number of tokens in each text."""
+        return self._last - self._first + 1
 
     def count_words(self, times: pl.Series) -> pl.DataFrame:
         """`time`, `word` and `count`, given each text's time. A word may have several rows."""
@@ -55,20 +87,20 @@ class TextIndex:
         return words.filter("is_word").select("time", word="key", count="count")
 
     def running(self) -> tuple[pl.Series, np.ndarray, np.ndarray]:
-        """The types, and each token's type and text. A hyphen within a word is left out."""
+        """The types as written, and each token's type and text. A word's hyphen is left out."""
         kept = self._tokens.each(~pl.col("written").is_in(["-", "\u2010"]))
-        return self._lemmas.types["key"], self._lemmas.codes[kept], self._text_of_token[kept]
+        return self._lemmas.types["bare"], self._lemmas.codes[kept], self._text_of_token[kept]
 
     def find(self, forms: pl.DataFrame) -> pl.DataFrame:
         """Each hit's `target`, `text` and `first` and `last` token, in the order of the text."""
         forms = _with_lookalikes(_with_tags(forms) if self._tags else forms)
-        parts = pl.col("spelt").str.extract_all(self._pattern)
-        forms = forms.with_columns(
-            key=folded(pl.col("spelt")), opening=folded(parts.list.first()), size=parts.list.len()
-        )
+        forms = self._with_sizes(forms).with_columns(key=folded(pl.col("spelt")))
+        readings = [self._tokens]
+        if self._tags:
+            readings += [self._lemmas, self._lemmas.without_compound_marks()]
         found = pl.concat(
-            _true_hits(self._phrases(group["opening"], size).join(group, "key"))
-            for (size,), group in forms.group_by("size")
+            _true_hits(self._phrases(reading, group["opening"], size).join(group, "key"))
+            for reading, ((size,), group) in product(readings, forms.group_by("size"))
         )
         if self._tags:
             tags = pl.lit(self._tags.at(found["first"].to_numpy(), "written"))
@@ -81,6 +113,29 @@ class TextIndex:
             .select("target", "text", "first", "last")
         )
 
+    def _with_sizes(self, forms: pl.DataFrame) -> pl.DataFrame:
+        """Add each form's `size` in tokens, and the tokens that may be its `opening`.
+
+        In an unspaced script the neighbours decide where a word is cut, so any cuts will do.
+        """
+        spelt, parts = pl.col("spelt"), pl.lit(self._split(forms["spelt"]))
+        is_free = spelt.str.contains(UNSPACED) & (not self._by_spaces)
+        lengths = pl.int_ranges(1, spelt.str.len_chars() + 1)
+        firsts = (
+            pl.when(is_free)
+            .then(lengths)
+            .otherwise(pl.concat_list(parts.list.first().str.len_chars().cast(pl.Int64)))
+        )
+        sizes = (
+            pl.when(is_free)
+            .then(lengths)
+            .otherwise(pl.concat_list(parts.list.len().cast(pl.Int64)))
+        )
+        forms = forms.with_columns(opening=firsts, size=sizes)
+        forms = forms.explode("opening", empty_as_null=False).explode("size", empty_as_null=False)
+        openings = forms.with_columns(opening=folded(spelt.str.head("opening")))
+        return openings.group_by(pl.exclude("opening"), maintain_order=True).agg("opening")
+
     def find_stems(self, stems: pl.Series) -> pl.DataFrame:
         """As `find`, for the tokens that start with their own text's stem."""
         every = np.arange(len(self._text_of_token))
@@ -90,15 +145,16 @@ class TextIndex:
         has_stem = pl.lit(self._tokens.at(every, "key")).str.starts_with(pl.col("target"))
         return tokens.filter(has_stem).with_columns(last="first")
 
-    def _phrases(self, openings: pl.Series, size: int) -> pl.DataFrame:
+    def _phrases(self, words: _CodedStrings, openings: pl.Series, size: int) -> pl.DataFrame:
         """The runs of `size` tokens that start with an opening, any white space as one space."""
-        first = np.flatnonzero(self._lemmas.each(pl.col("key").is_in(openings.implode())))
+        listed = openings.explode(empty_as_null=False).implode()
+        first = np.flatnonzero(words.each(pl.col("key").is_in(listed)))
         first = first[first + size - 1 <= self._last[self._text_of_token[first]]]
-        phrase = pl.lit(self._lemmas.at(first, "bare"))
+        phrase = pl.lit(words.at(first, "bare"))
         for step in range(1, size):
-            space = self._tokens.at(first + step, "written").str.contains(r"^\s")
+            space = self._tokens.at(first + step, "written").str.contains(r"\A[^\w\s]*\s")
             phrase += pl.when(space).then(pl.lit(" ")).otherwise(pl.lit(""))
-            phrase += pl.lit(self._lemmas.at(first + step, "bare"))
+            phrase += pl.lit(words.at(first + step, "bare"))
         runs = pl.DataFrame(
             {"text": self._text_of_token[first], "first": first, "last": first + size - 1}
         )

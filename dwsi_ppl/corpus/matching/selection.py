@@ -14,7 +14,7 @@ _STEM = 3  # letters
 def with_target(uses: pl.DataFrame, forms: pl.DataFrame, options: ReadOptions) -> pl.DataFrame:
     """For a table that names no targets: give each row the target that its `word` is a form of."""
     word = normal(pl.col("word"))
-    if not options.forms:
+    if not options.target_forms:
         if not uses["word"].count():
             raise InputError(
                 f"{uses['file'][0]}: no 'target' column. "
@@ -25,7 +25,7 @@ def with_target(uses: pl.DataFrame, forms: pl.DataFrame, options: ReadOptions) -
     form = pl.col("form")
     exact = dict(forms.select(normal(form), "target").rows())
     loose = dict(forms.remove("exact").select(folded(form), "target").rows())
-    only = next(iter(options.forms)) if len(options.forms) == 1 else None
+    only = next(iter(options.target_forms)) if len(options.target_forms) == 1 else None
     any_case = folded(word).replace_strict(loose, default=word.str.to_lowercase())
     target = word.replace_strict(exact, default=any_case).fill_null(pl.lit(only, pl.String))
     uses = uses.with_columns(target=target)
@@ -35,7 +35,7 @@ def with_target(uses: pl.DataFrame, forms: pl.DataFrame, options: ReadOptions) -
 
 def selected(uses: pl.DataFrame, options: ReadOptions) -> pl.DataFrame:
     """The rows of the requested targets, or all rows if none was requested."""
-    if not (wanted := list(options.forms)):
+    if not (wanted := list(options.target_forms)):
         return uses
     keys, others = {*fold(*wanted)}, sorted({*uses["target"].unique()} - {*wanted})
     if alike := [name for name, key in zip(others, fold(*others), strict=True) if key in keys]:
@@ -46,8 +46,8 @@ def selected(uses: pl.DataFrame, options: ReadOptions) -> pl.DataFrame:
 
 def _warn_of_forms(uses: pl.DataFrame, options: ReadOptions) -> None:
     """Warn of rows that are left out although their word resembles a target."""
-    others = sorted({*uses["target"].drop_nulls().unique()} - {*options.forms})
-    for target in options.forms:
+    others = sorted({*uses["target"].drop_nulls().unique()} - {*options.target_forms})
+    for target in options.target_forms:
         stem = target.lower()[: max(len(target) - 2, _STEM)]
         alike = [word for word in others if word.startswith(stem) and word != target.lower()]
         if alike and len(stem) >= _STEM:

@@ -1,0 +1,1 @@
+"""Files that are each one document. A module here turns one format's file into its running text."""
