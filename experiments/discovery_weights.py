@@ -34,7 +34,7 @@ def best_cues(documents: Inputs) -> pd.DataFrame:
     """A row for each term that can be scored, with its cues at its best cut."""
     options = ReadOptions()
     with tempfile.TemporaryDirectory() as folder:
-        spool = TokenSpool(Path(folder), options.tokenised)
+        spool = TokenSpool(Path(folder), options)
         read = read_documents(documents, options, spool.add)
         survey = Survey.of(spool, options.tokeniser, read.span.fitting_unit, read.stray_years, 0)
     terms = survey.terms

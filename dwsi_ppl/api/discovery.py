@@ -4,7 +4,7 @@ import tempfile
 import warnings
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 import polars as pl
@@ -17,7 +17,7 @@ from dwsi_ppl.corpus.options import FilePath, ReadOptions
 from dwsi_ppl.discovery import phrases, ranking, substitutes
 from dwsi_ppl.discovery.spool import FEWEST_DOCUMENTS, PASSAGE, TokenSpool
 from dwsi_ppl.discovery.survey import Survey
-from dwsi_ppl.errors import DwsiWarning, InputError
+from dwsi_ppl.errors import DwsiWarning, InputError, printable
 from dwsi_ppl.features import languages, stop_words
 from dwsi_ppl.features.masked import MaskedModel
 from dwsi_ppl.features.pretrained.language_model import LanguageModel
@@ -29,6 +29,17 @@ from dwsi_ppl.settings import checked_period, whole_number
 from dwsi_ppl.store import folder, manifest, saving
 
 _REPORTED = 100  # terms of each kind, beside those that are fitted
+_SHOWN = 10  # old spellings
+
+
+class _Ranked(NamedTuple):
+    table: pl.DataFrame
+    unit: Unit
+    bad_rows: pl.DataFrame
+    spellings: dict[str, str]
+
+    def forms(self, rows: pl.DataFrame) -> dict[str, list[str]]:
+        return {word: phrases.forms(word, self.spellings) for word in rows["word"]}
 
 
 def discover(
@@ -52,7 +63,7 @@ def discover(
         out: A folder for `words.tsv`.
         fit: Go on to fit this many from the top. `out` is then a run folder, with its report.
         lm: As for `fit`. If you give it, it also ranks the best candidates again.
-        language: As for `fit`. If you give it, the ranking uses its stop words too.
+        language: As for `fit`. It decides the stop words and the lemmatiser.
         period: As for `fit`. By default time runs in years, or finer if there are one or two.
         group: For the fit.
         seed: With the input, this decides which uses are sampled.
@@ -62,6 +73,7 @@ def discover(
 
     Returns:
         Columns `word rank score q_value kind year uses before after`, and `date` for finer times.
+        `attrs["spellings"]` gives the word with which each old spelling was counted.
 
     Raises:
         InputError: For bad input or settings, naming the cause.
@@ -76,17 +88,20 @@ def discover(
         raise InputError("discover ranks every word. To study those that you name, use fit")
     if out is not None:
         folder.check_usable(Path(out))
-    language = None if language is None else languages.checked(language)
     options = ReadOptions(unit=Unit.of_period(period), language=language, **reading)
     named = LanguageModel(str(lm)) if lm and lm is not True else None
 
     with Reporter(progress) as reporter:
-        table, unit, bad_rows = _ranked(inputs, options, period is None, seed, reporter)
+        ranked = _ranked(
+            inputs, options, "stop_words" not in reading, period is None, seed, reporter
+        )
         if lm:
-            table = _reranked(table, inputs, replace(options, unit=unit), named, language, reporter)
-    table = table_dates.shown(table, unit)
+            ranked = _reranked(ranked, inputs, options, named, reporter)
+    table, unit = table_dates.shown(ranked.table, ranked.unit), ranked.unit
+    result = to_pandas(table)
+    result.attrs["spellings"] = ranked.spellings
     if out is None:
-        return to_pandas(table)
+        return result
     with saving.writing(Path(out)):
         if fit:  # It comes first, so that nothing has changed if it is refused.
             from dwsi_ppl.api import fitting
@@ -94,7 +109,7 @@ def discover(
             fitting.fit(
                 inputs,
                 out=out,
-                targets=_forms(table.head(fit)),
+                targets=ranked.forms(table.head(fit)),
                 lm=lm,
                 language=language,
                 period=period if unit is Unit.YEAR else str(unit),
@@ -104,13 +119,19 @@ def discover(
                 progress=progress,
                 **reading,
             )
-        _save(Path(out), table, bad_rows, fit, overwrite)
-    return to_pandas(table)
+        _save(Path(out), table, ranked.bad_rows, fit, overwrite)
+    return result
 
 
 def _ranked(
-    inputs: Inputs, options: ReadOptions, any_unit: bool, seed: int, reporter: Reporter
-) -> tuple[pl.DataFrame, Unit, pl.DataFrame]:
+    inputs: Inputs,
+    options: ReadOptions,
+    any_stop_words: bool,
+    any_unit: bool,
+    seed: int,
+    reporter: Reporter,
+) -> _Ranked:
+    """The text decides the stop words and the unit of time, where `any` will do."""
     reporter.say("Reading the documents.")
     with tempfile.TemporaryDirectory(prefix="dwsi-") as scratch:
         spool = TokenSpool(Path(scratch), options)
@@ -120,9 +141,14 @@ def _ranked(
         reporter.say(
             f"Comparing {spool.counts.sum():,} tokens of {spool.documents:,} documents by {unit}."
         )
-        spool.drop_repeats()
-        options = replace(options, stop_words=stop_words.or_english(spool.language))
+        if any_stop_words:
+            options = replace(options, stop_words=stop_words.or_english(spool.language or "en"))
         survey = Survey.of(spool, options.tokeniser, unit, read.stray_years, seed)
+    if survey.repeated:
+        reporter.say(f"Left out {survey.repeated:,} tokens that repeat an earlier passage.")
+    if spellings := [f"{old} as {new}" for old, new in survey.spellings.items()]:
+        more = f" and {len(spellings) - _SHOWN} more" if spellings[_SHOWN:] else ""
+        reporter.say(printable(f"Old spellings count: {', '.join(spellings[:_SHOWN])}{more}."))
     table = ranking.rank(survey)
     if table.is_empty():
         raise InputError("too little text: no word is in enough documents of two times")
@@ -136,38 +162,33 @@ def _ranked(
         warnings.warn(
             f"bad rows were left out:{describe(read.bad_rows)}", DwsiWarning, stacklevel=3
         )
-    return table, unit, read.bad_rows
+    return _Ranked(table, unit, read.bad_rows, survey.spellings)
 
 
 def _reranked(
-    table: pl.DataFrame,
+    ranked: _Ranked,
     inputs: Inputs,
     options: ReadOptions,
     named: LanguageModel | None,
-    language: str | None,
     reporter: Reporter,
-) -> pl.DataFrame:
-    if (best := substitutes.candidates(table)).is_empty():
-        return table
-    with gather(inputs, replace(options, targets=_forms(best))) as corpus:
+) -> _Ranked:
+    if (best := substitutes.candidates(ranked.table)).is_empty():
+        return ranked
+    with gather(inputs, replace(options, targets=ranked.forms(best), unit=ranked.unit)) as corpus:
         texts = model_choice.sample_texts(corpus)
-        language = language or languages.detect(texts)
+        language = options.language or languages.detect(texts)
         if named:
             model_choice.check_reads(named, language, texts)
         if (model := named or model_choice.for_language(language, texts, True)) is None:
-            return table
+            return ranked
         lm, done, unlike = MaskedModel(model), reporter.counter("Candidates", len(best)), {}
         for word, time in best.select("word", "year").rows():
             uses = corpus.uses(word)
-            is_late = options.unit.of(uses) >= time
+            is_late = ranked.unit.of(uses) >= time
             if is_late.any() and not is_late.all():
                 unlike[word] = substitutes.unlikeness(uses, is_late, lm)
             done(1)
-    return substitutes.reranked(table, unlike)
-
-
-def _forms(table: pl.DataFrame) -> dict[str, list[str]]:
-    return {word: phrases.forms(word) for word in table["word"]}
+    return ranked._replace(table=substitutes.reranked(ranked.table, unlike))
 
 
 def _save(

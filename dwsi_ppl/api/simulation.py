@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from jaxtyping import Array
 from numpyro import handlers
+from numpyro.distributions import Unit
 
 from dwsi_ppl.arrays import normalised, sums, word_counts
 from dwsi_ppl.inference.device import programs
@@ -20,6 +21,7 @@ from dwsi_ppl.settings import MOST_SENSES, Settings, whole_number
 
 FIRST_YEAR = 2000
 _USES_OF_A_DOCUMENT = 5
+_MOST_TRIES = 100
 _FIXED_POINT_STEPS = 3
 
 
@@ -97,10 +99,17 @@ def prior_draw(source: ModelSource, blank: Problem, senses: int, seed: int) -> P
     data = plan.data(blank, blank.unpadded_shape, np.ones(senses, bool))
     # A model may read the words' own frequencies. The same seed brings those to a fixed point.
     frequency: Any = np.full(blank.vocabulary_size, 1 / blank.vocabulary_size, np.float32)
+
+    def draw(seed: int) -> tuple[Any, ...]:
+        return programs.run(_draw, (source.model,), data._replace(frequency=frequency), seed)
+
+    # A `factor` is part of the prior, and draws are accepted by it. The last try always is.
+    for _ in range(_MOST_TRIES):
+        if np.log(rng.random()) < draw(seed)[0]:
+            break
+        seed = int(rng.integers(2**31))
     for _ in range(_FIXED_POINT_STEPS):
-        words, of_tokens, sites, *mixture = programs.run(
-            _draw, (source.model,), data._replace(frequency=frequency), seed
-        )
+        _, words, of_tokens, sites, *mixture = draw(seed)
         frequency = normalised(word_counts(words, len(frequency))).astype(np.float32)
     main = np.eye(senses)[of_tokens].sum(1).argmax(1)
     return PriorDraw(replace(blank, words=words), sites, main, *mixture)
@@ -114,4 +123,7 @@ def _draw(model: ModelFile, data: Data, seed: Array) -> tuple[Any, ...]:
     concentration = getattr(proportions and distribution(proportions), "concentration", None)
     if concentration is not None:
         concentration = jax.numpy.broadcast_to(concentration, likelihood.mixture.shape)
-    return *likelihood.sample_with_senses(word_key), sites, likelihood.mixture, concentration
+    factors = [distribution(s) for s in trace.values() if s.get("is_observed")]
+    log_weight = sum(fn.log_factor.sum() for fn in factors if isinstance(fn, Unit))
+    words = likelihood.sample_with_senses(word_key)
+    return log_weight, *words, sites, likelihood.mixture, concentration

@@ -29,6 +29,7 @@ from dwsi_ppl.features.time_units import Unit
 from dwsi_ppl.findings.target import Target
 from dwsi_ppl.inference.device import hardware, usage
 from dwsi_ppl.runtime.calibration import calibrate
+from dwsi_ppl.runtime.near_words import with_near_words
 from dwsi_ppl.runtime.pipeline import Pipeline
 from dwsi_ppl.runtime.progress import Reporter
 from dwsi_ppl.runtime.workers import Placement
@@ -182,12 +183,14 @@ class Stages:
         return with_entries_checked(run, fitter)
 
     def calibrate_onsets(self, run: Run, placement: Placement) -> Run:
-        def find_uses(words: list[str]) -> Corpus:
-            language = self.corpus.language
-            return gather(
-                self.inputs, replace(self.options, targets=words, mesh=None, language=language)
-            )
+        """Read the input again, for the words against which late starts are judged."""
 
+        def find_uses(words: list[str], forms: str = self.options.forms) -> Corpus:
+            options = replace(self.options, mesh=None, language=self.corpus.language)
+            return gather(self.inputs, replace(options, targets=words, forms=forms))
+
+        if run.about.judges_late_starts:
+            run = with_near_words(run, lambda words: find_uses(words, "exact"))
         calibration = self.earlier.calibration(run.stems, self.corpus)
         if run.about.judges_late_starts and not calibration.late_clusters:
             calibration = calibrate(run, self.pipeline, find_uses, placement, self.reporter)

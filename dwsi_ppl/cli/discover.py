@@ -11,7 +11,7 @@ from dwsi_ppl.cli.display import show, show_senses, show_subjects
 from dwsi_ppl.cli.fit import Group, Language, NoLm, Overwrite, Period, language_model
 from dwsi_ppl.cli.reading import Inputs, reading_flags
 
-_SHOWN = {"changed": 20, "new": 5, "vanished": 5}
+_SHOWN = {"changed": 20, "new": 5, "vanished": 5, "genre": 5}
 
 
 @reading_flags("targets", "mesh", "case_sensitive")
@@ -48,7 +48,7 @@ def discover(
         **reading,
     )
     columns = ["rank", "word", "q_value", "date" if "date" in table else "year", "before", "after"]
-    for kind, rows in table.groupby("kind"):
+    for kind, rows in table.groupby("kind", sort=False):
         top = rows[columns].head(_SHOWN[str(kind)])
         show([name.replace("_", "-") for name in columns], top.to_numpy(object), f"Words: {kind}")
     print(f"Wrote {out / 'words.tsv'}, with {len(table):,} words and phrases.")

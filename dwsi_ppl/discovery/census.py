@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dwsi_ppl.discovery.lexicon import Lexicon
-from dwsi_ppl.discovery.spool import GAP, REACH, TokenBatch
+from dwsi_ppl.discovery.spool import GAP, MOST_GENRES, REACH, TokenBatch
 
 MOST_STEPS, MOST_ERAS = 240, 20
 SAMPLED = 300  # the documents of a term
@@ -45,8 +45,16 @@ class Calendar(NamedTuple):
 class Census(NamedTuple):
     documents: np.ndarray  # [terms, steps]
     uses: np.ndarray  # [terms, eras]
-    all_documents: np.ndarray  # [steps]
+    genres: np.ndarray  # [genres, steps]: all documents
     language: np.ndarray  # [eras, neighbours + 1]: the tokens of each
+
+    @property
+    def all_documents(self) -> np.ndarray:
+        return self.genres.sum(0)
+
+    @property
+    def has_genres(self) -> bool:
+        return bool(np.count_nonzero(self.genres.sum(1)) > 1)
 
 
 class UseSample(NamedTuple):
@@ -55,6 +63,7 @@ class UseSample(NamedTuple):
     term: np.ndarray
     step: np.ndarray
     document: np.ndarray
+    genre: np.ndarray
     contexts: np.ndarray  # [uses, OFFSETS]: the ids of the neighbours
 
     def rows(self, term: int) -> np.ndarray:
@@ -67,16 +76,18 @@ class UseSample(NamedTuple):
 
 def count(batches: Iterable[TokenBatch], lexicon: Lexicon, calendar: Calendar) -> Census:
     terms, steps = len(lexicon.terms), len(calendar.starts)
-    shapes = (terms, steps), (terms, calendar.eras), steps, (calendar.eras, len(lexicon.vectors))
+    shapes = [(terms, steps), (terms, calendar.eras), (MOST_GENRES + 1, steps)]
+    shapes.append((calendar.eras, len(lexicon.vectors)))
     census, latest = Census(*(np.zeros(shape, np.int64) for shape in shapes)), -1
-    for ids, document, time in batches:
+    for ids, document, time, genre in batches:
         step = calendar.step(time)
         term, first, _ = lexicon.find(ids)
         # `once` holds the first use of each term in each document.
         once = np.unique(document[first] * terms + term, return_index=True)[1]
         np.add.at(census.documents.reshape(-1), term[once] * steps + step[first[once]], 1)
         np.add.at(census.uses.reshape(-1), term * calendar.eras + calendar.era[step[first]], 1)
-        np.add.at(census.all_documents, step[np.diff(document, prepend=latest) > 0], 1)
+        begins = np.diff(document, prepend=latest) > 0
+        np.add.at(census.genres, (genre[begins], step[begins]), 1)
         cells = calendar.era[step] * len(lexicon.vectors) + lexicon.neighbour[ids]
         np.add.at(census.language.reshape(-1), cells[ids != GAP], 1)
         latest = document[-1]
@@ -86,12 +97,12 @@ def count(batches: Iterable[TokenBatch], lexicon: Lexicon, calendar: Calendar) -
 def sample(
     batches: Iterable[TokenBatch], lexicon: Lexicon, calendar: Calendar, census: Census, seed: int
 ) -> UseSample:
-    """UseSample uses from as many documents as possible, and equally from each era."""
+    """Sample uses from as many documents as possible, and equally from each era."""
     documents, rng = calendar.by_era(census.documents), np.random.default_rng(seed)
     chances = _quotas(documents)[:, None] / documents.clip(1)
     from_each = (2 * SAMPLED / documents.sum(1).clip(1)).clip(1, PER_DOCUMENT)
     parts = []
-    for ids, document, time in batches:
+    for ids, document, time, genre in batches:
         term, first, last = lexicon.find(ids)
         # Group the uses by document and term, and rank those of each group at random.
         order = rng.permutation(len(term))
@@ -106,9 +117,8 @@ def sample(
         kept = (draws[0] < chances[term, calendar.era[step]]) & (rank + draws[1] < from_each[term])
         places = np.where(OFFSETS < 0, first[kept, None], last[kept, None]) + OFFSETS
         contexts = lexicon.neighbour[ids[places]].astype(np.int16)
-        parts.append(
-            (term[kept].astype("i4"), step[kept].astype("i2"), document[first[kept]], contexts)
-        )
+        of_text = document[first[kept]], genre[first[kept]]
+        parts.append((term[kept].astype("i4"), step[kept].astype("i2"), *of_text, contexts))
     fields = [np.concatenate(field) for field in zip(*parts, strict=True)]
     parts.clear()
     order = np.lexsort(fields[2::-1])

@@ -6,10 +6,11 @@ score = max over cuts of Σₖ weightₖ · cueₖ  −  the median of that for 
 
 import json
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from dwsi_ppl.discovery import contrast
+from dwsi_ppl.discovery import contrast, mixing
 from dwsi_ppl.discovery.contrast import Contrast, sides
 from dwsi_ppl.discovery.space import ContextSpace, DocumentVectors
 from dwsi_ppl.discovery.survey import Survey
@@ -26,8 +27,16 @@ USUAL_COSINE, USUAL_LENGTH, USUAL_UNREST = 0.7, 0.25, 0.5
 _TERMS_AT_ONCE = 500
 
 
-def changes(survey: Survey) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The score, p-value and step of the change of each of the survey's `terms`."""
+class Changes(NamedTuple):
+    """Each field has a value for each of the survey's `terms`."""
+
+    score: np.ndarray
+    p_value: np.ndarray
+    step: np.ndarray
+    is_of_genres: np.ndarray  # whether the change lies only between genres
+
+
+def changes(survey: Survey) -> Changes:
     terms = survey.terms
     reference = terms[:: len(terms) // REFERENCE_TERMS + 1]
     space, documents = ContextSpace.learn(survey, reference)
@@ -37,16 +46,21 @@ def changes(survey: Survey) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         documents = space.documents(survey.sample.of(part))
         whole, cues = scorer.cues(part, documents)
         scores = weighted(cues, whole)
-        steps, moments = np.zeros(len(part)), []
+        steps, of_genres, moments = np.zeros(len(part)), np.zeros(len(part)), []
         for term, by_cut in enumerate(scores):
             rows = slice(*documents.term.searchsorted([term, term + 1]))
-            vectors, is_late = documents.vectors[rows], documents.era[rows] > by_cut.argmax()
+            some = DocumentVectors(*(field[rows] for field in documents))
             if whole.is_testable[term].any():
-                steps[term] = contrast.change_point(vectors, documents.step[rows], is_late)
-            moments.append(contrast.null_moments(vectors))
-        parts.append([scores.max(1), contrast.p_values(whole, *np.transpose(moments)), steps])
-    score, p_value, step = np.hstack(parts)
-    return score - by_chance[terms], p_value, step.astype(int)
+                steps[term] = contrast.change_point(
+                    some.vectors, some.step, some.era > by_cut.argmax()
+                )
+                if survey.census.has_genres:
+                    of_genres[term] = mixing.contexts_moved_between(some, steps[term])
+            moments.append(contrast.null_moments(some.vectors))
+        p_values = contrast.p_values(whole, *np.transpose(moments))
+        parts.append([scores.max(1), p_values, steps, of_genres])
+    score, p_value, step, of_genres = np.hstack(parts)
+    return Changes(score - by_chance[terms], p_value, step.astype(int), of_genres > 0)
 
 
 class CueScorer:

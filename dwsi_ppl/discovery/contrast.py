@@ -108,17 +108,20 @@ def p_values(contrast: Contrast, deviation: np.ndarray, freedom: np.ndarray) -> 
     return np.where(contrast.is_testable, tails * cuts, 1).min(1).clip(max=1)
 
 
+def lateness(vectors: np.ndarray, is_late: np.ndarray) -> np.ndarray:
+    """Each document, projected on the difference between the other ones' late and early means."""
+    weights = np.where(is_late, 1 / is_late.sum(), -1 / (~is_late).sum()).astype(np.float32)
+    centred = vectors - vectors.mean(0)
+    return centred @ (weights @ centred) - weights * np.square(centred).sum(1)
+
+
 def change_point(vectors: np.ndarray, steps: np.ndarray, is_late: np.ndarray) -> int:
     """The step at which a term's documents, in order of time, turn from the early kind to the late.
 
-    Each is projected on the difference between the other documents' late and early means, and the
-    standardised cumulative sum (CUSUM) of those projections peaks at the change.
+    The standardised cumulative sum (CUSUM) of their `lateness` peaks at the change.
     """
-    weights = np.where(is_late, 1 / is_late.sum(), -1 / (~is_late).sum()).astype(np.float32)
-    centred = vectors - vectors.mean(0)
-    lateness = centred @ (weights @ centred) - weights * np.square(centred).sum(1)
-    early = np.arange(1, len(steps))
+    values, early = lateness(vectors, is_late), np.arange(1, len(steps))
     late = len(steps) - early
-    cusum = -(lateness - lateness.mean()).cumsum()[:-1] / np.sqrt(early * late)
+    cusum = -(values - values.mean()).cumsum()[:-1] / np.sqrt(early * late)
     allowed = (np.diff(steps) > 0) & (np.minimum(early, late) >= FEWEST_PER_SIDE)
     return int(steps[1 + np.where(allowed, cusum, -np.inf).argmax()])

@@ -5,12 +5,16 @@
 For two words, this is the cosine (Ochiai) coefficient of association.
 """
 
+import re
+from collections.abc import Mapping
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from dwsi_ppl.discovery.spool import GAP
+from dwsi_ppl.features.segmentation import UNSPACED
 from dwsi_ppl.features.tokens import LETTER
 
 MOST_PHRASES = 3000
@@ -66,9 +70,12 @@ def learn(
     return Phrases(np.array(sorted(commonest), np.int64))
 
 
-def forms(term: str) -> list[str]:
-    """The ways in which a term may be written."""
-    return list(dict.fromkeys([term, term.replace(" ", "-")]))
+def forms(term: str, spellings: Mapping[str, str]) -> list[str]:
+    """The ways in which a term may be written, given the successor of each old spelling."""
+    choices = ([w, *(old for old, new in spellings.items() if new == w)] for w in term.split(" "))
+    written = (gap.join(words) for words in product(*choices) for gap in " -")
+    unspaced = [term.replace(" ", "")] if re.search(UNSPACED, term) else []
+    return list(dict.fromkeys([*written, *unspaced]))
 
 
 def _keys(first: np.ndarray, second: np.ndarray, third: np.ndarray | int = GAP) -> np.ndarray:

@@ -29,6 +29,7 @@ class DocumentVectors(NamedTuple):
     term: np.ndarray  # numbered from 0, among the terms of the sample
     step: np.ndarray
     era: np.ndarray
+    genre: np.ndarray
 
     def totals(self, values: np.ndarray, eras: int) -> np.ndarray:
         """The sums of `values` [rows, ...], as [terms, eras, ...]."""
@@ -84,4 +85,4 @@ def _mean_contexts(survey: Survey, sample: UseSample) -> DocumentVectors:
     row = begins.cumsum() - 1
     means = csr_array((np.float32(1 / np.bincount(row)[row]), (row, ends[:-1]))) @ uses
     term, step = np.unique(sample.term[begins], return_inverse=True)[1], sample.step[begins]
-    return DocumentVectors(means, term, step, survey.calendar.era[step])
+    return DocumentVectors(means, term, step, survey.calendar.era[step], sample.genre[begins])

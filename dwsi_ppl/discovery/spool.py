@@ -1,6 +1,7 @@
 """Documents as numbered tokens in a temporary folder, to be gone through several times."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,6 +21,7 @@ GAP = 0  # the id that pads each text, so that no context reaches into the next
 NUMBER = "0"  # It stands for every number, since a year in the text would give away the time.
 FEWEST_DOCUMENTS = 50  # With fewer documents, each passage counts as one.
 PASSAGE = 1000  # tokens
+MOST_GENRES = 50
 
 
 class TokenBatch(NamedTuple):
@@ -28,6 +30,7 @@ class TokenBatch(NamedTuple):
     ids: np.ndarray
     document: np.ndarray  # It rises, also from one batch to the next.
     time: np.ndarray
+    genre: np.ndarray  # a number for each of the commonest, and then one for all the others
 
 
 class TokenSpool:
@@ -56,6 +59,12 @@ class TokenSpool:
     def texts(self) -> pl.LazyFrame:
         """Each text's `year`, `date`, `document`, `genre` and number of `tokens`."""
         return pl.scan_ipc([path.with_suffix(".arrow") for path in self._files], glob=False)
+
+    @cached_property
+    def genres(self) -> list[str]:
+        """The commonest, once all texts are added."""
+        sizes = self.texts.group_by("genre").len().sort("len", "genre", descending=True)
+        return sizes.head(MOST_GENRES).collect()["genre"].to_list()
 
     def add(self, texts: pl.DataFrame) -> None:
         """Rows with a `text`, its `year` and `date`, and perhaps a `document` that they share."""
@@ -99,13 +108,15 @@ class TokenSpool:
             dropped += int(is_gap.sum())
         return dropped
 
-    def respell(self, usual: np.ndarray) -> None:
-        """Replace each id by that of the word's `usual` spelling."""
-        for path in self._files:
-            np.save(path, usual[np.load(path)].astype(np.int32))
+    def respell(self, old: np.ndarray, new: np.ndarray) -> None:
+        """Replace each of the `old` ids by its `new` one."""
+        usual = np.arange(len(self._ids), dtype=np.int32)
+        usual[old] = new
+        for path in self._files if len(old) else ():
+            np.save(path, usual[np.load(path)])
 
     def batches(self, unit: Unit, without_years: list[int]) -> Iterator[TokenBatch]:
-        passages = 0
+        passages, genres = 0, self.genres
         for path in self._files:
             ids, rows = _load(path)
             kept = ~rows["year"].is_in(without_years)
@@ -120,7 +131,9 @@ class TokenSpool:
             if self.documents < FEWEST_DOCUMENTS:
                 document = document + passages + np.arange(len(ids)) // PASSAGE
                 passages += len(ids) // PASSAGE + 1
-            yield TokenBatch(ids, document, unit.of(rows).to_numpy().repeat(sizes))
+            genre = rows["genre"].replace_strict(genres, range(len(genres)), default=len(genres))
+            time, genre = unit.of(rows), genre.cast(pl.Int8)
+            yield TokenBatch(ids, document, *(x.to_numpy().repeat(sizes) for x in (time, genre)))
 
 
 def _save(path: Path, ids: np.ndarray, rows: pl.DataFrame) -> None:

@@ -1,4 +1,4 @@
-"""All that is kept of the documents, from three passes over their tokens."""
+"""All that is kept of the documents, from a few passes over their tokens."""
 
 from functools import partial
 from typing import NamedTuple
@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from dwsi_ppl.discovery import census, lexicon
+from dwsi_ppl.discovery import census, lexicon, respelling
 from dwsi_ppl.discovery.census import Calendar, Census, UseSample
 from dwsi_ppl.discovery.lexicon import Lexicon
 from dwsi_ppl.discovery.spool import TokenSpool
@@ -22,6 +22,8 @@ class Survey(NamedTuple):
     calendar: Calendar
     census: Census
     sample: UseSample
+    repeated: int  # the tokens that were left out, as they repeat an earlier passage
+    spellings: dict[str, str]  # each old spelling, with the word to which it was joined
 
     @classmethod
     def of(
@@ -32,16 +34,20 @@ class Survey(NamedTuple):
         without_years: list[int],
         seed: int,
     ) -> "Survey":
+        repeated = spool.drop_repeats()
         texts = spool.texts.filter(~pl.col("year").is_in(without_years), pl.col("tokens") > 0)
         sizes = texts.group_by("year", "date").agg(pl.sum("tokens")).collect()
         if (times := unit.of(sizes)).n_unique() < 2:
             raise InputError(f"the documents are all of one {unit}, so no word can have changed")
         calendar = Calendar.of(times.to_numpy(), sizes["tokens"].to_numpy())
         batches = partial(spool.batches, unit, without_years)
+        old, new = respelling.pairs(words := spool.words, spool.counts, batches, calendar)
+        spool.respell(old, new)
         terms = lexicon.learn(spool, batches(), tokeniser)
         counts = census.count(batches(), terms, calendar)
         sample = census.sample(batches(), terms, calendar, counts, seed)
-        return cls(terms, calendar, counts, sample)
+        spellings = dict(zip(words.gather(old), words.gather(new), strict=True))
+        return cls(terms, calendar, counts, sample, repeated, spellings)
 
     @property
     def terms(self) -> np.ndarray:

@@ -6,7 +6,8 @@ The crude change in a mean is set against the change within genres, by direct st
 import numpy as np
 
 _FEWEST = 5  # A genre goes on through the cut if it has so many units on each side.
-_WITHIN = 0.25  # A change lies between genres if less than this part of it lies within them.
+_WITHIN = 0.25  # A change lies between genres if less than this part of it lies within them,
+_AT_MOST = 0.75  # and surely no more than this part.
 
 
 def lies_between(totals: np.ndarray, sizes: np.ndarray, variance: float) -> bool:
@@ -24,6 +25,6 @@ def lies_between(totals: np.ndarray, sizes: np.ndarray, variance: float) -> bool
     for weights in (sizes[goes_on] / sizes.sum(0)).T:
         weights = weights / max(weights.sum(), 0.5)
         error = np.sqrt(variance * weights**2 @ (1 / sizes[goes_on]).sum(1))
-        if weights @ changes > min(_WITHIN * abs(crude), abs(crude) - 2 * error):
+        if weights @ changes > min(_WITHIN * abs(crude), _AT_MOST * abs(crude) - 2 * error):
             return False
     return True

@@ -1,59 +1,83 @@
-"""Changes in the texts that would pass for a new word or sense: of spelling, and of genre."""
+"""Changes in the texts that would pass for a new word or sense: of spelling, and of genre.
+
+A `sense` is a position among the target's senses, or None for the word as a whole.
+"""
 
 import numpy as np
 import polars as pl
+from scipy.sparse import csr_array
 
 from dwsi_ppl.corpus import carried
 from dwsi_ppl.features import genres, spellings
 from dwsi_ppl.features.normal_form import folded
+from dwsi_ppl.features.tokens import Tokeniser
 from dwsi_ppl.findings.language import Language
 from dwsi_ppl.findings.target import Target
 
-_FEWEST_USES = 10  # of another spelling
-_FORMS = 3  # So many of a sense's commonest forms are compared.
-_NAMED = 3  # genres
+_FORMS = 3  # So many of a target's commonest forms are compared with other words.
+_ALIKE = 0.7  # Another spelling has neighbours so much like the sense's.
+_SAMPLED_USES = 5000
 
 
-def other_spelling(target: Target, sense: int, time: int, language: Language) -> str | None:
-    """A near spelling of the target that went as the sense came, and was about as common."""
-    sides = np.stack([language.times < time, language.times >= time], 1)
-    if language.from_contexts or not (sizes := language.totals @ sides).all():
-        return None
-    has_sense = target.assigned == sense
-    written = target.uses.filter(has_sense).select(folded(pl.col("word")))["word"]
-    forms = written.sort().value_counts(sort=True)["word"].head(_FORMS).to_list()
-    # The old spelling may have stood for this sense alone, or for the whole word.
-    is_late, counts = target.times >= time, language.counts @ sides
-    gains = np.diff([np.bincount(is_late, uses, 2) / sizes for uses in (has_sense, None)])
-    before, after = (counts / sizes).T
-    went = spellings.gave_way(before, after, gains).any(0)
-    gone = np.flatnonzero(went & (counts[:, 0] >= _FEWEST_USES))
-    others = language.words.gather(gone).to_list()
-    return next((others[other] for _, other in spellings.near(forms, others)), None)
-
-
-def own_genres(target: Target, sense: int | None, time: int, language: Language) -> list[str]:
-    """The genres that have a sense, if it came only because they did. None means the whole word."""
-    uses = pl.DataFrame({"genre": carried.genres(target.uses), "time": target.times})
-    uses = uses.with_columns(hits=np.ones(len(uses)) if sense is None else target.assigned == sense)
-    if sense is not None:
-        rows = uses.with_columns(size=1)
-    elif language.genre_sizes is not None:
-        rows = pl.concat(
-            [uses, language.genre_sizes.rename({"tokens": "size"})], how="diagonal_relaxed"
-        )
-    else:
+def possible_spellings(target: Target, language: Language) -> list[str]:
+    """Words that look like the target and gave way to it. Abbreviations are too often alike."""
+    written = target.uses["word"]
+    if not target.dated or 2 * written.str.contains(r"\p{Lu}.*\p{Lu}").sum() > len(written):
         return []
-    names, genre = np.unique(rows["genre"].to_numpy(), return_inverse=True)
-    cells = 2 * genre + (rows["time"] >= time).to_numpy()
-    hits, sizes = (
+    forms = pl.select(folded(pl.lit(written.sort().value_counts(sort=True)["word"].head(_FORMS))))
+    common = np.flatnonzero(language.counts.sum(1) >= spellings.FEWEST_USES)
+    near = spellings.near(forms.to_series().to_list(), language.words.gather(common).to_list())
+    others = common[np.unique(near[1])]
+    times = language.times.searchsorted(target.times).clip(max=len(language.times) - 1)
+    uses = [*language.counts[others].toarray(), np.bincount(times, None, len(language.times))]
+    if not len(others) or len(language.times) < 2:
+        return []
+    rates, rows = spellings.Rates.of(np.array(uses), language.totals), np.arange(len(others))
+    return language.words.gather(others[rates.gave_way(rows, 0 * rows - 1)]).to_list()
+
+
+def neighbours(uses: pl.DataFrame) -> pl.DataFrame:
+    """The `count` of each `neighbour`, on each `side` of these uses."""
+    some = uses.gather_every(len(uses) // _SAMPLED_USES + 1)
+    left, right = (Tokeniser().running(pl.col(side)) for side in ("left", "right"))
+    nearest = some.select(left=left.list.last(), right=right.list.first()).fill_null("")
+    cells = nearest.unpivot(variable_name="side", value_name="neighbour")
+    return cells.group_by("side", "neighbour").len("count").sort("side", "neighbour")
+
+
+def other_spelling(target: Target, sense: int | None, language: Language) -> str | None:
+    """One of the `possible_spellings` that has the same neighbours as the sense."""
+    if language.near_words is None:
+        return None
+    uses = target.uses if sense is None else target.uses.filter(target.assigned == sense)
+    totals = language.counts.sum(1)
+    for word in possible_spellings(target, language):
+        of_word = language.near_words.filter(word=word).drop("word")
+        both = neighbours(uses).join(of_word, ["side", "neighbour"], "full", coalesce=True)
+        counts = csr_array(both["count", "count_right"].fill_null(0).to_numpy().T.astype(float))
+        # Stop words and marks were not counted, and are as common as any word.
+        known = both["neighbour"].replace_strict(language.words, totals, default=totals.max())
+        if spellings.likeness(counts[:1], counts[1:], known.to_numpy()) >= _ALIKE:
+            return word
+    return None
+
+
+def own_genre(target: Target, sense: int | None, time: int, language: Language) -> str | None:
+    """The genre that has the sense most, if the sense came only because the genres changed."""
+    rows = pl.DataFrame({"genre": carried.genres(target.uses), "time": target.times})
+    if sense is not None:
+        rows = rows.with_columns(hits=target.assigned == sense, size=1)
+    elif language.genre_sizes is not None:
+        sizes = language.genre_sizes.rename({"tokens": "size"})
+        rows = pl.concat([rows.with_columns(hits=1), sizes], how="diagonal_relaxed")
+    else:
+        return None
+    names = rows["genre"].unique().sort()
+    cells = 2 * names.search_sorted(rows["genre"]) + (rows["time"] >= time)
+    hits, totals = (
         np.bincount(cells, rows[name].cast(pl.Float64).fill_null(0), 2 * len(names)).reshape(-1, 2)
         for name in ("hits", "size")
     )
-    rate = hits.sum() / sizes.sum()
-    if not genres.lies_between(hits, sizes, rate * (1 - rate)):
-        return []
-    most = np.argsort(-hits[:, 1], kind="stable")[:_NAMED]
-    return [repr(str(names[n])) for n in most if hits[n, 1] >= hits[:, 1].sum() / 10] or [
-        "the smaller ones"
-    ]
+    rate = hits.sum() / totals.sum()
+    is_between = genres.lies_between(hits, totals, rate * (1 - rate))
+    return names[int(hits[:, 1].argmax())] if is_between else None

@@ -24,6 +24,7 @@ class Language(NamedTuple):
     totals: np.ndarray  # [times]
     from_contexts: bool
     genre_sizes: pl.DataFrame | None = None  # the `tokens` of each `genre` and `time`
+    near_words: pl.DataFrame | None = None  # the neighbours of targets' possible spellings
 
     @classmethod
     def of(cls, counts: pl.DataFrame, from_contexts: bool = False) -> "Language":

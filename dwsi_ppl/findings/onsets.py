@@ -70,11 +70,11 @@ def _unless_artefact(target: Target, sense: int, onset: Onset, language: Languag
     """A claim is withdrawn, and so gets no probability, if the texts changed and not the word."""
     if onset.time is None:
         return onset
-    if other := artefacts.other_spelling(target, sense, onset.time, language):
-        return Onset(0.0, note=f"only its spelling changed: see '{other}'", kind=SPELLING)
-    is_of_word = onset.note == BY_FREQUENCY
-    if genres := artefacts.own_genres(target, None if is_of_word else sense, onset.time, language):
-        note = f"the change lies between kinds of text, not within one: see {', '.join(genres)}"
+    subject = None if onset.note == BY_FREQUENCY else sense
+    if other := artefacts.other_spelling(target, subject, language):
+        return Onset(0.0, note=f"only the spelling changed: see '{other}'", kind=SPELLING)
+    if (genre := artefacts.own_genre(target, subject, onset.time, language)) is not None:
+        note = f"the change lies only between genres or sources: see '{genre}'"
         return Onset(0.0, note=note, kind=GENRE)
     return onset
 

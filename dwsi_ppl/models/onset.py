@@ -9,7 +9,7 @@ vector. They are normal around the centre of the use's sense.
 
 import jax.numpy as jnp
 from jaxtyping import Array
-from numpyro import deterministic, plate, sample
+from numpyro import deterministic, factor, plate, sample
 from numpyro.distributions import Beta, LogUniform, Normal, Uniform, Weibull
 
 from dwsi_ppl.models import (
@@ -31,6 +31,7 @@ NEAREST, FARTHEST, REACH = 1.2, 0.25, 4.0  # a word's weight fades with distance
 
 STARTS_LATE = 0.3  # prior probability that a sense begins within the data
 ENDS_EARLY = 0.3
+NO_GAP = -20.0  # the log weight of a period in which no sense is present
 RISE = 0.05  # the part of the span that a sense takes to rise or to fade; some take far more
 DRIFT = 1.0  # deviation of a sense's log weight over the whole span
 STRAY = (0.001, 0.05)  # the part of its share that look-alike uses give a sense while it is absent
@@ -54,7 +55,10 @@ def model(data: Data) -> None:
     step = DRIFT / jnp.sqrt(data.periods.sum())
     walk = sample("walk", RandomWalk(DRIFT, step, data.periods[:, None] & data.senses))
     weights = stick_breaking(sticks, data.senses) * jnp.exp(walk)
-    active = parts(weights * (presence(data, start, rise, end) + 1e-6))
+    present = presence(data, start, rise, end) * data.senses
+    # Senses leave no gap between them, since the word always means something.
+    factor("no_gap", jnp.where(data.periods & (present.max(1) == 0), NO_GAP, 0.0).sum())
+    active = parts(weights * (present + 1e-6))
     shares = deterministic("shares", parts(active + stray * parts(weights)))[data.period]
 
     background = deterministic("background", BACKGROUND)

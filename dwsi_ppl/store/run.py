@@ -141,8 +141,9 @@ class Run:
     def language(self) -> Language:
         """That of the documents. Without any, the contexts of all targets stand in for it."""
         if "word_counts" in self.corpus:
-            language = Language.of(self.corpus["word_counts"])
-            return language._replace(genre_sizes=self.corpus.get("genre_sizes"))
+            return Language.of(self.corpus["word_counts"])._replace(
+                genre_sizes=self.corpus.get("genre_sizes"), near_words=self.corpus.get("near_words")
+            )
         contexts = self._map(lambda name: context_counts(self.stored(name)), self.stems)
         return Language.of(pl.concat(contexts), from_contexts=True)
 

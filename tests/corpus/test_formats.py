@@ -82,8 +82,8 @@ def test_text_files_are_dated_by_their_name_or_folder(tmp_path):
         "400BC.txt": "",
         ".x": "",
     }
-    save(tmp_path / "corpus", files | {"400BC.txt": "nothing", "scan.pdf": "bank"})
-    with pytest.warns(DwsiWarning, match="left out scan.pdf"):
+    save(tmp_path / "corpus", files | {"400BC.txt": "nothing", "scan.png": "bank"})
+    with pytest.warns(DwsiWarning, match="left out scan.png"):
         uses = read_uses(tmp_path / "corpus", targets="bank")
     assert cells(uses, "source year start end") == [
         ("1850s/a.txt", 1850, 5, 9),
@@ -122,7 +122,7 @@ def test_the_format_option_overrides_the_guess(tmp_path):
     path = save(tmp_path, {"1950.txt": SCAN}) / "1950.txt"
     assert read_uses(path, targets="river", format="text").year.tolist() == [1950]
     with pytest.raises(InputError, match="--format is one of csv"):
-        read_uses(path, format="pdf")
+        read_uses(path, format="png")
 
 
 def test_arff_names_its_senses_and_can_be_dated_by_pmid(tmp_path):
@@ -188,7 +188,7 @@ def test_pubmed_is_labelled_by_mesh_after_revisions_and_deletions(tmp_path):
         (pubmed(citation(1, "&e;")), "line 6: the XML entity 'e' is not expanded"),
         (pubmed(citation(1, "<i>" * 200)), "limit of 100 levels"),
         (pubmed(citation(1, "bank"))[:-5], "line 8: not sound XML"),
-        ("<html>bank</html>", "not PubMed XML or TEI"),
+        ("<svg>bank</svg>", "not ALTO, PubMed XML or TEI"),
     ],
     ids=["declared", "in the DTD", "deep", "cut", "other"],
 )
@@ -218,7 +218,7 @@ def test_exported_graphs_read_back_under_safe_distinct_names(tmp_path):
     table = pd.DataFrame({"target": targets, "year": -400, "sense": "cold", "word": "w"})
     table = table.assign(left=["=1+1", '"', "", "é", "-"], right=['"', 'a ""b"', "", "x", "y"])
     with gather(table, ReadOptions()) as corpus:
-        write_wug(tmp_path / "out", pl.concat(corpus.batches()))
+        write_wug(tmp_path / "out", map(corpus.uses, targets), pl.Series([], dtype=str))
     assert len({path.name.lower() for path in (tmp_path / "out/data").iterdir()}) == 5
     assert (tmp_path / "out/clusters/opt/ice.csv").read_text().endswith("ice#1\t0\tcold\n")
     names = "target year sense left word right"

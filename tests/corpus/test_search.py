@@ -49,11 +49,6 @@ def test_tokenised_text_is_taken_as_it_is():
     assert words.to_list() == ["il-2", "e.g.", "rose"]
 
 
-def test_unsegmented_text_gets_advice():
-    with pytest.raises(InputError, match="Segment it first"):
-        found("我今天去银行取钱，然后回家吃饭。", "银行")
-
-
 @settings(max_examples=12)
 @given(st.lists(st.text("aé𝒳 ,\n", max_size=30), min_size=10, max_size=20), st.integers(1, 3))
 def test_hits_offsets_and_reach_agree_with_a_regular_expression(texts, reach):
