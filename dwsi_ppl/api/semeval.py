@@ -1,6 +1,7 @@
 """SemEval-2027 Task 3: a run as a submission, and its scores against that task's gold files."""
 
 import re
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ from scipy.stats import spearmanr
 
 from dwsi_ppl.arrays import one_hot
 from dwsi_ppl.corpus import carried
-from dwsi_ppl.errors import InputError
+from dwsi_ppl.errors import DwsiWarning, InputError
 from dwsi_ppl.eval import semeval
 from dwsi_ppl.eval.matching import ratio
 from dwsi_ppl.files import replacing
@@ -29,6 +30,9 @@ def export(run: Run, folder: Path) -> None:
             "word", "sentence_id", label=pl.col("is_defined").cast(pl.Int8)
         ).drop_nulls(),
     }
+    if len(subtasks[2]) and (left := sorted({*uses["word"]} - {*subtasks[2]["word"]})):
+        message = f"subtask 2 lacks {', '.join(left)}: each word needs a fit, and one definition"
+        warnings.warn(message, DwsiWarning, stacklevel=3)
     folder.mkdir(parents=True, exist_ok=True)
     for number, rows in subtasks.items():
         if len(rows):

@@ -1,4 +1,7 @@
+import io
+import re
 import warnings
+import zipfile
 from contextlib import suppress
 
 import pandas as pd
@@ -285,3 +288,34 @@ def test_the_fields_own_samples(shared_data):
     )
     asthma = read_uses(formats / "pubmed", targets="asthma")
     assert set(asthma.year[asthma.document == "29768149"]) == {2018}
+
+
+@pytest.mark.parametrize("text", ["The bank's rate, they said, rose.", "A ( bank )rate - up"])
+def test_an_exported_graph_has_the_text_as_written_and_unique_ids(tmp_path, dwsi, text):
+    save(tmp_path, {"a_1990.txt": text})
+    dwsi(
+        "extract",
+        tmp_path / "a_1990.txt",
+        "--targets",
+        "bank,rate",
+        "--to",
+        "wug",
+        "--out",
+        tmp_path / "g",
+    )
+    uses = pd.concat(pd.read_table(path) for path in (tmp_path / "g").glob("data/*/uses.csv"))
+    assert uses["context"].tolist() == [text, text] and uses["identifier"].nunique() == 2
+    for use in uses.itertuples():
+        assert text[slice(*map(int, use.indexes_target_token.split(":")))] == use.lemma
+
+
+def test_a_strict_workbook_is_read_and_a_cut_cell_is_named(tmp_path):
+    pd.DataFrame({"year": [1990], "text": "bank".ljust(32_767, ".")}).to_excel(
+        usual := io.BytesIO()
+    )
+    with zipfile.ZipFile(usual) as source, zipfile.ZipFile(tmp_path / "a.xlsx", "w") as strict:
+        for name in source.namelist():
+            namespace = rb"schemas.openxmlformats.org/(spreadsheetml|officeDocument)/2006"
+            strict.writestr(name, re.sub(namespace, rb"purl.oclc.org/ooxml/\1", source.read(name)))
+    with pytest.warns(DwsiWarning, match="line 2: a cell has exactly 32,767 characters"):
+        assert read_uses(tmp_path / "a.xlsx", targets="bank")["year"].tolist() == [1990]

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dwsi_ppl import InputError
+from dwsi_ppl import InputError, read_uses
 from dwsi_ppl.corpus import streams
 from tests.corpus.files import read, save
 
@@ -112,3 +112,88 @@ def test_each_text_of_a_corpus_has_its_own_date_and_words(tmp_path_factory, text
 def test_unsound_tei_is_refused(tmp_path, text, message):
     with pytest.raises(InputError, match=message):
         read(save(tmp_path, {"a.xml": text}), {}, "year")
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        "<title>The flood of <date when='1703'/></title>",
+        "<respStmt><name>Ann <date>1775-1817</date></name></respStmt>",
+        "<listPerson><person><birth><date when='1790'/></birth></person></listPerson>",
+        "<date type='accessed' when='2018-03-04'/>",
+    ],
+)
+def test_a_birth_a_download_or_a_title_is_no_date(tmp_path, other):
+    header, front = f"<sourceDesc>{other}</sourceDesc>", "<front><docDate>1813</docDate></front>"
+    assert read(tmp_path, {"a.xml": tei("<p>bank</p>", header, (front, ""))}, "year") == [(1813,)]
+
+
+DATELINE = "<dateline>Bath, <date when='1801-03-02'>2 March</date></dateline>"
+
+
+@pytest.mark.parametrize(
+    ("kind", "inside", "year"),
+    [
+        ("letter", f"<opener>{DATELINE}</opener><div><p>bank</p></div>", 1801),
+        ("letter", f"<p>bank</p><closer>{DATELINE}</closer>", 1801),
+        ("letter", "<dateline>Bath, 2 March 1801</dateline><p>bank</p>", 1801),
+        ("entry", "<head><date when='1801-03-02'/></head><p>bank</p>", 1801),
+        ("essay", "<head>The war of <date>1812</date></head><p>bank</p>", 1850),
+        ("letter", "<p>In <date when='1790'/> the bank</p>", 1850),
+        ("letter", "<dateline><date when='--03-02'/></dateline><p>bank</p>", 1850),
+        ("essay", f"<quote>{DATELINE}</quote><p>bank</p>", 1850),
+        ("chapter", f"<div type='letter'>{DATELINE}<p>bank</p></div>", 1850),
+    ],
+)
+def test_a_letter_or_entry_has_its_own_date(tmp_path, kind, inside, year):
+    body = f"<div><p>bank</p></div><div type='{kind}'>{inside}</div><div><p>bank</p></div>"
+    assert read(tmp_path, {"a.xml": tei(body)}, "year") == [(1850,), (year,), (1850,)]
+
+
+def test_the_texts_of_a_group_have_their_own_dates_and_the_user_is_told(tmp_path):
+    inner = "<text><front><docDate>{}</docDate></front><body><p>bank</p></body></text>"
+    group = f"<group>{inner.format(1700)}{inner.format(1800)}</group>"
+    uses = read_uses(
+        save(tmp_path, {"a.xml": tei("<p>bank</p>", around=(group, ""))}), targets="bank"
+    )
+    assert uses["year"].tolist() == [1700, 1800, 1850]
+    assert uses.attrs["read"][1].endswith("from the TEI title page, the TEI source.")
+
+
+@pytest.mark.parametrize(
+    "marked",
+    [
+        "A bank<index><term>Finance</term></index> shut",
+        "A<space/>bank<note>x</note>shut",
+        "A <choice><unclear>bank</unclear><unclear>hank</unclear></choice> shut",
+        "A b<choice>\n<orig>o</orig>\n<reg>a</reg>\n</choice>nk shut",
+        "A <app><rdg>bank</rdg><rdg>shore</rdg></app> shut",
+        "A <app><lem>bank</lem><rdgGrp><rdg>shore</rdg></rdgGrp></app> shut",
+        "A bank<metamark>x</metamark> shut",
+    ],
+)
+def test_an_apparatus_glues_no_words(tmp_path, marked):
+    assert read(tmp_path, {"a.xml": tei(f"<p>{marked}</p>")}, "left right") == [("A", "shut")]
+
+
+def test_a_party_is_known_by_its_role(tmp_path):
+    org = '<org xml:id="{}" role="{}"><orgName>Long</orgName><orgName full="abb">{}</orgName></org>'
+    orgs = org.format("group.H", "parliament", "House") + org.format("Q1", "politicalParty", "Hill")
+    ties = '<affiliation ref="#group.H"/><affiliation ref="#Q1"/>'
+    files = {
+        "orgs.xml": f"<listOrg>{orgs}</listOrg>",
+        "a.xml": tei('<u who="#p">bank</u>'),
+        "b.xml": f'<listPerson><person xml:id="p">{ties}</person></listPerson>',
+    }
+    assert read(tmp_path, files, "speaker_party") == [("Hill",)]
+
+
+def test_parlamints_text_has_a_document_for_each_speech(tmp_path):
+    files = {
+        "S.txt": "S.u1\tOur bank [[applause]]\nS.u2\tThat bank\n",
+        "S-meta.tsv": "Text_ID\tID\tDate\tSpeaker_party\n"
+        "S\tS.u1\t2019-05-02\tHill\nS\tS.u2\t2019-05-02\t-\n",
+    }
+    expected = [("2019-05-02", "Our", "", "Hill"), ("2019-05-02", "That", "", None)]
+    assert read(tmp_path, files, "date left right Speaker_party") == expected
+    assert len(read_uses(tmp_path / "S.txt", targets="bank", metadata=tmp_path / "S-meta.tsv")) == 2

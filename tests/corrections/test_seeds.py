@@ -37,6 +37,13 @@ def test_a_sense_without_seeds_is_still_found_and_gold_labels_seed_nothing(fit):
     assert seeded.original().senses.equals(fit.senses)
 
 
+def test_new_names_take_over_only_the_senses_that_hold_their_uses(fit):
+    seeded = fit.seed(SEEDS.query("sense != 'gold2'").replace("gold", "my", regex=True))
+    unseeded = USES["id"][USES["sense"] == "gold2"]
+    before, after = (f.assignments.set_index("id")["sense"][unseeded].mode() for f in (fit, seeded))
+    assert before.equals(after)
+
+
 def test_the_same_seeds_again_change_nothing_and_undo_no_rename(run, tmp_path, dwsi):
     SEEDS.to_csv(file := tmp_path / "seeds.csv", index=False)
     assert (

@@ -16,7 +16,7 @@ def spread(vectors, eras):
     terms, documents, size = vectors.shape
     era = np.tile(eras * np.arange(documents) // documents, terms)
     return DocumentVectors(
-        np.float32(vectors).reshape(-1, size), np.arange(terms).repeat(documents), era, era
+        np.float32(vectors).reshape(-1, size), np.arange(terms).repeat(documents), era, era, 0 * era
     )
 
 

@@ -49,9 +49,8 @@ def format_of(head: str) -> str | None:
         return "ris"
     if re.match(r"\s*(?:FN .*\nVR 1\.0|PT\tAU\t)", head):
         return "wos"
-    return (
-        "bibtex" if re.match(r"(?:[^@\n]*\n){0,10}\s*@\w+\s*\{[^\s,]+,\s*\w+\s*=", head) else None
-    )
+    is_bibtex = re.search(r"(?m)^ *@\w+ *\{[^\s,]+,\s*\w+\s*=", head[:1000])
+    return "bibtex" if is_bibtex else None
 
 
 def read_ris(file: File, columns: Columns) -> Iterator[pl.DataFrame]:

@@ -31,7 +31,7 @@ def guess_format(file: File, columns: Columns) -> str:
         raise InputError(f"{file.name}: save this {_TO_CONVERT[file.suffix]}")
     if named == "xml":
         return _of_xml(file)
-    if named not in (None, "csv", "tsv"):
+    if named not in (None, "csv", "tsv", "ris"):  # Web of Science's exports may end in .ris too.
         return named
     if lines.semeval_place(file):
         return "lines"

@@ -14,8 +14,8 @@ _SPEECHES = SideColumns({}, {"document": "id", "year": "date"}, carries=True)
 
 
 def is_table(path: Path) -> bool:
-    """Whether it is such a table, or its English translation, beside the text that it tells of."""
-    found = re.fullmatch(r"(.+)-meta(?:-en)?\.tsv", path.name)
+    """Whether it is such a table, or another edition of one, beside the text that it tells of."""
+    found = re.fullmatch(r"(.+?)(?:-ana)?-meta(?:-en)?\.tsv", path.name)
     return bool(found and any(path.with_name(found[1] + e).is_file() for e in (".txt", ".conllu")))
 
 

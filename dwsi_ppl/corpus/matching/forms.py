@@ -88,7 +88,8 @@ def _with_endings(targets: Targets, counts: pl.DataFrame) -> Iterator[tuple[str,
     for target, key in zip(targets, fold(*targets), strict=True):
         stem = key[:-1] if len(key) > 4 else key  # as in "study" and "studies"
         first, last = totals["word"].search_sorted(pl.Series([stem, f"{stem}\uffff"]))
-        alike = totals[first:last].filter(pl.col("word").str.len_chars() <= len(stem) + _ENDING)
+        length = pl.col("word").str.len_chars()
+        alike = totals[first:last].filter(length.is_between(len(key), len(stem) + _ENDING))
         yield target, Counter(dict(alike.rows()) if len(key) > _ENDING else {})
 
 
