@@ -62,6 +62,8 @@ class SubjectRules:
     expected: float = 0.4  # From this one on, it expects the target in its contexts.
     alike: float = 0.4  # A word has two subjects if its halves are less alike in their contexts,
     least_share: float = 0.15  # and each has this part of the uses.
+    # With this adjusted mutual information, clusters are only forms. See runtime/inflection.py.
+    like_forms: float = 0.6
 
 
 @dataclass(frozen=True)

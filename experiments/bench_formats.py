@@ -73,7 +73,8 @@ WRITERS: dict[str, Writer] = {
 
 
 def cost(path: Path) -> str:
-    command = [Path(sys.executable).with_name("dwsi"), "extract", path, "--targets", "the people"]
+    dwsi = Path(sys.executable).with_name("dwsi")
+    command = [str(dwsi), "extract", str(path), "--targets", "the people"]
     began = time.perf_counter()
     process = subprocess.Popen(
         [*command, "--out", f"{path}.tsv"], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
@@ -88,13 +89,13 @@ def main() -> None:
     parser = parser_for(__doc__)
     parser.add_argument("--words", type=at_least(PARAGRAPH), default=200_000)
     size = parser.parse_args().words
-    text = " ".join(addresses.load()["text"]).encode("ascii", "ignore").decode()
+    text = " ".join(addresses.documents()["text"]).encode("ascii", "ignore").decode()
     words = cycle(escape(text).split())
     paragraphs = [" ".join(islice(words, PARAGRAPH)) for _ in range(10 * size // PARAGRAPH)]
     print(f"| Format | {size:,} words | {10 * size:,} words |\n|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:
         for ending, write in WRITERS.items():
-            costs = []
+            costs: list[str] = []
             for part in paragraphs[: len(paragraphs) // 10], paragraphs:
                 write(path := Path(folder, f"{len(costs)}_1999.{ending}"), part)
                 costs.append(cost(path))

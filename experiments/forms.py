@@ -3,7 +3,7 @@
 python experiments/forms.py found FILE... [--sample 50]   # tables of labelled uses
 python experiments/forms.py senses FILE...
 
-`--sample` prints some of the other hits, to be read for their precision.
+`--sample` prints some of the hits, to be read for their precision.
 """
 
 import re

@@ -19,7 +19,7 @@ MARKS = {"gold0": ";", "gold1": ":"}
 SUBSTITUTES = [[f"{stem}{letter}" for letter in "abcdefghijkl"] for stem in ("old", "new")]
 _DIRECTIONS = np.kron(np.eye(16), [1, -1])  # Each has a mean of zero, which layer norms keep.
 _SENSES, _TOPICS, _NOISE = _DIRECTIONS[1:3], _DIRECTIONS[3:6], _DIRECTIONS[6:]
-_BIASES = {"word": 24.0, "words": 24.0, "CNN": -200.0}
+_BIASES = {"word": 24.0, "words": 24.0, "worded": 24.0, "CNN": -200.0}
 
 
 def with_topics(shares, uses=600, seed=0, **options):
@@ -45,6 +45,7 @@ def write_guesser(folder):
     for rank in range(40):
         vectors[f"anyw{rank}"] = rng.normal(size=len(_NOISE)) @ _NOISE
         vectors |= {f"topic{n}w{rank}": topic for n, topic in enumerate(_TOPICS)}
+    vectors["worded"] = _SENSES[1]  # This form's own vector is far from the others'.
 
     tensors = {
         name: np.ones(shape) if name.endswith("Norm.weight") else np.zeros(shape)

@@ -66,7 +66,8 @@ class LanguageChoice:
         if models.reader:
             words = pl.concat(uses["word"].unique() for uses in corpus.batches("word"))
             forms = frozenset(pl.select(legible(pl.lit(words))).to_series())
-            pipeline = replace(pipeline, language_models=replace(models, targets=forms))
+            models = replace(models, targets=forms, language=language)
+            pipeline = replace(pipeline, language_models=models)
         return language, pipeline
 
 

@@ -1,5 +1,6 @@
 """The dictionary form of a word, by simplemma."""
 
+from collections.abc import Collection, Iterable
 from functools import lru_cache
 
 import polars as pl
@@ -15,10 +16,7 @@ _UNINFLECTED = ("km", "lo", "my", "th", "vi", "zh")
 
 def of(words: pl.Series, language: str) -> pl.Series:
     """The folded lemma of each word as it is written. An unknown word is its own lemma."""
-    from simplemma.strategies.dictionaries.dictionary_factory import SUPPORTED_LANGUAGES
-
-    codes = tuple(_CODES.get(language, language).split())
-    if codes[0] in SUPPORTED_LANGUAGES:
+    if codes := _codes(language):
         written = pl.select(normal(pl.lit(words))).to_series()
         words = pl.Series([_lemma(word, codes) for word in written.to_list()], dtype=pl.String)
     elif language not in _UNINFLECTED:
@@ -26,9 +24,27 @@ def of(words: pl.Series, language: str) -> pl.Series:
         raise InputError(
             f"--forms all {cause if language == UNDETERMINED else f'does not know {language!r}'}. "
             "List the forms yourself, as in --targets 'bank|banks', or give --language: "
-            + ", ".join(sorted(SUPPORTED_LANGUAGES))
+            + ", ".join(sorted(_supported()))
         )
     return pl.select(folded(pl.lit(words))).to_series()
+
+
+def foreign(words: Iterable[str], language: str) -> set[str]:
+    """The lower-cased `words` that the language's dictionary lacks. Without one, there are none."""
+    from simplemma import is_known
+
+    codes = _codes(language)
+    return {word for word in words if codes and word.strip() and not is_known(word, codes)}
+
+
+def _codes(language: str) -> tuple[str, ...]:
+    return tuple(code for code in _CODES.get(language, language).split() if code in _supported())
+
+
+def _supported() -> Collection[str]:
+    from simplemma.strategies.dictionaries.dictionary_factory import SUPPORTED_LANGUAGES
+
+    return SUPPORTED_LANGUAGES
 
 
 @lru_cache(maxsize=1 << 19)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Sequence
 
 from dwsi_ppl.arrays import shared_start
+from dwsi_ppl.features import lemmas
 
 _LONGEST_PIECE = 5  # A longer token is nearly always a word.
 _IDEOGRAPHS = "\u2e80"  # From here on, one character is a syllable or a word.
@@ -15,10 +16,11 @@ def unfit(words: Sequence[str], forms: Collection[str], stop_words: Collection[s
     return empty | {*relatives(words, forms)}
 
 
-def likely_pieces(words: Sequence[str], texts: Sequence[str]) -> set[str]:
-    """The short `words` that the texts never have. A multilingual model has many such tokens."""
-    attested = {*re.findall(r"\w+", " ".join(texts).lower())}
-    return {w for w in words if len(w) <= _LONGEST_PIECE and w < _IDEOGRAPHS} - attested
+def pieces_or_foreign(words: Sequence[str], texts: Sequence[str], language: str) -> set[str]:
+    """The short or foreign `words` that the texts never have. A multilingual model offers many."""
+    unseen = {*words} - {*re.findall(r"\w+", " ".join(texts).lower())}
+    short = {word for word in unseen if len(word) <= _LONGEST_PIECE and word < _IDEOGRAPHS}
+    return short | lemmas.foreign(unseen, language)
 
 
 def relatives(words: Collection[str], forms: Collection[str]) -> list[str]:

@@ -89,6 +89,7 @@ class Encodings:
     values: np.ndarray  # [those uses, features]
     by_meaning: bool = False  # Whether the tree of meaning tells this target's senses apart.
     meaning_map: MeaningMap | None = None  # It gives the view "word".
+    form: str | None = None  # If given, every use is read with this in place of its own form.
 
     def of_all(self, uses: int) -> np.ndarray:
         """[uses, features], with NaN outside the sample."""

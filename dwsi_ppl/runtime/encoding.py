@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from dwsi_ppl.arrays import unit
 from dwsi_ppl.features import meaning_map, names, views
 from dwsi_ppl.features.corpus_model import CorpusModel
 from dwsi_ppl.features.encoder import Encoder
+from dwsi_ppl.features.languages import UNDETERMINED
 from dwsi_ppl.features.masked import MaskedModel
 from dwsi_ppl.features.normal_form import fold, legible
 from dwsi_ppl.features.passages import Passage, passages
@@ -20,7 +22,7 @@ from dwsi_ppl.features.unmasked import Readings, UnmaskedModel
 from dwsi_ppl.features.views import Encodings, MeaningMap, Projection
 from dwsi_ppl.features.vocabulary import Tokens
 from dwsi_ppl.findings.target import Target
-from dwsi_ppl.runtime import subjects
+from dwsi_ppl.runtime import inflection, subjects
 from dwsi_ppl.runtime.preparation import problem_of
 from dwsi_ppl.settings import Settings
 
@@ -75,6 +77,7 @@ class _Seen(NamedTuple):
     by_meaning: bool = False
     meaning_map: MeaningMap | None = None
     substitutes: Sequence[str] = ()  # These are the dimensions of the view of that name.
+    form: str | None = None  # See `Encodings`.
 
 
 @dataclass(frozen=True)
@@ -84,6 +87,7 @@ class LanguageModels:
     reader: UnmaskedModel | None = None  # and this sees the word too.
     as_words: bool = False  # If so, the model takes no views, and the substitutes are its words.
     targets: Collection[str] = ()  # The forms of all targets, which share the reader's passes.
+    language: str = UNDETERMINED
 
     def with_pretrained(self, model: LanguageModel, as_words: bool) -> "LanguageModels":
         if as_words:
@@ -136,7 +140,9 @@ class LanguageModels:
                 projections["substitutes"], words=[*seen.substitutes]
             )
         values = _projected(by_view, projections)
-        encodings = Encodings(projections, rows, values, seen.by_meaning, seen.meaning_map)
+        encodings = Encodings(
+            projections, rows, values, seen.by_meaning, seen.meaning_map, seen.form
+        )
         target = _without_unfit_names(replace(target, encodings=encodings), stop_words)
         return with_a_word_in_each_use(target)
 
@@ -154,17 +160,23 @@ class LanguageModels:
         """The vectors of these `uses` before projection, for the views of a fitted target."""
         by_view = {}
         if self.reader and fitted.meaning_map:
-            by_view = _own_views(self.reader.read(passages(uses)), fitted.meaning_map)
+            read = self.reader.read(passages(_in_form(uses, fitted.form)))
+            by_view = _own_views(read, fitted.meaning_map)
         elif self.lm:
             slots = self._slots(uses, None).without(forms)
             by_view = _slot_views(slots, fitted.projections["substitutes"].words)
         return by_view | self._encoder_views(uses, None)
 
     def _read(
-        self, target: Target, rows: np.ndarray, settings: Settings, progress: Progress
+        self,
+        target: Target,
+        rows: np.ndarray,
+        settings: Settings,
+        progress: Progress,
+        form: str | None = None,
     ) -> tuple[Target, _Seen]:
         assert self.reader is not None
-        model, found = self.reader.model, passages(target.uses[rows])
+        model, found = self.reader.model, passages(_in_form(target.uses[rows], form))
         read = self.reader.read(found, self.targets, progress)
         grasp = Grasp.of(model, found)
         learnt_map = meaning_map.for_model(self.reader, read, settings.rules.meaning.slot_weight)
@@ -186,10 +198,14 @@ class LanguageModels:
             familiar = subjects.familiarity(model, found, read, target.times[rows])
         else:  # Where most words come in pieces, that says nothing of this one.
             familiar, texts = subjects.Familiarity(), [passage.text for passage in found]
-            target = _never_named(target, lambda words: names.likely_pieces(words, texts))
+            unfit = partial(names.pieces_or_foreign, texts=texts, language=self.language)
+            target = _never_named(target, unfit)
         sample = problem_of(target, rows[:_AT_ONCE], by_meaning=True)
+        written = target.uses["word"].gather(rows[:_AT_ONCE])
+        if form is None and (commonest := inflection.form_to_read(sample, written, settings)):
+            return self._read(target, rows, settings, None, commonest)
         by_meaning = grasp.is_readable and not subjects.goes_by_subject(sample, familiar, settings)
-        return target, _Seen(by_view, by_meaning, learnt_map)
+        return target, _Seen(by_view, by_meaning, learnt_map, form=form)
 
     def _by_corpus_model(
         self, target: Target, rows: np.ndarray, progress: Progress
@@ -230,6 +246,10 @@ def with_a_word_in_each_use(target: Target) -> Target:
     words = target.words.copy()
     words[rows[~target.known[rows]], 0] = vocabulary.index(itself)
     return replace(target, vocabulary=vocabulary, words=words)
+
+
+def _in_form(uses: pl.DataFrame, form: str | None) -> pl.DataFrame:
+    return uses if form is None else uses.with_columns(word=pl.lit(form))
 
 
 def _kept(slots: Slots, target: Target, rows: np.ndarray) -> Slots:

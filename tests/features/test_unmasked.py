@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dwsi_ppl.features import meaning_map, passages
-from dwsi_ppl.features.names import likely_pieces, relatives
+from dwsi_ppl.features.names import pieces_or_foreign, relatives
 from dwsi_ppl.features.passages import Passage, passage
 from dwsi_ppl.features.pretrained.language_model import LanguageModel
 from dwsi_ppl.features.pretrained.transformer import Transformer
@@ -135,4 +135,6 @@ def test_a_words_relatives_are_its_inflections_derivations_and_pieces():
 
 
 def test_a_short_token_that_the_text_never_has_is_taken_for_a_piece():
-    assert likely_pieces(["ver", "bus", "bahnhof", "河边"], ["Der Bus verließ uns."]) == {"ver"}
+    words = ["ver", "bus", "bahnhof", "tyvärr"]
+    assert pieces_or_foreign(words, ["Der Bus verließ uns."], "de") == {"ver", "tyvärr"}
+    assert not pieces_or_foreign(["河边"], ["银行"], "zh")

@@ -29,13 +29,13 @@ class _Dialect(NamedTuple):
 
 
 _RIS = _Dialect(
-    re.compile(r"([A-Z][A-Z0-9])  ?-(?: (.*))?$"),
+    re.compile(r"([A-Z][A-Z0-9])\s\s?[-–—](?:\s(.*))?$"),
     "TY",
     {"text": "AB N2", "year": "PY Y1 DA", "date": "DA", "document": "DO AN"}
     | {_TITLE: "TI T1", _AUTHOR: "AU A1", _JOURNAL: "JF JO T2 JA"},
 )
 _WOS = _Dialect(
-    re.compile(r"([A-Z][A-Z0-9])(?: (.*))?$"),
+    re.compile(r"([A-Z][A-Z0-9])(?:\s(.*))?$"),
     "PT",
     {"text": "AB", "year": "PY EA", "date": "PD", "document": "UT DI"}
     | {_TITLE: "TI", _AUTHOR: "AU", _JOURNAL: "SO"},
@@ -47,7 +47,7 @@ _BIBTEX |= {_TITLE: "title", _AUTHOR: "author", _JOURNAL: "journal journaltitle 
 def format_of(head: str) -> str | None:
     if re.match(r"(?:.*\n){0,10}?TY  ?- \w+\s*\n\w\w  ?- ", head):
         return "ris"
-    if re.match(r"\s*(?:FN .*\nVR 1\.0|PT\tAU\t)", head):
+    if re.match(r"\s*(?:FN\s.*\nVR\s1\.0|PT\tAU\t)", head):
         return "wos"
     is_bibtex = re.search(r"(?m)^ *@\w+ *\{[^\s,]+,\s*\w+\s*=", head[:1000])
     return "bibtex" if is_bibtex else None
@@ -112,7 +112,12 @@ def _tagged_records(file: File, dialect: _Dialect) -> Iterator[Row]:
         if found and tag == dialect.opening:
             yield from [{"line": first, "cause": cut}] * bool(first)
             fields, first, size = defaultdict(list), number, 0
-        elif found and tag == "ER" and first:
+        elif found and tag == "ER" and not first:
+            yield {
+                "line": number,
+                "cause": f"the record has no line {dialect.opening} at its start",
+            }
+        elif found and tag == "ER":
             yield {"line": first} | {name: " ".join(parts) for name, parts in fields.items()}
             first = 0
         elif first and line.strip():
