@@ -5,8 +5,6 @@ python experiments/bench_formats.py [--words 200000]
 The State of the Union addresses are written as one file of each format, and then ten times as long.
 """
 
-import os
-import subprocess
 import sys
 import tempfile
 import textwrap
@@ -15,11 +13,13 @@ from collections.abc import Callable
 from html import escape
 from itertools import cycle, islice
 from pathlib import Path
+from subprocess import DEVNULL
 from zipfile import ZIP_DEFLATED, ZipFile
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 import matplotlib
+import psutil
 from matplotlib.backends.backend_pdf import PdfPages
 from matplotlib.figure import Figure
 
@@ -76,13 +76,13 @@ def cost(path: Path) -> str:
     dwsi = Path(sys.executable).with_name("dwsi")
     command = [str(dwsi), "extract", str(path), "--targets", "the people"]
     began = time.perf_counter()
-    process = subprocess.Popen(
-        [*command, "--out", f"{path}.tsv"], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-    )
-    _, status, usage = os.wait4(process.pid, 0)
-    return (
-        "failed" if status else f"{time.perf_counter() - began:.1f} s, {usage.ru_maxrss >> 10} MB"
-    )
+    process = psutil.Popen([*command, "--out", f"{path}.tsv"], stdout=DEVNULL, stderr=DEVNULL)
+    peak = 0
+    while process.poll() is None:
+        peak = max(peak, process.memory_info().rss)
+        time.sleep(0.01)
+    seconds = time.perf_counter() - began
+    return "failed" if process.returncode else f"{seconds:.1f} s, {peak >> 20} MB"
 
 
 def main() -> None:

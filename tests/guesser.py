@@ -45,7 +45,7 @@ def write_guesser(folder):
     for rank in range(40):
         vectors[f"anyw{rank}"] = rng.normal(size=len(_NOISE)) @ _NOISE
         vectors |= {f"topic{n}w{rank}": topic for n, topic in enumerate(_TOPICS)}
-    vectors["worded"] = _SENSES[1]  # This form's own vector is far from the others'.
+    vectors["worded"] = -_SENSES[0]  # This form's own vector is far from the others'.
 
     tensors = {
         name: np.ones(shape) if name.endswith("Norm.weight") else np.zeros(shape)

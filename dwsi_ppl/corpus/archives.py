@@ -24,7 +24,7 @@ class Part(File):
 @contextmanager
 def opened(file: File, kind: str) -> Iterator[ZipFile]:
     """The archive, once its size is checked. zipfile never unpacks more than is declared."""
-    with file.seekable() as source, damage_named(file, kind), ZipFile(source) as archive:
+    with file.seekable() as source, damage_named(file.name, kind), ZipFile(source) as archive:
         unpacked = sum(member.file_size for member in archive.infolist())
         limits.check_expansion(file.path.stat().st_size, unpacked, file.name)
         yield archive
@@ -35,11 +35,11 @@ def part(file: File, archive: ZipFile, member: str) -> Part:
 
 
 @contextmanager
-def damage_named(file: File, kind: str) -> Iterator[None]:
+def damage_named(place: str, kind: str) -> Iterator[None]:
     """Libraries fail on a damaged file with errors of any type."""
     try:
         yield
     except InputError:
         raise
     except Exception as error:
-        raise InputError(f"{file.name}: not a sound {kind} ({error})") from error
+        raise InputError(f"{place}: not a sound {kind} ({error})") from error

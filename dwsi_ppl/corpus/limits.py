@@ -1,9 +1,11 @@
 """Sizes far above real use, beyond which a file is refused."""
 
+import re
+
 from dwsi_ppl.errors import InputError
 
 LINE_LENGTH = 64_000_000  # characters in a line, a record or a text file
-NESTING = 100  # levels of JSON or XML
+NESTING = 100  # levels of JSON, XML or braces
 EXPANSION = 200  # A compressed file may grow to so many times its size.
 FREE_EXPANSION = 200_000_000  # Any file may grow to so many bytes.
 
@@ -16,6 +18,14 @@ def check_length(length: int, place: str) -> None:
 def check_nesting(depth: int, place: str) -> None:
     if depth > NESTING:
         raise InputError(f"{place}: nested deeper than the limit of {NESTING} levels")
+
+
+def check_braces(text: str, place: str) -> None:
+    """As `check_nesting`, for RTF and LaTeX."""
+    depth = 0
+    for found in re.finditer(r"\\.|[{}]", text):
+        depth += (found[0] == "{") - (found[0] == "}")
+        check_nesting(depth, place)
 
 
 def most_bytes(size_on_disk: int) -> int:

@@ -42,6 +42,7 @@ def test_a_record_is_one_document_with_its_own_date(tmp_path, ending, text):
         ("a.ris", RIS + RIS[:-8], "line 11: the record has no line ER"),
         ("a.ris", RIS[:-8] + RIS, "line 1: the record has no line ER"),
         ("a.ris", RIS + RIS[11:], "line 18: the record has no line TY"),
+        ("a.bib", BIBTEX.replace("{jails}", "{" * 200 + "}" * 200), "line 3: nested deeper"),
         ("a.ris", "cell", "holds no bibliographic record"),
         ("a.bib", BIBTEX + "\n" + BIBTEX[:-9], "line 10: not a sound BibTeX entry"),
     ],

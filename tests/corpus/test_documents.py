@@ -140,6 +140,7 @@ BAD = {
     ),
     "locked.epub": (lambda: zipped({"META-INF/rights.xml": ""}), "locked by DRM"),
     "deep.html": (lambda: b"<div>" * 2000, "nested deeper"),
+    "deep.rtf": (lambda: b"{\\rtf1" + b"{" * 200, "nested deeper"),
     "other.rtf": (lambda: b"bank", "not an RTF document"),
 }
 

@@ -18,8 +18,8 @@ from tests.inference.arrays import plan, problem
 from tests.planted import planted
 
 BY_NAME = {
-    Target: "name status message uses periods vocabulary words reprints senses_wanted observed "
-    "refit_start covariates vectors encodings slots readings fitted before_dropping",
+    Target: "name status message uses periods vocabulary words reprints shared senses_wanted "
+    "observed refit_start covariates vectors encodings slots readings fitted before_dropping",
     Senses: "ids names model convergence probabilities draws shares share_draws start_draws "
     "word_probs restart_labels count_probabilities part_of subsenses end_draws log_ratios "
     "group_draws group_sites name_probabilities added dropped",
@@ -27,11 +27,11 @@ BY_NAME = {
     "word_draws approximate membership mixed temperature whitening",
     ConjugatePosterior: "concentration centres",
     Convergence: "steps converged first_objective objective held_out_gain got_worse divergences",
-    Encodings: "projections rows values by_meaning meaning_map",
+    Encodings: "projections rows values by_meaning meaning_map form",
     Slots: "vectors guesses probabilities words pretrained probed rows unfit_names",
     MeaningMap: "word slot slot_weight",
     Projection: "mean axes words",
-    Tokeniser: "stop_words tokenised normal_form",
+    Tokeniser: "stop_words tokenised normal_form scripts",
 }
 BY_POSITION = {
     Periods: "first width size unit",

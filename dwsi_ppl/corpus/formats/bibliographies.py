@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from dwsi_ppl.corpus import limits
+from dwsi_ppl.corpus.archives import damage_named
 from dwsi_ppl.corpus.columns import CARRIED, Columns
 from dwsi_ppl.corpus.formats.delimited import read_delimited
 from dwsi_ppl.corpus.formats.records import Row, batches
@@ -137,14 +138,17 @@ def _bibtex_records(file: File) -> Iterator[Row]:
         if isinstance(block, model.Entry):
             fields = {field.key.lower(): str(field.value) for field in block.fields}
             wanted = fields.keys() & " ".join(_BIBTEX.values()).split()
-            yield {key: _without_latex(fields[key]) for key in wanted} | line
+            place = file.at(line["line"])
+            yield {key: _without_latex(fields[key], place) for key in wanted} | line
         elif isinstance(block, model.ParsingFailedBlock):
             yield line | {"cause": "not a sound BibTeX entry"}
 
 
-def _without_latex(value: str) -> str:
+def _without_latex(value: str, place: str) -> str:
     if "\\" in value:  # Exports often leave these signs bare, and % would start a comment.
-        value = _latex().latex_to_text(re.sub(r"(?<!\\)([%&#])", r"\\\1", value))
+        limits.check_braces(value, place)
+        with damage_named(place, "LaTeX text"):
+            value = _latex().latex_to_text(re.sub(r"(?<!\\)([%&#])", r"\\\1", value))
     return " ".join(re.sub("[{}]", "", value).replace("~", " ").split())
 
 

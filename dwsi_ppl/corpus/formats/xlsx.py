@@ -106,6 +106,6 @@ def _unescaped(text: str) -> str:
 @contextmanager
 def _damage_named(file: File) -> Iterator[None]:
     """openpyxl warns of styles that do not matter here."""
-    with archives.damage_named(file, _KIND), warnings.catch_warnings():
+    with archives.damage_named(file.name, _KIND), warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="openpyxl")
         yield

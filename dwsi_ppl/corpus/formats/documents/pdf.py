@@ -22,7 +22,7 @@ def text_of(file: File) -> str:
 
     content, text, blank = b"".join(file.chunks()), RunningText(file.name), 0
     _check_expansion(content, file)
-    with _ONE_AT_A_TIME, damage_named(file, "PDF"), closing(PdfDocument(content)) as pdf:
+    with _ONE_AT_A_TIME, damage_named(file.name, "PDF"), closing(PdfDocument(content)) as pdf:
         for page in pdf:
             with closing(page):
                 layer = page.get_textpage().get_text_range()
