@@ -1,5 +1,6 @@
 """Diachronic word sense induction: which senses a word has, and when each appeared."""
 
+import os
 from typing import TYPE_CHECKING
 
 from dwsi_ppl.errors import DwsiWarning, InputError
@@ -24,6 +25,9 @@ __all__ = [
     "read_uses",
     "simulate",
 ]
+
+# JAX would reserve most of a GPU at once, and leave none for workers or a second command.
+os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
 # Imported on first use, so that `dwsi --help` does not wait for JAX.
 __getattr__ = _attributes(

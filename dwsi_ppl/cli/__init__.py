@@ -8,7 +8,7 @@ from typing import Any
 
 import typer
 
-from dwsi_ppl.cli import acronyms, discover, evaluate, extract, fit, judge, runs
+from dwsi_ppl.cli import acronyms, cache, discover, evaluate, extract, fit, judge, runs
 from dwsi_ppl.errors import InputError, log, printable
 
 app = typer.Typer(
@@ -40,6 +40,7 @@ for command in (
     judge.undo,
     runs.export,
     extract.extract,
+    cache.cache,
 ):
     app.command()(command)
 app.add_typer(acronyms.app, name="acronyms")

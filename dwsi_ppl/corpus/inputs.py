@@ -79,7 +79,9 @@ def _in_folder(folder: Path, options: ReadOptions) -> list[File]:
 def _paths_under(folder: Path, seen: set[Path]) -> Iterator[Path]:
     """Links are followed, but to nothing that was `seen` already. Hidden names are passed over."""
     for path in sorted(folder.iterdir()):
-        if path.name.startswith((".", "__MACOSX")):
+        # A browser saves a page's frames and adverts in a folder beside it.
+        of_a_page = path.name.endswith("_files") and Path(f"{str(path)[:-6]}.html").is_file()
+        if of_a_page or path.name.startswith((".", "__MACOSX")):
             continue
         if not path.exists():
             warnings.warn(f"{path}: the link leads nowhere", DwsiWarning, stacklevel=2)

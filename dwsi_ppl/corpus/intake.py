@@ -24,6 +24,7 @@ from dwsi_ppl.corpus.text_sample import TextSample
 from dwsi_ppl.corpus.word_counts import WordCounts
 from dwsi_ppl.errors import DwsiWarning, InputError
 from dwsi_ppl.features.normal_form import DIRECTION_MARKS, on_one_line
+from dwsi_ppl.features.segmentation import rejoined
 
 _LABELS = ("id", "target", "sense", "document", "word")
 
@@ -129,7 +130,8 @@ class Intake:
         self._last_document = documents["document"].last()
         if "lemmas" in documents:
             return documents
-        return documents.with_columns(gutenberg.without_licence(documents["text"]))
+        texts = gutenberg.without_licence(documents["text"])
+        return documents.with_columns(texts if self.options.tokenised else rejoined(texts))
 
     def _split(self, uses: pl.DataFrame) -> pl.DataFrame:
         """Split each `text` around its word. Given offsets may share one cell, as in `12:16`."""
@@ -148,7 +150,7 @@ class Intake:
             .then(pl.format("the offset '{}' does not mark a word in the text", given))
         )
         uses = self._reject(uses, cause).with_columns(start=start, end=end)
-        uses = offsets.fill_missing(uses, self.options)
+        uses = offsets.fill_missing(uses, self.options, self.forms)
         if len(lost := uses.filter(pl.col("start").is_null())):
             file, line, target = lost.select("file", "line", "target").row(0)
             warnings.warn(

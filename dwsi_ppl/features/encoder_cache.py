@@ -9,9 +9,10 @@ from contextlib import closing, contextmanager, suppress
 import numpy as np
 from numpy.typing import DTypeLike
 
-from dwsi_ppl.cache import cache_folder
+from dwsi_ppl.cache import KINDS, cache_folder
 
 _TABLE = "CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, vector BLOB, checksum INTEGER)"
+_DELETE_OLDEST = "DELETE FROM vectors WHERE rowid <= (SELECT MAX(rowid) FROM vectors) - ?"
 
 
 class VectorCache:
@@ -37,6 +38,9 @@ class VectorCache:
         rows = [(key, vector, zlib.crc32(key + vector)) for key, vector in pairs]
         with self._ignoring_failure(), closing(self._connect()) as database, database:
             database.executemany("REPLACE INTO vectors VALUES (?, ?, ?)", rows)
+            # One model may fill half the cache. SQLite reuses the room of the oldest rows.
+            most = KINDS["vectors"].most_bytes // 2 // max((len(row[1]) for row in rows), default=1)
+            database.execute(_DELETE_OLDEST, [most])
 
     def _connect(self) -> sqlite3.Connection:
         database = sqlite3.connect(self._path or ":memory:")

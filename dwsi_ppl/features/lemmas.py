@@ -17,7 +17,9 @@ _UNINFLECTED = ("km", "lo", "my", "th", "vi", "zh")
 def of(words: pl.Series, language: str) -> pl.Series:
     """The folded lemma of each word as it is written. An unknown word is its own lemma."""
     if codes := _codes(language):
-        written = pl.select(normal(pl.lit(words))).to_series()
+        # The Persian dictionary needs the non-joiner, which the normal form drops.
+        parts = pl.lit(words).str.split("\u200c").list.eval(normal(pl.element()))
+        written = pl.select(parts.list.join("\u200c")).to_series()
         words = pl.Series([_lemma(word, codes) for word in written.to_list()], dtype=pl.String)
     elif language not in _UNINFLECTED:
         cause = "cannot tell the text's language"

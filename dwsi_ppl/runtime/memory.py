@@ -10,14 +10,20 @@ from dwsi_ppl.settings import Settings
 
 _GB = 1 << 30
 _LIBRARIES = _GB // 2
+_CGROUPS, _OWN_CGROUPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
 
 
 def available() -> int:
-    """Bytes of memory on this machine, or in this container."""
-    limits = [psutil.virtual_memory().total]
-    for name in ("memory.max", "memory/memory.limit_in_bytes"):
-        with suppress(OSError, ValueError):
-            limits.append(int(Path("/sys/fs/cgroup", name).read_text()))
+    """Bytes of memory on this machine, or in this container or scheduler's job."""
+    limits, groups = [psutil.virtual_memory().total], [Path()]
+    with suppress(OSError):
+        for line in _OWN_CGROUPS.read_text().splitlines():
+            group = Path(line.partition(":/")[2])
+            groups += [group, *group.parents]
+    for group in groups:
+        for name in group / "memory.max", "memory" / group / "memory.limit_in_bytes":
+            with suppress(OSError, ValueError):
+                limits.append(int((_CGROUPS / name).read_text()))
     return min(limits)
 
 

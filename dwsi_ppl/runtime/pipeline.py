@@ -120,7 +120,10 @@ class Pipeline:
         """The name under which a target is stored. Where its uses come from plays no part."""
         fitted = uses.drop("source", "start", "end", *carried.names(uses))
         fitted = fitted.hstack(covariates.columns(uses, self.settings.covariates))
-        recipe = self.settings.digest + version("dwsi_ppl").encode()
+        lm = self.language_models.pretrained  # A run must not mix the fits of two precisions.
+        recipe = (
+            self.settings.digest + version("dwsi_ppl").encode() + b"bfloat16" * bool(lm and lm.half)
+        )
         return f"{safe_name(name)}-{_digest(fitted.hash_rows().to_numpy().tobytes() + recipe)}"
 
     def run(

@@ -155,8 +155,9 @@ def _processes(fitter: Fitter, count: int) -> Iterator[Workers]:
     from loky import get_reusable_executor
 
     sent = _pickled(fitter)
-    # Several processes cannot each reserve most of an accelerator's memory.
-    pool = partial(get_reusable_executor, count, env={"XLA_PYTHON_CLIENT_PREALLOCATE": "false"})
+    # Each process sizes its batches by its part of an accelerator's memory. This one keeps a part.
+    share = {"XLA_PYTHON_CLIENT_MEM_FRACTION": f"{1 / (count + 1):.3f}"}
+    pool = partial(get_reusable_executor, count, env=share)
     try:
         yield Workers(
             lambda targets: pool().submit(_fit_remotely, sent, targets),  # It mends a broken pool.

@@ -52,6 +52,14 @@ def test_a_cut_record_is_named(tmp_path, name, text, message):
         read(tmp_path, {name: text}, "year", "cell")
 
 
+@pytest.mark.parametrize(
+    "latex", [r"\texttt{cell}", r"\href{a.org}{cell}", r"{\textless}i{\textgreater}cell</i>"]
+)
+def test_latex_keeps_its_text(tmp_path, latex):
+    entry = f"@misc{{k, year = 1991, abstract = {{For $5 or $6 a {latex} two}}}}"
+    assert read(tmp_path, {"a.bib": entry}, "left right", "cell") == [("For $5 or $6 a", "two")]
+
+
 def test_records_that_share_a_key_are_both_read(tmp_path):
     assert len(read(tmp_path, {"a.bib": f"{BIBTEX}\n{BIBTEX}"}, "year", "cell")) == 2
 

@@ -54,9 +54,11 @@ FILES = {
     "docx": by_python_docx,
     "pdf": lambda: pdf(SENTENCE),
     "html": lambda: f"<!DOCTYPE html><title>bank</title><nav>bank</nav>{PAGE}".encode(),
-    "htm": lambda: f"<meta charset=windows-1252><p>{SENTENCE}".encode("cp1252"),
+    "htm": lambda: f"<meta charset=iso-8859-1><p>{SENTENCE}".encode("cp1252"),
     "epub": lambda: zipped({"one.xhtml": f"<?xml version='1.0'?><html>{PAGE}</p></html>"}),
-    "rtf": lambda: rb"{\rtf1\ansi{\fonttbl{\f0 bank;}}The caf\'e9 by the {\b bank} shut.\par}",
+    "rtf": lambda: (
+        rb"{\rtf1\ansi{\fonttbl{\f0 bank;}}The caf\'e9 by the {\deleted bench}{\b bank} shut.\par}"
+    ),
     "xml": lambda: alto(strings("The café by"), strings("the bank shut.")).encode(),
 }
 

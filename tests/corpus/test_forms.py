@@ -29,6 +29,8 @@ def test_all_forms_are_found_and_listed():
         ),
         ("книга", "Мы читали книгу и говорили о книгах в книжном магазине.", ["книгу", "книгах"]),
         ("كتاب", "قرأ الطالب الكتاب في المكتبة صباح اليوم", ["الكتاب"]),
+        ("ёлка", "Мы долго стояли у ёлки и смотрели на снег.", ["ёлки"]),
+        ("کتاب", "من دیروز کتاب\u200cها را از کتابخانه گرفتم", ["کتاب\u200cها"]),
         ("银行", "我今天去银行取钱，然后回家吃饭。", ["银行"]),
     ],
 )
@@ -44,6 +46,16 @@ def test_a_language_without_a_lemmatiser_is_refused():
 def test_a_table_of_uses_is_selected_by_all_forms():
     table = pd.DataFrame({"left": "the", "word": ["bank", "banks", "river"], "right": "shut"})
     assert len(read_uses(table, targets="bank", forms="all", language="en")) == 2
+
+
+def test_a_use_is_split_at_an_inflected_form():
+    table = pd.DataFrame({"target": ["mouse"], "text": "Two mice ran away from the old house"})
+    assert read_uses(table, forms="all", language="en")["word"].tolist() == ["mice"]
+
+
+@pytest.mark.parametrize(("target", "form"), [("학교", "학교에"), ("بنك", "البنك")])
+def test_joined_particles_are_mentioned_too(target, form):
+    assert f"Passed over: {form} 3." in uses(target + f" {form}" * 3, target).attrs["read"][-1]
 
 
 def test_exact_matching_says_what_it_passed_over():

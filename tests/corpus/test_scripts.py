@@ -28,7 +28,7 @@ def test_a_word_is_found_in_text_without_spaces(left, word, right):
     assert found(left + word + right, word, "left right start end") == [(left, right, *places)]
 
 
-@given(st.text("我去银行ไปธนาคารの a\u200b\u200f\uffff\n。", max_size=25))
+@given(st.text("我去银行ไปธนาคารの a\xad\u200b\u200f\uffff\n。", max_size=25))
 def test_offsets_hold_in_any_mix_of_scripts(before):
     text = f"{before} 。银行。"
     assert {text[start:end] for start, end in found(text, "银行", "start end")} == {"银行"}
@@ -52,6 +52,7 @@ def test_contexts_are_segmented_unless_the_user_has_done_it():
         ("צה״ל", "צה”ל"),
         ("בית-ספר", "בית־ספר"),
         ("\u200fكتاب جديد", "كتاب\u200f جديد"),
+        ("银行", "我昨天去了银\n行取钱"),
         ("Freiheit", "Frei=\nheit"),
     ],
 )
@@ -80,7 +81,13 @@ def dates(*written):
             "民國109年7月15日",
         ],
         *["١٥/٠٧/٢٠٢٠", "15\u200f/07\u200f/2020", "15 يوليو 2020", "١٥ تموز ٢٠٢٠", "15 ביולי 2020"],
-        *["15 กรกฎาคม 2563", "๑๕ ก.ค. ๒๕๖๓", "15 июля 2020 г.", "2020年7月15日 10:30"],
+        *[
+            "15 กรกฎาคม 2563",
+            "๑๕ ก.ค. ๒๕๖๓",
+            "15 июля 2020 г.",
+            "2020年7月15日 10:30",
+            "2020. 7. 15.",
+        ],
         *["۱۳۹۹/۰۴/۲۵", "۲۵ تیر ۱۳۹۹", "24 ذو القعدة 1441 هـ"],
     ],
 )
@@ -92,6 +99,8 @@ def test_dates_are_read_in_other_scripts_and_calendars(written):
     ("written", "year"),
     [
         ("平成元年", 1989),
+        *[("1492 م", 1492), ("۱۲۵۸ میلادی", 1258), ("300 ق.م", -300), ("300 до н. э.", -300)],
+        *[("1441 AH", 2020), ("24 брумера 1799", 1799)],
         ("1990年代", 1990),
         ("公元前400年", -400),
         ("พ.ศ. 2500", 1957),

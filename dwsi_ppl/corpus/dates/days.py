@@ -10,7 +10,7 @@ _MONTHS = [name.lower() for name in MONTHS]
 _ENDINGS = "(?:r?uary|ch|il|e|y|ust|t|t?ember|ober)?"
 _EITHER_WAY = r"^(?<a>\d\d?)[-/ ](?<b>\d\d?)[-/ ](?<y>\d{4})(?:\D|$)"
 _NUMERIC = (
-    r"^(?<y>\d{4})[-/. ](?<m>\d\d?)[-/. ](?<d>\d\d?)(?:\D|$)",
+    r"^(?<y>\d{4})[-/. ] ?(?<m>\d\d?)[-/. ] ?(?<d>\d\d?)(?:\D|$)",
     r"^(?<y>\d{4})(?<m>\d\d)(?<d>\d\d)?(?:t?\d{6})?z?$",
     r"^(?<d>\d\d?)\. ?(?<m>\d\d?)\. ?(?<y>\d{4})(?:\D|$)",
     r"^(?<y>\d{4})[-/m ](?<m>\d\d?)(?<d>)$",

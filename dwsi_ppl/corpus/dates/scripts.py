@@ -11,7 +11,9 @@ import polars as pl
 from dwsi_ppl.corpus.dates.years import CLOCK, LAST_YEAR
 from dwsi_ppl.features.normal_form import DIRECTION_MARKS, fold
 
-_OTHER_SCRIPT = "[\u0370-\u1fff\u3000-\ud7a3\uff00-\uffef]"
+_OTHER_SCRIPT = r"[\u0370-\u1fff\u3000-\ud7a3\uff00-\uffef]|\bA\.?H\b"
+_BEFORE_CHRIST = re.compile(r"^(?:公元|西元|紀元)?前|기원전|ق\. ?م|до н|π\. ?χ|לפנה|ก่อน")
+_HIJRI = "persian", "islamic-umalqura"
 # For each calendar, the locales whose names of months are read.
 _LOCALES = {
     "gregorian": "ar ar_SY ar_DZ ar_MA fa he th ru uk bg el hi",
@@ -35,27 +37,38 @@ def in_western_form(dates: pl.Series) -> pl.Series:
 @lru_cache(maxsize=1 << 16)
 def _western(written: str) -> str:
     text = _with_ascii_digits(fold(written)[0])
-    text = re.sub(r"^(?:公元|西元|紀元)?前(\d+)年.*", r"\1 BC", text)
+    if _BEFORE_CHRIST.search(text) and (found := re.search(r"\d+", text)):
+        return f"{found[0]} BC"
     for era, zero in _ERAS.items():
         if found := re.search(rf"{era}\s*(\d\d?\d?)(?!\d)", text):
             text = f"{zero + int(found[1])}{text[found.end() :]}"
     numbers = re.findall(r"\d+", re.sub(CLOCK, " ", text))
     years = [number for number in numbers if len(number) > 2]
-    if not re.search(_OTHER_SCRIPT, written) or len(years) != 1 or years[0][4:] or "BC" in text:
+    if not re.search(_OTHER_SCRIPT, written) or len(years) != 1 or years[0][4:]:
         return text if years else written
-    calendar, month = next((found for name, found in _months() if name in text), ("", None))
-    # These scripts put the month in the middle.
-    rest = [int(number[:2]) for number in numbers if number != years[0]]
-    rest = [month, *rest][:2] if month else rest[:2] if numbers[0] == years[0] else rest[1::-1]
-    year = int(years[0])
+    calendar, month = next((found for name, found in _months() if name.search(text)), ("", None))
+    year, rest = int(years[0]), [int(number) for number in numbers if number != years[0]]
+    if month:
+        rest = [month, *rest[:1]]
+    elif numbers[0] != years[0]:  # The day comes first. A word before the year is an unknown month.
+        rest = [] if re.search(r"\d\W*[^\W\d]+\W*\d{3}", text) else rest[1::-1]
     if re.search("[\u0e01-\u0e5b]", written) and (year > LAST_YEAR or "พ.ศ" in text):
         year -= _BUDDHIST
-    elif re.search("[\u0621-\u06ff]", written) and year < _LAST_HIJRI and calendar != "gregorian":
-        is_solar = re.search("[۰-۹ش]", written) and not re.search("ق|هـ(?!.*ش)", written)
-        return _gregorian(
-            [year, *rest], calendar or ("persian" if is_solar else "islamic-umalqura")
-        )
-    return "-".join([f"{year:04}", *(f"{part:02}" for part in rest)])
+    elif year < _LAST_HIJRI and (calendar := calendar or _hijri_calendar(written)) in _HIJRI:
+        return _gregorian([year, *rest[:2]], calendar)
+    return "-".join([f"{year:04}", *(f"{part:02}" for part in rest[:2])])
+
+
+def _hijri_calendar(written: str) -> str:
+    """Which of them a date's marks or digits show, if either."""
+    solar, lunar = _HIJRI
+    if re.search(r"م(?!\w)|م[يی]لاد", written):  # This stands for AD.
+        return ""
+    if re.search(r"ش(?!\w)|شمس", written):
+        return solar
+    if re.search(r"ق|ه[ـ.]|هجر|A\.?H", written):
+        return lunar
+    return solar if re.search("[۰-۹]", written) else lunar * bool(re.search("[٠-٩]", written))
 
 
 def _with_ascii_digits(text: str) -> str:
@@ -82,8 +95,8 @@ def _gregorian(parts: list[int], calendar: str) -> str:
 
 
 @cache
-def _months() -> list[tuple[str, tuple[str, int]]]:
-    """Each folded name with its calendar and number, the longest first."""
+def _months() -> list[tuple[re.Pattern[str], tuple[str, int]]]:
+    """A pattern for each name, with its calendar and number, the longest first."""
     months = {}
     for calendar, locales in _LOCALES.items():
         for days in range(0, 366, 25):
@@ -93,7 +106,9 @@ def _months() -> list[tuple[str, tuple[str, int]]]:
                 for style in "MMMM", "LLLL", "MMM":
                     name = _formatted(day, style, f"{locale}@calendar={calendar}")
                     months[name] = calendar, number
-    return sorted(zip(fold(*months), months.values(), strict=True), key=lambda m: -len(m[0]))
+    names = sorted(zip(fold(*months), months.values(), strict=True), key=lambda m: -len(m[0]))
+    # Hebrew joins its word for "in" to the month.
+    return [(re.compile(rf"(?<![^\W\dב]){re.escape(n)}(?![^\W\d])"), found) for n, found in names]
 
 
 def _formatted(day: datetime, pattern: str, locale: str) -> str:

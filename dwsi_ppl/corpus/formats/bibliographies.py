@@ -19,6 +19,9 @@ from dwsi_ppl.corpus.streams import File
 from dwsi_ppl.errors import InputError
 
 _TITLE, _AUTHOR, _JOURNAL = (CARRIED + name for name in ("title", "author", "journal"))
+# pylatexenc would drop the text that follows these commands.
+_STYLES = re.compile(r"\\(?:text(?:tt|sf|up|md|normal)|mbox|href\{[^{}]*\})(?=\{)")
+_TAGS = r"</?(?:i|b|em|strong|sub|inf|jats:italic)>"  # Publishers leave some HTML in abstracts.
 
 
 class _Dialect(NamedTuple):
@@ -94,6 +97,7 @@ def _joined(batch: pl.DataFrame, with_title: bool) -> pl.DataFrame:
         batch = batch.with_columns(
             text=pl.concat_str(title, "text", separator=" ", ignore_nulls=True)
         )
+    batch = batch.with_columns(pl.col("text").str.replace_all(_TAGS, ""))
     if "date" in batch and "year" in batch:
         whole = pl.when(~pl.col("date").str.contains(r"\d{4}")).then(
             pl.format("{} {}", "year", "date")
@@ -147,6 +151,7 @@ def _bibtex_records(file: File) -> Iterator[Row]:
 def _without_latex(value: str, place: str) -> str:
     if "\\" in value:  # Exports often leave these signs bare, and % would start a comment.
         limits.check_braces(value, place)
+        value = _STYLES.sub("", value).replace("\\textless", "<").replace("\\textgreater", ">")
         with damage_named(place, "LaTeX text"):
             value = _latex().latex_to_text(re.sub(r"(?<!\\)([%&#])", r"\\\1", value))
     return " ".join(re.sub("[{}]", "", value).replace("~", " ").split())
@@ -156,4 +161,4 @@ def _without_latex(value: str, place: str) -> str:
 def _latex() -> Any:
     from pylatexenc.latex2text import LatexNodes2Text
 
-    return LatexNodes2Text()
+    return LatexNodes2Text(math_mode="verbatim")

@@ -22,4 +22,5 @@ def as_record(work: dict[str, Any]) -> dict[str, Any]:
         for name, value in work.items()
         if not isinstance(value, dict | list | None) and name != INDEX
     }
-    return plain | {"abstract": " ".join(word for _, word in sorted(words)), "journal": journal}
+    abstract = " ".join(word for _, word in sorted(words))
+    return plain | {"abstract": abstract or plain.get("title", ""), "journal": journal}

@@ -25,8 +25,9 @@ ROOTS = (*_TEXTS, *_LISTS)
 
 _HEADERS = {"teiHeader", "standOff", "front", "listPerson", "listOrg"}  # read for their facts alone
 _BETWEEN_WORDS = {"note", "stage", "index", "figDesc", "formula", "incident", "kinesic", "vocal"}
+_BETWEEN_WORDS |= {"gap"}
 _LEFT_OUT = {"back", "facsimile", "sourceDoc", "taxonomy", "castList", "linkGrp", *_BETWEEN_WORDS}
-_LEFT_OUT |= {"fw", "del", "desc", "gap", "metamark", "wit", "witDetail"}
+_LEFT_OUT |= {"fw", "del", "desc", "metamark", "wit", "witDetail"}
 _ALTERNATIVES = ("choice", "app", "rdgGrp")  # Only one child of these is read: the first,
 _UNCORRECTED = {"sic", "abbr", "orig"}  # but never one of these.
 _SPEECHES = {"u", "sp"}
@@ -174,7 +175,7 @@ class _TeiParser(XmlParser):
         elif not self._aside_depth and "speaker" in self.open:
             self._speaker = self._speaker or text.strip(" \n.:")
         elif not self._aside_depth and "text" in self.open and self.open[-1] not in _ALTERNATIVES:
-            self._divisions.characters(text)
+            self._divisions.characters(self.open, text)
             self._add(text)
 
     def _add(self, text: str) -> None:

@@ -35,6 +35,10 @@ _OF_PRINT = {
 _OF_OTHER_THINGS = "author editor respStmt name persName person org title titlePart note"
 _OF_A_COPY = re.compile(r"(?i)access|download|retriev|digiti|scan|updat|birth|death")
 _VALUES = ("when", "when-iso", "value", "from", "notBefore", "to", "notAfter")
+# It ends the line, since a number before it may be that of a house.
+_WRITTEN_DATE = re.compile(
+    r"(?<![\w-])((?:\d\d?\w*\.? ?)?(?:\w+\.? ?)?(?:\d\d?\w*,? )?\d{4}(?:-\d\d){0,2})\W*$"
+)
 _YEAR = re.compile(r"^-?\d+$|^-\d+|\d{4}")
 
 
@@ -49,10 +53,14 @@ def of_header(header: Element) -> Dating:
 
 
 def of_dateline(attributes: dict[str, str], text: str) -> str | None:
-    """The date of one element in a letter or entry, if it names one year."""
-    stated = next(filter(None, map(attributes.get, _VALUES)), None)
-    date = stated or " ".join(text.split())
-    return date if len(re.findall(r"(?<!\d)\d{4}(?!\d)", date)) == 1 else None
+    """The date of one element in a letter or entry. A span of years is none."""
+    stated = [attributes[name] for name in _VALUES if name in attributes]
+    if "from" in attributes and len({value[:4] for value in stated}) > 1:
+        return None
+    if stated:
+        return stated[0] if re.match(r"\d{4}", stated[0]) else None
+    found = _WRITTEN_DATE.search(" ".join(text.split())[-100:])
+    return found and found[1]
 
 
 def _earliest(dates: Iterable[str]) -> str | None:

@@ -11,6 +11,9 @@ from dwsi_ppl.corpus.streams import File, is_encoding
 from dwsi_ppl.errors import InputError
 
 _DECLARED = re.compile(rb"""(?i)<(?:\?xml[^>]*encoding|meta[^>]*charset) ?= ?["']?([\w-]+)""")
+# Files that declare the first often use the second, which extends it.
+_AS_BROWSERS_READ = {"iso-8859-1": "cp1252", "gb2312": "gb18030", "shift_jis": "cp932"}
+_AS_BROWSERS_READ |= {"euc-kr": "cp949", "windows-874": "cp874"}
 
 
 def root_of(file: File) -> str:
@@ -23,7 +26,8 @@ def root_of(file: File) -> str:
 def as_declared(file: File) -> File:
     """The file with the encoding that its XML or HTML declares, unless the user named one."""
     declared = _DECLARED.search(next(file.chunks(4096), b""))
-    name = declared[1].decode() if declared else "utf-8"
+    name = declared[1].decode().lower() if declared else "utf-8"
+    name = _AS_BROWSERS_READ.get(name, name)
     is_other = is_encoding(name) and not re.match(r"(?i)utf|(?:us-)?ascii", name)
     return replace(file, encoding=name) if is_other and not file.encoding else file
 

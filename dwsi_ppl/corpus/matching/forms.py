@@ -12,6 +12,7 @@ from dwsi_ppl.corpus.targets import Targets, form_table
 from dwsi_ppl.features import languages, lemmas
 from dwsi_ppl.features.normal_form import fold, folded
 
+_UNDOTTED = str.maketrans("ё", "е")  # Russian dictionaries differ in this.
 _SHOWN = 12  # forms of a target
 _ENDING = 3  # An ending has at most so many letters.
 _MANY, _MANY_SHARE = 3, 0.2  # Passed-over uses are mentioned from this number, and share of hits.
@@ -29,21 +30,22 @@ class Forms:
         if self._options.forms == "all" and self.language is None:
             self.language = languages.of_texts(texts)
 
-    def among(self, words: pl.Series) -> pl.DataFrame:
-        """As `form_table`, with the targets' inflections among these distinct `words`."""
-        if self._options.forms != "all" or self._listed.is_empty():
-            return self._listed
+    def among(self, words: pl.Series, listed: pl.DataFrame | None = None) -> pl.DataFrame:
+        """The `form_table` of the targets, or one that is `listed`, with its inflected `words`."""
+        listed = self._listed if listed is None else listed
+        if self._options.forms != "all" or listed.is_empty():
+            return listed
         assert self.language is not None
         inflections = defaultdict(list)
         for word, lemma in zip(words, lemmas.of(words, self.language), strict=True):
-            inflections[lemma].append(word)
+            inflections[lemma.translate(_UNDOTTED)].append(word)
         rows = [
             (target, inflected, True)
-            for target, form, exact in self._listed.rows()
+            for target, form, exact in listed.rows()
             for inflected in _inflected(form, inflections)
             if not exact or inflected.startswith(form)  # "CDs" is a form of CD, and "cds" is not.
         ]
-        return pl.concat([self._listed, pl.DataFrame(rows, self._listed.schema, orient="row")])
+        return pl.concat([listed, pl.DataFrame(rows, listed.schema, orient="row")])
 
     def count(self, uses: pl.DataFrame) -> None:
         if self._options.forms == "all":
@@ -74,7 +76,7 @@ def _inflected(form: str, inflections: dict[str, list[str]]) -> Iterator[str]:
     """In a phrase, any of the words may be inflected."""
     parts = re.split(r"([ -])", form)
     choices = (
-        dict.fromkeys([part, *inflections.get(key, ())])
+        dict.fromkeys([part, *inflections.get(key.translate(_UNDOTTED), ())])
         for part, key in zip(parts, fold(*parts), strict=True)
     )
     return map("".join, product(*choices))
@@ -88,9 +90,11 @@ def _with_endings(targets: Targets, counts: pl.DataFrame) -> Iterator[tuple[str,
     for target, key in zip(targets, fold(*targets), strict=True):
         stem = key[:-1] if len(key) > 4 else key  # as in "study" and "studies"
         first, last = totals["word"].search_sorted(pl.Series([stem, f"{stem}\uffff"]))
-        length = pl.col("word").str.len_chars()
-        alike = totals[first:last].filter(length.is_between(len(key), len(stem) + _ENDING))
-        yield target, Counter(dict(alike.rows()) if len(key) > _ENDING else {})
+        alike, length = totals[first:last], pl.col("word").str.len_chars()
+        if re.match("[\u05d0-\u06ff]", key):  # Hebrew and Arabic join small words to the front.
+            alike = totals.filter(pl.col("word").str.contains(stem, literal=True))
+        alike = alike.filter(length.is_between(len(key), len(stem) + _ENDING))
+        yield target, Counter(dict(alike.rows()) if len(key.encode()) > _ENDING else {})
 
 
 def _listed(counts: Counter[str]) -> str:

@@ -9,7 +9,8 @@ some word of the text, and attends to all the text but that word. No token atten
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -65,6 +66,13 @@ def has_bfloat16() -> bool:
     return on_accelerator() or (features.exists() and b"avx512_bf16" in features.read_bytes())
 
 
+@contextmanager
+def _exact_products() -> Iterator[None]:
+    """By default a GPU rounds float32 to 10 bits in a product, and its vectors would differ."""
+    with jax.default_matmul_precision("float32"):
+        yield
+
+
 class Transformer:
     """A checkpoint on JAX's default device. A text's states depend on no other text.
 
@@ -109,6 +117,7 @@ class Transformer:
                 found |= dict(zip(rows, self._run(batch, depths or [self.depth]), strict=False))
         return [found[number][: len(text)] for number, text in enumerate(texts)]
 
+    @_exact_products()
     def guesses(self, states: np.ndarray, allowed: np.ndarray, top: int) -> list[np.ndarray]:
         """The likeliest `allowed` tokens' ids and probabilities, given the last layer's states."""
         weights, known = self._weights, min(top, self.vocabulary)
@@ -120,6 +129,7 @@ class Transformer:
         joined = (np.concatenate(part)[: len(states)] for part in zip(*parts, strict=True))
         return [np.pad(part, ((0, 0), (0, top - known))) for part in joined]
 
+    @_exact_products()
     def _run(self, batch: Batch, depths: Sequence[int]) -> np.ndarray:
         architecture, weights = self._architecture, self._weights
         bias = _attention_bias(weights.distances, batch)

@@ -31,6 +31,8 @@ _LESS_OPTIMISATION: dict[str, Any] = {
     "xla_cpu_use_fusion_emitters": False,
     "xla_llvm_disable_expensive_passes": True,
 }
+# A GPU adds into a table in any order. The rounding would then decide merges, and not the seed.
+_GPU_OPTIONS: dict[str, Any] = {"xla_gpu_deterministic_ops": True}
 _TRACING, _DEVICE = threading.RLock(), threading.Lock()
 _compiling: dict[Hashable, threading.Lock] = defaultdict(threading.Lock)
 _compiled: dict[Hashable, Callable[..., Any]] = {}
@@ -109,7 +111,7 @@ def _compile(lowered: jax.stages.Lowered, optimise: bool) -> jax.stages.Compiled
             return lowered.compile(_CPU_OPTIONS if optimise else _CPU_OPTIONS | _LESS_OPTIMISATION)
         with suppress(jax.errors.JaxRuntimeError):
             return lowered.compile(_CPU_OPTIONS)
-    return lowered.compile()
+    return lowered.compile(_GPU_OPTIONS if jax.default_backend() == "gpu" else None)
 
 
 def signature(tree: Any) -> Hashable:
