@@ -145,7 +145,7 @@ def _ranked(
             options = replace(options, stop_words=stop_words.or_english(spool.language or "en"))
         survey = Survey.of(spool, options.tokeniser, unit, read.stray_years, seed)
     if survey.repeated:
-        reporter.say(f"Left out {survey.repeated:,} tokens that repeat an earlier passage.")
+        reporter.say(f"Left out {survey.repeated:,} tokens that repeat another passage.")
     if spellings := [f"{old} as {new}" for old, new in survey.spellings.items()]:
         more = f" and {len(spellings) - _SHOWN} more" if spellings[_SHOWN:] else ""
         reporter.say(printable(f"Old spellings count: {', '.join(spellings[:_SHOWN])}{more}."))

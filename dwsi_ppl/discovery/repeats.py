@@ -1,6 +1,8 @@
-"""Passages that repeat an earlier one, as an advert or a syndicated story does.
+"""Passages that repeat another, as an advert or a syndicated story does.
 
 Each run of tokens is hashed. The hashes are dealt into files, so that each can be sorted in memory.
+The copy that stays is that of a text drawn at random. Were it the earliest, every formula would
+seem to vanish.
 """
 
 from collections import defaultdict
@@ -13,17 +15,18 @@ import polars as pl
 RUN = 12  # So many words and marks in a row are seldom alike by chance.
 _AT_ONCE = 4_000_000  # runs
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
-_RECORD = np.dtype([("hash", "u8"), ("date", "i4"), ("place", "u4"), ("batch", "u4")])
+_RECORD = np.dtype([("hash", "u8"), ("draw", "f4"), ("place", "u4"), ("batch", "u4")])
 
 
 def find(
-    batches: Iterable[tuple[np.ndarray, np.ndarray, np.ndarray]], tokens: int, folder: Path
+    batches: Iterable[tuple[np.ndarray, np.ndarray]], tokens: int, folder: Path
 ) -> dict[int, np.ndarray]:
-    """From each token's id, text and date: by batch, the places where a copy starts."""
+    """From each token's id and text: by batch, the places where a copy starts."""
     files = [folder / f"runs-{n}" for n in range(tokens // _AT_ONCE + 1)]
-    for number, (ids, text, date) in enumerate(batches):
+    for number, (ids, text) in enumerate(batches):
         runs = _runs(ids, text)
-        runs["date"], runs["batch"] = date[runs["place"]], number
+        draws = np.random.default_rng(number).random(text.max(initial=0) + 1)
+        runs["draw"], runs["batch"] = draws[text[runs["place"]]], number
         dealt = (runs["hash"] >> np.uint64(32)) % np.uint64(len(files))
         for part, path in enumerate(files):
             with path.open("ab") as file:
@@ -51,7 +54,7 @@ def _runs(ids: np.ndarray, text: np.ndarray) -> np.ndarray:
 
 
 def _copies(runs: np.ndarray) -> np.ndarray:
-    """All but the earliest of each hash."""
+    """All but one of each hash."""
     runs = runs[pl.Series(runs["hash"].copy()).is_duplicated().to_numpy()]
-    runs = runs[np.lexsort((runs["date"], runs["hash"]))]
+    runs = runs[np.lexsort((runs["draw"], runs["hash"]))]
     return runs[1:][runs["hash"][1:] == runs["hash"][:-1]]

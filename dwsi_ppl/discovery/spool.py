@@ -14,7 +14,7 @@ from dwsi_ppl.corpus.options import ReadOptions
 from dwsi_ppl.discovery import repeats
 from dwsi_ppl.features import languages, lemmas
 from dwsi_ppl.features.normal_form import folded
-from dwsi_ppl.features.time_units import Unit, first_days
+from dwsi_ppl.features.time_units import Unit
 
 REACH = 8  # the tokens on each side of a use that are its context
 GAP = 0  # the id that pads each text, so that no context reaches into the next
@@ -87,20 +87,14 @@ class TokenSpool:
         _save(path, np.array(known, np.int32)[codes], rows)
 
     def drop_repeats(self) -> int:
-        """Leave a gap for each passage that repeats an earlier one. Returns the tokens left out."""
-
-        def batches() -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
-            for ids, rows in map(_load, self._files):
-                day = first_days(rows["date"]).dt.ordinal_day().fill_null(0)
-                text = np.arange(len(rows)).repeat(rows["tokens"])
-                yield ids, text, (1000 * rows["year"] + day).to_numpy()[text]
-
+        """Leave a gap for each passage that repeats another. Returns the tokens left out."""
+        texts = ((ids, _text_of_tokens(rows)) for ids, rows in map(_load, self._files))
         dropped = 0
-        for number, starts in repeats.find(batches(), self.counts.sum(), self._folder).items():
+        for number, starts in repeats.find(texts, self.counts.sum(), self._folder).items():
             ids, rows = _load(self._files[number])
             for step in range(repeats.RUN):
                 ids[starts + step] = GAP
-            text, is_gap = np.arange(len(rows)).repeat(rows["tokens"]), ids == GAP
+            text, is_gap = _text_of_tokens(rows), ids == GAP
             # One gap stays between two stretches of a text.
             kept = ~is_gap | np.append(False, ~is_gap[:-1] & (text[1:] == text[:-1]))
             rows = rows.with_columns(tokens=np.bincount(text[kept], minlength=len(rows)))
@@ -134,6 +128,10 @@ class TokenSpool:
             genre = rows["genre"].replace_strict(genres, range(len(genres)), default=len(genres))
             time, genre = unit.of(rows), genre.cast(pl.Int8)
             yield TokenBatch(ids, document, *(x.to_numpy().repeat(sizes) for x in (time, genre)))
+
+
+def _text_of_tokens(rows: pl.DataFrame) -> np.ndarray:
+    return np.arange(len(rows)).repeat(rows["tokens"])
 
 
 def _save(path: Path, ids: np.ndarray, rows: pl.DataFrame) -> None:

@@ -22,7 +22,7 @@ class Survey(NamedTuple):
     calendar: Calendar
     census: Census
     sample: UseSample
-    repeated: int  # the tokens that were left out, as they repeat an earlier passage
+    repeated: int  # the tokens that were left out, as they repeat another passage
     spellings: dict[str, str]  # each old spelling, with the word to which it was joined
 
     @classmethod

@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 
 from dwsi_ppl.arrays import shared_start
 from dwsi_ppl.features import lemmas
+from dwsi_ppl.features.segmentation import UNSPACED
 
 _LONGEST_PIECE = 5  # A longer token is nearly always a word.
 _IDEOGRAPHS = "\u2e80"  # From here on, one character is a syllable or a word.
@@ -18,7 +19,10 @@ def unfit(words: Sequence[str], forms: Collection[str], stop_words: Collection[s
 
 def pieces_or_foreign(words: Sequence[str], texts: Sequence[str], language: str) -> set[str]:
     """The short or foreign `words` that the texts never have. A multilingual model offers many."""
-    unseen = {*words} - {*re.findall(r"\w+", " ".join(texts).lower())}
+    text = " ".join(texts).lower()
+    unseen = {*words} - {*re.findall(r"\w+", text)}
+    if 2 * len(re.findall(UNSPACED, text)) > len(text):  # These languages have no dictionary.
+        return {word for word in unseen if not re.match(UNSPACED, word)}
     short = {word for word in unseen if len(word) <= _LONGEST_PIECE and word < _IDEOGRAPHS}
     return short | lemmas.foreign(unseen, language)
 

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from dwsi_ppl.features.normal_form import folded, legible
-from dwsi_ppl.features.segmentation import with_spaces
+from dwsi_ppl.features.segmentation import UNSPACED, with_spaces
 from dwsi_ppl.features.tokens import WORD
 from dwsi_ppl.findings.target import Target
 
@@ -37,6 +37,7 @@ def phrases(target: Target, has_sense: np.ndarray) -> list[str]:
     found = pl.concat(
         uses.select("document", phrase=pl.concat_str(side, separator=" ")) for side in sides
     )
+    found = found.with_columns(pl.col("phrase").str.replace_all(f" ({UNSPACED})", "${1}"))
     counts = found.drop_nulls().group_by("phrase").agg(pl.len(), pl.n_unique("document"))
     common = counts.filter(
         pl.col("len") >= _LEAST_SHARE * len(rows), pl.col("document") >= _FEWEST_DOCUMENTS

@@ -83,6 +83,16 @@ def test_an_advert_counts_once_in_discover():
     assert table["q_value"].min() > 0.05 and not table["word"].isin(ADVERT.split()).any()
 
 
+def test_formulae_do_not_seem_to_vanish():
+    def formulaic(year, genre, around, rng):
+        number = rng.integers(40)
+        formula = " ".join(["whereas", *np.random.default_rng(number).choice(WORDS, 15)])
+        return f"{formula} {around('x', rng.integers(4))}"
+
+    table = dwsi_ppl.discover(corpus(formulaic), stop_words=None).set_index("word")
+    assert table.loc["whereas", "kind"] == "changed" and table["q_value"].min() > 0.05
+
+
 def mixed(year, genre, around, rng):
     """Sport brings a sense of "pitch" and the word "goal". The other two change in every genre."""
     is_sport, is_late = genre == "sport", year >= 1920

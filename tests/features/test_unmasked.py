@@ -137,4 +137,4 @@ def test_a_words_relatives_are_its_inflections_derivations_and_pieces():
 def test_a_short_token_that_the_text_never_has_is_taken_for_a_piece():
     words = ["ver", "bus", "bahnhof", "tyvärr"]
     assert pieces_or_foreign(words, ["Der Bus verließ uns."], "de") == {"ver", "tyvärr"}
-    assert not pieces_or_foreign(["河边"], ["银行"], "zh")
+    assert pieces_or_foreign(["河边", "banana"], ["银行"], "zh") == {"banana"}

@@ -109,26 +109,26 @@ def _joined(batch: pl.DataFrame, with_title: bool) -> pl.DataFrame:
 def _tagged_records(file: File, dialect: _Dialect) -> Iterator[Row]:
     """rispy reads these too, but it gives no line numbers, and drops a cut record in silence."""
     fields: dict[str, list[str]] = defaultdict(list)
-    first = size = 0
-    tag, cut = "", "the record has no line ER at its end"
+    tag, first, size = "", 0, 0  # `first` is the line of the open record, if there is one.
+    no_start = f"the record has no line {dialect.opening} at its start"
+    no_end = "the record has no line ER at its end"
     for number, line in (row for lines in file.lines() for row in lines.iter_rows()):
         if found := dialect.line.match(line.rstrip().lstrip("\ufeff")):
             tag, line = found[1], found[2] or ""
         if found and tag == dialect.opening:
-            yield from [{"line": first, "cause": cut}] * bool(first)
+            if first:
+                yield {"line": first, "cause": no_end}
             fields, first, size = defaultdict(list), number, 0
         elif found and tag == "ER" and not first:
-            yield {
-                "line": number,
-                "cause": f"the record has no line {dialect.opening} at its start",
-            }
+            yield {"line": number, "cause": no_start}
         elif found and tag == "ER":
             yield {"line": first} | {name: " ".join(parts) for name, parts in fields.items()}
             first = 0
         elif first and line.strip():
             fields[tag].append(line.strip())
             limits.check_length(size := size + len(line), file.at(first))
-    yield from [{"line": first, "cause": cut}] * bool(first)
+    if first:
+        yield {"line": first, "cause": no_end}
 
 
 def _bibtex_records(file: File) -> Iterator[Row]:
@@ -149,9 +149,10 @@ def _bibtex_records(file: File) -> Iterator[Row]:
 
 
 def _without_latex(value: str, place: str) -> str:
-    if "\\" in value:  # Exports often leave these signs bare, and % would start a comment.
+    if "\\" in value:
         limits.check_braces(value, place)
         value = _STYLES.sub("", value).replace("\\textless", "<").replace("\\textgreater", ">")
+        # Exports often leave these signs bare, and % would start a comment.
         with damage_named(place, "LaTeX text"):
             value = _latex().latex_to_text(re.sub(r"(?<!\\)([%&#])", r"\\\1", value))
     return " ".join(re.sub("[{}]", "", value).replace("~", " ").split())

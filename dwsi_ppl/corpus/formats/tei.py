@@ -24,8 +24,8 @@ _LISTS = ("teiCorpus", "teiCorpus.2", "listPerson", "listOrg", "taxonomy")  # ma
 ROOTS = (*_TEXTS, *_LISTS)
 
 _HEADERS = {"teiHeader", "standOff", "front", "listPerson", "listOrg"}  # read for their facts alone
-_BETWEEN_WORDS = {"note", "stage", "index", "figDesc", "formula", "incident", "kinesic", "vocal"}
-_BETWEEN_WORDS |= {"gap"}
+_BETWEEN_WORDS = {"note", "stage", "index", "gap", "figDesc", "formula"}
+_BETWEEN_WORDS |= {"incident", "kinesic", "vocal"}
 _LEFT_OUT = {"back", "facsimile", "sourceDoc", "taxonomy", "castList", "linkGrp", *_BETWEEN_WORDS}
 _LEFT_OUT |= {"fw", "del", "desc", "metamark", "wit", "witDetail"}
 _ALTERNATIVES = ("choice", "app", "rdgGrp")  # Only one child of these is read: the first,

@@ -10,6 +10,7 @@ import numpy as np
 
 from dwsi_ppl.errors import InputError
 from dwsi_ppl.features.pretrained import checkpoint, hub, tokenisers
+from dwsi_ppl.features.segmentation import UNSPACED
 
 _MOST_TOKENS = 2048  # The tokeniser cuts a longer text.
 _RECIPE = "masked slot 11 10 32"  # Stored runs hold the fingerprint that this gives.
@@ -88,9 +89,16 @@ class LanguageModel:
     @cached_property
     def words(self) -> np.ndarray:
         """Each token in lower case, or "" for one that begins no word."""
-        # Written twice, a token that begins a word decodes as two words. A suffix does not.
-        doubled = (self._tokeniser.decode([n, n]).split() for n in range(self.network.vocabulary))
-        return np.array([p[0].lower() if len(p) == 2 and _is_word(p[0]) else "" for p in doubled])
+        doubled = (self._tokeniser.decode([n, n]) for n in range(self.network.vocabulary))
+        return np.array(list(map(_word_begun, doubled)))
+
+
+def _word_begun(doubled: str) -> str:
+    """Written twice, a token that begins a word is two words, unless its script has no spaces."""
+    if re.fullmatch(f"{UNSPACED}{{4,}}", doubled):
+        return doubled[: len(doubled) // 2]
+    parts = doubled.split()
+    return parts[0].lower() if len(parts) == 2 and _is_word(parts[0]) else ""
 
 
 def _running_words(texts: Sequence[str]) -> list[str]:
