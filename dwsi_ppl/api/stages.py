@@ -5,9 +5,10 @@ import time
 import warnings
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import pandas as pd
 import polars as pl
@@ -185,12 +186,12 @@ class Stages:
     def calibrate_onsets(self, run: Run, placement: Placement) -> Run:
         """Read the input again, for the words against which late starts are judged."""
 
-        def find_uses(words: list[str], forms: str = self.options.forms) -> Corpus:
-            options = replace(self.options, mesh=None, language=self.corpus.language)
-            return gather(self.inputs, replace(options, targets=words, forms=forms))
+        def find_uses(words: list[str], **changes: Any) -> Corpus:
+            options = replace(self.options, mesh=None, language=self.corpus.language, **changes)
+            return gather(self.inputs, replace(options, targets=words))
 
         if run.about.judges_late_starts:
-            run = with_near_words(run, lambda words: find_uses(words, "exact"))
+            run = with_near_words(run, partial(find_uses, forms="exact", case_sensitive=False))
         calibration = self.earlier.calibration(run.stems, self.corpus)
         if run.about.judges_late_starts and not calibration.late_clusters:
             calibration = calibrate(run, self.pipeline, find_uses, placement, self.reporter)

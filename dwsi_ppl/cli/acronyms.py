@@ -38,7 +38,7 @@ Errors = Annotated[
 
 
 @app.command()
-@reading_flags("mesh", "case_sensitive", "stop_words", "tokenised")
+@reading_flags("forms", "mesh", "case_sensitive", "stop_words", "tokenised")
 def mine(
     inputs: Inputs,
     out: Annotated[Path, Option(metavar="DIR", help="For dictionary.json and uses.tsv.")],
@@ -117,7 +117,7 @@ def train(
 
 
 @app.command()
-@reading_flags("targets", "mesh", "case_sensitive", "stop_words", "tokenised")
+@reading_flags("targets", "forms", "mesh", "case_sensitive", "stop_words", "tokenised")
 def predict(
     model: Annotated[Path, Argument(metavar="MODEL", help="A file that `train` wrote.")],
     examples: Annotated[

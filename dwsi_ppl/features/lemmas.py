@@ -22,11 +22,10 @@ def of(words: pl.Series, language: str) -> pl.Series:
         written = pl.select(parts.list.join("\u200c")).to_series()
         words = pl.Series([_lemma(word, codes) for word in written.to_list()], dtype=pl.String)
     elif language not in _UNINFLECTED:
-        cause = "cannot tell the text's language"
+        shown = "this text's language" if language == UNDETERMINED else repr(language)
         raise InputError(
-            f"--forms all {cause if language == UNDETERMINED else f'does not know {language!r}'}. "
-            "List the forms yourself, as in --targets 'bank|banks', or give --language: "
-            + ", ".join(sorted(_supported()))
+            f"--forms all does not know {shown}. List the forms yourself, as in "
+            f"--targets 'bank|banks', or give --language: {', '.join(sorted(_supported()))}"
         )
     return pl.select(folded(pl.lit(words))).to_series()
 

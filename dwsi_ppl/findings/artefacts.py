@@ -28,12 +28,13 @@ def possible_spellings(target: Target, language: Language) -> list[str]:
     common = np.flatnonzero(language.counts.sum(1) >= spellings.FEWEST_USES)
     near = spellings.near(forms.to_series().to_list(), language.words.gather(common).to_list())
     others = common[np.unique(near[1])]
-    times = language.times.searchsorted(target.times).clip(max=len(language.times) - 1)
-    uses = [*language.counts[others].toarray(), np.bincount(times, None, len(language.times))]
     if not len(others) or len(language.times) < 2:
         return []
-    rates, rows = spellings.Rates.of(np.array(uses), language.totals), np.arange(len(others))
-    return language.words.gather(others[rates.gave_way(rows, 0 * rows - 1)]).to_list()
+    times = language.times.searchsorted(target.times).clip(max=len(language.times) - 1)
+    uses = [*language.counts[others].toarray(), np.bincount(times, None, len(language.times))]
+    of_others, of_target = np.arange(len(others)), np.full(len(others), len(others))
+    gave_way = spellings.Rates.of(np.array(uses), language.totals).gave_way(of_others, of_target)
+    return language.words.gather(others[gave_way]).to_list()
 
 
 def neighbours(uses: pl.DataFrame) -> pl.DataFrame:

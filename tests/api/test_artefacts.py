@@ -62,6 +62,12 @@ def test_a_new_spelling_is_neither_a_new_word_nor_a_lost_one():
     )
 
 
+def test_a_spelling_is_found_whatever_its_case():
+    documents = corpus(respelt).replace({"intere": "Intere"}, regex=True)
+    fit = dwsi_ppl.fit(documents, targets="Interest", case_sensitive=True, lm=False)
+    assert "spelling" in fit.senses["onset_kind"].tolist()
+
+
 def test_a_new_word_is_claimed_though_a_lookalike_went():
     assert "new word" in senses(corpus(replaced), "interest")["onset_kind"].tolist()
 

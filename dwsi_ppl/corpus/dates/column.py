@@ -8,7 +8,7 @@ import polars as pl
 from dwsi_ppl.corpus.account import Account
 from dwsi_ppl.corpus.dates import unix_time, years
 from dwsi_ppl.corpus.dates.days import DayReader
-from dwsi_ppl.corpus.dates.scripts import in_western_form
+from dwsi_ppl.corpus.dates.scripts import MAY_BE_HIJRI, in_western_form
 from dwsi_ppl.errors import InputError
 
 _ORDERS = (
@@ -70,6 +70,8 @@ class DateReader:
             account.remarks.append(f"Periods stand for years: {listed}. --dates sets others.")
         if self._day_numbers:
             account.remarks.append("The dates are read as a spreadsheet's day numbers.")
+        if written.str.contains(MAY_BE_HIJRI).any():
+            account.remarks.append("Years before 1500 count from the Hijra, unless they have a م.")
         self._ticks = {name: unix_time.ticks_per_second(first[name]) for name in ("year", "date")}
         if self._ticks["year"]:
             account.remarks.append("The dates are read as Unix time.")

@@ -25,6 +25,7 @@ _ERAS |= {"民國": 1911, "民国": 1911}
 _HAN_NUMBER = re.compile("[〇零元一二三四五六七八九十]+(?=[年月日号號])")
 _BUDDHIST = 543  # Thai years are so far ahead.
 _LAST_HIJRI = 1500  # An earlier year in Arabic script counts from the Hijra.
+MAY_BE_HIJRI = r"(?:^|\D)[١۱][٠-٤۰-۴]\d\d"
 _HIJRA = datetime(622, 1, 1, 12, tzinfo=UTC)
 
 
