@@ -29,7 +29,15 @@ BIBTEX = (
 
 @pytest.mark.parametrize(
     ("ending", "text"),
-    [("ris", RIS), ("txt", RIS), ("txt", WOS), ("txt", TABLE), ("bib", BIBTEX), ("txt", BIBTEX)],
+    [
+        ("ris", RIS),
+        ("txt", RIS),
+        ("txt", WOS),
+        ("txt", TABLE),
+        ("csv", TABLE.replace("\t", ";").replace("PY", "py")),
+        ("bib", BIBTEX),
+        ("txt", BIBTEX),
+    ],
 )
 def test_a_record_is_one_document_with_its_own_date(tmp_path, ending, text):
     found = read(tmp_path, {f"export_2024.{ending}": text}, "date journal left right", "cell")
@@ -71,6 +79,10 @@ def inverted(words):
 @given(st.lists(st.sampled_from(["text", "target", "year", "a", "b"]), max_size=15))
 def test_an_inverted_abstract_is_rebuilt(words):
     assert openalex.as_record({openalex.INDEX: inverted(words)})["abstract"] == " ".join(words)
+
+
+def test_positions_may_be_written_with_a_point():
+    assert openalex.as_record({openalex.INDEX: {"b": ["10.0"], "a": ["9.0"]}})["abstract"] == "a b"
 
 
 def test_a_page_of_openalex_is_read(tmp_path):

@@ -51,10 +51,15 @@ _BIBTEX |= {_TITLE: "title", _AUTHOR: "author", _JOURNAL: "journal journaltitle 
 def format_of(head: str) -> str | None:
     if re.match(r"(?:.*\n){0,10}?TY  ?- \w+\s*\n\w\w  ?- ", head):
         return "ris"
-    if re.match(r"\s*(?:FN\s.*\nVR\s1\.0|PT\tAU\t)", head):
+    if re.match(r"\s*FN\s.*\nVR\s1\.0", head) or _is_wos_table(head):
         return "wos"
     is_bibtex = re.search(r"(?m)^ *@\w+ *\{[^\s,]+,\s*\w+\s*=", head[:1000])
     return "bibtex" if is_bibtex else None
+
+
+def _is_wos_table(head: str) -> bool:
+    headers = (re.split(r"[\t,;]", line[:2000].upper()) for line in head.split("\n", 5)[:5])
+    return any({"AU", "AB", "PY"} <= {cell.strip('" ') for cell in cells} for cells in headers)
 
 
 def read_ris(file: File, columns: Columns) -> Iterator[pl.DataFrame]:
@@ -63,7 +68,7 @@ def read_ris(file: File, columns: Columns) -> Iterator[pl.DataFrame]:
 
 def read_wos(file: File, columns: Columns) -> Iterator[pl.DataFrame]:
     """Web of Science writes tagged lines, or a table with the same tags for its header."""
-    if "\t" not in file.head().lstrip().partition("\n")[0]:
+    if not _is_wos_table(file.head()):
         return _documents(file, _tagged_records(file, _WOS), _WOS.tags, columns)
     usual = {role: tags.lower() for role, tags in _WOS.tags.items()}
     table = read_delimited(file, replace(columns, usual=usual, carries=False))

@@ -42,7 +42,7 @@ def read_delimited(file: File, columns: Columns) -> Iterator[pl.DataFrame]:
         rows = rows.with_columns(cells=_cells(rows["text"], separator, len(header)))
         rows = rows.with_columns(file=pl.lit(file.name), size=cells.list.len())
         if not (rows["size"] == len(header)).all():
-            beyond = cells.list.slice(len(header)).list.join("").str.strip_chars()
+            beyond = cells.list.slice(len(header)).list.join("").str.replace_all(r'[\s"]', "")
             fits = (pl.col("size") >= width) & (beyond == "")
             cause = pl.format(f"{{}} cells where the header has {width}", "size")
             yield bad_rows(rows.remove(fits), cause)

@@ -1,5 +1,7 @@
 """The works of OpenAlex, whose abstracts come as an index of each word's positions."""
 
+import math
+import re
 from typing import Any
 
 INDEX = "abstract_inverted_index"
@@ -9,10 +11,9 @@ def as_record(work: dict[str, Any]) -> dict[str, Any]:
     """Its plain fields, `abstract` and `journal`. Nested ones would be mistaken for our columns."""
     index = work[INDEX] if isinstance(work[INDEX], dict) else {}
     words = [
-        (int(position), word)
+        (_place(position), word)
         for word, positions in index.items()
-        for position in (positions if isinstance(positions, list) else ())
-        if str(position)[:9].isdecimal() and not str(position)[9:]
+        for position in (positions if isinstance(positions, list) else [positions])
     ]
     journal: Any = work
     for key in "primary_location", "source", "display_name":
@@ -24,3 +25,8 @@ def as_record(work: dict[str, Any]) -> dict[str, Any]:
     }
     abstract = " ".join(word for _, word in sorted(words))
     return plain | {"abstract": abstract or plain.get("title", ""), "journal": journal}
+
+
+def _place(position: object) -> float:
+    """A word whose position is unreadable goes last."""
+    return float(str(position)) if re.fullmatch(r"[0-9]+(\.0+)?", str(position)) else math.inf
