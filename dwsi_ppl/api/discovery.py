@@ -139,7 +139,7 @@ def _ranked(
         reporter.say("\n".join(read.account))
         unit = read.span.fitting_unit if any_unit else options.unit
         reporter.say(
-            f"Comparing {spool.counts.sum():,} tokens of {spool.documents:,} documents by {unit}."
+            f"Comparing {spool.tokens:,} tokens of {spool.documents:,} documents by {unit}."
         )
         if any_stop_words:
             options = replace(options, stop_words=stop_words.or_english(spool.language or "en"))

@@ -15,9 +15,9 @@ def check_length(length: int, place: str) -> None:
         raise InputError(f"{place}: longer than the limit of {LINE_LENGTH:,} characters")
 
 
-def check_nesting(depth: int, place: str) -> None:
-    if depth > NESTING:
-        raise InputError(f"{place}: nested deeper than the limit of {NESTING} levels")
+def check_nesting(depth: int, place: str, most: int = NESTING) -> None:
+    if depth > most:
+        raise InputError(f"{place}: nested deeper than the limit of {most} levels")
 
 
 def check_braces(text: str, place: str) -> None:

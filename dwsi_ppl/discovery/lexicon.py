@@ -39,7 +39,7 @@ class Lexicon(NamedTuple):
 
 
 def learn(spool: TokenSpool, batches: Iterable[TokenBatch], tokeniser: Tokeniser) -> Lexicon:
-    words, counts = spool.words, spool.counts
+    words, counts = spool.words, spool.counts()
     word = pl.col("word")
     is_term = word.str.contains(r"\p{L}") & ~tokeniser.is_stop_word(word)
     is_content = words.to_frame().select(is_term).to_series().to_numpy()

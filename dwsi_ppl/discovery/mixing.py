@@ -6,7 +6,9 @@ from dwsi_ppl.discovery import contrast
 from dwsi_ppl.discovery.space import DocumentVectors
 from dwsi_ppl.discovery.spool import MOST_GENRES
 from dwsi_ppl.discovery.survey import Survey
-from dwsi_ppl.features.genres import lies_between
+from dwsi_ppl.features import genres
+
+_GENRES = MOST_GENRES + 1  # The last stands for all the others.
 
 
 def contexts_moved_between(documents: DocumentVectors, step: int) -> bool:
@@ -15,9 +17,9 @@ def contexts_moved_between(documents: DocumentVectors, step: int) -> bool:
     if is_late.all() or not is_late.any():
         return False
     values, genre = contrast.lateness(documents.vectors, is_late), documents.genre
-    totals, sizes = (_by_side(genre, is_late, weights) for weights in (values, None))
+    totals, sizes = (genres.by_side(genre, is_late, _GENRES, summed) for summed in (values, None))
     residuals = values - (totals / sizes.clip(1))[genre, is_late.astype(int)]
-    return lies_between(totals, sizes, float(residuals.var()))
+    return genres.lies_between(totals, sizes, float(residuals.var()))
 
 
 def frequency_moved_between(survey: Survey, term: int, cut: int) -> bool:
@@ -25,13 +27,7 @@ def frequency_moved_between(survey: Survey, term: int, cut: int) -> bool:
     sample, documents = survey.sample, survey.census.documents[term]
     rows = sample.rows(term)
     rows = rows[np.unique(sample.document[rows], return_index=True)[1]]
-    sampled = _by_side(sample.genre[rows], sample.step[rows] >= cut, None)
+    sampled = genres.by_side(sample.genre[rows], sample.step[rows] >= cut, _GENRES)
     hits = sampled / sampled.sum(0).clip(1) * [documents[:cut].sum(), documents[cut:].sum()]
     sizes = np.stack([part.sum(1) for part in np.hsplit(survey.census.genres, [cut])], 1)
-    rate = hits.sum() / sizes.sum()
-    return lies_between(hits, sizes, rate * (1 - rate))
-
-
-def _by_side(genre: np.ndarray, is_late: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
-    """[genres, 2]."""
-    return np.bincount(2 * genre + is_late, weights, 2 * MOST_GENRES + 2).reshape(-1, 2)
+    return genres.rate_lies_between(hits, sizes)

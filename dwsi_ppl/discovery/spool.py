@@ -46,9 +46,8 @@ class TokenSpool:
     def words(self) -> pl.Series:
         return pl.Series("word", list(self._ids), pl.String)
 
-    @property
     def counts(self) -> np.ndarray:
-        """The number of tokens of each word."""
+        """The number of tokens of each word. This reads all the files."""
         counts = np.zeros(len(self._ids), np.int64)
         for path in self._files:
             counts += np.bincount(np.load(path), minlength=len(counts))
@@ -59,6 +58,10 @@ class TokenSpool:
     def texts(self) -> pl.LazyFrame:
         """Each text's `year`, `date`, `document`, `genre` and number of `tokens`."""
         return pl.scan_ipc([path.with_suffix(".arrow") for path in self._files], glob=False)
+
+    @property
+    def tokens(self) -> int:
+        return self.texts.select(pl.sum("tokens")).collect().item()
 
     @cached_property
     def genres(self) -> list[str]:
@@ -90,7 +93,7 @@ class TokenSpool:
         """Leave a gap for each passage that repeats another. Returns the tokens left out."""
         texts = ((ids, _text_of_tokens(rows)) for ids, rows in map(_load, self._files))
         dropped = 0
-        for number, starts in repeats.find(texts, self.counts.sum(), self._folder).items():
+        for number, starts in repeats.find(texts, self.tokens, self._folder).items():
             ids, rows = _load(self._files[number])
             for step in range(repeats.RUN):
                 ids[starts + step] = GAP

@@ -41,7 +41,7 @@ class Survey(NamedTuple):
             raise InputError(f"the documents are all of one {unit}, so no word can have changed")
         calendar = Calendar.of(times.to_numpy(), sizes["tokens"].to_numpy())
         batches = partial(spool.batches, unit, without_years)
-        old, new = respelling.pairs(words := spool.words, spool.counts, batches, calendar)
+        old, new = respelling.pairs(words := spool.words, spool.counts(), batches, calendar)
         spool.respell(old, new)
         terms = lexicon.learn(spool, batches(), tokeniser)
         counts = census.count(batches(), terms, calendar)

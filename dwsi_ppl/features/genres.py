@@ -28,3 +28,16 @@ def lies_between(totals: np.ndarray, sizes: np.ndarray, variance: float) -> bool
         if weights @ changes > min(_WITHIN * abs(crude), _AT_MOST * abs(crude) - 2 * error):
             return False
     return True
+
+
+def rate_lies_between(hits: np.ndarray, sizes: np.ndarray) -> bool:
+    """As `lies_between`, where each unit is a hit or is not."""
+    rate = hits.sum() / sizes.sum()
+    return lies_between(hits, sizes, rate * (1 - rate))
+
+
+def by_side(
+    genre: np.ndarray, is_late: np.ndarray, genres: int, values: np.ndarray | None = None
+) -> np.ndarray:
+    """[genres, 2]: the sums of the units' `values`, or else their number."""
+    return np.bincount(2 * genre + is_late, values, 2 * genres).reshape(-1, 2)

@@ -74,11 +74,9 @@ def own_genre(target: Target, sense: int | None, time: int, language: Language) 
     else:
         return None
     names = rows["genre"].unique().sort()
-    cells = 2 * names.search_sorted(rows["genre"]) + (rows["time"] >= time)
+    genre, is_late = names.search_sorted(rows["genre"]).to_numpy(), rows["time"].to_numpy() >= time
     hits, totals = (
-        np.bincount(cells, rows[name].cast(pl.Float64).fill_null(0), 2 * len(names)).reshape(-1, 2)
-        for name in ("hits", "size")
+        genres.by_side(genre, is_late, len(names), column.cast(pl.Float64).fill_null(0).to_numpy())
+        for column in rows["hits", "size"]
     )
-    rate = hits.sum() / totals.sum()
-    is_between = genres.lies_between(hits, totals, rate * (1 - rate))
-    return names[int(hits[:, 1].argmax())] if is_between else None
+    return names[int(hits[:, 1].argmax())] if genres.rate_lies_between(hits, totals) else None

@@ -31,7 +31,7 @@ NEAREST, FARTHEST, REACH = 1.2, 0.25, 4.0  # a word's weight fades with distance
 
 STARTS_LATE = 0.3  # prior probability that a sense begins within the data
 ENDS_EARLY = 0.3
-NO_GAP = -20.0  # the log weight of a period in which no sense is present
+GAP_LOG_WEIGHT = -20.0  # of each period in which no sense is present
 RISE = 0.05  # the part of the span that a sense takes to rise or to fade; some take far more
 DRIFT = 1.0  # deviation of a sense's log weight over the whole span
 STRAY = (0.001, 0.05)  # the part of its share that look-alike uses give a sense while it is absent
@@ -57,7 +57,7 @@ def model(data: Data) -> None:
     weights = stick_breaking(sticks, data.senses) * jnp.exp(walk)
     present = presence(data, start, rise, end) * data.senses
     # Senses leave no gap between them, since the word always means something.
-    factor("no_gap", jnp.where(data.periods & (present.max(1) == 0), NO_GAP, 0.0).sum())
+    factor("no_gap", jnp.where(data.periods & (present.max(1) == 0), GAP_LOG_WEIGHT, 0.0).sum())
     active = parts(weights * (present + 1e-6))
     shares = deterministic("shares", parts(active + stray * parts(weights)))[data.period]
 

@@ -39,8 +39,11 @@ def read_speeches(file: File, _: Columns) -> Iterator[pl.DataFrame]:
         )
 
 
-def with_speakers(batch: pl.DataFrame, table: File) -> pl.DataFrame:
+def read_table(table: File) -> pl.DataFrame:
     speeches = read_side_table(table, _SPEECHES).drop("line").unique("document", keep="first")
-    speeches = speeches.with_columns(pl.exclude("document").replace("-", None))
+    return speeches.with_columns(pl.exclude("document").replace("-", None))
+
+
+def with_speakers(batch: pl.DataFrame, speeches: pl.DataFrame) -> pl.DataFrame:
     joined = batch.join(speeches, "document", "left", suffix=" listed", maintain_order="left")
     return joined.with_columns(year=pl.coalesce("year listed", "year")).drop("year listed")

@@ -80,10 +80,11 @@ def read_files(
 def _read_file(
     file: File, name: str, columns: Columns, metadata: Metadata
 ) -> Iterator[pl.DataFrame]:
-    speakers = parlamint.table_of(file) if name in ("parlamint", "conllu") else None
-    source = "the tables of speeches" if speakers else _DATE_SOURCES.get(name)
+    table = parlamint.table_of(file) if name in ("parlamint", "conllu") else None
+    speeches = parlamint.read_table(table) if table else None
+    source = "the tables of speeches" if table else _DATE_SOURCES.get(name)
     for batch in READERS[name](file, columns):
-        batch = parlamint.with_speakers(batch, speakers) if speakers else batch
+        batch = batch if speeches is None else parlamint.with_speakers(batch, speeches)
         yield batch if source is None else metadata.fill(batch, file, source, name == "lines")
 
 

@@ -7,7 +7,6 @@ from dwsi_ppl.corpus import limits
 from dwsi_ppl.corpus.formats.running_text import RunningText
 from dwsi_ppl.corpus.formats.xml_events import as_declared
 from dwsi_ppl.corpus.streams import File
-from dwsi_ppl.errors import InputError
 
 _UNSEEN = {"title", "script", "style", "template", "noscript", "nav", "svg", "select", "rt", "rp"}
 _INLINE = """
@@ -40,10 +39,7 @@ class _Page:
     def start(self, tag: str, attributes: Mapping[str, str]) -> None:
         is_hidden = tag in _UNSEEN or "hidden" in attributes
         self._is_shown.append(self._is_shown[-1] and not is_hidden)
-        if len(self._is_shown) > _DEEPEST:
-            raise InputError(
-                f"{self._file.name}: nested deeper than the limit of {_DEEPEST} levels"
-            )
+        limits.check_nesting(len(self._is_shown), self._file.name, _DEEPEST)
         if tag == "sup":
             self._text.start_superscript()
         elif tag not in _WITHIN_WORDS:
