@@ -309,6 +309,15 @@ def test_an_exported_graph_has_the_text_as_written_and_unique_ids(tmp_path, dwsi
         assert text[slice(*map(int, use.indexes_target_token.split(":")))] == use.lemma
 
 
+def test_a_workbooks_main_part_may_have_any_name(tmp_path):
+    pd.DataFrame({"year": [1990], "text": "bank"}).to_excel(usual := io.BytesIO())
+    with zipfile.ZipFile(usual) as source, zipfile.ZipFile(tmp_path / "a.xlsx", "w") as other:
+        for name in source.namelist():
+            content = source.read(name).replace(b"workbook.xml", b"book.xml")
+            other.writestr(name.replace("workbook.xml", "book.xml"), content)
+    assert read_uses(tmp_path / "a.xlsx", targets="bank")["year"].tolist() == [1990]
+
+
 def test_a_strict_workbook_is_read_and_a_cut_cell_is_named(tmp_path):
     pd.DataFrame({"year": [1990], "text": "bank".ljust(32_767, ".")}).to_excel(
         usual := io.BytesIO()

@@ -36,7 +36,8 @@ def read_xlsx(file: File, columns: Columns) -> Iterator[pl.DataFrame]:
 
 def _transitional(archive: ZipFile) -> Any:
     """A Strict workbook differs from the usual kind in its namespaces, which openpyxl lacks."""
-    if b"purl.oclc.org" not in archive.read("_rels/.rels") + archive.read("xl/workbook.xml"):
+    telling = (name for name in archive.namelist() if name.endswith((".rels", "workbook.xml")))
+    if not any(b"purl.oclc.org" in archive.read(name) for name in telling):
         return archive.fp
     with ZipFile(usual := io.BytesIO(), "w") as copy:
         for name in archive.namelist():
