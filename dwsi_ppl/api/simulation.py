@@ -13,9 +13,8 @@ from numpyro.distributions import Unit
 from dwsi_ppl.arrays import normalised, sums, word_counts
 from dwsi_ppl.inference.device import programs
 from dwsi_ppl.inference.problem import Problem
-from dwsi_ppl.inference.structure.traces import distribution, is_per_use
+from dwsi_ppl.inference.structure.traces import ModelFunction, distribution, is_per_use
 from dwsi_ppl.models import Data
-from dwsi_ppl.models.contract import ModelFile
 from dwsi_ppl.runtime.model_source import ModelSource, find_model
 from dwsi_ppl.settings import MOST_SENSES, Settings, whole_number
 
@@ -101,7 +100,7 @@ def prior_draw(source: ModelSource, blank: Problem, senses: int, seed: int) -> P
     frequency: Any = np.full(blank.vocabulary_size, 1 / blank.vocabulary_size, np.float32)
 
     def draw(seed: int) -> tuple[Any, ...]:
-        return programs.run(_draw, (source.model,), data._replace(frequency=frequency), seed)
+        return programs.run(_draw, (source.model.model,), data._replace(frequency=frequency), seed)
 
     # A `factor` is part of the prior, and draws are accepted by it. The last try always is.
     for _ in range(_MOST_TRIES):
@@ -115,9 +114,9 @@ def prior_draw(source: ModelSource, blank: Problem, senses: int, seed: int) -> P
     return PriorDraw(replace(blank, words=words), sites, main, *mixture)
 
 
-def _draw(model: ModelFile, data: Data, seed: Array) -> tuple[Any, ...]:
+def _draw(model: ModelFunction, data: Data, seed: Array) -> tuple[Any, ...]:
     prior_key, word_key = jax.random.split(jax.random.key(seed))
-    trace = handlers.trace(handlers.seed(model.model, prior_key)).get_trace(data)
+    trace = handlers.trace(handlers.seed(model, prior_key)).get_trace(data)
     likelihood, proportions = distribution(trace["words"]), trace.get("proportions")
     sites = {n: s["value"] for n, s in trace.items() if s["type"] != "plate" and not is_per_use(s)}
     concentration = getattr(proportions and distribution(proportions), "concentration", None)

@@ -169,7 +169,7 @@ class Stages:
             self._announce(workers.description)
             fitted = pipeline.run(self.corpus, workers, self.reporter, reuse)
             list(overlapped(store, fitted, lambda target: len(target.uses)))
-        about = self._about(workers.description, workers.capacity if hardware.one_cpu() else 1)
+        about = self._about(workers.description, workers.capacity if hardware.is_cpu() else 1)
         about = replace(about, identity=first_identity(stems.values()))
         return Run(about, stems, self.store.read, self._corpus_tables())
 

@@ -22,6 +22,7 @@ import numpy as np
 from jaxtyping import Array
 
 from dwsi_ppl.arrays import EMPTY, normalised, one_hot, sums
+from dwsi_ppl.inference.device import programs
 from dwsi_ppl.inference.device.batches import Batched, Job, stack
 from dwsi_ppl.inference.device.exports import exportable
 from dwsi_ppl.inference.draws import ChainDraws, scored_draws, typical_draw
@@ -75,6 +76,11 @@ class _Target(NamedTuple):
         data = plan.data(uses, shape, np.arange(len(strata.senses)) < task.senses)
         return cls(uses, task.senses, shape, strata, weights, data)
 
+    def padded_uses(self) -> tuple[Data, np.ndarray, np.ndarray]:
+        """With each one's stratum and weight."""
+        stratum, rows = self.strata.of_use.astype(np.int32), self.shape.uses
+        return self.data, pad_rows(stratum, rows), pad_rows(self.weights, rows)
+
 
 def sample(
     plan: Plan, tasks: Sequence[WordTask], fitted: Sequence[list[Chain]], settings: Settings
@@ -89,13 +95,14 @@ def sample(
         for n, target in enumerate(targets)
         for c in chains
     }
+    uses = [programs.upload(target.padded_uses()) for target in targets]
     means: dict[tuple[int, int], list[Any]] = {key: [] for key in states}
     last: dict[tuple[int, int], Draws] = {}
 
     def advance(numbers: Sequence[int], round_number: int) -> list[Draws]:
         def job(n: int, c: int) -> Job:
             seed = targets[n].uses.jax_seed(settings.seed, c, round_number, Stream.GIBBS)
-            return *_arguments(plan, targets[n], states[n, c]), seed
+            return *uses[n], _setup(plan, targets[n], states[n, c]), states[n, c], seed
 
         jobs = (((n, c), job(n, c)) for n in numbers for c in chains)
         for key, (state, mean, *drawn) in Batched(_sweeps, (plan,)).by_key(jobs):
@@ -142,7 +149,7 @@ def _first_state(plan: Plan, target: _Target, chain: Chain, rng: np.random.Gener
     )
 
 
-def _arguments(plan: Plan, target: _Target, state: _State) -> Job:
+def _setup(plan: Plan, target: _Target, state: _State) -> Setup:
     """The sweeps keep these cells, and change only their weights."""
     uses, strata, weights = target.uses, target.strata, target.weights
     shares = state.mean_shares[: len(strata.period)]
@@ -153,11 +160,7 @@ def _arguments(plan: Plan, target: _Target, state: _State) -> Job:
     else:
         counts = sums(strata.of_use, weights[:, None] * senses[:, 0], len(shares))
         cells = likelihood.of_counts(counts, normalised(shares))
-    setup = Setup.of(plan, strata, [cells], state.sampler)
-    by_use = (
-        pad_rows(rows, target.shape.uses) for rows in (strata.of_use.astype(np.int32), weights)
-    )
-    return target.data, *by_use, setup, state
+    return Setup.of(plan, strata, [cells], state.sampler)
 
 
 def _chain_draws(

@@ -19,7 +19,8 @@ from numpyro.primitives import Messenger
 from dwsi_ppl.arrays import normalised
 from dwsi_ppl.errors import InputError
 from dwsi_ppl.inference import scoring
-from dwsi_ppl.inference.device.programs import run
+from dwsi_ppl.inference.device import programs
+from dwsi_ppl.inference.device.batches import Batched
 from dwsi_ppl.inference.draws import ChainDraws, scored_draws, typical_draw, unpadded
 from dwsi_ppl.inference.problem import Problem, Stream, map_uses
 from dwsi_ppl.inference.scoring import Point
@@ -65,21 +66,26 @@ def resample(
     plan: Plan, uses: Problem, chains: list[ChainDraws], settings: Settings
 ) -> list[ChainDraws]:
     """Replace each chain's draws by those of NUTS, started from that chain."""
-    return [_resampled(plan, uses, chain, number, settings) for number, chain in enumerate(chains)]
+    mask = np.ones(len(chains[0].chain.order), bool)
+    static = plan, settings.draws, plan.places(uses, len(mask), settings.max_senses)
+    data = programs.upload(plan.data(uses, uses.unpadded_shape, mask))
+    jobs = (
+        (data, _first_values(plan, uses, chain), uses.jax_seed(settings.seed, number, Stream.NUTS))
+        for number, chain in enumerate(chains)
+    )
+    drawn = Batched(_sample, static, most_jobs=len(chains))(jobs)
+    return [_resampled(plan, uses, c, *new) for c, new in zip(chains, drawn, strict=True)]
 
 
 def _resampled(
-    plan: Plan, uses: Problem, fitted: ChainDraws, number: int, settings: Settings
+    plan: Plan,
+    uses: Problem,
+    fitted: ChainDraws,
+    sites: dict[str, np.ndarray],
+    shares: np.ndarray,
+    diverged: np.ndarray,
 ) -> ChainDraws:
-    mask, draws = np.ones(len(fitted.chain.order), bool), settings.draws
-    places = plan.places(uses, len(mask), settings.max_senses)
-    sites, shares, diverged = run(
-        _sample,
-        (plan, draws, places),
-        plan.data(uses, uses.unpadded_shape, mask),
-        _first_values(plan, uses, fitted),
-        uses.jax_seed(settings.seed, number, Stream.NUTS),
-    )
+    mask = np.ones(len(fitted.chain.order), bool)
     shares = shares[..., : len(mask)]
     sites = {name: unpadded(plan, name, sites[name], uses, np.flatnonzero(mask)) for name in sites}
     by_table = not (plan.fits_jointly or plan.roles.why_by_use)
@@ -98,7 +104,7 @@ def _resampled(
         shape=uses.unpadded_shape,
         conjugate=None,
     ).with_divergences(diverged)
-    points = [mean_of(slice(n, n + 1)) for n in scored_draws(uses, draws)]
+    points = [mean_of(slice(n, n + 1)) for n in scored_draws(uses, len(shares))]
     return ChainDraws(
         chain, {name: sites[name] for name in fitted.sites}, shares, points, word_draws
     )

@@ -7,7 +7,7 @@ import numpy as np
 
 AnyArray = Any  # A NumPy array on the host, and a JAX array inside a program.
 BLOCK = 4096  # The search and the collapsed sweeps work on the first so many uses of a target.
-USUAL_PERIODS = 80
+USUAL_PERIODS, USUAL_VOCABULARY = 80, 8192
 
 
 class Shape(NamedTuple):

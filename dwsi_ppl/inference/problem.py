@@ -15,6 +15,7 @@ from dwsi_ppl.arrays import EMPTY, NO_LABEL, lengths, word_counts
 from dwsi_ppl.inference.padding import (
     BLOCK,
     USUAL_PERIODS,
+    USUAL_VOCABULARY,
     AnyArray,
     Shape,
     pad_rows,
@@ -73,8 +74,8 @@ class Problem:
     @cached_property
     def shape(self) -> Shape:
         """Sizes climb in long steps: compiling costs seconds, and a small target milliseconds."""
-        size = round_up(max(min(len(self), BLOCK), self.vocabulary_size), 1024, 8)
-        return Shape(min(size, BLOCK), size, round_up(self.period_count, USUAL_PERIODS, 2))
+        words = round_up(self.vocabulary_size, USUAL_VOCABULARY, 8)
+        return Shape(BLOCK, words, round_up(self.period_count, USUAL_PERIODS, 2))
 
     @property
     def unpadded_shape(self) -> Shape:

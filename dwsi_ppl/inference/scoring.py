@@ -201,7 +201,7 @@ def _site_draws(plan: Plan, names: tuple[str, ...], point: Point, seeds: Array, 
         trace = traces_at(plan, point._replace(seed=seed), data)[0]
         return {name: trace[name]["value"] for name in names}, prior_shares(trace)
 
-    return jax.lax.map(draw, seeds)
+    return map_first(draw, len(seeds), seeds)
 
 
 def _word_probs(plan: Plan, point: Point, data: Data) -> Array:

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from jaxtyping import Array
 
+from dwsi_ppl.models.constants import Constants
 from dwsi_ppl.models.data import Data, Sketch
 from dwsi_ppl.models.groups import Grouped, pooled_groups
 
@@ -44,6 +45,8 @@ class ModelFile(NamedTuple):
     start: Callable[[Data, Sketch], dict[str, Array]] = start_from_sketch
     options: Options = Options()
     groups: Callable[[Grouped], Array] = pooled_groups
+    constants: Constants | None = None  # A model that was given in memory has None.
+    is_built_in: bool = False  # Such a model needs no inspection, as the tests make it.
 
     @classmethod
     def of(cls, source: Any) -> "ModelFile":
@@ -54,4 +57,5 @@ class ModelFile(NamedTuple):
             getattr(source, "start", start_from_sketch),
             getattr(source, "OPTIONS", Options()),
             getattr(source, "groups", pooled_groups),
+            getattr(source, "__constants__", None),
         )

@@ -1,13 +1,17 @@
 """The models that `--model` knows by name."""
 
-from dwsi_ppl.models import detm, hdp, neo, onset, scan
+from pathlib import Path
+
+from dwsi_ppl.models.constants import run_file
 from dwsi_ppl.models.contract import ModelFile
 
-MODELS = {
-    "onset": ModelFile.of(onset),
-    "hdp": ModelFile.of(hdp),
-    "neo": ModelFile.of(neo),
-    "scan": ModelFile.of(scan),
-    "detm": ModelFile.of(detm),
-    "detm-paper": ModelFile.of(detm.PAPER),
-}
+
+def _built_in(file: str, part: str | None = None) -> ModelFile:
+    """It is run as a user's file is, so that an edited copy finds its programs compiled."""
+    module = run_file(Path(__file__).with_name(f"{file}.py"), f"{__package__}.{file}")
+    model = ModelFile.of(getattr(module, part) if part else module)
+    return model._replace(constants=module.__constants__, is_built_in=True)
+
+
+MODELS = {name: _built_in(name) for name in ("onset", "hdp", "neo", "scan", "detm")}
+MODELS["detm-paper"] = _built_in("detm", "PAPER")

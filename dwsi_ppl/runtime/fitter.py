@@ -56,7 +56,7 @@ class Fitter(NamedTuple):
         if self.settings.group is not None:
             uses = [self._grouped_uses(targets[n], problems[n], found[n], senses[n]) for n in found]
             for n, (shares, sites) in zip(
-                found, groups.sample(self.plan.model.groups, uses), strict=True
+                found, groups.sample(self.source.model, uses), strict=True
             ):
                 senses[n] = replace(senses[n], group_draws=shares.astype("f2"), group_sites=sites)
         return [

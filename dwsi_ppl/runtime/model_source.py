@@ -2,8 +2,7 @@
 
 import os
 import traceback
-import types
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,28 +15,23 @@ from dwsi_ppl.inference.shares import groups
 from dwsi_ppl.inference.structure import inspection
 from dwsi_ppl.inference.structure.plan import Plan, make_plan
 from dwsi_ppl.models import Options
+from dwsi_ppl.models.constants import run_file
 from dwsi_ppl.models.contract import ModelFile
 from dwsi_ppl.models.registry import MODELS
 from dwsi_ppl.settings import Settings
-
-# A file that is run again gives new functions. Its earlier plan's programs serve, if all is alike.
-_PLANS_OF_FILES: dict[Hashable, Plan] = {}
 
 
 class ModelSource(NamedTuple):
     name: str  # It is a name in MODELS only if it is that model.
     model: ModelFile
     file: str | None = None
-    code: bytes = b""  # The file's content.
 
     def plan(self, settings: Settings) -> Plan:
         if folder := cache_folder("programs"):
             programs.use_cache(folder)
         with _blaming(self.file):
             given = settings.window, settings.views, bool(settings.vectors)
-            fresh = make_plan(self.model, settings.inference, *given)
-        key = self.file, self.code, fresh.fingerprint, fresh.inference, fresh.sizes
-        return _PLANS_OF_FILES.setdefault(key, fresh) if self.file else fresh
+            return make_plan(self.model, settings.inference, *given)
 
     def check(self, plan: Plan, problem: Problem) -> None:
         with _blaming(self.file):
@@ -58,8 +52,8 @@ def find_model(model: Any) -> ModelSource:
         if not path.is_file():
             raise InputError(f"{path}: no such model file")
         with _blaming(str(path)):
-            code = path.read_bytes()
-            source = ModelSource(path.name, ModelFile.of(_run_file(path, code)), str(path), code)
+            module = run_file(path, f"dwsi_model_{path.stem}")
+        source = ModelSource(path.name, ModelFile.of(module), str(path))
     else:
         source = ModelSource(f"own:{getattr(model, '__name__', 'model')}", ModelFile.of(model))
     if not callable(source.model.model):
@@ -71,14 +65,6 @@ def find_model(model: Any) -> ModelSource:
         function = source.model.model
         source = source._replace(model=source.model._replace(model=lambda data: function(data)))
     return source
-
-
-def _run_file(path: Path, code: bytes) -> types.ModuleType:
-    """It stays out of sys.modules, so workers are sent the code and need no copy of the file."""
-    module = types.ModuleType(f"dwsi_model_{path.stem}")
-    module.__file__ = str(path)
-    exec(compile(code, str(path), "exec", dont_inherit=True), vars(module))
-    return module
 
 
 @contextmanager

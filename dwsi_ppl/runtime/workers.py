@@ -27,12 +27,14 @@ from dwsi_ppl.runtime.fitter import FitResult, Fitter
 from dwsi_ppl.settings import whole_number
 
 _CONNECTING_SECONDS = 10
+_MOST_ON_A_CORE = 16  # targets in a group
 _FULL_GROUP, _HUGE_TARGET = 1 << 22, 1 << 24  # These are numbers of word slots.
 
 
 class Workers(NamedTuple):
-    submit: Callable[[list[Target]], Future]
+    submit: Callable[[int, list[Target]], Future]  # It takes a group's number, and the group.
     capacity: int  # How many groups they fit at once.
+    accelerators: int  # How many each has.
     description: str
     lost: tuple[type[BaseException], ...] = ()  # What a task raises when its worker dies.
 
@@ -52,11 +54,11 @@ class Workers(NamedTuple):
                     yield replace(target, **result._asdict())
 
         try:
-            for group in self._groups(targets, count):
+            for number, group in enumerate(self._groups(targets, count)):
                 if group[0].status == "skipped":
                     yield from group
                     continue
-                running[self._submitted(group)] = group
+                running[self._submitted(number, group)] = group
                 # To bound memory, only one group waits ready, and none if it is huge.
                 spare = max(target.words.size for target in group) < _HUGE_TARGET
                 yield from finished(None if len(running) >= self.capacity + spare else 0)
@@ -66,16 +68,19 @@ class Workers(NamedTuple):
             for future in running:
                 future.cancel()
 
-    def _submitted(self, group: list[Target]) -> Future:
+    def _submitted(self, number: int, group: list[Target]) -> Future:
         try:
-            return self.submit(list(map(_without_text, group)))
+            return self.submit(number, list(map(_without_text, group)))
         except self.lost as error:  # The scheduler has gone.
             (failed := Future[None]()).set_exception(error)
             return failed
 
     def _groups(self, targets: Iterable[Target], count: int) -> Iterator[list[Target]]:
         """A group ends when it fills a batch, the memory allowed, or a worker's fair part."""
-        fair_part = count / (4 * self.capacity) if hardware.one_cpu() else count
+        if self.accelerators:
+            size = min(count / self.accelerators, hardware.MOST_JOBS)
+        else:  # Small groups keep all cores busy to the end.
+            size = min(count / (4 * self.capacity), _MOST_ON_A_CORE)
         group: list[Target] = []
         for target in targets:
             if target.status == "skipped":
@@ -83,7 +88,7 @@ class Workers(NamedTuple):
                 continue
             group.append(target)
             slots = sum(member.words.size for member in group)
-            if len(group) >= min(hardware.batch_size(), fair_part) or slots >= _FULL_GROUP:
+            if len(group) >= size or slots >= _FULL_GROUP:
                 yield group
                 group = []
         if group:
@@ -124,10 +129,15 @@ def _without_text(target: Target) -> Target:
     return replace(target, uses=uses, reprints=None)
 
 
-def _fit_remotely(sent: bytes, targets: list[Target]) -> list[FitResult]:
+def _fit(fitter: Fitter, number: int, targets: list[Target]) -> list[FitResult]:
+    with hardware.in_turn(number):
+        return fitter.fit(targets)
+
+
+def _fit_remotely(sent: bytes, number: int, targets: list[Target]) -> list[FitResult]:
     fitter, has_64_bits = _unpickled(sent)
     with threadpool_limits(1), jax.enable_x64(has_64_bits):
-        return fitter.fit(targets)
+        return _fit(fitter, number, targets)
 
 
 def _pickled(fitter: Fitter) -> bytes:
@@ -146,7 +156,12 @@ def _unpickled(sent: bytes) -> tuple[Fitter, bool]:
 @contextmanager
 def _threads(fitter: Fitter, count: int) -> Iterator[Workers]:
     with ThreadPoolExecutor(count) as pool:
-        yield Workers(lambda targets: pool.submit(fitter.fit, targets), count, hardware.describe())
+        yield Workers(
+            lambda *group: pool.submit(_fit, fitter, *group),
+            count,
+            hardware.accelerators(),
+            hardware.describe(),
+        )
 
 
 @contextmanager
@@ -160,8 +175,9 @@ def _processes(fitter: Fitter, count: int) -> Iterator[Workers]:
     pool = partial(get_reusable_executor, count, env=share)
     try:
         yield Workers(
-            lambda targets: pool().submit(_fit_remotely, sent, targets),  # It mends a broken pool.
+            lambda *group: pool().submit(_fit_remotely, sent, *group),  # It mends a broken pool.
             count,
+            hardware.accelerators(),
             f"{count} processes on {hardware.describe()}",
             (BrokenExecutor,),
         )
@@ -185,4 +201,5 @@ def _cluster(fitter: Fitter, address: str) -> Iterator[Workers]:
         submit = partial(executor.submit, _fit_remotely, _pickled(fitter))
         lost = distributed.KilledWorker, CancelledError, distributed.client.ClosedClientError
         description = f"{len(threads)} dask workers at {address}"
-        yield Workers(submit, 2 * sum(threads.values()), description, lost)
+        accelerators = executor.submit(hardware.accelerators).result()  # They may differ from ours.
+        yield Workers(submit, 2 * sum(threads.values()), accelerators, description, lost)

@@ -31,7 +31,7 @@ def test_each_job_gets_its_own_result(sizes):
 
 @given(st.integers(1, 2 * BLOCK))
 def test_minibatches_have_every_use_once_and_in_order(uses):
-    batching = Batching.evenly(uses, BLOCK, 2)
+    batching = Batching.evenly(uses, 2)
     assert batching.join(batching.split(np.arange(uses))).tolist() == list(range(uses))
 
 
@@ -62,7 +62,7 @@ def test_side_by_side_as_on_an_accelerator_gives_the_senses_that_turns_do(monkey
         for n, row in enumerate(shares)
     ]
     in_turn = engine.infer(model, problems, Settings())
-    monkeypatch.setattr(hardware, "one_cpu", lambda: False)
+    monkeypatch.setattr(hardware, "is_cpu", lambda: False)
     monkeypatch.setattr(hardware, "batch_size", lambda nbytes: 4)
     for ours, theirs in zip(engine.infer(model, problems, Settings()), in_turn, strict=True):
         np.testing.assert_array_equal(ours.restart_labels, theirs.restart_labels)

@@ -1,20 +1,20 @@
-"""Running a program for many targets in one call.
+"""Running a program for many targets.
 
-A *job* is one target's arguments to a program, and a batch holds jobs of the same shapes. An
-accelerator vmaps the program over a batch. A CPU loops over it, since a single job fits its cache.
-A batch has a fixed size, so that the compiled program does not depend on the number of targets.
+A *job* is one target's arguments to a program. A CPU runs one job at a time, since that fits its
+cache. An accelerator vmaps the program over a batch of jobs that have the same shapes. A batch has
+a fixed size, so that neither the compiled program nor a result depends on the number of targets.
 """
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from functools import partial
+from itertools import chain, pairwise
 from operator import itemgetter
 from typing import Any, NamedTuple, TypeVar
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from jaxtyping import Array
 
 from dwsi_ppl.inference.device import hardware, programs
@@ -34,47 +34,56 @@ class Batched(NamedTuple):
     function: Callable[..., Any]
     static: tuple[Hashable, ...]
     nbytes: Callable[..., int] = _twice_the_arguments  # Estimates a job's arguments and results.
-    optimise: bool = True  # See `programs.run`.
+    optimise: bool = True  # See `programs.start`.
+    most_jobs: int = hardware.MOST_JOBS  # No batch is larger.
+    resident: int = 0  # So many of a result's first fields stay on the device, for a later job.
 
     def __call__(self, jobs: Iterable[Job]) -> list[Any]:
         results = dict(self.by_key(enumerate(jobs)))
         return [results[number] for number in range(len(results))]
 
     def by_key(self, jobs: Iterable[tuple[Key, Job]]) -> Iterator[tuple[Key, Any]]:
-        """Each job's key and result, in any order. A batch runs as soon as it is full."""
-        waiting: dict[Hashable, list[tuple[Key, Job]]] = defaultdict(list)
+        """Each job's key and result, in any order."""
+        if hardware.is_cpu():
+            for key, job in jobs:
+                yield key, programs.run(self.function, self.static, *job, optimise=self.optimise)
+            return
+        # The next batch is made and started before the host waits for one, so neither stands idle.
+        for results, _ in pairwise(chain(map(self._start_batch, self._batches(jobs)), [{}])):
+            yield from zip(results, self._fetched([*results.values()]), strict=True)
+
+    def _batches(self, jobs: Iterable[tuple[Key, Job]]) -> Iterator[dict[Key, Job]]:
+        """Each is given as soon as it is full."""
+        waiting: dict[Hashable, dict[Key, Job]] = defaultdict(dict)
         for key, job in jobs:
             batch = waiting[signature := programs.signature(job)]
-            batch.append((key, job))
-            if len(batch) == hardware.batch_size(self.nbytes(*job)):
-                yield from self._run(waiting.pop(signature))
-        for batch in waiting.values():
-            yield from self._run(batch)
+            batch[key] = job
+            if len(batch) == self._size(job):
+                yield waiting.pop(signature)
+        yield from waiting.values()
 
-    def _run(self, batch: list[tuple[Key, Job]]) -> Iterator[tuple[Key, Any]]:
-        keys, jobs = zip(*batch, strict=True)
-        size = hardware.batch_size(self.nbytes(*jobs[0]))
-        run = partial(programs.run, optimise=self.optimise)
-        if hardware.one_cpu():
-            results = run(_looped, (self.function, self.static), len(jobs), stack(jobs, size))
-        else:  # Repeated jobs fill the batch, because a job of zeros might never converge.
-            results = run(_vmapped, (self.function, self.static), _sharded((jobs * size)[:size]))
-        return zip(keys, unstack(results), strict=False)
+    def _size(self, job: Job) -> int:
+        return min(hardware.batch_size(self.nbytes(*job)), self.most_jobs)
 
+    def _start_batch(self, batch: dict[Key, Job]) -> dict[Key, Any]:
+        """Repeats fill the batch, since zeros might never converge. They never leave the device."""
+        jobs = programs.upload([*batch.values()])
+        size = self._size(jobs[0])
+        static = self.function, *self.static
+        results = programs.start(_vmapped, static, (jobs * size)[:size], optimise=self.optimise)
+        return dict(zip(batch, results, strict=False))
 
-def _looped(function: Callable[..., Any], static: tuple, count: Array, jobs: Job) -> Any:
-    return map_first(partial(function, *static), count, *jobs)
-
-
-def _vmapped(function: Callable[..., Any], static: tuple, jobs: Job) -> Any:
-    return jax.vmap(partial(function, *static), axis_name=_JOBS)(*jobs)
+    def _fetched(self, results: list[Any]) -> list[Any]:
+        if not self.resident:
+            return programs.download(results)
+        rests = programs.download([result[self.resident :] for result in results])
+        return [(*r[: self.resident], *rest) for r, rest in zip(results, rests, strict=True)]
 
 
-def _sharded(jobs: Sequence[Job]) -> Job:
-    if jax.local_device_count() == 1:
-        return jax.device_put(stack(jobs))
-    mesh = Mesh(np.array(jax.local_devices()), (_JOBS,))
-    return jax.device_put(stack(jobs), NamedSharding(mesh, PartitionSpec(_JOBS)))
+def _vmapped(function: Callable[..., Any], *static_and_jobs: Any) -> list[Any]:
+    *static, jobs = static_and_jobs
+    stacked = jax.tree.map(lambda *leaves: jnp.stack(leaves), *jobs)
+    return unstack(jax.vmap(partial(function, *static), axis_name=_JOBS)(*stacked))
 
 
 def batch_max(value: Array) -> Array:
@@ -85,18 +94,27 @@ def batch_max(value: Array) -> Array:
         return value
 
 
-def map_first(function: Callable[..., Any], count: Array, *stacked: Any) -> Any:
-    """`jax.lax.map` over only the first `count` rows. The other rows of the result are zeros."""
-    traced_once = jax.jit(function)
-    one_result = traced_once.eval_shape(*jax.tree.map(itemgetter(0), stacked))
-    rows = len(jax.tree.leaves(stacked)[0])
+def map_first(function: Callable[[Any], Any], count: Array | int, stacked: Any) -> Any:
+    """`jax.lax.map` over at least the first `count` rows. Ignore the other rows of the result."""
+    rows, traced_once = len(jax.tree.leaves(stacked)[0]), jax.jit(function)
+    one_result = traced_once.eval_shape(jax.tree.map(itemgetter(0), stacked))
+    width = min(hardware.side_by_side(), rows)
 
-    def fill(row: Array, results: Any) -> Any:
-        result = traced_once(*jax.tree.map(itemgetter(row), stacked))
-        return jax.tree.map(lambda table, new: table.at[row].set(new), results, result)
+    def fill(step: Array, results: Any) -> Any:
+        first = step * width
+        some = jax.tree.map(lambda x: jax.lax.dynamic_slice_in_dim(x, first, width), stacked)
+        put = partial(jax.lax.dynamic_update_slice_in_dim, start_index=first, axis=0)
+        return jax.tree.map(put, results, map_few(traced_once, some))
 
     zeros = jax.tree.map(lambda leaf: jnp.zeros((rows, *leaf.shape), leaf.dtype), one_result)
-    return jax.lax.fori_loop(0, count, fill, zeros)
+    return jax.lax.fori_loop(0, -(-count // width), fill, zeros)
+
+
+def map_few(function: Callable[[Any], Any], stacked: Any) -> Any:
+    """`jax.vmap`, but without its slow tracing if there is only one row."""
+    if len(jax.tree.leaves(stacked)[0]) > 1:
+        return jax.vmap(function)(stacked)
+    return jax.tree.map(itemgetter(None), function(jax.tree.map(itemgetter(0), stacked)))
 
 
 def stack(trees: Sequence[Any], rows: int | None = None) -> Any:

@@ -5,7 +5,7 @@ JAX's own cache spares the compiling of a program, but not its tracing, which ta
 
 import hashlib
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
 from dataclasses import fields, is_dataclass
 from functools import cache, partial
@@ -15,7 +15,10 @@ from types import FunctionType
 from typing import Any, TypeVar
 
 import jax
+import jax.numpy as jnp
 from jax import export
+
+from dwsi_ppl.inference.device import hardware
 
 _Tuple = TypeVar("_Tuple", bound=type)
 _PACKAGE = Path(__file__).parents[2]
@@ -34,16 +37,15 @@ def exportable(kind: _Tuple) -> _Tuple:
     return kind
 
 
-def file_name(program: partial, arguments: Any) -> str | None:
+def file_name(program: Hashable, arguments: Any) -> str | None:
     """A digest of all that tracing depends on, or None if the program runs a user's code."""
     try:
         name = _described(program)
     except _ForeignCodeError:
         return None
     shapes = jax.tree.map(jax.typeof, arguments)
-    facts = repr(
-        [name, shapes, _versions(), jax.default_backend(), sorted(jax.config.values.items())]
-    )
+    config = sorted((jax.config.values | {"jax_default_device": None}).items())
+    facts = repr([name, shapes, _versions(), jax.default_backend(), hardware.is_cpu(), config])
     return f"{hashlib.sha256(_SOURCE + facts.encode()).hexdigest()}-traced"
 
 
@@ -57,6 +59,16 @@ def load_or_trace(
     with suppress(OSError):
         path.write_bytes(zlib.compress(content, 1))
     return export.deserialize(content)
+
+
+def as_function(exported: export.Exported) -> Callable[..., Any]:
+    """JAX drops an argument that this ignores. A number added elsewhere then compiles nothing."""
+
+    def call(*leaves: jax.Array) -> Any:
+        used = set(exported.module_kept_var_idx)
+        return exported.call(*(x if n in used else jnp.zeros_like(x) for n, x in enumerate(leaves)))
+
+    return call
 
 
 def _described(value: Any) -> Any:

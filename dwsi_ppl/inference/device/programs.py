@@ -1,22 +1,25 @@
 """Compiling each program once for each shape, and running it.
 
 A *program* is a function `function(*static, *arguments)`. The static arguments, such as a `Plan`,
-are compiled into it. The others are arrays, of which only the shapes are.
+are compiled into it. The others are arrays, of which only the shapes are. The numbers in a
+model file count among those others, so that an edit of one compiles nothing.
 """
 
 import threading
 import warnings
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import jax
+import numpy as np
 from numpyro.distributions.distribution import validation_enabled
 
 from dwsi_ppl.inference.device import exports, hardware, usage
+from dwsi_ppl.models.constants import Constants
 
 # Each core fits its own targets, so a program stays on one thread. YNNPACK is slower than XLA's
 # own code on the short reductions that these programs are made of.
@@ -25,18 +28,34 @@ _CPU_OPTIONS: dict[str, Any] = {
     "xla_cpu_multi_thread_eigen": False,
     "xla_disable_hlo_passes": "cpu-parallel-task-assigner",
 }
-# These halve the time to compile, but slow down gathers and scatters.
-_LESS_OPTIMISATION: dict[str, Any] = {
-    "xla_backend_optimization_level": 1,
-    "xla_cpu_use_fusion_emitters": False,
-    "xla_llvm_disable_expensive_passes": True,
-}
+# More optimisation takes a third longer to compile, and the programs run no faster.
+_CPU_OPTIONS |= {"xla_backend_optimization_level": 1, "xla_llvm_disable_expensive_passes": True}
+# XLA's older code generator is quicker again, but its gathers and scatters are slow.
+_LESS_OPTIMISATION: dict[str, Any] = {"xla_cpu_use_fusion_emitters": False}
 # A GPU adds into a table in any order. The rounding would then decide merges, and not the seed.
 _GPU_OPTIONS: dict[str, Any] = {"xla_gpu_deterministic_ops": True}
-_TRACING, _DEVICE = threading.RLock(), threading.Lock()
+_TRACING = threading.RLock()
 _compiling: dict[Hashable, threading.Lock] = defaultdict(threading.Lock)
 _compiled: dict[Hashable, Callable[..., Any]] = {}
 _cache_folder: Path | None = None
+
+
+class Template(NamedTuple):
+    """A model file whose numbers reach a program as arguments."""
+
+    constants: Constants
+    digest: str | None  # Of all else that it computes, if that can be known.
+
+
+@runtime_checkable
+class Templated(Protocol):
+    """A static argument that holds a model. Its template and its `facts` then stand for it."""
+
+    @property
+    def template(self) -> Template | None: ...
+
+    @property
+    def facts(self) -> Hashable: ...
 
 
 @contextmanager
@@ -52,21 +71,50 @@ def run(
     *arguments: Any,
     optimise: bool = True,
 ) -> Any:
-    """`function(*static, *arguments)`, compiled, with NumPy arrays for its results.
+    """`function(*static, *arguments)`, compiled, with NumPy arrays for its results."""
+    return download(start(function, static, *arguments, optimise=optimise))
+
+
+def start(
+    function: Callable[..., Any],
+    static: tuple[Hashable, ...],
+    *arguments: Any,
+    optimise: bool = True,
+) -> Any:
+    """Queue the program on this thread's device, and return its results without waiting for them.
 
     Set `optimise` to False for a program that takes longer to compile than to run.
     """
-    key = function, static, signature(arguments), hardware.has_64_bits()
+    name = function, *map(_without_numbers, static)
+    files = [p.template.constants for p in static if isinstance(p, Templated) and p.template]
+    # JAX rounds these to 32 bits, unless the user has asked for 64.
+    arguments = [[*map(np.float64, file.numbers)] for file in files], *arguments
+    key = name, signature(arguments), hardware.state()
     with _compiling[key]:  # Threads may compile different programs at once.
         if key not in _compiled:
             with usage.timed("compiling"):
-                _compiled[key] = _compile(_lower(partial(function, *static), arguments), optimise)
+                program = partial(_with_numbers, files, partial(function, *static))
+                _compiled[key] = _compile(_lower(name, program, arguments), optimise)
             usage.add("programs")
-    with nullcontext() if hardware.one_cpu() else _DEVICE, usage.timed("running"):
-        results = jax.block_until_ready(_compiled[key](*jax.tree.leaves(arguments)))
     usage.add("calls")
-    usage.add("bytes", nbytes(arguments) + nbytes(results))
-    return jax.device_get(results)
+    usage.add("bytes", _host_bytes(arguments))
+    with usage.timed("running"):
+        return _compiled[key](*jax.tree.leaves(arguments))
+
+
+def upload(tree: Any) -> Any:
+    """Put these arrays on an accelerator, so that several calls can read one copy."""
+    if hardware.is_cpu():
+        return tree
+    usage.add("bytes", _host_bytes(tree))
+    return jax.device_put(tree)
+
+
+def download(tree: Any) -> Any:
+    """Wait for these results, and return them as NumPy arrays."""
+    usage.add("bytes", nbytes(tree))
+    with usage.timed("running"):
+        return jax.device_get(tree)
 
 
 def use_cache(folder: Path) -> None:
@@ -80,7 +128,24 @@ def use_cache(folder: Path) -> None:
     warnings.filterwarnings("ignore", "Error (reading|writing) persistent compilation cache")
 
 
-def _lower(program: partial, arguments: tuple[Any, ...]) -> jax.stages.Lowered:
+def _without_numbers(part: Hashable) -> Hashable:
+    if isinstance(part, Templated) and part.template and part.template.digest:
+        return part.template.digest, part.facts
+    return part
+
+
+def _with_numbers(
+    files: list[Constants], program: Callable[..., Any], numbers: list[Any], *arguments: Any
+) -> Any:
+    with ExitStack() as stack:
+        for file, of_file in zip(files, numbers, strict=True):
+            stack.enter_context(file.swapped(of_file))
+        return program(*arguments)
+
+
+def _lower(
+    name: Hashable, program: Callable[..., Any], arguments: tuple[Any, ...]
+) -> jax.stages.Lowered:
     leaves, structure = jax.tree.flatten(arguments)
 
     def of_leaves(*values: Any) -> Any:
@@ -90,11 +155,10 @@ def _lower(program: partial, arguments: tuple[Any, ...]) -> jax.stages.Lowered:
             results = program(*jax.tree.unflatten(structure, wide))
             return jax.tree.map(partial(_with_bits, bits=32), results)
 
-    name = exports.file_name(program, arguments) if jax.local_device_count() == 1 else None
-    if _cache_folder and name:
+    if _cache_folder and (file := exports.file_name(name, arguments)):
         with suppress(ValueError):  # JAX refuses to export a program whose kernels may change.
-            exported = exports.load_or_trace(_cache_folder / name, of_leaves, leaves)
-            return jax.jit(exported.call).lower(*leaves)
+            exported = exports.load_or_trace(_cache_folder / file, of_leaves, leaves)
+            return jax.jit(exports.as_function(exported)).lower(*leaves)
     return jax.jit(of_leaves).lower(*leaves)
 
 
@@ -122,3 +186,7 @@ def signature(tree: Any) -> Hashable:
 
 def nbytes(tree: Any) -> int:
     return sum(getattr(leaf, "nbytes", 4) for leaf in jax.tree.leaves(tree))
+
+
+def _host_bytes(tree: Any) -> int:
+    return sum(leaf.nbytes for leaf in jax.tree.leaves(tree) if isinstance(leaf, np.ndarray))

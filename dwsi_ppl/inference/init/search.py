@@ -74,6 +74,8 @@ def search(
     plan: Plan, problems: Sequence[Problem], priors: Sequence[Priors], settings: Settings
 ) -> list[Searched]:
     """The problems' uses must be shuffled."""
+    if not problems:
+        return []
     rules = settings.rules.search
     walk_variance = smoother.walk_variance(plan) if plan.searches_in_time else None
     samples = [_sample(*pair) for pair in zip(problems, priors, strict=True)]
@@ -98,7 +100,7 @@ def _sample(problem: Problem, priors: Priors) -> tuple[Problem, Priors]:
     if problem.vectors is not None and problem.encodings is None:
         sample = replace(sample, encodings=_summed_vectors(problem, len(sample)))
     return sample, Priors(
-        smoothing=pad_rows(priors.smoothing[words].mean(1, keepdims=True), sample.shape.uses),
+        smoothing=pad_rows(priors.smoothing[words].mean(1, keepdims=True), BLOCK),
         slot_weights=priors.slot_weights,
         centre_spread=np.float32(np.mean(priors.centre_spread)),
         use_spread=np.float32(np.mean(priors.use_spread)),
@@ -119,7 +121,7 @@ def _summed_vectors(problem: Problem, uses: int) -> np.ndarray:
 
 def _job(sample: Problem, priors: Priors, settings: Settings) -> Job:
     clusters = max(settings.max_senses, sample.senses_wanted or 0)
-    batching = Batching.evenly(len(sample), sample.shape.uses)
+    batching = Batching.evenly(len(sample))
     streams = (sample.rng(settings.seed, restart) for restart in range(settings.restarts))
     labels = np.stack([rng.permutation(len(sample)) % clusters for rng in streams], axis=-1)
     return (
@@ -141,7 +143,7 @@ class _Solution(NamedTuple):
 
 
 def _history(solutions: _Solution, sample: Problem, priors: Priors) -> MergeHistory:
-    batching = Batching.evenly(len(sample), sample.shape.uses)
+    batching = Batching.evenly(len(sample))
     return MergeHistory(
         labels=batching.join(np.moveaxis(solutions.labels, 0, 2)).T,
         sizes=solutions.sizes.transpose(2, 0, 1),

@@ -17,6 +17,7 @@ import numpy as np
 from jaxtyping import Array, Float
 from numpyro import handlers
 
+from dwsi_ppl.inference.device.batches import map_first
 from dwsi_ppl.inference.device.programs import run
 from dwsi_ppl.inference.structure.plan import Plan
 from dwsi_ppl.inference.structure.probes import with_blanks
@@ -52,7 +53,7 @@ def _prior_draws(plan: Plan) -> Float[Array, "draws times 2"]:
     def draw(key: Array) -> Array:
         return prior_shares(trace_with(handlers.seed(plan.model.model, key), data, {}))
 
-    return jax.lax.map(draw, jax.random.split(jax.random.key(0), _PRIOR_DRAWS))
+    return map_first(draw, _PRIOR_DRAWS, jax.random.split(jax.random.key(0), _PRIOR_DRAWS))
 
 
 def overall_shares(uses: PerPeriod, alive: Alive) -> Float[Array, "chains senses"]:

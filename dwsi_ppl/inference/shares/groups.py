@@ -7,6 +7,7 @@ of the overall shares, and each of its draws is then paired with one draw of the
 """
 
 from collections.abc import Callable, Sequence
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import jax
@@ -19,12 +20,14 @@ from numpyro.infer import MCMC, NUTS, init_to_feasible
 from dwsi_ppl.arrays import normalised
 from dwsi_ppl.errors import InputError
 from dwsi_ppl.inference.device.batches import Batched, Job
+from dwsi_ppl.inference.device.programs import Template
 from dwsi_ppl.inference.padding import USUAL_PERIODS, AnyArray, pad_rows, pad_to, round_up
 from dwsi_ppl.inference.shares import likelihood
-from dwsi_ppl.inference.structure.plan import computation_digest
+from dwsi_ppl.inference.structure import digests
 from dwsi_ppl.inference.structure.traces import latents, log_density
 from dwsi_ppl.inference.structure.unconstrained import at_unconstrained
 from dwsi_ppl.models import Grouped
+from dwsi_ppl.models.contract import ModelFile
 from dwsi_ppl.models.distributions import TINY
 
 WARM_UP, TREE_DEPTH = 120, 6
@@ -55,10 +58,10 @@ class _SparseCells(NamedTuple):
     odds: AnyArray  # [cells, senses]
 
 
-def sample(model: GroupModel, targets: Sequence[GroupedUses]) -> list[GroupDraws]:
+def sample(model: ModelFile, targets: Sequence[GroupedUses]) -> list[GroupDraws]:
     """With one group or one sense there is nothing to draw."""
     jobs = {n: _job(t) for n, t in enumerate(targets) if t.group.any() and t.shares.shape[-1] > 1}
-    drawn = dict(Batched(_sample, (model,), _nbytes).by_key(jobs.items()))
+    drawn = dict(Batched(_sample, (_code(model),), _nbytes).by_key(jobs.items()))
 
     def result(number: int, uses: GroupedUses) -> GroupDraws:
         (periods, senses), groups = uses.shares.shape[2:], uses.group.max() + 1
@@ -70,16 +73,30 @@ def sample(model: GroupModel, targets: Sequence[GroupedUses]) -> list[GroupDraws
 
 def fingerprint(model: GroupModel) -> str:
     """Raises if the model breaks the contract."""
+    return digests.computation_digest(partial(_run_on_blanks, model))
 
-    def everything() -> tuple[Array, Array]:
-        data = Grouped(jnp.ones((5, 2)), jnp.ones((5, 3)), jnp.ones(5, bool))
-        with handlers.trace() as trace:
-            shares = at_unconstrained(model, {})(data)
-        if jnp.shape(shares) != (5, 3, 2):
-            raise InputError("groups(data) must return shares as [periods, groups, senses]")
-        return shares, log_density(trace)[0]
 
-    return computation_digest(everything)
+def _run_on_blanks(model: GroupModel) -> tuple[Array, Array]:
+    data = Grouped(jnp.ones((5, 2)), jnp.ones((5, 3)), jnp.ones(5, bool))
+    with handlers.trace() as trace:
+        shares = at_unconstrained(model, {})(data)
+    if jnp.shape(shares) != (5, 3, 2):
+        raise InputError("groups(data) must return shares as [periods, groups, senses]")
+    return shares, log_density(trace)[0]
+
+
+class _Code(NamedTuple):
+    """A model's `groups`, as a static argument of a program. See `programs.Templated`."""
+
+    groups: GroupModel
+    template: Template | None
+    facts: None = None
+
+
+@cache
+def _code(model: ModelFile) -> _Code:
+    run = partial(_run_on_blanks, model.groups)
+    return _Code(model.groups, digests.template(model.constants, run))
 
 
 def _job(uses: GroupedUses) -> Job:
@@ -114,16 +131,16 @@ def _nbytes(data: Grouped, cells: _SparseCells, share_draws: np.ndarray, _: int)
 
 
 def _sample(
-    model: GroupModel, data: Grouped, cells: _SparseCells, share_draws: Array, seed: Array
+    code: _Code, data: Grouped, cells: _SparseCells, share_draws: Array, seed: Array
 ) -> tuple[Any, Any]:
     def with_uses() -> None:
-        shares = model(data)
+        shares = code.groups(data)
         mixture = (shares.reshape(-1, shares.shape[-1])[cells.place] * cells.odds).sum(-1)
         factor("uses", cells.weights @ jnp.log(mixture + TINY**0.5))
 
     def paired(sites: dict[str, Array], overall: Array) -> tuple[Array, dict[str, Array]]:
         with handlers.trace() as trace:
-            shares = handlers.substitute(model, sites)(data._replace(shares=overall))
+            shares = handlers.substitute(code.groups, sites)(data._replace(shares=overall))
         return shares, {name: sites[name] for name in latents(trace) if not sites[name].shape}
 
     def chain(key: Array, overall: Array) -> tuple[Array, dict[str, Array]]:

@@ -14,6 +14,8 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
+from dwsi_ppl.inference.device import hardware
+from dwsi_ppl.inference.device.batches import map_few
 from dwsi_ppl.inference.device.exports import exportable
 from dwsi_ppl.inference.padding import AnyArray
 
@@ -75,29 +77,36 @@ def step(
     A move updates the first number that it marks, and shifts the rest alike. Empty ones are last.
 
     It is one flat loop over all tries of all numbers, so vmapped chains each go at their own pace.
+    How a bracket shrinks is known in advance, so an accelerator makes several tries at once.
     """
     moves = jnp.eye(len(position), dtype=bool) if moves is None else moves
-    order, count = moves.argmax(1), moves.any(1).sum()
+    order, count, width = moves.argmax(1), moves.any(1).sum(), hardware.side_by_side()
 
     def attempt(loop: _SliceLoop) -> _SliceLoop:
         """While `updated` is -1, this only evaluates the density where the chain stands."""
         index, draws, has_begun = order[loop.updated], noise[loop.updated], loop.updated >= 0
-        quantile = loop.low + (loop.high - loop.low) * draws[loop.tries]
-        old = loop.position[index]
-        new = jnp.where(has_begun, pseudo.at_quantile(index, quantile), old)
-        proposal = jnp.where(moves[loop.updated], loop.position - old + new, loop.position)
-        density = log_density(proposal)
-        log_ratio = density - loop.log_density
+        old, low, high, quantiles = loop.position[index], loop.low, loop.high, []
+        for number in range(width):
+            quantiles.append(quantile := low + (high - low) * draws[loop.tries + number])
+            is_below = quantile < pseudo.cdf(index, old)
+            low, high = jnp.where(is_below, quantile, low), jnp.where(is_below, high, quantile)
+        new = jnp.where(has_begun, pseudo.at_quantile(index, jnp.stack(quantiles)), old)
+        moved = loop.position - old + new[:, None]
+        proposals = jnp.where(moves[loop.updated], moved, loop.position)
+        densities = map_few(log_density, proposals)
+        log_ratio = densities - loop.log_density
         log_ratio += pseudo.log_density(index, old) - pseudo.log_density(index, new)
         in_slice = (jnp.isfinite(log_ratio) & (log_ratio > jnp.log(draws[TRIES]))) | ~has_begun
-        done, is_below = in_slice | (loop.tries == TRIES - 1), quantile < pseudo.cdf(index, old)
+        first, is_found = in_slice.argmax(), in_slice.any()
+        density = jnp.nan_to_num(densities[first], nan=-1e30, neginf=-1e30)
+        done = is_found | (loop.tries + width == TRIES)
         return _SliceLoop(
-            jnp.where(in_slice, proposal, loop.position),
-            jnp.where(in_slice, jnp.nan_to_num(density, nan=-1e30, neginf=-1e30), loop.log_density),
+            jnp.where(is_found, proposals[first], loop.position),
+            jnp.where(is_found, density, loop.log_density),
             loop.updated + done,
-            jnp.where(done, 0, loop.tries + 1),
-            jnp.where(done, 0.0, jnp.where(is_below, quantile, loop.low)),
-            jnp.where(done, 1.0, jnp.where(is_below, loop.high, quantile)),
+            jnp.where(done, 0, loop.tries + width),
+            jnp.where(done, 0.0, low),
+            jnp.where(done, 1.0, high),
         )
 
     zero, none = jnp.zeros(()), jnp.zeros((), int)

@@ -20,8 +20,8 @@ _FEW_PERIODS = 20
 
 
 def padded_periods(uses: Problem) -> int:
-    """A step costs the square of periods times senses, so those are padded little."""
-    return round_up(uses.period_count, _FEW_PERIODS, 2)
+    """A step costs the square of periods times senses, so a few periods are padded little."""
+    return _FEW_PERIODS if uses.period_count <= _FEW_PERIODS else uses.shape.periods
 
 
 class Design(NamedTuple):
@@ -39,7 +39,7 @@ class Strata(NamedTuple):
     @classmethod
     def of(cls, plan: Plan, uses: Problem, senses: int) -> "Strata":
         periods = padded_periods(uses)
-        shape, mask = uses.shape._replace(periods=periods), np.arange(round_up(senses, 2, 2))
+        shape, mask = uses.shape._replace(periods=periods), np.arange(round_up(senses, 4, 2))
         names = plan.roles.share_fields | {"period", "periods", "senses"}
         names |= plan.extras & {"documents"}  # Its length may shape a site.
         if plan.roles.timeless:

@@ -1,13 +1,10 @@
 """`Plan`: a model checked against the contract, with the update that each of its sites gets."""
 
-import hashlib
-import re
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass, field, fields
 from functools import cache, partial
 from typing import Any
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array
@@ -15,10 +12,10 @@ from numpyro import handlers
 from numpyro.distributions import Dirichlet, Unit
 
 from dwsi_ppl.errors import InputError
-from dwsi_ppl.inference.device.programs import tracing
+from dwsi_ppl.inference.device.programs import Template
 from dwsi_ppl.inference.padding import AnyArray, Shape
 from dwsi_ppl.inference.problem import Problem
-from dwsi_ppl.inference.structure import enumeration
+from dwsi_ppl.inference.structure import digests, enumeration
 from dwsi_ppl.inference.structure.probes import (
     Axis,
     ProbeSizes,
@@ -44,14 +41,12 @@ from dwsi_ppl.inference.structure.unconstrained import at_unconstrained, trace_a
 from dwsi_ppl.models import Data, MaskedDirichlet, MixedSenses, Sketch
 from dwsi_ppl.models.contract import ModelFile, start_from_sketch
 from dwsi_ppl.models.likelihoods import Likelihood
-from dwsi_ppl.models.registry import MODELS
 
 
 @dataclass(frozen=True)
 class Plan:
     model: ModelFile  # A use's Dirichlet proportions and discrete sites are summed out of it.
     with_proportions: ModelFunction  # Here only the discrete sites are.
-    is_built_in: bool  # Such a model needs no inspection (inspection.py), as the tests make it.
     sizes: ProbeSizes
     roles: Roles
     method: str  # How the word sites are fitted: collapsed, gibbs or gradient.
@@ -69,6 +64,18 @@ class Plan:
     shared_observations: tuple[str, ...]  # The observed sites that do not, but for factors.
     axes: dict[str, tuple[Axis, ...]] = field(compare=False)
     fingerprint: str  # It changes with any edit that changes what the model computes.
+    template: Template | None
+
+    @property
+    def facts(self) -> Hashable:
+        """All that a program may read of the plan, beside the model's code."""
+        of_the_code = "model", "with_proportions", "fingerprint", "template"
+        names = (f.name for f in fields(self) if f.compare and f.name not in of_the_code)
+        return self.model.options, *(getattr(self, name) for name in names)
+
+    @property
+    def is_built_in(self) -> bool:
+        return self.model.is_built_in
 
     @property
     def inference(self) -> str:
@@ -186,14 +193,15 @@ def make_plan(
 ) -> Plan:
     """Raises if the model breaks the contract, or cannot be fitted by the user's `inference`."""
     sizes = ProbeSizes(2 * window, feature=23 if views else 0, dimension=29 if vectors else 0)
-    fields, covariates = fields_read(partial(_run_everything, model), sizes)
+    read, covariates = fields_read(partial(_run_everything, model), sizes)
     sizes = sizes._replace(covariates=covariates)
     if probe(model.model, sizes, lambda trace, _: bool(enumeration.sites(trace))):
         model = model._replace(model=partial(enumeration.summed_out, model.model))
     facts = probe(model.model, sizes, _read_contract)
     fingerprint = _fingerprint(model, sizes)
     reads_vectors = vectors and _reads_vectors(model, sizes, fingerprint)
-    is_built_in, with_proportions = model in MODELS.values(), model.model
+    template = digests.template(model.constants, partial(_run_on_blanks, model, sizes))
+    with_proportions = model.model
     if facts["has_urn"]:
         model = model._replace(model=partial(_without_proportions, model.model))
 
@@ -209,17 +217,17 @@ def make_plan(
     return Plan(
         model,
         with_proportions,
-        is_built_in,
         sizes,
         roles,
         method,
         inference == "nuts",
-        frozenset(fields & {"covariates", "document", "documents", "word_codes"}),
+        frozenset(read & {"covariates", "document", "documents", "word_codes"}),
         **facts,
         **probe(model.model, sizes, partial(_read_unknowns, model, inference)),
         reads_vectors=reads_vectors,
         axes=site_axes(model.model, sizes),
         fingerprint=fingerprint,
+        template=template,
     )
 
 
@@ -310,17 +318,14 @@ def _run_everything(model: ModelFile, data: Data) -> Any:
     return log_density(trace_at(model.model, data, {})), guide, start
 
 
+def _run_on_blanks(model: ModelFile, sizes: ProbeSizes) -> Any:
+    return _run_everything(model, blank_data(sizes))
+
+
 def _fingerprint(model: ModelFile, sizes: ProbeSizes) -> str:
-    return computation_digest(lambda: _run_everything(model, blank_data(sizes)), str(model.options))
-
-
-def computation_digest(function: Callable[[], Any], more: str = "") -> str:
-    """A digest of the operations and constants in `function`, but not of its names or comments."""
-    with tracing(), jax.enable_x64(False):
-        program = jax.make_jaxpr(function)()
-    text = re.sub(r"0x[0-9a-f]+| at \S+:\d+", "", f"{program.jaxpr}{more}")
-    numbers = b"".join(np.asarray(constant).tobytes() for constant in program.consts)
-    return hashlib.sha256(text.encode() + numbers).hexdigest()[:16]
+    return digests.computation_digest(
+        partial(_run_on_blanks, model, sizes), more=str(model.options)
+    )
 
 
 def _reads_vectors(model: ModelFile, sizes: ProbeSizes, fingerprint: str) -> bool:

@@ -15,6 +15,7 @@ import numpy as np
 from jaxtyping import Array
 
 from dwsi_ppl.arrays import normalised, sums, word_counts
+from dwsi_ppl.inference.device import programs
 from dwsi_ppl.inference.device.batches import Batched, Job, batch_max
 from dwsi_ppl.inference.device.exports import exportable
 from dwsi_ppl.inference.padding import BLOCK, AnyArray, pad_shares, pad_to, sense_mask
@@ -80,7 +81,7 @@ def fit_first_block(
     tasks: Sequence[tuple[WordTask, Stopping]], mixed: bool, rules: StoppingRules
 ) -> list[CollapsedFit]:
     def batching(task: WordTask) -> Batching:
-        return Batching.evenly(min(len(task.uses), BLOCK), task.uses.shape.uses)
+        return Batching.evenly(min(len(task.uses), BLOCK))
 
     def job(task: WordTask, stopping: Stopping) -> Job:
         initial = task.initial[:, :BLOCK].swapaxes(0, 1)
@@ -105,23 +106,27 @@ def stream_the_rest(
     fits, done = list(fits), [min(len(task.uses), BLOCK) for task in tasks]
     scored = [[(fit.probabilities, fit.drawn)] for fit in fits]
     factors = [_smoothing_factors(task.uses) for task in tasks]
+    large = [n for n, task in enumerate(tasks) if len(task.uses) > BLOCK]
+    priors = {n: programs.upload(_priors_and_alive(tasks[n])) for n in large}
+    stream = Batched(_stream, (mixed,), _nbytes, resident=1)
 
     def job(n: int, batching: Batching) -> Job:
         factor = factors[n].take((done[n] + batching.rows[:, 0]) // BLOCK, mode="clip")
         data = batching.minibatches(tasks[n].uses, done[n])
-        return data, *_priors_and_alive(tasks[n]), factor, fits[n].counts
+        return data, *priors[n], factor, fits[n].counts
 
-    while unfinished := [n for n, task in enumerate(tasks) if done[n] < len(task.uses)]:
+    while unfinished := [n for n in large if done[n] < len(tasks[n].uses)]:
         stretches = {n: _next_stretch(tasks[n].uses, done[n]) for n in unfinished}
         jobs = ((n, job(n, batching)) for n, batching in stretches.items())
-        for n, (counts, *tables) in Batched(_stream, (mixed,), _nbytes).by_key(jobs):
+        for n, (counts, *tables) in stream.by_key(jobs):
             scored[n].append(tuple(_by_chain_and_use(t, tasks[n], stretches[n]) for t in tables))
             steps = fits[n].steps + stretches[n].filled.sum()
             fits[n] = fits[n]._replace(counts=counts, steps=steps)
             done[n] += stretches[n].uses
-    for n, parts in enumerate(scored):
-        probabilities, drawn = jax.tree.map(lambda *rows: np.concatenate(rows, 1), *parts)
-        fits[n] = fits[n]._replace(probabilities=probabilities, drawn=drawn)
+    for n in large:
+        probabilities, drawn = jax.tree.map(lambda *rows: np.concatenate(rows, 1), *scored[n])
+        counts = programs.download(fits[n].counts)
+        fits[n] = fits[n]._replace(counts=counts, probabilities=probabilities, drawn=drawn)
     return fits
 
 
@@ -137,7 +142,7 @@ def _smoothing_factors(uses: Problem) -> np.ndarray:
 def _next_stretch(uses: Problem, done: int) -> Batching:
     """As many uses as one call takes. A target with a larger vocabulary tends to have more."""
     blocks = max(uses.shape.vocabulary // BLOCK, 2)
-    return Batching.evenly(min(len(uses) - done, blocks * BLOCK), BLOCK, blocks)
+    return Batching.evenly(min(len(uses) - done, blocks * BLOCK), blocks)
 
 
 def _priors_and_alive(task: WordTask) -> tuple[Priors, AnyArray]:

@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from dwsi_ppl.arrays import EMPTY, NO_LABEL
-from dwsi_ppl.inference.padding import AnyArray, pad_rows, round_up
+from dwsi_ppl.inference.padding import BLOCK, AnyArray, pad_rows, round_up
 from dwsi_ppl.inference.problem import Problem
 
 FEWEST_BATCHES = 8  # With fewer, each would be scored by too small a part of the other uses.
-BATCHES_PER_BLOCK = 16
+BATCHES_PER_BLOCK = 32
 
 
 class Minibatches(NamedTuple):
@@ -29,9 +29,9 @@ class Batching(NamedTuple):
     uses: int
 
     @classmethod
-    def evenly(cls, uses: int, block: int, blocks: int = 1) -> "Batching":
-        """The uses keep their order. There is room for `blocks` of `block` uses each."""
-        size = block // BATCHES_PER_BLOCK
+    def evenly(cls, uses: int, blocks: int = 1) -> "Batching":
+        """The uses keep their order. There is room for so many `blocks` of them."""
+        size = BLOCK // BATCHES_PER_BLOCK
         batches = max(-(-uses // size), FEWEST_BATCHES)
         edges = np.arange(batches + 1) * uses // batches
         rows = edges[:-1, None] + np.arange(size)
