@@ -14,9 +14,9 @@ FIRST_LINE = "def model(data: Data) -> None:\n"
 USES_PLATE = '    with plate("uses", len(data.words)):'
 
 
-def edited(folder, name, old, new, extra=""):
+def edited(folder, name, old, new, extra="", imports=IMPORTS):
     source = (Path(dwsi_ppl.__file__).parent / "models" / f"{name}.py").read_text()
     assert old in source
     path = folder / f"my_{name}.py"
-    path.write_text(source.replace(old, new) + IMPORTS + extra)
+    path.write_text(source.replace(old, new) + imports + extra)
     return path

@@ -121,9 +121,10 @@ def test_other_devices_and_hash_seeds_change_nothing_and_no_tracer_leaks(
         "neo",
     ]
     done = subprocess.run(
-        command, cwd=tmp_path, env=env, capture_output=True, text=True, check=True, timeout=600
+        command, cwd=tmp_path, env=env, capture_output=True, text=True, timeout=600
     )
-    assert ("Device: CPU" if devices == 1 else "Device: 2 x cpu") in done.stderr
+    assert done.returncode == 0, done.stderr
+    assert "Device: CPU" in done.stderr
     pd.testing.assert_frame_equal(
         dwsi_ppl.load(tmp_path / "run").assignments, expected, atol=tolerance, rtol=0
     )

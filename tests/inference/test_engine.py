@@ -86,7 +86,7 @@ def test_extra_padding_of_the_words_changes_nothing(name, monkeypatch):
         return engine.infer(plan(name), [uses], Settings(max_steps=25))[0]
 
     def wider(shape_of):
-        return lambda *arguments: shape_of(*arguments)._replace(vocabulary=2048)
+        return lambda *arguments: shape_of(*arguments)._replace(vocabulary=16_384)
 
     tight = fitted()
     monkeypatch.setattr(Problem, "shape", property(wider(Problem.shape.func)))

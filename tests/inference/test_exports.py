@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from dwsi_ppl.inference import scoring
-from dwsi_ppl.inference.device import exports
+from dwsi_ppl.inference.device import exports, programs
 from dwsi_ppl.models import neo
 from dwsi_ppl.models.registry import MODELS
 from tests.inference.arrays import plan
@@ -14,7 +14,9 @@ ARGUMENTS = (np.zeros(3, np.float32),)
 
 
 def name_of(model, window=5, arguments=ARGUMENTS):
-    return exports.file_name(partial(scoring.score_uses, plan(model, window=window)), arguments)
+    return exports.file_name(
+        programs._name(scoring.score_uses, (plan(model, window=window),)), arguments
+    )
 
 
 def test_a_kept_program_is_traced_once_and_again_if_its_file_is_cut(tmp_path):
@@ -43,6 +45,6 @@ def test_the_name_follows_all_that_tracing_depends_on(monkeypatch):
     assert len({*names, name_of("neo")} - {None}) == 7
 
 
-@pytest.mark.parametrize("model", [neo.__file__, neo, MODELS["neo"].model])
-def test_a_users_own_model_is_never_kept(model):
+@pytest.mark.parametrize("model", [neo, MODELS["neo"].model])
+def test_a_model_in_memory_is_never_kept(model):
     assert name_of(model) is None

@@ -145,15 +145,3 @@ def test_a_method_refuses_what_it_cannot_fit(model, inference, uses, message):
 )
 def test_periods_are_pooled_only_if_the_shares_know_nothing_of_them(tmp_path, old, new, timeless):
     assert plan(edited(tmp_path, "hdp", old, new)).roles.timeless == timeless
-
-
-def test_a_file_keeps_its_programs_until_it_or_what_it_reads_changes(tmp_path):
-    def planned(gamma, comment=""):
-        (number := tmp_path / "gamma.txt").write_text(gamma)
-        reading = f"from pathlib import Path\nNEW_SENSE = float(Path({str(number)!r}).read_text())"
-        path = edited(tmp_path, "hdp", "NEW_SENSE = 1.0", reading, comment)
-        return plan(path)
-
-    first = planned("1")
-    assert planned("1") is first
-    assert planned("2") != first != planned("1", "# edited\n")

@@ -12,6 +12,7 @@ from scipy import stats
 from scipy.special import expit, gammaln
 
 from dwsi_ppl.arrays import normalised, sums
+from dwsi_ppl.inference.device import hardware
 from dwsi_ppl.inference.device.batches import unstack
 from dwsi_ppl.inference.init import smoother
 from dwsi_ppl.inference.padding import Shape
@@ -54,6 +55,17 @@ def test_slices_cross_a_cliff_between_flat_stretches():
     assert (draws[:, 0] > 0).mean() == pytest.approx(0.75, abs=0.05)
     assert (draws[:, 1].mean(), draws[:, 1].std()) == pytest.approx((5, 1), abs=0.1)
     assert (draws[:, 2] == 7).all() and len(np.unique(draws[:, 1])) > 3900
+
+
+def test_tries_side_by_side_give_the_draws_of_tries_in_turn(monkeypatch):
+    def step(key, x):
+        noise, guess = slices.uniforms(key, (2, slices.TRIES + 1)), jnp.ones(2)
+        return slices.step(noise, lambda z: -50 * z @ z, x, slices.PseudoTarget(guess, guess))
+
+    in_turn = chain(step, jnp.zeros(2), 50)
+    monkeypatch.setattr(hardware, "side_by_side", lambda: 8)
+    np.testing.assert_allclose(chain(step, jnp.zeros(2), 50), in_turn, atol=1e-4)
+    assert len(np.unique(in_turn)) > 95
 
 
 def test_hamiltonian_steps_keep_a_skewed_density():

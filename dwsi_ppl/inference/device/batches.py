@@ -49,29 +49,29 @@ class Batched(NamedTuple):
                 yield key, programs.run(self.function, self.static, *job, optimise=self.optimise)
             return
         # The next batch is made and started before the host waits for one, so neither stands idle.
-        for results, _ in pairwise(chain(map(self._start_batch, self._batches(jobs)), [{}])):
-            yield from zip(results, self._fetched([*results.values()]), strict=True)
+        started = map(self._start_batch, self._batches(jobs))
+        for (keys, results), _ in pairwise(chain(started, [([], [])])):
+            yield from zip(keys, self._fetched(results), strict=True)
 
-    def _batches(self, jobs: Iterable[tuple[Key, Job]]) -> Iterator[dict[Key, Job]]:
+    def _batches(self, jobs: Iterable[tuple[Key, Job]]) -> Iterator[list[tuple[Key, Job]]]:
         """Each is given as soon as it is full."""
-        waiting: dict[Hashable, dict[Key, Job]] = defaultdict(dict)
+        waiting: dict[Hashable, list[tuple[Key, Job]]] = defaultdict(list)
         for key, job in jobs:
-            batch = waiting[signature := programs.signature(job)]
-            batch[key] = job
-            if len(batch) == self._size(job):
+            waiting[signature := programs.signature(job)].append((key, job))
+            if len(waiting[signature]) == self._size(job):
                 yield waiting.pop(signature)
         yield from waiting.values()
 
     def _size(self, job: Job) -> int:
         return min(hardware.batch_size(self.nbytes(*job)), self.most_jobs)
 
-    def _start_batch(self, batch: dict[Key, Job]) -> dict[Key, Any]:
+    def _start_batch(self, batch: list[tuple[Key, Job]]) -> tuple[list[Key], list[Any]]:
         """Repeats fill the batch, since zeros might never converge. They never leave the device."""
-        jobs = programs.upload([*batch.values()])
+        jobs = programs.upload([job for _, job in batch])
         size = self._size(jobs[0])
         static = self.function, *self.static
         results = programs.start(_vmapped, static, (jobs * size)[:size], optimise=self.optimise)
-        return dict(zip(batch, results, strict=False))
+        return [key for key, _ in batch], results[: len(batch)]
 
     def _fetched(self, results: list[Any]) -> list[Any]:
         if not self.resident:

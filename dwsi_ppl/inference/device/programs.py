@@ -15,7 +15,9 @@ from pathlib import Path
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import jax
+import jax.numpy as jnp
 import numpy as np
+from jaxtyping import ArrayLike
 from numpyro.distributions.distribution import validation_enabled
 
 from dwsi_ppl.inference.device import exports, hardware, usage
@@ -85,7 +87,7 @@ def start(
 
     Set `optimise` to False for a program that takes longer to compile than to run.
     """
-    name = function, *map(_without_numbers, static)
+    name = _name(function, static)
     files = [p.template.constants for p in static if isinstance(p, Templated) and p.template]
     # JAX rounds these to 32 bits, unless the user has asked for 64.
     arguments = [[*map(np.float64, file.numbers)] for file in files], *arguments
@@ -128,10 +130,15 @@ def use_cache(folder: Path) -> None:
     warnings.filterwarnings("ignore", "Error (reading|writing) persistent compilation cache")
 
 
-def _without_numbers(part: Hashable) -> Hashable:
-    if isinstance(part, Templated) and part.template and part.template.digest:
-        return part.template.digest, part.facts
-    return part
+def _name(function: Callable[..., Any], static: tuple[Hashable, ...]) -> Hashable:
+    """It is equal for programs that differ only in a model's numbers."""
+
+    def without_numbers(part: Hashable) -> Hashable:
+        if isinstance(part, Templated) and part.template and part.template.digest:
+            return part.template.digest, part.facts
+        return part
+
+    return function, *map(without_numbers, static)
 
 
 def _with_numbers(
@@ -162,8 +169,9 @@ def _lower(
     return jax.jit(of_leaves).lower(*leaves)
 
 
-def _with_bits(array: jax.Array, bits: int) -> jax.Array:
+def _with_bits(value: ArrayLike, bits: int) -> jax.Array:
     """Under `enable_x64` a program computes in 64 bits. The host and the run always have 32."""
+    array = jnp.asarray(value)
     if not hardware.has_64_bits() or array.dtype.kind not in "fi" or array.dtype.itemsize < 4:
         return array
     return array.astype(f"{array.dtype.kind}{bits // 8}")

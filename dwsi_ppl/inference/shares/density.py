@@ -6,8 +6,7 @@ The `scalars` are the sites with at most one number for each sense, such as a st
 `paths` are all the others, such as a walk with a number for each period and sense.
 """
 
-from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache
 from math import prod
 from typing import NamedTuple
 
@@ -96,28 +95,26 @@ def length(shapes: Shapes) -> int:
     return sum(prod(shape) for _, shape in shapes)
 
 
-@partial(jax.tree_util.register_dataclass, data_fields=["design"], meta_fields=["layout"])
-@dataclass(frozen=True)
 class Density:
-    """Its methods are jitted only so that the model is traced once for each."""
+    """It lives inside one program."""
 
-    layout: Layout
-    design: Design
+    def __init__(self, layout: Layout, design: Design) -> None:
+        self.layout, self.design = layout, design
+        # These are jitted only so that the model is traced once for each.
+        self.log_prior, self.log_shares = jax.jit(self._log_prior), jax.jit(self._log_shares)
+        self.log_posterior = jax.jit(self._log_posterior)
 
     @property
     def senses(self) -> Array:
         return self.design.fields["senses"]
 
-    @jax.jit
-    def log_prior(self, scalars: Array, paths: Array) -> Array:
-        return self._log_prior(*self._trace(scalars, paths))
+    def _log_prior(self, scalars: Array, paths: Array) -> Array:
+        return self._log_prior_in(*self._trace(scalars, paths))
 
-    @jax.jit
-    def log_shares(self, scalars: Array, paths: Array) -> Float[Array, "strata senses"]:
+    def _log_shares(self, scalars: Array, paths: Array) -> Float[Array, "strata senses"]:
         return jnp.log(prior_shares(self._trace(scalars, paths)[0]) + TINY)
 
-    @jax.jit
-    def log_posterior(self, scalars: Array, paths: Array, cells: Cells) -> Array:
+    def _log_posterior(self, scalars: Array, paths: Array, cells: Cells) -> Array:
         """Up to a constant. Here the `cells` have the strata as their last axis."""
         trace, free = self._trace(scalars, paths)
         shares = prior_shares(trace).T
@@ -131,7 +128,7 @@ class Density:
             logs = jnp.log1p((in_cells(shares - cells.reference.T) / before).clip(1e-7 - 1))
         else:
             logs = jnp.log(in_cells(shares) + TINY)
-        return self._log_prior(trace, free) + (cells.weights * logs).sum()
+        return self._log_prior_in(trace, free) + (cells.weights * logs).sum()
 
     def values(self, scalars: Array, paths: Array) -> tuple[dict[str, Array], Array]:
         """The values of the sites, and the shares [strata, senses] that follow from them."""
@@ -144,7 +141,7 @@ class Density:
         data = with_blanks(self.design.fields, plan.sizes)
         return trace_at(plan.model.model, data, free), free
 
-    def _log_prior(self, trace: Trace, free: dict[str, Array]) -> Array:
+    def _log_prior_in(self, trace: Trace, free: dict[str, Array]) -> Array:
         """It includes any further observations, which count for each use of their stratum."""
         total, sizes = jnp.zeros(()) + log_jacobian(trace, free), self.design.sizes
         for site in (trace[name] for name in self.layout.plan.roles.share_densities):
