@@ -14,7 +14,6 @@ from numpyro.distributions import constraints
 from dwsi_ppl.errors import InputError
 from dwsi_ppl.inference.device.exports import exportable
 from dwsi_ppl.inference.device.programs import run
-from dwsi_ppl.inference.padding import Shape, round_up
 from dwsi_ppl.inference.problem import Problem
 from dwsi_ppl.inference.structure.plan import Plan
 from dwsi_ppl.inference.structure.probes import Axis
@@ -50,8 +49,7 @@ class Inspection(NamedTuple):
 
 
 def inspect(plan: Plan, problem: Problem) -> Inspection:
-    periods = round_up(problem.period_count, 20, 4)
-    shape = Shape(_USES, round_up(problem.vocabulary_size, 1024, 8), periods)
+    shape = problem.shape._replace(uses=_USES)
     spread_out = problem.take(np.linspace(0, len(problem) - 1, _USES, dtype=int))
     data = plan.data(spread_out, shape, np.ones(_SENSES, bool))._replace(labels=None)
     return run(_inspect, (plan,), data, optimise=False)
