@@ -17,7 +17,7 @@ class Kind(NamedTuple):
 
 KINDS = {
     "programs": Kind(r".*[0-9a-f]{64}-(traced|cache|atime)", 10**9),
-    "vectors": Kind(r"[0-9a-f]{16,}(-bfloat16)?\.sqlite", 8 * 10**9),
+    "vectors": Kind(r"[0-9a-f]{16,}(-b?float\d+|-int8)?\.sqlite", 8 * 10**9),
 }
 
 

@@ -22,7 +22,6 @@ from matplotlib.figure import Figure
 
 from dwsi_ppl.acronyms import error_table, score
 from dwsi_ppl.acronyms.dictionary import Dictionary, read_dictionary
-from dwsi_ppl.acronyms.embedding import has_encoder
 from dwsi_ppl.acronyms.examples import Example, read_examples, read_labelled, with_headwords
 from dwsi_ppl.acronyms.model import predict_examples
 from dwsi_ppl.acronyms.records import open_file, read_records, write_predictions
@@ -115,7 +114,7 @@ def validation_tables(study: Study) -> Iterator[Table]:
             rows.append({"method": method, "threshold": threshold, **percent(examples, routed)})
             if (method, threshold) == ("nb", PAPER_THRESHOLD):
                 yield "table6_errors", error_table(as_uses(examples), routed)
-    for method in "frequent", *["encoder"] * has_encoder():
+    for method in "frequent", "encoder":
         held_out = study.trainer(method).held_out(examples, dictionary)
         rows.append({"method": method, **percent(examples, held_out)})
     yield "table4_cross_validation", pd.DataFrame(rows).astype({"threshold": "Int64"})
@@ -123,7 +122,7 @@ def validation_tables(study: Study) -> Iterator[Table]:
 
 def final_tables(study: Study, out: Path) -> Iterator[Table]:
     hybrids = [(method, n) for n in (PAPER_THRESHOLD, THRESHOLD) for method in CLASSIFIERS]
-    systems = [("frequent", None), ("cosine", None), *hybrids, *[("encoder", None)] * has_encoder()]
+    systems = [("frequent", None), ("cosine", None), *hybrids, ("encoder", None)]
     rows = []
     for method, threshold in systems:
         model = study.trainer(method, threshold).fit(study.learned, study.dictionary)
@@ -134,12 +133,11 @@ def final_tables(study: Study, out: Path) -> Iterator[Table]:
             rows.append({"method": method, "threshold": threshold, **scores})
             if method == "encoder":
                 yield "calibration", calibration(study.tested, predictions)
-    if rows and has_encoder():
+    if rows:
         untaught = predict_examples(
             study.trainer("encoder").fit([], study.dictionary), study.tested
         )
         rows.append({"method": "encoder, dictionary alone", **percent(study.tested, untaught)})
-    if rows:
         yield "table5_test", pd.DataFrame(rows).astype({"threshold": "Int64"})
 
 

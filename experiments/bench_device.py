@@ -26,6 +26,7 @@ from safetensors.numpy import save_file
 from sklearn.metrics import adjusted_rand_score
 
 import dwsi_ppl
+from dwsi_ppl.features.pretrained.language_model import load_network
 from experiments.command import at_least, parser_for, run_command
 
 SENSES, TEXTS, TOKENS, WIDTH, DEPTH, VOCABULARY = 3, 1000, 48, 768, 6, 1000
@@ -66,11 +67,8 @@ def senses(uses: pd.DataFrame, model: str) -> list[np.ndarray]:
 
 
 def states(path: Path) -> list[np.ndarray]:
-    from dwsi_ppl.features.pretrained import transformer
-
     texts = np.random.default_rng(0).integers(VOCABULARY, size=(TEXTS, TOKENS)).tolist()
-    network = transformer.Transformer(path, transformer.has_bfloat16())
-    return [text.mean(0) for text in network.states(texts)]
+    return [text.mean(0) for text in load_network(path).states(texts)]
 
 
 def cosine(one: np.ndarray, other: np.ndarray) -> float:

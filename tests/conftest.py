@@ -11,7 +11,6 @@ from hypothesis import settings
 from dwsi_ppl.cli import main
 from dwsi_ppl.errors import DwsiWarning
 from dwsi_ppl.features import meaning_map
-from dwsi_ppl.features.pretrained import transformer
 from dwsi_ppl.findings.arviz_stats import import_arviz
 from tests.guesser import write_guesser
 
@@ -37,13 +36,6 @@ def pytest_configure(config):
         cache = tempfile.TemporaryDirectory(prefix="dwsi-tests-")
         config.add_cleanup(cache.cleanup)
         os.environ.setdefault("DWSI_CACHE", cache.name)
-
-
-@pytest.fixture(scope="session", autouse=True)
-def float32_on_any_device():
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(transformer, "has_bfloat16", lambda: False)
-        yield
 
 
 @pytest.fixture(scope="session")

@@ -30,7 +30,7 @@ def test_a_cache_keeps_its_newest_files_within_its_size(programs, monkeypatch):
 
 
 def test_the_command_shows_and_clears_only_what_is_ours(programs, dwsi):
-    VectorCache(hub.fingerprint("", b"") + "-bfloat16").write({"text": np.ones(3)})
+    VectorCache(hub.fingerprint("", b"") + "-int8").write({"text": np.ones(3)})
     assert "programs: 3 of 1,000 MB" in dwsi("cache").out
     assert "programs: 0 of 1,000 MB" in dwsi("cache", "--clear").out
     assert [path.name for path in programs[0].parents[1].glob("*/*")] == ["mine.py"]

@@ -1,6 +1,5 @@
 """Where a model's vectors come from, and the check that they are still the same ones."""
 
-import importlib.util
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -20,10 +19,6 @@ Embed = Callable[[Sequence[str]], np.ndarray]
 
 CENTRE_PRIOR = 20  # A mean is shrunk as if this many zero vectors had been added.
 _PROBES = 3
-
-
-def has_encoder() -> bool:
-    return all(map(importlib.util.find_spec, ("huggingface_hub", "onnxruntime", "tokenizers")))
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:

@@ -1,22 +1,22 @@
 """Training a model, and cross-validating a method."""
 
-import warnings
 import zlib
 from collections import Counter
 from collections.abc import Sequence
 from itertools import compress
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 
 from dwsi_ppl.acronyms.dictionary import Dictionary, DictionarySource, read_dictionary
-from dwsi_ppl.acronyms.embedding import Embedding, has_encoder, location
+from dwsi_ppl.acronyms.embedding import Embedding, location
 from dwsi_ppl.acronyms.examples import Example, Source, by_document, read_labelled
 from dwsi_ppl.acronyms.hybrid import Hybrid
 from dwsi_ppl.acronyms.model import Model, predict_examples
 from dwsi_ppl.acronyms.pooled import Pooled
 from dwsi_ppl.corpus.options import FilePath
-from dwsi_ppl.errors import DwsiWarning, InputError
+from dwsi_ppl.errors import InputError
 from dwsi_ppl.features.encoder import DEFAULT_ENCODER
 
 CLASSIFIERS = ("nb", "svm", "knn")
@@ -33,13 +33,15 @@ class Trainer:
         method: str | None = None,
         threshold: int | None = None,
         vectors: FilePath | None = None,
-        encoder: FilePath | None = None,
+        encoder: FilePath | Literal[False] | None = None,
         none_of_these: bool | None = None,
     ) -> None:
-        can_encode = encoder is not None or has_encoder()
+        can_encode = encoder is not False
         if method is None:
             method = "encoder" if can_encode and vectors is None and threshold is None else "svm"
-        _check(method, threshold, vectors, encoder)
+        _check(method, threshold, vectors, encoder or None)
+        if method == "encoder" and not can_encode:
+            raise InputError("give --method encoder or --no-encoder, not both")
         if none_of_these and method != "encoder":
             raise InputError(f"--method {method} cannot answer 'none of these'. The encoder can")
         self.method, self.none_of_these = method, none_of_these
@@ -47,11 +49,8 @@ class Trainer:
         self.embedding = None
         if vectors is not None:
             self.embedding = Embedding(location(vectors), is_file=True)
-        elif method == "encoder" or (can_encode and method != "frequent"):
+        elif can_encode and method != "frequent":
             self.embedding = Embedding(location(encoder or DEFAULT_ENCODER), is_file=False)
-        elif method != "frequent":
-            message = "with neither --vectors nor the 'encoder' extra, words alone are compared"
-            warnings.warn(message, DwsiWarning, stacklevel=3)
 
     def fit(self, examples: Sequence[Example], dictionary: Dictionary) -> Model:
         if is_mined := any(example.is_mined for example in examples[:1]):
@@ -114,7 +113,7 @@ def train(
     method: str | None = None,
     threshold: int | None = None,
     vectors: FilePath | None = None,
-    encoder: FilePath | None = None,
+    encoder: FilePath | Literal[False] | None = None,
     none_of_these: bool | None = None,
 ) -> Model:
     """Learn to choose among each acronym's expansions.
@@ -124,10 +123,10 @@ def train(
             Without any, the dictionary alone serves.
         dictionary: A JSON file or a mapping, from each acronym to its expansions.
         method: `encoder`, `nb`, `svm`, `knn`, `cosine` or `frequent`. The default is `encoder`,
-            or `svm` without that extra or with `vectors` or `threshold`.
+            or `svm` with no encoder, or with `vectors` or `threshold`.
         threshold: For `nb`, `svm` and `knn`: an acronym with no more examples goes to `cosine`.
         vectors: For those and `cosine`: a file of word vectors, in place of the encoder's.
-        encoder: A hub name or a folder, in place of the default encoder.
+        encoder: A hub name or a folder, in place of the default encoder. False is for none.
         none_of_these: Whether `encoder` may give that answer. By default, if the uses were mined.
     """
     if dictionary is None:
@@ -144,7 +143,7 @@ def cross_validate(
     method: str | None = None,
     threshold: int | None = None,
     vectors: FilePath | None = None,
-    encoder: FilePath | None = None,
+    encoder: FilePath | Literal[False] | None = None,
 ) -> pd.DataFrame:
     """Five-fold held-out predictions for `examples`, to give to `score`. Arguments as `train`."""
     trainer, entries = Trainer(method, threshold, vectors, encoder), read_dictionary(dictionary)

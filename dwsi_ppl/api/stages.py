@@ -240,7 +240,7 @@ class Stages:
             vectors=str(pipeline.vectors.resolve()) if pipeline.vectors else None,
             encoder=encoder.name if encoder else None,
             lm=lm.name if lm else None,
-            bfloat16=bool(lm and lm.half),
+            precision=lm.precision if lm else "float32",
             language=self.language,
             title=self.earlier.title,
             texts=_names_of(self.inputs),

@@ -70,7 +70,7 @@ def train(
         Option(
             metavar="NAME",
             help="encoder, nb, svm, knn, cosine or frequent. The default is encoder, or svm "
-            "without that extra or with --vectors or --threshold.",
+            "with --no-encoder, --vectors or --threshold.",
         ),
     ] = None,
     threshold: Annotated[
@@ -88,6 +88,9 @@ def train(
     encoder: Annotated[
         str | None, Option(metavar="NAME", help="Another encoder: a hub name or a folder.")
     ] = None,
+    no_encoder: Annotated[
+        bool, Option("--no-encoder", help="Download no encoder, and compare words alone.")
+    ] = False,
     none_of_these: Annotated[
         bool | None,
         Option("--none-of-these/--closed", help="Allow that answer.  [default: for mined uses]"),
@@ -106,8 +109,10 @@ def train(
         raise InputError("--errors needs --cross-validate")
     if cross_validate and examples is None:
         raise InputError("--cross-validate needs labelled examples")
+    if encoder and no_encoder:
+        raise InputError("give --encoder or --no-encoder, not both")
     outputs.check([out, errors], [examples, dictionary, vectors])
-    trainer = Trainer(method, threshold, vectors, encoder, none_of_these)
+    trainer = Trainer(method, threshold, vectors, False if no_encoder else encoder, none_of_these)
     entries = read_dictionary(dictionary)
     labelled = read_labelled(examples, entries) if examples else []
     trainer.fit(labelled, entries).save(out)

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,10 +11,9 @@ from dwsi_ppl.errors import InputError
 from dwsi_ppl.features.encoder_cache import VectorCache
 from dwsi_ppl.features.pretrained import checkpoint, hub, pooling, tokenisers
 from dwsi_ppl.features.pretrained.exported import OnnxNetwork
+from dwsi_ppl.features.pretrained.language_model import load_network
+from dwsi_ppl.features.pretrained.network import Network
 from dwsi_ppl.features.pretrained.pooling import Pooling
-
-if TYPE_CHECKING:
-    from dwsi_ppl.features.pretrained.transformer import Transformer
 
 DEFAULT_ENCODER = "Xenova/all-MiniLM-L6-v2"
 
@@ -35,7 +33,7 @@ class Encoder:
         folder, path = hub.find(self.name, hub.ONNX + hub.SAFETENSORS, checkpoint.checked_config)
         try:
             self._pooling = Pooling() if plain else pooling.of_model(folder, self.name)
-            self._network = _network(self.name, path)
+            self._network, weights = _network(self.name, path)
             self._tokeniser = tokenisers.load(folder, min(_MOST_TOKENS, self._network.most_tokens))
             self._prefix_tokens = max(len(self._tokeniser.encode(self._pooling.prefix).ids) - 1, 0)
             self.dimensions = len(self._run([self._tokeniser.encode("a test").ids])[0])
@@ -43,7 +41,7 @@ class Encoder:
             raise
         except Exception as error:  # the libraries raise bare Exceptions
             raise InputError(f"{self.name}: not a usable text encoder ({error!r})") from error
-        files = hub.digests([*tokenisers.files(folder), *self._network.files])
+        files = hub.digests([*tokenisers.files(folder), *weights])
         self.fingerprint = hub.fingerprint(self._pooling.recipe, files)
         self._cache = VectorCache(self.fingerprint)
 
@@ -101,14 +99,13 @@ class Encoder:
         return [self._pooling.vector(states, self._prefix_tokens) for states in outputs]
 
 
-def _network(name: str, path: Path) -> "OnnxNetwork | Transformer":
+def _network(name: str, path: Path) -> tuple[OnnxNetwork | Network, list[Path]]:
+    """The network, and the files from which it was read."""
     if path.suffix == ".onnx":
         if not (exported := OnnxNetwork(path)).gives_logits:
-            return exported
+            return exported, sorted(path.parent.glob("model.onnx*"))
         try:
             _, path = hub.find(name, hub.SAFETENSORS, checkpoint.checked_config)
         except InputError as error:
             raise InputError(f"{path} gives logits, and no vectors. {error}") from error
-    from dwsi_ppl.features.pretrained.transformer import Transformer  # JAX is slow to import
-
-    return Transformer(path)
+    return load_network(path, "float32"), [*checkpoint.files(path), path.with_name("config.json")]

@@ -29,7 +29,7 @@ class MaskedModel:
                 f"{self.model.name} cannot guess a masked word, and so gives no substitutes. "
                 "Only the model onset can do without them"
             )
-        self._cache = VectorCache(self.model.fingerprint + "-bfloat16" * self.model.half)
+        self._cache = VectorCache(f"{self.model.fingerprint}-{self.model.precision}")
 
     @property
     def words(self) -> list[str]:

@@ -64,7 +64,7 @@ class UnmaskedModel:
                 ("probabilities", "<f4", (2, GUESSES)),
             ]
         )
-        self._cache = VectorCache(self.fingerprint + "-bfloat16" * model.half, self._record)
+        self._cache = VectorCache(f"{self.fingerprint}-{model.precision}", self._record)
 
     @property
     def marks_targets(self) -> bool:

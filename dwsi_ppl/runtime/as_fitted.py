@@ -35,6 +35,6 @@ def language_models_of(run: Run) -> LanguageModels:
         raise InputError(f"the encoder {encoder.name} has changed since the run was fitted")
     if about.lm is None:
         return LanguageModels(encoder)
-    if (model := LanguageModel(about.lm, about.bfloat16)).fingerprint[:12] != settings.lm:
+    if (model := LanguageModel(about.lm, about.precision)).fingerprint[:12] != settings.lm:
         raise InputError(f"the language model {model.name} has changed since the run was fitted")
     return LanguageModels(encoder).with_pretrained(model, as_words=not settings.views)

@@ -122,7 +122,7 @@ class Pipeline:
         fitted = fitted.hstack(covariates.columns(uses, self.settings.covariates))
         lm = self.language_models.pretrained  # A run must not mix the fits of two precisions.
         recipe = (
-            self.settings.digest + version("dwsi_ppl").encode() + b"bfloat16" * bool(lm and lm.half)
+            self.settings.digest + f"{version('dwsi_ppl')}{lm.precision if lm else ''}".encode()
         )
         return f"{safe_name(name)}-{_digest(fitted.hash_rows().to_numpy().tobytes() + recipe)}"
 

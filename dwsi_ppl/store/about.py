@@ -31,7 +31,7 @@ class About:
     language: str | None = None  # Its ISO 639 code, as it was given or detected.
     all_forms: bool = False  # Whether the inflections of the `forms` count too.
     plain_pooling: bool = False  # See `Encoder`.
-    bfloat16: bool = False  # Whether the language model multiplied in it.
+    precision: str = "float32"  # The language model multiplied in this.
 
     calibration: Calibration = field(default_factory=Calibration)
     identity: str = ""  # It stays through every refit. A browser keeps the reader's marks by it.

@@ -15,7 +15,7 @@ from sklearn.svm import LinearSVC
 from dwsi_ppl.acronyms import classifiers, cross_validate, load, score, train, training
 from dwsi_ppl.acronyms.examples import Example
 from dwsi_ppl.acronyms.features import lexical_features, summed_vectors
-from dwsi_ppl.errors import DwsiWarning, InputError
+from dwsi_ppl.errors import InputError
 from dwsi_ppl.features.vectors import write_vectors
 from tests.acronyms import toys
 from tests.acronyms.toys import DICTIONARY, record, records, write_json
@@ -105,18 +105,17 @@ def test_one_example_with_no_context_is_enough(toy, tmp_path, method):
     assert without_examples.prediction.tolist() == DICTIONARY["CNN"] * 4
 
 
-def test_without_the_extra_words_alone_serve(toy, tmp_path, monkeypatch):
-    monkeypatch.setitem(sys.modules, "onnxruntime", None)
+def test_without_an_encoder_words_alone_serve(toy, tmp_path):
     path = write_json(tmp_path / "t.json", records(8, without=DICTIONARY["GP"]))
-    with pytest.warns(DwsiWarning, match="words alone"):
-        model = train(path, DICTIONARY)
+    model = train(path, DICTIONARY, encoder=False)
+    assert model.embedding is None
     asked = [
         *records(2, 1, DICTIONARY["GP"]),
         record(0, "GP", "general practitioner", "practitioners"),
     ]
     assert (model.method, score(write_json(path, asked), model.predict(path))["f1"]) == ("svm", 1)
-    with pytest.raises(InputError, match="'encoder' extra"):
-        train(path, DICTIONARY, method="encoder")
+    with pytest.raises(InputError, match="not both"):
+        train(path, DICTIONARY, method="encoder", encoder=False)
 
 
 def test_moved_vectors_are_accepted_and_changed_ones_are_not(toy, tmp_path):

@@ -11,7 +11,7 @@ import pytest
 import dwsi_ppl
 from dwsi_ppl.arrays import unit
 from dwsi_ppl.features.passages import passages
-from dwsi_ppl.features.pretrained import transformer
+from dwsi_ppl.features.pretrained import language_model
 from dwsi_ppl.features.pretrained.language_model import LanguageModel
 from dwsi_ppl.features.unmasked import UnmaskedModel
 from dwsi_ppl.findings.dating import late_starts
@@ -100,14 +100,14 @@ def test_a_saved_run_predicts_and_gives_its_data(fit):
 
 
 def test_a_run_predicts_in_the_precision_of_its_fit(fit, guesser, monkeypatch):
-    in_float32 = fit.data("word").encodings, fit.predict(USES)
-    monkeypatch.setattr(transformer, "has_bfloat16", lambda: True)
-    pd.testing.assert_frame_equal(fit.predict(USES), in_float32[1], check_exact=True)
-    halved = dwsi_ppl.fit(USES, lm=guesser)
-    assert not np.array_equal(halved.data("word").encodings, in_float32[0])
-    assert (halved.assignments["sense"] == fit.assignments["sense"]).mean() > 0.99
-    assert language_models_of(halved._run).pretrained.half
-    assert not language_models_of(fit._run).pretrained.half
+    encodings, predicted = fit.data("word").encodings, fit.predict(USES)
+    monkeypatch.setattr(language_model, "fastest_precision", lambda weights: "float32")
+    pd.testing.assert_frame_equal(fit.predict(USES), predicted, check_exact=True)
+    exact = dwsi_ppl.fit(USES, lm=guesser)
+    assert not np.array_equal(exact.data("word").encodings, encodings)
+    assert (exact.assignments["sense"] == fit.assignments["sense"]).mean() > 0.99
+    assert language_models_of(exact._run).pretrained.precision == "float32"
+    assert language_models_of(fit._run).pretrained.precision in ("int8", "bfloat16")
 
 
 def test_a_run_refuses_a_model_that_has_changed(guesser, tmp_path):

@@ -113,9 +113,6 @@ def test_errors_say_what_to_do(folder, monkeypatch):
     (folder / "model.onnx").write_text("version https://git-lfs")
     with pytest.raises(InputError, match="not a usable text encoder"):
         Encoder(folder)
-    monkeypatch.setitem(sys.modules, "onnxruntime", None)
-    with pytest.raises(InputError, match=r"pip install .*\[encoder\]"):
-        Encoder(folder)
 
 
 def test_a_downloaded_model_needs_no_network(folder, monkeypatch):

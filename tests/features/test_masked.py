@@ -10,7 +10,7 @@ from safetensors.numpy import load_file, save_file
 from dwsi_ppl.errors import InputError
 from dwsi_ppl.features import views
 from dwsi_ppl.features.masked import MaskedModel
-from dwsi_ppl.features.pretrained import transformer
+from dwsi_ppl.features.pretrained.language_model import LanguageModel
 from dwsi_ppl.features.substitutes import Slots
 from tests.features.checkpoints import write_transformer
 
@@ -33,7 +33,7 @@ def cache(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("family", REFERENCE)
 def test_each_family_gives_the_reference_slot_whatever_shares_its_batch(tmp_path, family):
-    slots = MaskedModel(write_transformer(tmp_path, family)).slots(
+    slots = MaskedModel(LanguageModel(write_transformer(tmp_path, family), "float32")).slots(
         ["c " * 50, "a b", ""], ["e " * 50, "d", ""]
     )
     state, probabilities = map(np.array, REFERENCE[family])
@@ -81,9 +81,10 @@ def test_a_sample_takes_from_each_year_in_turn_in_any_order(sizes, most):
     )
 
 
-def test_bfloat16_gives_nearly_the_same_slots_and_keeps_its_own_cache(tmp_path, monkeypatch):
+@pytest.mark.parametrize("precision", ["bfloat16", "int8"])
+def test_a_lower_precision_gives_nearly_the_same_slots_and_keeps_its_own_cache(tmp_path, precision):
     folder, sides = write_transformer(tmp_path, "distilbert"), (["a b", "c e"], ["d", "a a"])
-    full = MaskedModel(folder).slots(*sides)
-    monkeypatch.setattr(transformer, "has_bfloat16", lambda: True)
-    half = MaskedModel(folder).slots(*sides)
-    assert 0 < np.abs(half.vectors - full.vectors).max() < 0.03
+    full, rounded = (
+        MaskedModel(LanguageModel(folder, each)).slots(*sides) for each in ("float32", precision)
+    )
+    assert 0 < np.abs(rounded.vectors - full.vectors).max() < 0.03

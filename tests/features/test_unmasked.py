@@ -11,7 +11,7 @@ from dwsi_ppl.features import meaning_map, passages
 from dwsi_ppl.features.names import pieces_or_foreign, relatives
 from dwsi_ppl.features.passages import Passage, passage
 from dwsi_ppl.features.pretrained.language_model import LanguageModel
-from dwsi_ppl.features.pretrained.transformer import Transformer
+from dwsi_ppl.features.pretrained.network import Network
 from dwsi_ppl.features.unmasked import Readings, UnmaskedModel
 from dwsi_ppl.runtime.subjects import familiarity
 from tests.features.checkpoints import WORDS, tokeniser, write, write_transformer
@@ -73,7 +73,7 @@ def test_one_pass_serves_every_target_of_a_passage(reader, monkeypatch, tmp_path
         alone = UnmaskedModel(reader.model).read([second])
     done = []
     reader.read([first, first], others={*"acde"}, progress=done.append)
-    monkeypatch.delattr(Transformer, "_run")
+    monkeypatch.delattr(Network, "states")
     np.testing.assert_equal(tuple(reader.read([second])), tuple(alone))
     assert sum(done) == 2
 

@@ -4,7 +4,6 @@ from pathlib import Path
 
 import numpy as np
 
-from dwsi_ppl.errors import import_extra
 from dwsi_ppl.threads import cores
 
 _BATCH_TOKENS = 256  # larger batches outgrow the processor's cache, and are slower
@@ -16,12 +15,13 @@ class OnnxNetwork:
     most_tokens = 512
 
     def __init__(self, path: Path) -> None:
-        runtime = import_extra("onnxruntime", "encoder", "A model in ONNX form")
-        options = runtime.SessionOptions()
+        import onnxruntime  # It is slow to import.
+
+        options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # a batch per core is faster, and no thread spins
         options.log_severity_level = 4
-        self._session = runtime.InferenceSession(path, options, ["CPUExecutionProvider"])
-        self.files, self.threads = sorted(path.parent.glob("model.onnx*")), cores()
+        self._session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+        self.threads = cores()
         self.gives_logits = "logits" in self._session.get_outputs()[0].name
 
     def shape(self, length: int) -> tuple[int, int]:

@@ -10,6 +10,7 @@ import numpy as np
 
 from dwsi_ppl.errors import InputError
 from dwsi_ppl.features.pretrained import checkpoint, hub, tokenisers
+from dwsi_ppl.features.pretrained.network import Network
 from dwsi_ppl.features.segmentation import UNSPACED
 
 _MOST_TOKENS = 2048  # The tokeniser cuts a longer text.
@@ -20,29 +21,26 @@ _READABLE, _WHOLE = 2 / 3, 0.7
 class LanguageModel:
     """masked.py and unmasked.py each read a use with it, in their own way.
 
-    A `half` one multiplies in bfloat16. That is the default wherever it is faster.
+    Its `precision` is float32, bfloat16 or int8. The default is the fastest on this machine.
     """
 
-    def __init__(self, name_or_folder: str | Path, half: bool | None = None) -> None:
-        from dwsi_ppl.features.pretrained import transformer  # JAX is slow to import
-
+    def __init__(self, name_or_folder: str | Path, precision: str | None = None) -> None:
         self.name = str(name_or_folder)
-        self.half = transformer.has_bfloat16() if half is None else half
         folder, path = hub.find(self.name, hub.SAFETENSORS, checkpoint.checked_config)
         try:
-            self.network = transformer.Transformer(path, self.half)
+            self.network = load_network(path, precision)
             self._tokeniser = tokenisers.load(folder, _MOST_TOKENS)
             self.first, self.last = self._tokeniser.encode("").ids
         except InputError:
             raise
         except Exception as error:  # the libraries raise bare Exceptions
             raise InputError(f"{self.name}: not a usable language model ({error!r})") from error
-        *weights, config = self.network.files
-        of_weights = hub.digests(weights)
+        self.precision, config = self.network.precision, path.with_name("config.json")
+        of_weights = hub.digests(checkpoint.files(path))
         files = hub.digests(tokenisers.files(folder)) + of_weights + hub.digests([config])
         self.weights, self.fingerprint = of_weights.hex(), hub.fingerprint(_RECIPE, files)
         # So many texts are read between two writes to the cache, which an interruption keeps.
-        self.chunk = 8192 if transformer.on_accelerator() else 384
+        self.chunk = max(self.network.batch_tokens * self.network.threads // 2, 384)
 
     @property
     def mask(self) -> int | None:
@@ -91,6 +89,27 @@ class LanguageModel:
         """Each token in lower case, or "" for one that begins no word."""
         doubled = (self._tokeniser.decode([n, n]) for n in range(self.network.vocabulary))
         return np.array(list(map(_word_begun, doubled)))
+
+
+def load_network(path: Path, precision: str | None = None) -> Network:
+    """`path` is a checkpoint's file. JAX and ONNX Runtime are slow to import, and so come late."""
+    architecture, weights = checkpoint.read(path)
+    if (precision := precision or fastest_precision(weights)) == "int8":
+        from dwsi_ppl.features.pretrained.quantised import QuantisedTransformer
+
+        return QuantisedTransformer(architecture, weights)
+    from dwsi_ppl.features.pretrained.transformer import Transformer
+
+    return Transformer(architecture, weights, precision)
+
+
+def fastest_precision(weights: checkpoint.Weights) -> str:
+    from dwsi_ppl.features.pretrained.transformer import on_accelerator
+
+    if on_accelerator():
+        return "bfloat16"
+    is_modern_bert = weights.final_norm is not None  # quantised.py does not have its layer.
+    return "float32" if is_modern_bert else "int8"
 
 
 def _word_begun(doubled: str) -> str:

@@ -3,25 +3,19 @@
 x = LayerNorm(x + Attention(x)), and then x = LayerNorm(x + FeedForward(x)).
 
 ModernBERT (Warner et al. 2024) takes each norm before its step, and gates the feed-forward step.
-
-A text may end in probes, as in XLNet's query stream (Yang et al. 2019). A probe has the position of
-some word of the text, and attends to all the text but that word. No token attends to a probe.
 """
 
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from pathlib import Path
-from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int
 
-from dwsi_ppl.features.pretrained import checkpoint
-from dwsi_ppl.features.pretrained.checkpoint import Affine, Architecture, Head, Layer
+from dwsi_ppl.features.pretrained.checkpoint import Affine, Architecture, Head, Layer, Weights
+from dwsi_ppl.features.pretrained.network import Batch, Network
 
 States = Float[Array, "texts tokens width"]
 Places = Int[Array, "texts tokens"]
@@ -31,39 +25,11 @@ _ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
     "gelu_new": jax.nn.gelu,
     "relu": jax.nn.relu,
 }
-_LENGTH_STEP = 8  # texts are padded to a multiple of this, so that few shapes are compiled
-_HEAD_ROWS = 64
-_FARTHEST = 128  # MPNet tells no greater distances apart
-
-
-class Batch(NamedTuple):
-    """Each is [texts, tokens]."""
-
-    ids: np.ndarray  # An id of -1 is padding.
-    places: np.ndarray
-    covers: np.ndarray  # A probe stands for so many tokens from its place on. Others have 0.
-
-    @classmethod
-    def of(
-        cls, shape: tuple[int, int], texts: list[Sequence[int]], probes: list[Sequence[slice]]
-    ) -> "Batch":
-        places = np.indices(shape, np.int32)[1]
-        ids, covers = np.full_like(places, -1), np.zeros_like(places)
-        for row, (text, words) in enumerate(zip(texts, probes, strict=True)):
-            ids[row, : len(text)] = text
-            for probe, word in enumerate(words, len(text) - len(words)):
-                places[row, probe], covers[row, probe] = word.start, word.stop - word.start
-        return cls(ids, places, covers)
+_ACCELERATORS_BATCH = 24_576  # tokens
 
 
 def on_accelerator() -> bool:
     return jax.default_backend() != "cpu"
-
-
-def has_bfloat16() -> bool:
-    """Whether the device has instructions for it. Only Linux tells that of a processor."""
-    features = Path("/proc/cpuinfo")
-    return on_accelerator() or (features.exists() and b"avx512_bf16" in features.read_bytes())
 
 
 @contextmanager
@@ -73,72 +39,41 @@ def _exact_products() -> Iterator[None]:
         yield
 
 
-class Transformer:
-    """A checkpoint on JAX's default device. A text's states depend on no other text.
+class Transformer(Network):
+    """On JAX's default device. Sums and norms are in float32, whatever the `precision`."""
 
-    A `half` one takes its layers' products in bfloat16. Sums and norms stay in float32.
-    """
-
-    threads = 1  # a batch already has all cores
-
-    def __init__(self, path: Path, half: bool = False) -> None:
-        self._architecture, weights = checkpoint.read(path)
-        layers = jax.tree.map(_halved, weights.layers) if half else weights.layers
-        self._weights = jax.device_put(weights._replace(layers=layers))
-        self.files = [*checkpoint.files(path), path.with_name("config.json")]
-        self.most_tokens = len(weights.positions)
-        self.has_head, self.vocabulary = weights.head is not None, len(weights.words)
-        self.depth, self.width = len(weights.layers), weights.words.shape[1]
-
-    def shape(self, length: int) -> tuple[int, int]:
-        """The texts and tokens of a batch that holds a text of this length."""
-        length = min(-(-max(length, 1) // _LENGTH_STEP) * _LENGTH_STEP, self.most_tokens)
-        tokens = 24_576 if on_accelerator() else 384
-        return max(tokens // length, 1), length
-
-    def states(
-        self,
-        texts: Sequence[Sequence[int]],
-        depths: Sequence[int] = (),
-        probes: Sequence[Sequence[slice]] = (),
-    ) -> list[np.ndarray]:
-        """Each text's [tokens, layers x width], at these depths or else at the last.
-
-        `probes` has, for each text, the words that its last tokens stand for.
-        """
-        by_shape, probes = defaultdict(list), probes or [()] * len(texts)
-        found: dict[int, np.ndarray] = {}
-        for number, text in enumerate(texts):
-            by_shape[self.shape(len(text))].append(number)
-        for shape, numbers in by_shape.items():
-            for first in range(0, len(numbers), shape[0]):
-                rows = numbers[first : first + shape[0]]
-                batch = Batch.of(shape, [texts[n] for n in rows], [probes[n] for n in rows])
-                found |= dict(zip(rows, self._run(batch, depths or [self.depth]), strict=False))
-        return [found[number][: len(text)] for number, text in enumerate(texts)]
+    def __init__(
+        self, architecture: Architecture, weights: Weights, precision: str = "float32"
+    ) -> None:
+        if precision == "bfloat16":
+            weights = weights._replace(layers=jax.tree.map(_halved, weights.layers))
+        super().__init__(architecture, jax.device_put(weights))
+        self.precision = precision
+        if on_accelerator():
+            self.batch_tokens = _ACCELERATORS_BATCH
 
     @_exact_products()
-    def guesses(self, states: np.ndarray, allowed: np.ndarray, top: int) -> list[np.ndarray]:
-        """The likeliest `allowed` tokens' ids and probabilities, given the last layer's states."""
-        weights, known = self._weights, min(top, self.vocabulary)
-        padded = np.pad(states, ((0, -len(states) % _HEAD_ROWS), (0, 0)))
-        parts = [
-            _guesses(self._architecture, known, weights.head, weights.words, rows, allowed)
-            for rows in np.split(padded, len(padded) // _HEAD_ROWS)
-        ]
-        joined = (np.concatenate(part)[: len(states)] for part in zip(*parts, strict=True))
-        return [np.pad(part, ((0, 0), (0, top - known))) for part in joined]
-
-    @_exact_products()
-    def _run(self, batch: Batch, depths: Sequence[int]) -> np.ndarray:
+    def _states(self, batch: Batch, depths: Sequence[int]) -> np.ndarray:
         architecture, weights = self._architecture, self._weights
-        bias = _attention_bias(weights.distances, batch)
+        texts, tokens = batch.ids.shape
+        # Every batch is filled with copies, so that each length is compiled once.
+        rows = np.arange(self.shape(tokens)[0]) % texts
+        batch = Batch(*(part[rows] for part in batch))
+        bias = _attention_bias(batch, weights.distances)
         states = [_embedded(architecture, weights.words, weights.positions, weights.norm, batch)]
         for layer in weights.layers[: max(depths)]:
             step = _layer if layer.rotary is None else _modern_layer
             states.append(step(architecture, layer, states[-1], bias, batch.places))
         chosen = [_normed(architecture, weights.final_norm, states[depth]) for depth in depths]
-        return np.concatenate(chosen, axis=-1)
+        return np.concatenate(chosen, axis=-1)[:texts]
+
+    @_exact_products()
+    def _guesses(self, states: np.ndarray, allowed: np.ndarray, top: int) -> tuple[Array, Array]:
+        weights = self._weights
+        return _guessed(self._architecture, top, weights.head, weights.words, states, allowed)
+
+
+_attention_bias = jax.jit(Batch.attention_bias)
 
 
 def _halved(weight: np.ndarray) -> np.ndarray:
@@ -150,29 +85,6 @@ def _embedded(
     architecture: Architecture, words: Array, positions: Array, norm: Affine, batch: Batch
 ) -> States:
     return _normed(architecture, norm, words[batch.ids.clip(0)] + positions[batch.places])
-
-
-@jax.jit
-def _attention_bias(
-    distances: Array | None, batch: Batch
-) -> Float[Array, "texts #heads queries keys"]:
-    tokens = batch.ids.shape[1]
-    ahead = jnp.arange(tokens) - batch.places[..., None]
-    is_text = (batch.ids >= 0) & (batch.covers == 0)
-    is_covered = (ahead >= 0) & (ahead < batch.covers[..., None])
-    bias = jnp.where(is_text[:, None] & ~is_covered, 0.0, -1e30)[:, None]
-    if distances is None:
-        return bias
-    by_place = distances[_buckets(tokens, len(distances))]
-    return bias + by_place[batch.places].transpose(0, 3, 1, 2)
-
-
-def _buckets(tokens: int, count: int) -> np.ndarray:
-    """[queries, keys]: half look back and half ahead. Near ones are exact, and far ones wider."""
-    ahead = np.arange(tokens) - np.arange(tokens)[:, None]
-    distance, near = np.abs(ahead), count // 4
-    far = near * (1 + np.log2(distance.clip(near) / near) / np.log2(_FARTHEST / near))
-    return (ahead > 0) * 2 * near + np.minimum(distance, far.astype(int).clip(max=2 * near - 1))
 
 
 @partial(jax.jit, static_argnums=0)
@@ -196,7 +108,7 @@ def _modern_layer(
 
 
 @partial(jax.jit, static_argnums=(0, 1))
-def _guesses(
+def _guessed(
     architecture: Architecture, top: int, head: Head, words: Array, states: Array, allowed: Array
 ) -> tuple[Array, Array]:
     activation = _ACTIVATIONS[architecture.activation]
