@@ -25,17 +25,20 @@ def phrases(target: Target, has_sense: np.ndarray) -> list[str]:
     after = right.str.extract(rf"^((?:[ -]*{WORD}\b){{1,{_LONGEST}}})").str.extract_all(WORD)
     content = pl.Series(target.vocabulary, dtype=pl.String).filter(target.describing).implode()
 
-    def up_to_content(words: pl.Expr) -> pl.Expr:
-        is_content = words.list.eval(folded(pl.element()).is_in(content))
-        return pl.when(is_content.list.any()).then(words.list.head(is_content.list.arg_max() + 1))
+    def up_to_content(words: pl.Series) -> pl.Expr:
+        is_content = pl.lit(words.list.eval(folded(pl.element()).is_in(content)))
+        kept = pl.lit(words).list.head(is_content.list.arg_max() + 1)
+        return pl.when(is_content.list.any()).then(kept)
 
-    uses = target.uses[rows].with_columns(document=pl.Series(target.documents[rows]))
+    nearest_first = target.uses[rows].select(before.list.reverse(), after, word)
     sides = (
-        [up_to_content(before.list.reverse()).list.reverse().list.join(" "), word],
-        [word, up_to_content(after).list.join(" ")],
+        [up_to_content(nearest_first["left"]).list.reverse().list.join(" "), "word"],
+        ["word", up_to_content(nearest_first["right"]).list.join(" ")],
     )
+    document = pl.Series(target.documents[rows])
     found = pl.concat(
-        uses.select("document", phrase=pl.concat_str(side, separator=" ")) for side in sides
+        nearest_first.select(document=document, phrase=pl.concat_str(side, separator=" "))
+        for side in sides
     )
     found = found.with_columns(pl.col("phrase").str.replace_all(f" ({UNSPACED})", "${1}"))
     counts = found.drop_nulls().group_by("phrase").agg(pl.len(), pl.n_unique("document"))

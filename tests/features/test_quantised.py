@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from dwsi_ppl.arrays import unit
-from dwsi_ppl.errors import InputError
 from dwsi_ppl.features.languages import ENGLISH_LM
 from dwsi_ppl.features.pretrained import checkpoint, transformer
 from dwsi_ppl.features.pretrained.checkpoint import Affine
+from dwsi_ppl.features.pretrained.hub import DownloadError
 from dwsi_ppl.features.pretrained.language_model import LanguageModel, load_network
 from dwsi_ppl.features.pretrained.quantised import QuantisedTransformer
 from tests.features.checkpoints import WORDS, write_transformer
@@ -47,7 +47,7 @@ def test_the_large_features_of_a_real_model_do_not_spoil_the_others():
     """Without the rotation, this cosine is 0.997."""
     try:
         models = [LanguageModel(ENGLISH_LM, precision) for precision in ("float32", "int8")]
-    except InputError:
+    except DownloadError:
         pytest.skip(f"{ENGLISH_LM} cannot be downloaded")
     (words,) = models[0].tokens(["The fleet sailed down the river, and left the bank behind it."])
     text = [models[0].first, *words, models[0].last]
