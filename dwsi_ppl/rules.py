@@ -31,6 +31,7 @@ class CountRules:
     rare_uses: int = 100  # A rare sense needs this many uses,
     rare_gain: float = 0.65  # and must fit them better than any other by this many nats a word.
     rare_floor: float = 1e-3  # In that comparison, this is added to every word's probability.
+    least_share_if_mixed: float = 0.1  # A rarer sense's words are fitted as if it had this share.
     fewest_uses: int = 2  # After the fit, a component that is the likeliest for fewer has died.
 
 

@@ -1,13 +1,15 @@
 import numpy as np
+import polars as pl
 import pytest
 
+import dwsi_ppl
 from dwsi_ppl.inference import engine
 from dwsi_ppl.inference.init import sense_count
 from dwsi_ppl.inference.init.initialisation import initialise_by_search
 from dwsi_ppl.inference.padding import BLOCK
 from dwsi_ppl.inference.problem import Problem
 from dwsi_ppl.settings import Settings
-from experiments.paper_corpus import LEXICON, Language
+from experiments.paper_corpus import LEXICON, Language, simulate
 from tests.inference.arrays import one_sense, plan, problem
 from tests.planted import planted
 
@@ -33,3 +35,11 @@ def test_the_hdp_keeps_a_sense_of_its_first_block_however_large_the_vocabulary()
     )
     assert start.partitions.senses[0] == 2
     assert (start.partitions.labels[0] == truth[start.rows[:BLOCK]]).mean() > 0.98
+
+
+def test_a_rare_sense_of_the_hdp_keeps_its_uses():
+    counts = pl.DataFrame(
+        {"target": "word", "sense": ["common", "rare"], "year": 2000, "count": [24_000, 800]}
+    )
+    fit = dwsi_ppl.fit(pl.concat(simulate(counts)).to_pandas(), model="hdp")
+    assert dwsi_ppl.evaluate(fit)["macro_f1"] > 0.75

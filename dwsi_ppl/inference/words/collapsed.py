@@ -48,6 +48,12 @@ class WordTask(NamedTuple):
     def senses(self) -> int:
         return self.initial.shape[-1]
 
+    def with_least_share(self, least: float) -> "WordTask":
+        """Scale up each sense whose overall share is below `least`. A period keeps its total."""
+        overall = normalised(self.shares.sum(1, keepdims=True))
+        raised = self.shares * np.maximum(least / overall.clip(1e-9), 1)
+        return self._replace(shares=normalised(raised) * self.shares.sum(-1, keepdims=True))
+
 
 class Stopping(NamedTuple):
     max_steps: int
