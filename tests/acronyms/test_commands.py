@@ -48,6 +48,14 @@ def test_train_predict_and_score(run, toy):
     assert set(json.loads(run.score(toy.dev, "--json").out).values()) == {1}
 
 
+def test_training_without_an_encoder_downloads_nothing(run, toy, monkeypatch):
+    monkeypatch.delattr("dwsi_ppl.features.pretrained.hub.find")
+    assert run.train("--no-encoder").status == 0
+    assert run.predict(toy.dev).status == 0
+    assert json.loads(run.score(toy.dev, "--json").out)["accuracy"] == 1
+    assert refused(run.train("--no-encoder", "--encoder", toy.encoder), "not both")
+
+
 def test_every_layout_gives_the_same_example(tmp_path):
     sdu = {"ID": "TR-1", "sentence": "a GP prior", "acronym": "GP", "label": "Gaussian process"}
     table = "id\ttarget\tsense\tleft\tword\tright\nTR-1\tGP\tGaussian process\ta\tGP\tprior\n"
