@@ -31,7 +31,9 @@ class CountRules:
     rare_uses: int = 100  # A rare sense needs this many uses,
     rare_gain: float = 0.65  # and must fit them better than any other by this many nats a word.
     rare_floor: float = 1e-3  # In that comparison, this is added to every word's probability.
-    least_share_if_mixed: float = 0.1  # A rarer sense's words are fitted as if it had this share.
+    # Where a use mixes senses, a rare one's words are fitted as if its share were larger.
+    raised_tokens: float = 4.0  # It then has this many tokens for each pseudo-count of smoothing,
+    most_raised_share: float = 0.1  # but at most this share.
     fewest_uses: int = 2  # After the fit, a component that is the likeliest for fewer has died.
 
 

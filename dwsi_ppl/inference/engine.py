@@ -88,9 +88,8 @@ def _words_and_shares_in_turn(
         )
         for task, chains, (_, drawn) in zip(tasks, swept, pilot, strict=True)
     ]
-    if plan.mixed:  # At its true share, a rare sense gets too few soft counts to keep its words.
-        least = settings.rules.sense_count.least_share_if_mixed
-        at_pilot = [task.with_least_share(least) for task in at_pilot]
+    if plan.mixed:
+        at_pilot = [task.with_rare_shares_raised(settings.rules.sense_count) for task in at_pilot]
     chains = fit_words(plan, at_pilot, settings)
     return chains, sampler.sample(
         plan, share_tasks(chains, [state for state, _ in pilot]), settings

@@ -43,3 +43,10 @@ def test_a_rare_sense_of_the_hdp_keeps_its_uses():
     )
     fit = dwsi_ppl.fit(pl.concat(simulate(counts)).to_pandas(), model="hdp")
     assert dwsi_ppl.evaluate(fit)["macro_f1"] > 0.75
+
+
+def test_a_rare_share_of_the_hdp_is_not_raised_where_the_vocabulary_is_small():
+    uses = dwsi_ppl.simulate("hdp", uses=2000, senses=3, vocabulary=100, seed=2)
+    fit = dwsi_ppl.fit(uses[:1000], model="hdp")
+    commonest = uses["sense"].value_counts(normalize=True).max()
+    assert fit.senses["share"].max() == pytest.approx(commonest, abs=0.05)

@@ -25,7 +25,7 @@ from dwsi_ppl.inference.words.minibatches import Batching, Minibatches
 from dwsi_ppl.inference.words.priors import Priors
 from dwsi_ppl.inference.words.step import Alive, Counts, Predictive, Scored, SweepState
 from dwsi_ppl.models.likelihoods import sum_slots
-from dwsi_ppl.rules import StoppingRules
+from dwsi_ppl.rules import CountRules, StoppingRules
 
 
 class WordTask(NamedTuple):
@@ -48,8 +48,14 @@ class WordTask(NamedTuple):
     def senses(self) -> int:
         return self.initial.shape[-1]
 
-    def with_least_share(self, least: float) -> "WordTask":
-        """Scale up each sense whose overall share is below `least`. A period keeps its total."""
+    def with_rare_shares_raised(self, rules: CountRules) -> "WordTask":
+        """Scale up each sense that the smoothing would drown. A period keeps its total.
+
+        With few soft counts a sense's words are nearly uniform, and so it gets fewer still.
+        """
+        smoothing = _smoothing_factors(self.uses)[0] * self.priors.smoothing.sum(0).mean()
+        tokens = max(self.uses.lengths[:BLOCK].sum(), 1)
+        least = min(float(rules.raised_tokens * smoothing / tokens), rules.most_raised_share)
         overall = normalised(self.shares.sum(1, keepdims=True))
         raised = self.shares * np.maximum(least / overall.clip(1e-9), 1)
         return self._replace(shares=normalised(raised) * self.shares.sum(-1, keepdims=True))
