@@ -85,8 +85,8 @@ def test_a_scheduler_that_closes_fails_the_targets_that_were_left(monkeypatch):
     cluster = distributed.LocalCluster(**options, host="127.0.0.1", dashboard_address=None)
     submitted = workers.Workers._submitted
 
-    def and_close(self, group):
-        future = submitted(self, group)
+    def and_close(self, number, group):
+        future = submitted(self, number, group)
         cluster.sync(cluster.scheduler.close)
         wait([future], 30)
         return future
