@@ -115,7 +115,7 @@ def _posterior(
     )
     likelihoods, share_draws = None, normalised(component_shares @ membership)
     if not plan.has_period_shares:
-        likelihoods, share_draws = _bootstrap(uses, draws @ membership, share_draws, settings.seed)
+        likelihoods, share_draws = _bootstrap(uses, draws, membership, share_draws, settings.seed)
 
     def unshuffled(labels: np.ndarray) -> np.ndarray:
         placed = np.full((*labels.shape[:-1], len(uses)), NO_LABEL, np.int8)
@@ -139,13 +139,13 @@ def _posterior(
 
 
 def _bootstrap(
-    uses: Problem, draws: np.ndarray, like: np.ndarray, seed: int
+    uses: Problem, draws: np.ndarray, membership: np.ndarray, like: np.ndarray, seed: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """The best chain's likelihoods of the uses, and share draws in the shape of `like`."""
     if like.shape[-1] == 1:
         return np.ones((len(uses), 1), np.float32), np.ones_like(like)
-    by_use = normalised(draws.mean(1).swapaxes(0, 1))
-    chains = bootstrap.main_sense_likelihoods(by_use, uses).swapaxes(0, 1)
+    means = (normalised(chain.mean(0) @ membership) for chain in draws)
+    chains = bootstrap.main_sense_likelihoods(means, uses)
     rng = uses.rng(seed, 0, Stream.SHARE_BOOTSTRAP)
     shares = np.stack([bootstrap.share_draws(c, uses, like.shape[1], rng) for c in chains])
     return chains[0], _pooled(shares, rng)

@@ -79,8 +79,8 @@ def test_recounting_finds_the_share_of_a_rare_sense_whose_uses_were_scored_too_s
         typical[:, :3].sum(1) > 1, rare, ~rare
     )  # by three words, a tenth of it wrong
     uses = of_one_period(words)
-    likelihoods = bootstrap.main_sense_likelihoods(np.eye(2)[claimed * 1, None], uses)
-    shares = bootstrap.share_draws(likelihoods[:, 0], uses, 400, rng)
+    (likelihoods,) = bootstrap.main_sense_likelihoods([np.eye(2)[claimed * 1]], uses)
+    shares = bootstrap.share_draws(likelihoods, uses, 400, rng)
     assert claimed.mean() > 0.17 and shares[:, 0, 1].mean() == pytest.approx(0.1, abs=0.006)
 
 

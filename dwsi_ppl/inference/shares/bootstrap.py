@@ -7,6 +7,8 @@ overall share. So each draw gives the uses weights g ~ Gamma(1), and finds by EM
     the shares that maximise   sum over uses of g * log(sum over k of share[k] * P(use | sense k))
 """
 
+from collections.abc import Iterable
+
 import numpy as np
 from scipy.special import softmax
 
@@ -19,8 +21,8 @@ _EM_STEPS = 6
 _FOLDS, _RECOUNTS = 8, 4
 
 
-def main_sense_likelihoods(probabilities: np.ndarray, uses: Problem) -> np.ndarray:
-    """[uses, chains, senses]: P(use | main sense) up to a factor, from the model's `probabilities`.
+def main_sense_likelihoods(chains: Iterable[np.ndarray], uses: Problem) -> list[np.ndarray]:
+    """[uses, senses]: P(use | main sense) up to a factor, from each chain's probabilities.
 
     The model's words for a sense lack those that its uses borrow from other senses, and would make
     every use look clearer than it is. So they are counted again, from the uses that have the sense.
@@ -28,11 +30,14 @@ def main_sense_likelihoods(probabilities: np.ndarray, uses: Problem) -> np.ndarr
     """
     # A use's fold follows from its words, so that the order of the uses does not matter.
     folds = Folds.of(uses.words, uses.vocabulary_size, uses.words.sum(1) % _FOLDS)
-    is_labelled, odds = uses.labels != NO_LABEL, probabilities
+    return [_recounted(probabilities, folds, uses.labels != NO_LABEL) for probabilities in chains]
+
+
+def _recounted(probabilities: np.ndarray, folds: Folds, is_labelled: np.ndarray) -> np.ndarray:
+    odds = probabilities
     for _ in range(_RECOUNTS):
-        main = one_hot(odds.argmax(-1), odds.shape[-1])
-        logs = folds.log_likelihoods(main.reshape(len(uses), -1), smoothing=1)
-        likelihoods = softmax(logs.reshape(main.shape), axis=-1)
+        main = one_hot(odds.argmax(1), odds.shape[1])
+        likelihoods = softmax(folds.log_likelihoods(main, smoothing=1), axis=1)
         likelihoods[is_labelled] = probabilities[is_labelled]
         odds = likelihoods * (main.sum(0) + 1)
     return likelihoods
